@@ -1,0 +1,105 @@
+"""Values: what a word, a variable or a pipe holds, as far as that can be known."""
+
+from __future__ import annotations
+
+from cmdguard._record import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any, Literal
+
+NO_ORIGINS: frozenset[str] = frozenset()
+
+
+class Listing(NamedTuple):
+    """The paths that `find ROOT -name '*.pyc'` prints."""
+
+    root: Value
+    filter: tuple[Any, ...]  # See `_facts/filters.py`. Empty selects everything.
+
+
+class Piece(NamedTuple):
+    """Part of an expanded word: `"$OUT"/*.o` is an unknown, a text and a glob.
+
+    Two kinds are unknowns that can be looked into: `contents` is all the text of a file, and `listing` is
+    any one of the paths that a search selects.
+    """
+
+    kind: Literal["text", "glob", "unknown", "contents", "listing"]
+    text: str  # For an unknown, its source as written, so that a reason can quote it; for contents, the path.
+    may_be_empty: bool = False
+    origins: frozenset[str] = NO_ORIGINS  # "network", "decoded", "script", or a file's absolute path.
+    listing: Listing | None = None
+
+
+Value = tuple[Piece, ...]
+"""Also what flows down a pipe. The empty tuple is the empty string."""
+
+
+def literal(text: str) -> Value:
+    return (Piece("text", text, False, NO_ORIGINS, None),) if text else ()
+
+
+def unknown(source: str, *, may_be_empty: bool = True, origins: frozenset[str] = NO_ORIGINS) -> Value:
+    return (Piece("unknown", source, may_be_empty, origins, None),)
+
+
+def contents(path: str) -> Value:
+    return (Piece("contents", path, True, frozenset((path,)), None),)
+
+
+def known(value: Value) -> str | None:
+    """The value's text, or None if any of it is unknown. A glob counts as its pattern."""
+    if len(value) == 1 and value[0].kind == "text":
+        return value[0].text
+    return shown(value) if all(piece.kind in ("text", "glob") for piece in value) else None
+
+
+def shown(value: Value) -> str:
+    """The value for a person to read, with each unknown as it was written."""
+    return "".join([piece.text for piece in value])
+
+
+def known_prefix(value: Value) -> str:
+    """The plain text that the value starts with: `--out=` of `--out=$X`."""
+    prefix = ""
+    for piece in value:
+        if piece.kind != "text":
+            break
+        prefix += piece.text
+    return prefix
+
+
+def after(value: Value, count: int) -> Value:
+    """The value without its first `count` characters, which lie within its known prefix."""
+    for index, piece in enumerate(value):
+        if count < len(piece.text):
+            return (piece._replace(text=piece.text[count:]), *value[index + 1 :]) if count else value[index:]
+        count -= len(piece.text)
+    return ()
+
+
+def split_once(value: Value, separator: str) -> tuple[Value, Value | None]:
+    """Split at the first separator in known text; the second half is None if there is none."""
+    for index, piece in enumerate(value):
+        if piece.kind in ("text", "glob") and separator in piece.text:
+            head, _, tail = piece.text.partition(separator)
+            left = (piece._replace(text=head),) if head else ()
+            right = (piece._replace(text=tail),) if tail else ()
+            return value[:index] + left, right + value[index + 1 :]
+    return value, None
+
+
+def joined(values: Iterable[Value], separator: str = " ") -> Value:
+    pieces: list[Piece] = []
+    for index, value in enumerate(values):
+        pieces += literal(separator) + value if index else value
+    return tuple(pieces)
+
+
+def origins_of(*values: Value) -> frozenset[str]:
+    return NO_ORIGINS.union(*[piece.origins for value in values for piece in value if piece.origins])
+
+
+FIRST_PLACEHOLDER = "\U000f0000"
+"""Where code holds an unknown, one private-use character from here up stands in for it."""
