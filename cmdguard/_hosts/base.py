@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._jsonio import dumps
 from cmdguard._model import Action
 from cmdguard._record import TYPE_CHECKING, NamedTuple
 
@@ -36,3 +37,19 @@ class Reply(NamedTuple):
     status: int
     stdout: str = ""
     stderr: str = ""
+
+
+def refuse(reason: str) -> Reply:
+    """The block that every host obeys. Each reads a different part of it, and any key more breaks one."""
+    verdict = {"decision": "block", "reason": reason}
+    verdict |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return Reply(2, dumps(verdict) + "\n", reason + "\n")
+
+
+def say(**fields: object) -> Reply:
+    return Reply(0, dumps(fields) + "\n")
+
+
+def say_specific(event_name: str, **fields: object) -> Reply:
+    """Claude Code's envelope, which most other hosts have copied."""
+    return say(hookSpecificOutput={"hookEventName": event_name, **fields})
