@@ -6,7 +6,7 @@ from cmdguard._record import TYPE_CHECKING, NamedTuple
 from cmdguard._values import Value
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable
     from typing import Any, Literal
 
     Verdict = Literal["allow", "ask", "block"]
@@ -61,18 +61,23 @@ class Call(NamedTuple):
     """A program about to start."""
 
     argv: tuple[Value, ...]
-    env: Mapping[str, Value]  # Exported variables, where the command itself set them.
+    env: Callable[[], dict[str, Value]]  # The exported variables that the command itself set.
     cwd: Value
     stdin: Value | None  # None where nothing is piped or redirected into it.
     machine: str  # "local", "ssh" or "container".
     site: Site
 
 
+FILE_OPS = (
+    *("delete", "shred", "move", "permissions", "format", "discard"),
+    *("overwrite", "append", "edit", "create", "read", "upload"),
+)
+
+
 class Access(NamedTuple):
     """Something done to a path, as the program was told it: maybe relative, a glob or unknown."""
 
-    # delete, shred, overwrite, append, edit, create, move, permissions, format, discard, read, upload
-    op: str
+    op: str  # One of FILE_OPS.
     path: Value
     extent: str = "entry"  # Or "tree", with all below it; or "contents", only what is below it.
     filter: tuple[Any, ...] = ()

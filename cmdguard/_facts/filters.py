@@ -1,0 +1,126 @@
+"""Which files a glob or a search selects.
+
+A filter is (the root as the search spells it, least depth, greatest depth, test). A test is one of
+("and" | "or", *tests), ("not", test), ("name" | "iname" | "path" | "ipath", pattern), ("type", letters),
+("mtime" | "mmin", "+3"), ("empty",), ("true",), ("maybe",), ("prune",) and ("take",), the action in question.
+As in find, tests run from left to right; a path is selected if the run may reach "take".
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+
+from cmdguard._facts import Unavailable
+from cmdguard._record import TYPE_CHECKING
+from cmdguard._wildcards import is_pattern, matches
+
+if TYPE_CHECKING:
+    from typing import Any
+
+MAX_ENTRIES = 200_000
+
+
+class _Lister:
+    def __init__(self) -> None:
+        self._seen = 0
+
+    def entries(self, folder: str) -> list[os.DirEntry[str]]:
+        found = []
+        try:
+            with os.scandir(folder) as listing:
+                for entry in listing:
+                    found.append(entry)
+                    if self._seen + len(found) > MAX_ENTRIES:
+                        raise Unavailable(f"it would take a look at more than {MAX_ENTRIES:,} files")
+        except OSError:
+            pass  # What we cannot list, the command cannot either.
+        self._seen += len(found)
+        return found
+
+
+def expand_glob(pattern: str) -> list[str]:
+    """Like the standard library's glob, but bounded, and with bash's bracket expressions."""
+    lister, paths = _Lister(), [""]
+    for segment in filter(None, pattern.split("/")):
+        if is_pattern(segment):
+            paths = [
+                f"{path}/{entry.name}"
+                for path in paths
+                for entry in lister.entries(path or "/")
+                if matches(segment, entry.name) and (segment[0] == "." or entry.name[0] != ".")
+            ]
+        else:
+            paths = [f"{path}/{segment}" for path in paths]
+    return sorted(filter(os.path.isdir if pattern.endswith("/") else os.path.lexists, paths))
+
+
+def select(root: str, search: tuple[Any, ...], skip: tuple[str, ...]) -> list[str]:
+    spelled, least, greatest, test = search
+    lister, selected, skipped = _Lister(), [], frozenset(skip)
+    pending = [(root, spelled, os.path.isdir(root), 0)] if os.path.lexists(root) else []
+    while pending:
+        path, printed, is_folder, depth = pending.pop()
+        visit = _Visit(path, printed, is_folder)
+        if depth >= least:
+            visit.run(test, certain=True)
+        if visit.taken:
+            selected.append(path)
+        if is_folder and depth < greatest and not visit.pruned and (not depth or visit.name not in skipped):
+            above = printed.rstrip("/")
+            pending += [
+                (entry.path, f"{above}/{entry.name}", entry.is_dir(follow_symlinks=False), depth + 1)
+                for entry in lister.entries(path)
+            ]
+    return sorted(selected)
+
+
+class _Visit:
+    """One path's run through a test, in a logic of True, False and None for "maybe"."""
+
+    def __init__(self, path: str, printed: str, is_folder: bool) -> None:
+        self.path, self.printed, self.is_folder = path, printed, is_folder
+        self.name = printed.rstrip("/").rpartition("/")[2]
+        self.taken = self.pruned = False
+
+    def run(self, test: tuple[Any, ...], certain: bool) -> bool | None:
+        kind = test[0]
+        if kind in ("and", "or"):
+            decisive = kind == "or"
+            result: bool | None = not decisive
+            for operand in test[1:]:
+                outcome = self.run(operand, certain and result is not None)
+                if outcome is decisive:
+                    return decisive
+                if outcome is None:
+                    result = None
+            return result
+        if kind == "not":
+            outcome = self.run(test[1], certain)
+            return None if outcome is None else not outcome
+        if kind in ("name", "path"):
+            return matches(test[1], self.name if kind == "name" else self.printed)
+        if kind in ("iname", "ipath"):
+            return matches(test[1].lower(), (self.name if kind == "iname" else self.printed).lower())
+        if kind in ("type", "empty", "mtime", "mmin"):
+            try:
+                return self._inspect(*test)
+            except (OSError, ValueError):
+                return None
+        self.taken |= kind == "take"
+        self.pruned |= kind == "prune" and certain
+        return None if kind == "maybe" else True
+
+    def _inspect(self, kind: str, argument: str = "") -> bool:
+        if kind == "type" and (self.is_folder or argument == "d"):
+            return self.is_folder and "d" in argument
+        info = os.lstat(self.path)
+        if kind == "type":
+            return stat.filemode(info.st_mode)[0].replace("-", "f") in argument
+        if kind == "empty":
+            return not os.listdir(self.path) if self.is_folder else info.st_size == 0
+        age = (time.time() - info.st_mtime) / 60
+        age = age // 1440 if kind == "mtime" else age
+        bound = float(argument.lstrip("+-"))
+        return age > bound if argument[0] == "+" else age < bound if argument[0] == "-" else abs(age - bound) < 1
