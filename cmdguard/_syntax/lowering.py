@@ -28,8 +28,7 @@ if TYPE_CHECKING:
     from cmdguard._syntax.parsers import Parsed
 
 NOTHING = Sequence(())
-# tree-sitter's grouping of these is not always bash's (`a | b | c && d`), so only their order is used.
-_FLATTENED = frozenset(("list", "pipeline", "elif_clause", "else_clause", "do_group"))
+_FLATTENED = frozenset(("list", "elif_clause", "else_clause", "do_group"))
 _KEYWORDS = frozenset(
     ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "(", ")")
 )
@@ -38,6 +37,7 @@ _KEYWORDS = frozenset(
 class Slot:
     """What the repair leaves out of one command, or of one arm of a `case`."""
 
+    joiner = ""  # The `&&`, `||` or pipe before it.
     negated = False  # The pipeline that it starts.
     background = False
     function: str | None = None  # The name that it is the body of.
@@ -79,35 +79,44 @@ def _lists(children: Reversible[Parsed], slots: dict[int, Slot]) -> list[tuple[s
     """Each keyword among `children` with the commands that follow it; first of all, those before any."""
     items: list[Node] = []
     lists = [("", items)]
-    chain: list[tuple[str, Node]] = []
-    stages: list[Node] = []
-    joiner, negated = "", False
-    waiting: list[Parsed | None] = [None, *reversed(children)]
+    joined: list[tuple[Slot, Node]] = []
+    waiting = [*reversed(children)]
     while waiting:
         child = waiting.pop()
-        kind = child.type if child else ";"
-        if kind in ("&&", "||", ";", "&"):
-            if stages:
-                node = Pipeline(tuple(stages)) if stages[1:] else stages[0]
-                chain.append((joiner, Not(node) if negated else node))
-                joiner, stages = kind, []
-            if chain and kind in (";", "&"):
-                node = AndOr(chain[0][1], tuple(chain[1:])) if chain[1:] else chain[0][1]
-                items.append(Subshell(node, True) if kind == "&" else node)
-                chain = []
-        elif kind in _KEYWORDS:
-            if stages or chain:
-                raise _Unknown
+        kind = child.type
+        if kind in _FLATTENED:
+            waiting += reversed(child.children)
+        elif kind in (";", "&") and joined:
+            items.append(Subshell(_and_or(joined), True) if kind == "&" else _and_or(joined))
+            joined = []
+        elif kind in _KEYWORDS and not joined:
             items = []
             lists.append((kind, items))
-        elif child and kind in _FLATTENED:
-            waiting += reversed(child.children)
-        elif child and kind != "|":
+        elif kind != "&&":
             slot = _claim(child, slots)
-            if not stages:
-                negated = slot.negated
-            stages.append(_dressed(slot.node if kind == "command" else _compound(child, slot, slots), slot))
+            if bool(slot.joiner) != bool(joined):
+                raise _Unknown
+            joined.append(
+                (slot, _dressed(slot.node if kind == "command" else _compound(child, slot, slots), slot))
+            )
+    if joined:
+        items.append(_and_or(joined))
     return lists
+
+
+def _and_or(joined: list[tuple[Slot, Node]]) -> Node:
+    """Group commands by the operators between them."""
+    pipelines: list[tuple[Slot, list[Node]]] = []
+    for slot, node in joined:
+        if slot.joiner in ("|", "|&"):
+            pipelines[-1][1].append(node)
+        else:
+            pipelines.append((slot, [node]))
+    links = []
+    for slot, stages in pipelines:
+        node = Pipeline(tuple(stages)) if len(stages) > 1 else stages[0]
+        links.append((slot.joiner, Not(node) if slot.negated else node))
+    return AndOr(links[0][1], tuple(links[1:])) if len(links) > 1 else links[0][1]
 
 
 def _claim(parsed: Parsed, slots: dict[int, Slot]) -> Slot:

@@ -77,7 +77,6 @@ def _translate(node: Any) -> _Translated:
         if len(node.list) == 1:
             return _translate(node.list[0])
         kind, children = node.list[0].word, node.list
-    elif kind in ("operator", "pipe", "reservedword"):
-        symbol = node.op if kind == "operator" else node.pipe if kind == "pipe" else node.word
-        return _Translated(symbol, node.pos[0], [])
+    elif kind in ("operator", "reservedword"):
+        return _Translated(node.op if kind == "operator" else node.word, node.pos[0], [])
     return _Translated(_BASHLEX_KINDS.get(kind, kind), node.pos[0], [_translate(child) for child in children])

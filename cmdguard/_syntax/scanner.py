@@ -1,6 +1,6 @@
 """Reads commands from the original text, and writes the repair that the parsers are given.
 
-The repair holds only keywords, operators and `_`: `if a >f⏎then ! b | c; fi` is `if _ ; then _ | _ ; fi`.
+The repair holds only keywords, operators and `_`: `if a >f⏎then ! b | c; fi` is `if _ ; then _ && _ ; fi`.
 All else waits in a Slot, under its offset in the repair. tree-sitter accepts much that bash does not
 (`fi` as a command, an empty `then`), so each token is checked here against what may come next.
 """
@@ -168,16 +168,21 @@ class _Scanner:
         self.stages = self.stages + 1 if operator in ("|", "|&") else 1
         if self.stages > MAX_STAGES:
             raise LimitExceeded(f"more than {MAX_STAGES:,} stages in one pipeline")
-        self._write("; " if operator == "\n" else "| " if operator == "|&" else operator + " ")
         if operator in _JOINERS:
+            # Where `|` and `&&` mix, tree-sitter groups them wrongly, in quadratic time and memory.
+            self._write("&& ")
             self.needs_command = operator, self.reader.start
-        elif not self.open:
+            return
+        self._write("& " if operator == "&" else "; ")
+        if not self.open:
             self.complete = self.length
 
     def _command(self, token: Token, keyword: str | None) -> Token:
         """Read a simple command or the head of a compound one. Like those below, return the next token."""
         reader = self.reader
         slot = Slot()
+        if self.needs_command and self.needs_command[0] in _JOINERS:
+            slot.joiner = self.needs_command[0]
         while self.stages == 1 and (keyword == "!" or (keyword == "time" and self._time_is_keyword())):
             slot.negated ^= keyword == "!"
             keyword = literal(token := reader.token(COMMAND))

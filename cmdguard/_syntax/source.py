@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 100
 MAX_STAGES = 1000
+MAX_MISREAD = 100_000
 
 
 class Fault(Exception):
@@ -32,10 +33,14 @@ class Budget:
         self.max_reread = 100_000 + 4 * length
         # Where a first guess, such as arithmetic for `((`, was wrong. Nested guesses would be exponential.
         self.wrong_guesses: set[int] = set()
+        self.misread = 0
 
     def enter(self) -> None:
         self.depth += 1
-        if self.depth > MAX_DEPTH:
+        self.check_depth()
+
+    def check_depth(self, brackets: int = 0) -> None:
+        if self.depth + brackets > MAX_DEPTH:
             raise LimitExceeded(f"more than {MAX_DEPTH} levels of nesting")
 
     def leave(self) -> None:
@@ -87,7 +92,9 @@ class Source:
 
     def take_back_guess(self, start: int) -> None:
         self.budget.wrong_guesses.add(self.place(start))
-        self.budget.read_again(self.position - start)
+        self.budget.misread += self.position - start
+        if self.budget.misread > MAX_MISREAD:
+            raise LimitExceeded(f"more than {MAX_MISREAD:,} characters in brackets that can be read two ways")
         self.position = start
 
     def excerpt(self, start: int, end: int, dropped: str = "") -> Self:

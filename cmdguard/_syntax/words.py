@@ -102,6 +102,7 @@ class WordReader(Source):
             else:
                 if character in nests:
                     depth += 1 if character == nests[0] else -1
+                    self.budget.check_depth(depth)
                 parts.append(Text(character, False))
 
     def bracketed(self, parts: list[Part], pair: str, arithmetic: bool = False) -> None:
