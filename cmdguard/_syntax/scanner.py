@@ -12,6 +12,7 @@ from cmdguard._syntax.lowering import NOTHING, Slot, lower, sequence
 from cmdguard._syntax.source import MAX_STAGES, Fault
 from cmdguard._syntax.tokens import ARGUMENT, COMMAND, DECLARED, LATE, Token, TokenReader, literal
 from cmdguard._syntax.tree import Assignment, Case, CaseArm, For, Node, Simple, Test, Text, Unreadable, Word
+from cmdguard._syntax.words import METACHARACTERS
 
 _MAX_FAULTS = 50
 _ARM_ENDS = (";;", ";&", ";;&")
@@ -57,12 +58,15 @@ class Reader(TokenReader):
     def _skip_error(self, fault: Fault, give_up: bool) -> Unreadable:
         """Go on at the next line, unless errors have already made us read much of the text again."""
         end = self.text.find("\n", fault.position) + 1
+        problem = fault.problem
+        if end and self.text.endswith("\r\n", 0, end):
+            problem += " (the line ends in CRLF, and bash reads the CR as text)"
         again = max(self.position - end, 0)
         if give_up or not end or self.budget.reread + again > self.budget.max_reread // 2:
             end, again = len(self.text), 0
         self.budget.read_again(again)
         self.position = end
-        return Unreadable(fault.problem, self.place(fault.position), self.place(end))
+        return Unreadable(problem, self.place(fault.position), self.place(end))
 
     def commands_until(self, closer: str, start: int) -> Node:
         outer = self.heredocs, self.in_substitution
@@ -206,7 +210,7 @@ class _Scanner:
         start = reader.position
         for option in ("-p", "--"):
             before = self._skip_blanks()
-            if not (reader.take(option) and reader.peek() in " \t\n;"):
+            if not (reader.take(option) and reader.peek() in METACHARACTERS):
                 reader.position = before
         self._skip_blanks()
         if reader.peek() != "-":
@@ -243,7 +247,9 @@ class _Scanner:
                 if not (assignments or slot.redirects):
                     if slot.background and keyword and (opener := literal(token)) in _OPENERS:
                         return self._compound(slot, opener)  # `coproc NAME { ...; }`
-                    if token == "(" and not slot.background:
+                    if slot.background and literal(token) in _RESERVED:
+                        raise reader.unexpected(token)
+                    if token == "(":
                         return self._function(slot, words[0], token, needs_parentheses=True)
             else:
                 token = reader.token(context)

@@ -110,8 +110,11 @@ class TokenReader(WordReader):
 
     def _take_before(self, expected: str, following: str) -> bool:
         start = self.position
-        if self.take(expected) and self.peek() == following:
-            return True
+        if self.take(expected):
+            end = self.position
+            if self.take(following):
+                self.position = end
+                return True
         self.position = start
         return False
 
@@ -134,7 +137,9 @@ class TokenReader(WordReader):
     def _word(self, context: int) -> Word | Assignment:
         start = self.position
         parts: list[Part] = []
-        if context not in (ARGUMENT, REGEX) and (assignment := self._left_side(parts, context)):
+        if context == ELEMENT and self.take("["):
+            self._key(parts)
+        elif context in (DECLARED, COMMAND, LATE) and (assignment := self._left_side(parts, context)):
             if context >= COMMAND:
                 parts, start = [], self.position
             if context in (COMMAND, DECLARED) and self.take("("):
@@ -158,35 +163,49 @@ class TokenReader(WordReader):
 
     def _left_side(self, parts: list[Part], context: int) -> Assignment | None:
         """Read as much of `name[subscript]+=` as there is. If all, return it, with an empty value."""
-        name = "" if context == ELEMENT else self.name()
-        if name:
+        if name := self.name():
             parts.append(Text(name, False))
-        if not (name.isidentifier() or context == ELEMENT):
+        if not name.isidentifier():
             return None
         subscript = None
-        if self.take("["):
-            start = self.position
-            stops = "]" if context in (COMMAND, ELEMENT) else "]" + METACHARACTERS
-            inside: list[Part] = []
-            self.budget.enter()
-            if self.may_guess():
-                self.unquoted(inside, stops, "[]", arithmetic=True)
-                subscript = self.word(inside, start)
-                if not (self._take_before("]", "=") or self._take_before("]", "+")):
-                    self.take_back_guess(start)
-                    subscript, inside = None, []
-            parts += [Text("[", False), *inside]
-            if not subscript and not self.unquoted(parts, stops, "[]") and stops == "]":
-                raise Fault("an unclosed `[`", start - 1)
-            self.budget.leave()
-            if not subscript:
-                return None
-            parts.append(Text("]", False))
+        if self.take("[") and not (subscript := self._subscript(parts, spaced=context == COMMAND)):
+            return None
         operator = "=" if self.take("=") else "+=" if self.take("+=") else ""
         if not operator:
             return None
         parts.append(Text(operator, False))
         return Assignment(name, Word((), 0, 0), operator == "+=", subscript)
+
+    def _subscript(self, parts: list[Part], spaced: bool) -> Word | None:
+        """After `name[`: arithmetic if `]=` ends it; else None, having read it as part of a glob."""
+        start = self.position
+        stops = "]" if spaced else "]" + METACHARACTERS
+        subscript = None
+        parts.append(Text("[", False))
+        self.budget.enter()
+        if self.may_guess():
+            inside: list[Part] = []
+            self.unquoted(inside, stops, "[]", arithmetic=True)
+            word = self.word(inside, start)
+            if self._take_before("]", "=") or self._take_before("]", "+="):
+                parts += (*inside, Text("]", False))
+                subscript = word
+            else:
+                self.take_back_guess(start)
+        if not subscript and not self.unquoted(parts, stops, "[]") and spaced:
+            raise Fault("an unclosed `[`", start - 1)
+        self.budget.leave()
+        return subscript
+
+    def _key(self, parts: list[Part]) -> None:
+        """After the `[` of `x=([key]=value)`. bash expands it as a word, and the result as arithmetic."""
+        start = self.position
+        parts.append(Text("[", False))
+        self.bracketed(parts, "[]")
+        if self.peek() in ("=", "+"):
+            text = "".join([part.text for part in parts[1:] if isinstance(part, Text)])
+            parts += [part for part in self.expansion_of(text, start) if not isinstance(part, Text)]
+        parts.append(Text("]", False))
 
     def _array(self, parts: list[Part]) -> None:
         start = self.position - 1
@@ -264,7 +283,7 @@ class TokenReader(WordReader):
                 dropped = r"(?m)^((?:\t|\\\n)+)|((?:\\\n)+)\t*|\\." if strips else ""
                 if not strips and self.text.find("\\\n", start, end) >= 0:
                     dropped = r"(\\\n)|\\."
-                parts = self.excerpt(start, end, dropped).document() or [Text("", True)]
+                parts = self.excerpt(start, end, dropped).document(nested=False) or [Text("", True)]
             redirects[index] = Redirect(
                 descriptor, "<<", self.word(parts, start)._replace(end=self.place(end))
             )
@@ -302,7 +321,8 @@ class TokenReader(WordReader):
                 raise Fault("a `[[` with no `]]`", start)
             if operand and (type(token) is str or literal(token) == "]]"):
                 raise self.unexpected(token)
-            words.append(self.word([Text(token, False)], self.start) if type(token) is str else token)  # type: ignore[arg-type]
+            word = self.word([Text(token, False)], self.start) if type(token) is str else token
+            words.append(self.expect_word(word))
             return literal(token)
 
         while True:

@@ -6,7 +6,17 @@ import re
 
 from cmdguard._syntax.escapes import ansi_c
 from cmdguard._syntax.source import Fault, Source
-from cmdguard._syntax.tree import Arithmetic, Node, Parameter, Part, Substitution, Text, Unreadable, Word
+from cmdguard._syntax.tree import (
+    Arithmetic,
+    Node,
+    Parameter,
+    Part,
+    Sequence,
+    Substitution,
+    Text,
+    Unreadable,
+    Word,
+)
 
 METACHARACTERS = " \t\n;&|()<>"
 _SPECIAL_PARAMETERS = frozenset("@*#?-$!0123456789")
@@ -28,6 +38,7 @@ _OPERATORS = (
     ":",
     "@",
 )
+_ESCAPES_IN_BACKTICKS = (r"(\\\n)|(\\)[\\`$]", r'(\\\n)|(\\)[\\`$"]')  # Outside double quotes, and in.
 
 # Each finds the next character that may be more than text.
 find_in_word = re.compile(r"""[ \t\n;&|()<>'"\\$`]|\Z""").search
@@ -37,7 +48,7 @@ _find_name_end = re.compile(r"\W", re.ASCII).search
 
 
 class WordReader(Source):
-    """Methods that take `parts` append to it what they read."""
+    """Methods that take `parts` append to it what they read. `nested` means inside brackets or `${ }`."""
 
     def program(self) -> Node:
         """All of the text as commands, with an Unreadable for each error."""
@@ -69,7 +80,7 @@ class WordReader(Source):
         """
         text = self.text
         find = find_in_word if stops is METACHARACTERS else re.compile(_IN_BRACKETS).search
-        depth = 0
+        nested, depth = stops is not METACHARACTERS, 0
         while True:
             found = find(text, self.position)
             start = found.start() if found else len(text)
@@ -78,7 +89,7 @@ class WordReader(Source):
             character = text[start : start + 1]
             self.position = start + 1
             if character == '"':
-                self._double_quotes(parts, start)
+                self._double_quotes(parts, start, nested)
             elif character == "'":
                 self._single_quotes(parts, start, arithmetic)
             elif character == "\\":
@@ -92,7 +103,7 @@ class WordReader(Source):
                 elif self.peek() != '"':
                     parts.append(self._dollar(start, arithmetic))
             elif character == "`":
-                parts.append(self._backticks(start, False))
+                parts.append(self._backticks(start, False, False, nested))
             elif character in ("<", ">") and not arithmetic and self.take("("):
                 body = self.commands_until(")", start)
                 parts.append(Substitution(body, False, text[start : self.position], character))
@@ -126,17 +137,22 @@ class WordReader(Source):
         self.take_back_guess(start)
         return None
 
-    def document(self) -> list[Part]:
+    def document(self, nested: bool = True) -> list[Part]:
         """All of the text as an unquoted heredoc's body, where an error waits until bash expands it."""
         parts: list[Part] = []
         depth = self.budget.depth
         try:
-            self._quoted(parts, "")
+            self._quoted(parts, "", nested)
         except Fault as fault:
             self.budget.depth = depth
             rest = Unreadable(fault.problem, self.place(fault.position), self.place(len(self.text)))
             parts.append(Substitution(rest, True, self.text[fault.position :]))
         return parts
+
+    def expansion_of(self, text: str, start: int) -> list[Part]:
+        """A second expansion, of text that a first one made from what is written at `start`."""
+        self.budget.read_again(len(text))
+        return type(self)(text, self.budget, lambda position: self.place(start + position)).document()
 
     def _expression(self, pair: str) -> Word:
         start = self.position
@@ -156,22 +172,21 @@ class WordReader(Source):
 
     def _ansi_c_quotes(self, parts: list[Part], start: int, expands: bool) -> None:
         inside = self.position
-        text = ansi_c(self.text[inside : self.closing("'", "single quote", start)]).partition("\0")[0]
-        if expands:
-            self.budget.read_again(len(text))
-            parts += type(self)(text, self.budget, lambda at: self.place(inside + at)).document()
-        else:
-            parts.append(Text(text, True))
+        written = self.text[inside : self.closing("'", "single quote", start)]
+        text = ansi_c(written).partition("\0")[0]
+        parts += self.expansion_of(text, inside) if expands else [Text(text, True)]
+        if expands and text != written:  # In a heredoc's body it is expanded without being decoded.
+            parts += [part for part in self.expansion_of(written, inside) if not isinstance(part, Text)]
 
-    def _double_quotes(self, parts: list[Part], start: int) -> None:
+    def _double_quotes(self, parts: list[Part], start: int, nested: bool) -> None:
         count = len(parts)
-        if not self._quoted(parts, '"'):
+        if not self._quoted(parts, '"', nested):
             raise Fault("an unclosed double quote", start)
         self.position += 1
         if len(parts) == count:
             parts.append(Text("", True))
 
-    def _quoted(self, parts: list[Part], closer: str) -> bool:
+    def _quoted(self, parts: list[Part], closer: str, nested: bool) -> bool:
         """Read as in double quotes, up to `"`, the `}` of `"${x:-...}"`, or the end. Was `closer` found?"""
         text = self.text
         find = re.compile(_IN_BRACKETS).search if closer == "}" else _find_in_quotes
@@ -196,9 +211,9 @@ class WordReader(Source):
                 else:
                     parts.append(self._dollar(start, True))
             elif character == "`":
-                parts.append(self._backticks(start, True, in_double_quotes=closer == '"'))
+                parts.append(self._backticks(start, True, closer == '"', nested))
             elif closer == "}" and character == '"':
-                self._double_quotes(parts, start)
+                self._double_quotes(parts, start, nested)
             elif character == "'":
                 parts.append(Text("'", True))
                 self._single_quotes(parts, start, expands=True)
@@ -206,13 +221,16 @@ class WordReader(Source):
             else:
                 parts.append(Text(character, True))
 
-    def _backticks(self, start: int, quoted: bool, in_double_quotes: bool = False) -> Substitution:
+    def _backticks(self, start: int, quoted: bool, in_double_quotes: bool, nested: bool) -> Substitution:
         end = self.closing("`", "backtick", start)
-        dropped = ""
-        if self.text.find("\\", start, end) >= 0:
-            dropped = r'(\\\n)|(\\)[\\`$"]' if in_double_quotes else r"(\\\n)|(\\)[\\`$]"
+        written = self.text[start + 1 : end]
+        dropped = _ESCAPES_IN_BACKTICKS[in_double_quotes] if "\\" in written else ""
         self.budget.enter()
         body = self.excerpt(start + 1, end, dropped).program()
+        if nested and '\\"' in written:
+            # Inside another expansion, whether bash drops that backslash follows no simple rule.
+            other = self.excerpt(start + 1, end, _ESCAPES_IN_BACKTICKS[not in_double_quotes]).program()
+            body = Sequence((body, other))
         self.budget.leave()
         return Substitution(body, quoted, self.text[start : self.position])
 
@@ -305,7 +323,7 @@ class WordReader(Source):
         start = self.position
         parts: list[Part] = [Text(first, False)] if first and self.take(first) else []
         if quoted:
-            self._quoted(parts, stops)
+            self._quoted(parts, stops, nested=True)
         else:
             self.unquoted(parts, stops, nests, arithmetic)
         return self.word(parts, start)
