@@ -1,0 +1,540 @@
+"""What the library functions in `names.py` do: the steps that they take and the values that they give."""
+
+from __future__ import annotations
+
+import re
+
+from cmdguard._embedded import Context, Found, Step
+from cmdguard._embedded.terms import (
+    FOREIGN,
+    NOTHING,
+    READ,
+    Term,
+    as_glob,
+    as_item,
+    blurred,
+    concatenate,
+    is_relative,
+    join_paths,
+    normalized,
+    sequence,
+    split_path,
+    spread,
+    substitute,
+    text,
+    vague,
+)
+from cmdguard._model import UNKNOWN_NAME, Access, Flow, Operation, Run
+from cmdguard._record import NamedTuple
+from cmdguard._values import (
+    Piece,
+    Value,
+    after,
+    contents,
+    joined,
+    known,
+    known_prefix,
+    literal,
+    origins_of,
+    shown,
+)
+
+TEMPORARY = "/tmp/tmp.XXXXXXXXXX"
+_SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh")
+_SQL_START = (
+    r"(?i)\s*(--|/\*|(alter|begin|create|delete|do|drop|explain|insert|pragma|select|set|start|truncate"
+    r"|update|use|with)\b)"
+)
+_STORE_OPERATIONS = {
+    "dropdatabase": "mongo.drop-database",
+    "dropcollection": "mongo.drop-collection",
+    "drop": "mongo.drop-collection",
+    "deletemany": "mongo.delete-all",
+    "remove": "mongo.delete-all",
+    "updatemany": "mongo.update-all",
+    "update": "mongo.update-all",
+    "flushall": "redis.flush",
+    "flushdb": "redis.flush",
+}
+
+
+class Call(NamedTuple):
+    name: str
+    args: list[Term]
+    options: dict[str, Term]  # Keyword arguments, and the fields of an object of options.
+    span: tuple[int, int]
+
+    def arg(self, index: int, *keywords: str) -> Term:
+        if index < len(self.args):
+            return self.args[index]
+        return self.option(*keywords)
+
+    def option(self, *keywords: str) -> Term:
+        return next((self.options[key] for key in keywords if key in self.options), NOTHING)
+
+    def flag(self, *keywords: str) -> bool:
+        option = self.option(*keywords)
+        return option.name == "<true>" or known(option.value) not in (None, "", "0")
+
+    def operands(self) -> list[Term]:
+        return [arg for arg in spread(self.args) if arg.fields is None and arg.name != "<function>"]
+
+    def result(self, origin: str = "script", name: str = "") -> Term:
+        parts = (*self.args, *self.options.values())
+        return vague(f"{self.name}()", *parts, name=name or self.name, origin=origin)
+
+
+class Values:
+    """The functions that only work out a value."""
+
+    def __init__(self, language: str, context: Context) -> None:
+        self.language = language
+        self.context = context
+        self.folder: Value = ()  # Where the script has moved to, from the folder that it started in.
+        self.environment = {"HOME": literal(context.home), "PWD": context.cwd, **dict(context.env)}
+        self.files_read: set[str] = set()
+        self.has_socket = self.is_attached = False
+
+    def located(self, path: Value) -> Value:
+        return join_paths((self.folder, path)) if is_relative(path) else path
+
+    def variable(self, name: str | None) -> Term:
+        value = self.environment.get(name or "")
+        return Term(value) if value else vague(f"${name or UNKNOWN_NAME}")
+
+    def rooted(self, path: Value) -> Term:
+        path = self.located(path or literal("."))
+        return Term(normalized(join_paths((self.context.cwd, path)) if is_relative(path) else path), "<path>")
+
+    def same(self, call: Call) -> Term:
+        stripped = call.name.endswith("strip") and len(call.args) > 1
+        return call.result() if stripped or not call.args else call.args[0]
+
+    def path(self, call: Call) -> Term:
+        path = join_paths(arg.value for arg in call.args) or literal(".")
+        return Term(path if ".." in shown(path) else normalized(path), "<path>")
+
+    def join(self, call: Call) -> Term:
+        return Term(join_paths((arg.value for arg in spread(call.args)), from_root=False))
+
+    def join_from_root(self, call: Call) -> Term:
+        return Term(join_paths(arg.value for arg in call.args))
+
+    def absolute(self, call: Call) -> Term:
+        return self.like(call, self.rooted(join_paths(arg.value for arg in call.operands())).value)
+
+    def like(self, call: Call, path: Value) -> Term:
+        """A path object from a method of one, and a string from any other function."""
+        return Term(path, "<path>" if "Path" in call.name or call.name.startswith("<path>") else "")
+
+    def expand_user(self, call: Call) -> Term:
+        path = call.arg(0).value
+        if known_prefix(path).startswith("~/") or known(path) == "~":
+            path = concatenate(self.variable("HOME").value, after(path, 1))
+        return self.like(call, path)
+
+    def expand_path(self, call: Call) -> Term:
+        parts = [self.expand_user(call._replace(args=[arg])) for arg in reversed(call.args)]
+        return self.absolute(call._replace(args=parts))
+
+    def expand_variables(self, call: Call) -> Term:
+        return substitute(call.arg(0), r"\$(\w+)|\$\{(\w+)\}", lambda m: self.variable(m[1] or m[2]))
+
+    def parent(self, call: Call) -> Term:
+        return self.like(call, split_path(call.arg(0).value)[0])
+
+    def basename(self, call: Call) -> Term:
+        return Term(split_path(call.arg(0).value)[1])
+
+    def home(self, call: Call) -> Term:
+        return self.like(call, self.variable("HOME").value)
+
+    def getenv(self, call: Call) -> Term:
+        return self.variable(known(call.arg(0).value))
+
+    def temporary(self, call: Call) -> Term:
+        return text(TEMPORARY)
+
+    def temporary_root(self, call: Call) -> Term:
+        return text("/tmp")
+
+    def glob(self, call: Call) -> Term:
+        if self.language == "perl":
+            return sequence([Term(as_glob(self.expand_user(call).value))])
+        if call.name.startswith("<path>"):
+            depth = literal("**" if call.name.endswith("rglob") else "")
+            pattern = join_paths((call.arg(0).value, as_glob(depth), as_glob(call.arg(1, "pattern").value)))
+            return sequence([Term(pattern, "<path>")])
+        if call.options.keys() & {"root_dir", "cwd", "base", "ignore", "exclude"}:
+            return call.result()
+        return sequence(Term(as_glob(pattern.value)) for pattern in spread([call.arg(0, "pathname")]))
+
+    def names(self, call: Call) -> Term:
+        return sequence([Term((Piece("glob", "*"),))])
+
+    def children(self, call: Call) -> Term:
+        folder = call.args[0].value if call.args else ()
+        return sequence([Term(join_paths((folder, (Piece("glob", "*"),))), "<path>")])
+
+    def walk(self, call: Call) -> Term:
+        folder = self.like(call, join_paths((call.arg(0, "top").value, (Piece("glob", "**"),))))
+        return sequence([sequence([folder, self.names(call), self.names(call)])])
+
+    def some(self, call: Call) -> Term:
+        return sequence(blurred(as_item(item)) for item in call.operands())
+
+    def first(self, call: Call) -> Term:
+        return (call.arg(0).items or [call.result()])[0]
+
+    def slice(self, call: Call) -> Term:
+        items, start = call.arg(0).items, known(call.arg(1).value) or ""
+        simple = len(call.args) == 2 and start.isdecimal() and len(start) < 9
+        if items is None or not simple or any(piece.kind == "glob" for i in items for piece in i.value):
+            return call.result()
+        return sequence(items[int(start) :])
+
+    def split(self, call: Call) -> Term:
+        words = known(call.arg(0).value)
+        if words is None:
+            return vague(UNKNOWN_NAME, *[Term(unread(arg.value)) for arg in call.args])
+        if call.name != "shlex.split":
+            return sequence(map(text, words.split(known(call.arg(1).value) or None)))
+        import shlex
+
+        try:
+            return sequence(map(text, shlex.split(words)))
+        except ValueError:
+            return call.result()
+
+    def join_text(self, call: Call) -> Term:
+        if call.name == "shlex.join":
+            quoted = [self.quote(call._replace(args=[word])) for word in call.operands()]
+            return Term(joined(word.value for word in quoted))
+        separator, *words = call.args or [NOTHING]
+        if separator.items is not None:
+            separator, words = call.arg(1), [separator]
+        between = known(separator.value)
+        if between is None:
+            return call.result()
+        return Term(concatenate(joined((word.value for word in spread(words)), between)))
+
+    def quote(self, call: Call) -> Term:
+        word = known(call.arg(0).value)
+        return call.arg(0) if word is None else text("'" + word.replace("'", "'\\''") + "'")
+
+    def format(self, call: Call) -> Term:
+        rest, numbered = iter(call.args[1:]), {str(n): arg for n, arg in enumerate(call.args[1:])}
+
+        def fill(match: re.Match[str]) -> Term:
+            if match[1] is None:
+                return text(match[0][0])
+            return (numbered | call.options).get(match[1], NOTHING) if match[1] else next(rest, NOTHING)
+
+        return substitute(call.arg(0), r"\{\{|\}\}|\{([^{}:!]*)(?:[:!][^{}]*)?\}", fill)
+
+    def printf(self, call: Call) -> Term:
+        rest = iter(spread(call.args[1:]))
+        pattern = r"%%|%(?:\(\w+\))?[-\d.]*[a-z]"
+        return substitute(call.arg(0), pattern, lambda m: text("%") if m[0] == "%%" else next(rest, NOTHING))
+
+    def module(self, call: Call) -> Term:
+        name = (known(call.arg(0).value) or "").removeprefix("node:").removeprefix("bun:")
+        if call.name == "__import__" and len(call.args) + len(call.options) == 1:
+            name = name.partition(".")[0]
+        return vague(name, name="fs" if name in ("fs/promises", "fs-extra", "graceful-fs") else name)
+
+    def read(self, call: Call) -> Term:
+        path = known(self.located(call.arg(0).value))
+        if not path:
+            return call.result()
+        self.files_read.add(path)
+        return Term((Piece("contents", path, True, frozenset((READ + path,))),))
+
+    def read_from(self, call: Call) -> Term:
+        return Term(call.args[0].value)
+
+    def decode(self, call: Call) -> Term:
+        return call.result("decoded")
+
+    def buffer(self, call: Call) -> Term:
+        encoded = known(call.arg(1).value) in ("base64", "base64url", "hex")
+        return self.decode(call) if encoded else call.arg(0)
+
+    def client(self, call: Call) -> Term:
+        return vague(call.name, name="<http>", origin="network")
+
+    def socket(self, call: Call) -> Term:
+        self.has_socket = True
+        return vague(call.name, name="<socket>", origin="socket")
+
+    def attach(self, call: Call) -> None:
+        self.is_attached |= "socket" in origins_of(call.arg(0).value)
+
+    def connect(self, call: Call) -> Term:
+        place = known(call.arg(0, "database", "url").value) if call.args or call.options else ""
+        is_scratch = place in ("", "sqlite://") or re.search(f":memory:|mode=memory|{TEMPORARY}", place or "")
+        return self.memory(call) if is_scratch else call.result()
+
+    def memory(self, call: Call) -> Term:
+        return vague(call.name, name="<memory>")
+
+    def chdir(self, call: Call) -> None:
+        self.folder = concatenate(self.located(call.arg(0, "path").value))
+
+
+class Library(Values):
+    """The functions that take a step."""
+
+    def __init__(self, language: str, context: Context) -> None:
+        super().__init__(language, context)
+        self.found: Found = []
+        self.is_picking = False  # Under a condition on a loop's item.
+        self.exported: dict[str, Term] = {}
+
+    def emit(self, call: Call, step: Step) -> None:
+        self.found.append((*call.span, step))
+
+    def public(self, value: Value, origins: frozenset[str] = FOREIGN - {"socket"}) -> Value:
+        """A value as the rest of the analysis may see it."""
+        pieces = [
+            Piece(piece.kind, piece.text)
+            if piece.kind in ("text", "glob")
+            else Piece("unknown", piece.text, False, piece.origins & origins | {"script"})
+            for piece in (blurred(Term(value)).value if self.is_picking else value)
+        ]
+        return concatenate(tuple(pieces))
+
+    def access(self, call: Call, op: str, path: Term, extent: str = "entry", detail: str = "") -> None:
+        place = self.public(self.located(path.value))
+        if op == "overwrite" and known(place) in self.files_read:
+            op = "edit"
+        if place and not call.flag("noop", "dry_run"):
+            self.emit(call, Access(op, place, extent, (), detail))
+
+    def delete(self, call: Call) -> None:
+        self.access(call, "delete", call.arg(0, "path"), "tree" if call.flag("recursive") else "entry")
+
+    def delete_tree(self, call: Call) -> None:
+        if call.name != "fs.rmdir" or call.flag("recursive"):
+            for path in spread([call.arg(0, "path")]):
+                self.access(call, "delete", path, "contents" if call.name == "fs.emptyDir" else "tree")
+
+    def delete_each(self, call: Call) -> None:
+        for path in call.operands():
+            self.access(call, "delete", path)
+
+    def delete_trees(self, call: Call) -> None:
+        for path in call.operands():
+            if path.name not in ("<true>", "<false>", "<number>"):
+                self.access(call, "delete", path, "contents" if call.flag("keep_root") else "tree")
+
+    def move(self, call: Call) -> None:
+        for source in spread([call.arg(0, "src")]):
+            self.access(call, "move", source, "tree")
+        self.copy(call)
+
+    def copy(self, call: Call) -> None:
+        target = call.arg(1, "dst", "target")
+        if shown(target.value).rpartition("/")[2] in ("", ".", ".."):
+            target = Term(join_paths((target.value, split_path(call.arg(0, "src").value)[1])))
+        self.access(call, "overwrite", target)
+
+    def permissions(self, call: Call) -> None:
+        mode = (known(call.arg(0).value) or "").removeprefix("0o") if "chmod" in call.name else ""
+        for path in spread([call.arg(1 if "chmod" in call.name else 2)]):
+            self.access(call, "permissions", path, "tree", mode[-3:] if mode.isdecimal() else mode)
+
+    def write(self, call: Call) -> Term:
+        appends = call.flag("append") or "a" in (known(call.option("flag", "flags", "mode").value) or "")
+        file = self.opened(call, call.arg(0), "a" if appends else "w")
+        if not call.name.endswith(("truncate", "Stream")):
+            self.write_to(call._replace(args=[file, call.arg(1, "data")]))
+        return file
+
+    def append(self, call: Call) -> None:
+        self.write_to(call._replace(args=[self.opened(call, call.arg(0), "a"), call.arg(1)]))
+
+    def open(self, call: Call) -> Term:
+        path = call.arg(0, "file")
+        if self.language == "ruby" and known_prefix(path.value).startswith(("http://", "https://")):
+            return call.result("network")
+        return self.opened(call, path, known(call.arg(1, "mode").value) or "r")
+
+    def opened(self, call: Call, path: Term, mode: str) -> Term:
+        ops = {"x": "create", "w": "overwrite", "a": "append", "+": "edit"}
+        op = next((op for letter, op in ops.items() if letter in mode.partition(":")[0]), None)
+        if op is None:
+            return self.read(call._replace(args=[path]))._replace(name="<file>")
+        count = len(self.found)
+        self.access(call, op, path)
+        return vague(name="<file>")._replace(payload=count if len(self.found) > count else None)
+
+    def write_to(self, call: Call) -> None:
+        """Add what is written to the step that opened the file."""
+        index, written = call.arg(0).payload, self.public(call.arg(1).value)
+        if index is None:
+            return
+        start, end, step = self.found[index]
+        if isinstance(step, Access) and (step.content or known(written) or origins_of(written) & FOREIGN):
+            ending = literal("\n" if call.name.endswith("puts") else "")
+            self.found[index] = (
+                start,
+                end,
+                step._replace(content=concatenate(step.content or (), written, ending)),
+            )
+
+    def perl_open(self, call: Call) -> None:
+        how = call.arg(1).value
+        prefix = known_prefix(how)
+        mode = prefix[: len(prefix) - len(prefix.lstrip("+<>|-& "))]
+        rest = call.args[2:] or [Term(after(how, len(mode)))]
+        if "&" in mode:
+            self.is_attached |= self.has_socket and call.arg(0).name == "STDIN"
+        elif "|" in mode:
+            self.system(call._replace(args=rest))
+        elif shown(how).rstrip().endswith("|"):
+            self.shell(call._replace(args=[Term(concatenate(how, literal(" cat")))]))
+        else:
+            self.opened(call, rest[0], "a" if ">>" in mode else "w" if ">" in mode else mode)
+
+    def download(self, call: Call) -> None:
+        file = self.opened(call, call.arg(1, "filename"), "w")
+        self.write_to(call._replace(args=[file, call.result("network")]))
+
+    def request(self, call: Call) -> Term:
+        is_method = call.name.startswith("<")
+        sent = [arg for arg in call.args[1:] if self.language != "javascript" or call.name[:5] != "fetch"]
+        sent = sent[: 3 if is_method or call.name.endswith(".request") else 1]
+        sent += [call.option(key) for key in ("data", "files", "json", "content", "body")]
+        for origin in sorted(
+            origins_of(*[term.value for term in sent if "headers" not in (term.fields or ())])
+        ):
+            if origin.startswith(READ):
+                self.emit(call, Access("upload", literal(origin[1:])))
+        return vague(
+            f"{call.name}()", name="<http>" if self.language == "javascript" else "", origin="network"
+        )
+
+    def pipe(self, call: Call) -> Term:
+        source, sink = call.arg(0), call.arg(1)
+        if "socket" in origins_of(source.value) and sink.name == "<shell>.stdin":
+            self.emit(call, Flow("socket", "execute"))
+        elif sink.name in ("<http>", "<socket>"):
+            self.request(call._replace(args=[sink, source]))
+        return sink
+
+    def start(self, call: Call, argv: list[Value], code: Value = ()) -> Term:
+        """Run a program, or shell code."""
+        first = code or (argv[0] if argv else ())
+        program = known_prefix(first).partition(" ")[0].rpartition("/")[2]
+        streams = origins_of(code, *[call.option(key).value for key in ("stdin", "stdio", "in")])
+        if program in _SHELLS and (self.is_attached or "socket" in streams):
+            self.emit(call, Flow("socket", "execute"))
+        elif first and first[0].kind == "unknown" and len(first) == 1:
+            self.foreign(call, code)
+        elif first:
+            folder, stdin = call.option("cwd", "chdir"), call.option("input", "stdin_data")
+            cwd = self.folder if folder.name == "<none>" else self.located(folder.value)
+            env = self.exported | (call.option("env").fields or {})
+            run = Run(
+                # A download that is only an argument in shell code is not itself run.
+                code=self.code(code, frozenset()),
+                argv=tuple(map(self.public, argv)),
+                language="shell" if code else "",
+                via="backticks" if call.name == "`" else call.name,
+                cwd=self.public(cwd) or None,
+                env=tuple((name, self.public(term.value)) for name, term in env.items() if name),
+                stdin=None if stdin is NOTHING else self.code(stdin.value),
+            )
+            self.emit(call, run)
+        origin = "network" if program in ("curl", "wget") else "script"
+        return vague(f"{call.name}()", name="<shell>" if program in _SHELLS else "", origin=origin)
+
+    def code(self, value: Value, origins: frozenset[str] = FOREIGN - {"socket"}) -> Value:
+        is_file = len(value) == 1 and value[0].kind == "contents"
+        return contents(value[0].text) if is_file else self.public(value, origins)
+
+    def foreign(self, call: Call, code: Value) -> bool:
+        origins = sorted(origins_of(code) & FOREIGN)
+        for origin in origins:
+            self.emit(call, Flow(origin, "execute"))
+        return bool(origins)
+
+    def shell(self, call: Call) -> Term:
+        return self.start(call, [], call.arg(0, "cmd", "command").value)
+
+    def spawn(self, call: Call) -> Term:
+        words = spread(
+            [call.args[0] if call.args and call.args[0].fields is None else call.option("args", "cmd")]
+        )
+        if self.language != "python":
+            rest = call.option("args") if call.name == "Deno.Command" else call.arg(1)
+            words += (
+                spread([rest]) if rest.fields is None and rest.name not in ("<none>", "<function>") else ()
+            )
+        if not call.flag("shell"):
+            return self.start(call, [word.value for word in words])
+        return self.start(
+            call, [], joined(word.value for word in words[: 1 if self.language == "python" else None])
+        )
+
+    def spawn_words(self, call: Call) -> Term:
+        return self.start(call, [word.value for word in call.operands()])
+
+    def exec(self, call: Call) -> Term:
+        """`os.execv(path, [name, *arguments])`"""
+        words = [word.value for word in call.operands()]
+        return self.start(call, words[:1] + words[2:])
+
+    def system(self, call: Call) -> Term:
+        """Ruby and Perl give a lone string to the shell, and run a list as it is."""
+        if call.name == "IO.popen":
+            call = call._replace(args=call.args[:1])
+        words = call.operands()
+        return self.start(call, [], words[0].value) if len(words) == 1 else self.spawn_words(call)
+
+    def eval(self, call: Call) -> None:
+        code = call.arg(len(call.args) - 1 if call.name == "Function" and call.args else 0).value
+        if not self.foreign(call, code) and any(piece.kind != "unknown" for piece in code):
+            cwd = self.public(self.folder) or None
+            self.emit(call, Run(code=self.code(code), language=self.language, via=call.name, cwd=cwd))
+
+    def load(self, call: Call) -> None:
+        self.eval(call._replace(args=[self.read(call)]))
+
+    def sql(self, call: Call) -> None:
+        code = call.arg(0 if call.name == "sql" else 1, "sql", "query", "text").value
+        is_file = len(code) == 1 and code[0].kind == "contents" and code[0].text.lower().endswith(".sql")
+        if not call.name.startswith("<memory>") and (is_file or re.match(_SQL_START, known_prefix(code))):
+            method = call.name.rpartition(".")[2]
+            self.emit(call, Run(code=self.code(code, frozenset()), language="sql", via=method))
+
+    def store(self, call: Call) -> None:
+        owner, _, method = call.name.rpartition(".")
+        method, subject, first = (
+            method.replace("_", "").lower(),
+            owner.rpartition(".")[2],
+            call.arg(1, "filter"),
+        )
+        if method.endswith("command"):
+            method, first = next(iter((first.fields or {}).items()), (shown(first.value), NOTHING))
+            method, first = method.lower(), first if method == "drop" else NOTHING
+            applies = method.startswith("drop")
+        elif method == "drop":
+            applies = self.language == "mongo" or (first is NOTHING and "mongo" in owner.lower())
+        elif method.startswith(("delete", "remove", "update")):
+            applies = first.fields == {} or (
+                len(call.args) == 1 and method == "deletemany" and not call.options
+            )
+            applies &= method != "update" or call.flag("multi") or call.arg(4).name == "<true>"
+            applies &= method != "remove" or not (call.flag("justOne") or call.arg(2).name == "<true>")
+        else:
+            applies = True
+        if applies and method in _STORE_OPERATIONS and not owner.startswith("<memory>"):
+            subject = method.upper() if method.startswith("flush") else known(first.value) or subject
+            self.emit(call, Operation(_STORE_OPERATIONS[method], subject))
+
+
+def unread(value: Value) -> Value:
+    """A part of a file, such as one token in it, is not the file."""
+    return tuple(p._replace(origins=frozenset(o for o in p.origins if o[0] != READ)) for p in value)
