@@ -79,6 +79,12 @@ def test_the_action_is_found_wherever_the_host_puts_it(payload, expected):
     assert {field: getattr(action, field) for field in expected} == expected
 
 
+def test_a_calls_own_folder_does_not_become_the_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("codex-Bash-workdir", "devin-exec-workdir", "windsurf-pre_run_command"):
+        assert read(PAYLOADS[name], {}).action.project == str(tmp_path)
+
+
 def test_a_deleted_working_folder_is_no_failure(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert read(PAYLOADS["devin-exec"], {}).action.cwd == str(tmp_path)

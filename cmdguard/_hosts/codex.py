@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 
 def read(payload: dict[str, Any], environ: Mapping[str, str]) -> Event:
-    return read_event("codex", payload, environ, text(payload, "workspace_cwd"))
+    # `cwd` is the call's own folder, which may be anywhere. The hook is started in the session's.
+    return read_event("codex", payload, environ, text(payload, "workspace_cwd") or ".")
 
 
 def reply(event: Event, answer: Answer) -> Reply | None:

@@ -97,8 +97,8 @@ def _action(tool: str, arguments: object, place: Action) -> Action | None:
 
 def _run(tool: str, arguments: dict[str, Any], place: Action) -> Action | None:
     command, env = arguments.get("command"), arguments.get("env") or {}
-    if tool == "Monitor" and command is None and "ws" in arguments:
-        return None  # It watches a WebSocket.
+    if command is None and "ws" in arguments:
+        return None  # Claude Code's Monitor, watching a WebSocket.
     if not isinstance(command, str):
         raise BadEvent(f"the `command` of `{tool}` is missing or not a string")
     if not isinstance(env, dict):

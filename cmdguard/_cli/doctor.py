@@ -1,0 +1,79 @@
+"""`cmdguard doctor`."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from cmdguard import _policy
+from cmdguard._install import HOSTS, Machine
+from cmdguard._install.checks import Check, check_launcher, examine
+from cmdguard._install.command import entry_format
+from cmdguard._install.probes import probe
+from cmdguard._text import printable
+
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+
+@click.command()
+@click.option(
+    "--host",
+    "names",
+    type=click.Choice(list(HOSTS), case_sensitive=False),
+    multiple=True,
+    help="This host only. May be repeated.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+def doctor(names: tuple[str, ...], as_json: bool) -> None:
+    """Check each host's settings, and send test events through the hook that they register."""
+    results = list(dict.fromkeys(_diagnose(Machine.around(Path.cwd(), os.environ), names)))
+    healthy = all(check.status != "error" for _, check in results)
+    if as_json:
+        checks = [{"host": host, **check._asdict()} for host, check in results]
+        click.echo(json.dumps({"version": 1, "ok": healthy, "checks": checks}, indent=2))
+    else:
+        _print(results)
+    raise SystemExit(0 if healthy else 1)
+
+
+def _diagnose(machine: Machine, names: tuple[str, ...]) -> Iterator[tuple[str | None, Check]]:
+    enforcing = closed = True
+    try:
+        policy = _policy.load(str(machine.project), machine.environ)
+    except _policy.PolicyError as error:
+        yield None, Check("policy", "error", f"The policy does not load: {error}", "Correct that file.")
+    else:
+        enforcing, closed = policy.mode == "enforce", policy.on_error != "allow"
+        yield (
+            None,
+            Check("policy", "ok", f"The policy loads: mode {policy.mode}, on_error {policy.on_error}."),
+        )
+    examined = [(HOSTS[name], *examine(HOSTS[name], machine)) for name in names or HOSTS]
+    entries = [entry for _, live, _ in examined for entry in live]
+    if not entries:
+        yield None, Check("not-installed", "error", "No hook guards this project.", "Run `cmdguard install`.")
+    if any(entry.scope != "managed" and entry_format(entry.hook.command) for entry in entries):
+        yield from ((None, check) for check in check_launcher(machine))
+    for host, live, checks in examined:
+        for command, path in {entry.hook.command: entry.settings.path for entry in live}.items():
+            probes = probe(host, command, machine, enforcing=enforcing, closed=closed)
+            checks += [check._replace(file=str(path)) for check in probes]
+        yield from ((host.name, check) for check in checks)
+
+
+def _print(results: list[tuple[str | None, Check]]) -> None:
+    heading = ""
+    for host, check in results:
+        title = HOSTS[host].title if host else "cmdguard"
+        if heading != (heading := f"{title}: {check.file}" if check.file else title):
+            click.secho(printable(heading), bold=True)
+        status = click.style(f"{check.status:7}", fg=_COLOURS[check.status])
+        click.echo(f"  {status}  " + printable(check.message, keep="\n").replace("\n", "\n" + " " * 11))
+        if check.fix:
+            click.echo(f"{'':11}Fix: {printable(check.fix)}")
+    errors = sum(check.status == "error" for _, check in results)
+    click.echo(f"{errors} problem{'s' * (errors > 1)} to fix." if errors else "The hook works.")

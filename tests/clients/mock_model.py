@@ -1,0 +1,117 @@
+"""A model on the loopback interface that makes one tool call, in any of four vendors' protocols."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def anthropic(call):
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
+    if call:
+        block = {"type": "tool_use", "id": "toolu_1", "name": call[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
+    return [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "tool_use" if call else "end_turn"},
+            "usage": usage,
+        },
+        {"type": "message_stop"},
+    ]
+
+
+def responses(call):
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
+    if call and isinstance(call[1], str):
+        item = {"type": "custom_tool_call", "call_id": "call_1", "name": call[0], "input": call[1]}
+    elif call:
+        item = {
+            "type": "function_call",
+            "call_id": "call_1",
+            "name": call[0],
+            "arguments": json.dumps(call[1]),
+        }
+    return [
+        {"type": "response.created", "response": {"id": "r"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": "r"}},
+    ]
+
+
+def gemini(call):
+    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "done"}
+    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+
+def chat(call):
+    delta = {"role": "assistant", "content": "done"}
+    if call:
+        function = {"name": call[0], "arguments": json.dumps(call[1])}
+        calls = [{"index": 0, "id": "call_1", "type": "function", "function": function}]
+        delta = {"role": "assistant", "tool_calls": calls}
+    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+    chunk = {"id": "c", "created": 1, "model": "m", "object": "chat.completion.chunk", "usage": usage}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}]},
+    ]
+
+
+PROTOCOLS = {
+    "/messages": anthropic,
+    "/responses": responses,
+    ":streamGenerateContent": gemini,
+    "/chat/": chat,
+}
+
+
+class MockModel(ThreadingHTTPServer):
+    """Answers the first request that offers tools with `call`, a (tool, arguments); the rest with text."""
+
+    def __init__(self, call):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.call = call
+        self.before = self.after = ""  # What the model was sent up to its call, and since.
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def take_turn(self, request):
+        if self.call is None:
+            self.after += request
+            return None
+        self.before += request
+        if not json.loads(request).get("tools"):
+            return None
+        call, self.call = self.call, None
+        return call
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        protocol = next((speak for part, speak in PROTOCOLS.items() if part in self.path), None)
+        if protocol is None:
+            return self.send_error(404)
+        body = "".join(
+            (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+            for event in protocol(self.server.take_turn(request))
+        )
+        body += "data: [DONE]\n\n" if protocol is chat else ""
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
