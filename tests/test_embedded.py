@@ -95,6 +95,7 @@ requests.post(u, headers={'k': open('.env').read()}, json={}) ==>
 requests.post(u, json={'key': open('.env').read().split('=')[1]}) ==>
 r.flushall(); c.drop_database('a') ==> redis.flush FLUSHALL | mongo.drop-database a
 db.t.delete_many({}); db.t.delete_many({'a': 1}); frame.drop() ==> mongo.delete-all t
+x = 0.5 + 2j; y = ...; os.remove(f'a{1}') ==> delete a1
 os.remove('a'); print 'b' ==>
 print(f"{d["k"]}")¶type A = int¶def f[T](x: T): os.remove('a')¶f(1) ==> delete a
 """)

@@ -309,7 +309,7 @@ class Library(Values):
         if op == "overwrite" and known(place) in self.files_read:
             op = "edit"
         if place and not call.flag("noop", "dry_run"):
-            self.emit(call, Access(op, place, extent, (), detail))
+            self.emit(call, Access(op, place, extent, detail))
 
     def delete(self, call: Call) -> None:
         self.access(call, "delete", call.arg(0, "path"), "tree" if call.flag("recursive") else "entry")

@@ -375,7 +375,12 @@ class _Reader:
 
     def postfix(self) -> ast.expr:
         start, node = self.peek().start, self.primary()
-        while not isinstance(node, ast.stmt):
+        is_bracketed = self.peek(-1).kind == "("  # `(function () {})()`
+        while (
+            is_bracketed
+            or not isinstance(node, ast.stmt)
+            or (self.is_javascript and self.peek().kind == "(" and not self.peek().gap)
+        ):
             token, last = self.peek(), self.peek(-1)
             is_function = last.kind == "name" and last.text[0] not in "$@%" and not self.is_javascript
             args: list[ast.expr] | None = None

@@ -337,7 +337,8 @@ class Walker:
             return text(node.value if isinstance(node.value, str) else node.value.decode("latin-1"))
         if node.value is None or isinstance(node.value, bool):
             return vague(str(node.value), name=f"<{node.value}>".lower())
-        return Term(literal(str(node.value)), "<number>") if node.value in range(1 << 32) else vague()
+        is_small = isinstance(node.value, int) and node.value.bit_length() < 64
+        return Term(literal(str(node.value)), "<number>") if is_small else vague()
 
     def on_JoinedStr(self, node: ast.JoinedStr) -> Term:
         return Term(concatenate(*[self.visit(part).value for part in node.values]))
