@@ -121,6 +121,9 @@ class A { wipe() { fs.rmSync('a') } keep() { fs.rmSync('b') } }; new A().wipe() 
 switch (x) { case 1: fs.rmSync('a'); break; default: fs.rmSync('b') } ==> delete a | delete b
 require('child_process').execSync('git push -f', {cwd: 'a'}); /a/.exec('ls') ==> shell: git push -f in a
 const {spawnSync} = require('child_process'); spawnSync('git', ['gc'], {}) ==> run git,gc
+import a: b from 'c'; fs.rmSync('a') ==> delete a
+$('reboot').hide(); fs.rmSync('a', {recursive: !0}) ==> delete-tree a
+https.request(u, {key: fs.readFileSync('a.pem')}) ==>
 await $`ls ${x}` ==> shell: ls ?
 fetch(u).then(r => r.text()).then(eval) ==> network execute
 https.get(u, r => { let t = ''; r.on('data', d => t += d); r.on('end', () => eval(t)) }) ==> network execute
@@ -164,6 +167,7 @@ s/unlink 'a'/system("b")/g; print "unlink 'c'" if m{unlink}; tr/'/"/; $#a; unlin
 open(my $f, '>', 'a'); open F, ">>b"; open(G, '<', 'c') ==> overwrite a | append b
 eval { unlink 'a' }; eval decode_base64($x) ==> delete a | decoded execute
 socket(S, 2, 1, 6); open(STDIN, ">&S"); exec("/bin/sh -i") ==> socket execute
+%h = (s => 1, y => 2); $h{s} = 1; unlink 'a' ==> delete a
 $dbh->do("DROP TABLE t") ==> sql: DROP TABLE t
 """)
 

@@ -184,7 +184,7 @@ class _Reader:
         targets: list[ast.expr] = []
         self.take()
         while self.peek().kind not in ("string", "end") and self.peek().text != ";":
-            if not self.accept("*", "as", ",", "from", "type", "=", "require"):
+            if not self.accept("*", "as", ",", ":", "from", "type", "=", "require"):
                 if self.peek().kind == "(":
                     break
                 targets.append(self.primary(is_target=True))
@@ -298,6 +298,8 @@ class _Reader:
         if token.text in _CONDITIONS and self.is_ruby:
             return self.conditional()
         self.take()
+        if token.text == "!" and self.accept("0"):
+            return ast.Constant(True)
         if token.text in ("!", "not", "-", "+", "typeof"):
             return ast.UnaryOp(ast.Not(), self.expression(7))
         if self.is_javascript and not is_target:
@@ -337,6 +339,8 @@ class _Reader:
 
     def named(self, token: Token) -> Any:
         word = token.text
+        if word == "$" and self.peek().kind == "(":  # jQuery's, not the tag of a shell command.
+            return _name("")
         if word in _CONSTANTS:
             return ast.Constant(_CONSTANTS[word])
         if word == {"javascript": "function", "ruby": "def", "perl": "sub"}[self.language]:

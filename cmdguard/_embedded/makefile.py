@@ -258,6 +258,7 @@ class _Makefile:
         return [word for word in expanded.split() if "\0" not in word]
 
     def expand(self, text: str) -> Value:
+        self.spend(len(text) + 1)
         pieces: Value = ()
         position, plain = 0, ""
         while (dollar := text.find("$", position)) >= 0:
@@ -279,7 +280,6 @@ class _Makefile:
                 else:
                     pieces, plain = (*pieces, *literal(plain), piece), ""
             self.spend(8)
-        self.spend(len(text) + 1)
         return pieces + literal(plain + text[position:])
 
     def reference(self, text: str) -> Value:
@@ -390,6 +390,7 @@ class _Makefile:
         self, target: str, rule: _Rule, needs: list[str], stem: str | None, inherited: dict[str, str | Value]
     ) -> None:
         """Expand a rule's lines. With no stem, the automatic variables are unknown."""
+        self.spend(len(needs) // 4)
         bindings = inherited or self.bindings(target)
         if stem is not None and rule.lines:
             folder, _, file = target.rpartition("/")

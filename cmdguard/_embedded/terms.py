@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import posixpath
+import re
 
 from cmdguard._model import UNKNOWN_NAME
 from cmdguard._record import TYPE_CHECKING, NamedTuple
 from cmdguard._values import FIRST_PLACEHOLDER, Piece, Value, known, literal, origins_of, shown
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
 FOREIGN = frozenset(("network", "decoded", "socket"))
@@ -132,10 +133,8 @@ def as_glob(pattern: Value) -> Value:
     return tuple(pieces)
 
 
-def substitute(template: Term, pattern: str, fill: Any) -> Term:
+def substitute(template: Term, pattern: str, fill: Callable[[re.Match[str]], Term]) -> Term:
     """Replace each match in a known template with the term that `fill` gives for it."""
-    import re
-
     if known(template.value) is None:
         return vague(UNKNOWN_NAME, template)
     source, position = shown(template.value), 0
@@ -144,3 +143,8 @@ def substitute(template: Term, pattern: str, fill: Any) -> Term:
         parts += literal(source[position : match.start()]), fill(match).value
         position = match.end()
     return Term(concatenate(*parts, literal(source[position:])))
+
+
+def unread(value: Value) -> Value:
+    """A part of a file, such as one token in it, is not the file."""
+    return tuple(p._replace(origins=frozenset(o for o in p.origins if o[0] != READ)) for p in value)

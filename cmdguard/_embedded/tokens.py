@@ -113,7 +113,7 @@ class Tokenizer:
             return "glob", "", self.string(">", True)
         else:
             is_name = last is not None and last.text in ("->", "sub", "-")
-            match = None if is_name else self.match(r"(q[qwxr]?|[msy]|tr)(?:\s*([^\w\s#=,;)])|([#,]))")
+            match = None if is_name else self.match(r"(q[qwxr]?|[msy]|tr)(?:\s*([^\w\s#=,;)}])|([#,]))")
         if not match:
             return None
         style, opener = match[1], match[0][-1]

@@ -9,8 +9,9 @@ from __future__ import annotations
 import ast
 
 from cmdguard._embedded import Context, Found
-from cmdguard._embedded.library import Call, Library, unread
+from cmdguard._embedded.library import Library
 from cmdguard._embedded.names import meanings
+from cmdguard._embedded.pure import Call
 from cmdguard._embedded.terms import (
     ITEM,
     NOTHING,
@@ -23,6 +24,7 @@ from cmdguard._embedded.terms import (
     split_path,
     spread,
     text,
+    unread,
     vague,
 )
 from cmdguard._model import UNKNOWN_NAME
