@@ -327,7 +327,8 @@ class _Scanner:
             token = reader.token()
         else:
             name, words = literal(reader.expect_word(token)) or "", None
-            if (token := reader.token()) == "\n" and (token := reader.token_after_newlines()) == ";":
+            token = reader.token()
+            if literal(token) == "{" or (token == "\n" and (token := reader.token_after_newlines()) == ";"):
                 raise reader.unexpected(token)
             if literal(token) == "in":
                 words = []

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from cmdguard._record import TYPE_CHECKING
 from cmdguard._syntax.source import Fault, ends_in_escape
-from cmdguard._syntax.tree import Array, Assignment, Part, Redirect, Text, Word
+from cmdguard._syntax.tree import Array, Assignment, Parameter, Part, Redirect, Text, Word
 from cmdguard._syntax.words import METACHARACTERS, WordReader, find_in_word
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 # An operator is a string, and so is the end of the text: "".
 Token = Word | Assignment | str
@@ -48,6 +52,17 @@ def literal(token: Token) -> str | None:
         part = token.parts[0]
         return part.text if type(part) is Text and not part.quoted and len(token.parts) == 1 else None
     return token if type(token) is str else None
+
+
+def _written_text(parts: Iterable[Part]) -> str:
+    """The text that expanding `parts` may leave, without what variables and commands add."""
+    pieces = []
+    for part in parts:
+        if isinstance(part, Text):
+            pieces.append(part.text)
+        elif isinstance(part, Parameter) and (word := part.replacement or part.operand):
+            pieces.append(_written_text(word.parts))
+    return "".join(pieces)
 
 
 class TokenReader(WordReader):
@@ -203,8 +218,8 @@ class TokenReader(WordReader):
         parts.append(Text("[", False))
         self.bracketed(parts, "[]")
         if self.peek() in ("=", "+"):
-            text = "".join([part.text for part in parts[1:] if isinstance(part, Text)])
-            parts += [part for part in self.expansion_of(text, start) if not isinstance(part, Text)]
+            again = self.expansion_of(_written_text(parts[1:]), start)
+            parts += [part for part in again if not isinstance(part, Text)]
         parts.append(Text("]", False))
 
     def _array(self, parts: list[Part]) -> None:
