@@ -33,5 +33,7 @@ def loads(text: str) -> Any:
 
 def dumps(value: object) -> str:
     """One line of ASCII."""
-    encode = _json.make_encoder(None, str, _json.encode_basestring_ascii, None, ": ", ", ", False, False, True)
+    encode = _json.make_encoder(
+        None, str, _json.encode_basestring_ascii, None, ": ", ", ", False, False, True
+    )
     return "".join(encode(value, 0))

@@ -80,7 +80,6 @@ class Access(NamedTuple):
     op: str  # One of FILE_OPS.
     path: Value
     extent: str = "entry"  # Or "tree", with all below it; or "contents", only what is below it.
-    filter: tuple[Any, ...] = ()
     detail: str = ""  # The mode, for permissions.
     content: Value | None = None  # What is written, where that is known.
 
@@ -131,7 +130,7 @@ class Flow(NamedTuple):
 class Opaque(NamedTuple):
     """The one route for "could not tell"."""
 
-    why: str  # unparsable, unparsable-script, unknown-code, unknown-program, other-shell, limit, unavailable
+    why: str  # unparsable, unread-script, unknown-code, unknown-program, other-shell, limit, unavailable
     detail: str = ""
 
 

@@ -20,12 +20,16 @@ def one_of(word: object, valid: Iterable[str], place: str, noun: str = "value") 
     choices = sorted(valid)
     if isinstance(word, str) and word in choices:
         return word
-    nearest = difflib.get_close_matches(str(word).lower(), choices, n=1, cutoff=0.5 if len(choices) < 9 else 0)
+    nearest = difflib.get_close_matches(
+        str(word).lower(), choices, n=1, cutoff=0.5 if len(choices) < 9 else 0
+    )
     advice = f"did you mean {nearest[0]!r}?" if nearest else "use one of " + ", ".join(choices)
     raise SchemaError(place, f"unknown {noun} {word!r}; {advice}", str(word))
 
 
-def table(value: object, shape: Mapping[str, type], place: str, required: Iterable[str] = ()) -> dict[str, Any]:
+def table(
+    value: object, shape: Mapping[str, type], place: str, required: Iterable[str] = ()
+) -> dict[str, Any]:
     """Check a table's keys and types. The type `tuple` means strings: a list of them, or just one."""
     if not isinstance(value, dict):
         raise SchemaError(place, "expected a table")

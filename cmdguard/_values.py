@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from cmdguard._record import TYPE_CHECKING, NamedTuple
+from cmdguard._wildcards import is_pattern
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any, Literal
 
 NO_ORIGINS: frozenset[str] = frozenset()
+FIRST_PLACEHOLDER = "\U000f0000"
+"""Where code holds an unknown, one private-use character from here up stands in for it."""
 
 
 class Listing(NamedTuple):
     """The paths that `find ROOT -name '*.pyc'` prints."""
 
     root: Value
-    filter: tuple[Any, ...]  # See `_facts/filters.py`. Empty selects everything.
+    filter: tuple[Any, ...]  # See `_facts/filters.py`.
 
 
 class Piece(NamedTuple):
@@ -23,12 +26,16 @@ class Piece(NamedTuple):
 
     Two kinds are unknowns that can be looked into: `contents` is all the text of a file, and `listing` is
     any one of the paths that a search selects.
+
+    An origin is the absolute path of a file that the piece was made from, or one of: network, socket and
+    decoded; shell, the output of an interactive one; setup, that of a known shell initialiser; script, an
+    unknown of followed code; override, the environment's value for `${X:-default}`; name, see `unknown_name`.
     """
 
     kind: Literal["text", "glob", "unknown", "contents", "listing"]
     text: str  # For an unknown, its source as written, so that a reason can quote it; for contents, the path.
     may_be_empty: bool = False
-    origins: frozenset[str] = NO_ORIGINS  # "network", "decoded", "script", or a file's absolute path.
+    origins: frozenset[str] = NO_ORIGINS
     listing: Listing | None = None
 
 
@@ -101,5 +108,70 @@ def origins_of(*values: Value) -> frozenset[str]:
     return NO_ORIGINS.union(*[piece.origins for value in values for piece in value if piece.origins])
 
 
-FIRST_PLACEHOLDER = "\U000f0000"
-"""Where code holds an unknown, one private-use character from here up stands in for it."""
+def is_certain(value: Value) -> bool:
+    """Whether the value is exactly its text."""
+    return all(piece.kind == "text" and not piece.may_be_empty for piece in value)
+
+
+def maybe_empty(value: Value) -> bool:
+    return all(piece.may_be_empty for piece in value)
+
+
+def is_wholly_unknown(value: Value) -> bool:
+    return bool(value) and all(piece.kind in ("unknown", "contents") for piece in value)
+
+
+def unknown_name(source: str) -> Value:
+    """A number, a date or the like: never empty, and never an absolute path."""
+    return unknown(source, may_be_empty=False, origins=frozenset(("name",)))
+
+
+def derived(source: str, *values: Value) -> Value:
+    """An unknown made from other values."""
+    return unknown(source, origins=origins_of(*values) - {"name"})
+
+
+def word_pattern(text: str) -> Value:
+    """Unquoted text, which is a glob from its first wildcard on."""
+    if not is_pattern(text):
+        return literal(text)
+    first = min(text.index(wildcard) for wildcard in "*?[" if wildcard in text)
+    return (*literal(text[:first]), Piece("glob", text[first:], False, NO_ORIGINS, None))
+
+
+def compact(pieces: Iterable[Piece]) -> Value:
+    """Join neighbouring texts."""
+    result: list[Piece] = []
+    for piece in pieces:
+        if piece.kind == "text" and result and result[-1].kind == "text" and result[-1][2:] == piece[2:]:
+            result[-1] = Piece("text", result[-1].text + piece.text, *piece[2:])
+        elif piece.text:
+            result.append(piece)
+    return tuple(result)
+
+
+def split_all(value: Value, separators: str) -> list[Value]:
+    """Split known text at each of the characters, and drop what is empty."""
+    items: list[list[Piece]] = [[]]
+    same = dict.fromkeys(map(ord, separators), separators[0])
+    for piece in value:
+        if piece.kind != "text":
+            items[-1].append(piece)
+            continue
+        for index, text in enumerate(piece.text.translate(same).split(separators[0])):
+            if index:
+                items.append([])
+            items[-1].append(Piece("text", text, *piece[2:]))
+    return [item for item in map(compact, items) if item]
+
+
+def replaced(value: Value, marker: str, replacement: Value) -> Value:
+    """Put a value wherever known text has the marker, as `xargs -I` does."""
+    pieces: list[Piece] = []
+    for piece in value:
+        if piece.kind == "text" and marker and marker in piece.text:
+            for index, text in enumerate(piece.text.split(marker)):
+                pieces += (*(replacement if index else ()), *literal(text))
+        else:
+            pieces.append(piece)
+    return compact(pieces)

@@ -24,7 +24,7 @@ _TSQL_VERBS = (*_VERBS, "SELECT", "INSERT", "PRINT", "IF", "DECLARE", "COMMIT", 
 _BEFORE_VALUE = ("FROM", "ONLY", "=", ".", "+", "-", "||")
 _AFTER_CONDITION = ("RETURNING", "ORDER BY", "ORDER", "OPTION", "SETTINGS")
 _NOT_COLUMNS = """CONSTRAINT INDEX KEY PRIMARY FOREIGN UNIQUE CHECK DEFAULT NOT IDENTITY EXPRESSION
-    PROJECTION STATISTICS SYSTEM PERIOD""".split()  # noqa: SIM905
+    PROJECTION STATISTICS SYSTEM PERIOD""".split()
 _COMPARISONS = {"<>": operator.ne, "!=": operator.ne, "<": operator.lt, ">": operator.gt, ">=": operator.ge}
 _COMPARISONS |= {"<=": operator.le} | dict.fromkeys(("=", "==", "IS", "<=>", "LIKE"), operator.eq)
 

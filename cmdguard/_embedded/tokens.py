@@ -23,7 +23,7 @@ _NAMES = {
 _INTERPOLATIONS = {"javascript": r"\$\{", "ruby": r"#\{", "perl": r"[$@]\{|[$@]\w+(?:::\w+)*"}
 # After these words, as after an operator, a slash starts a regular expression.
 _BEFORE_OPERAND = """return typeof case in of if unless elsif while until when and or not then else do split
-    grep map puts print unlink system eval""".split()  # noqa: SIM905
+    grep map puts print unlink system eval""".split()
 
 
 class Token(NamedTuple):

@@ -52,7 +52,7 @@ _PARTS = (
 )
 # Asking what kind of thing an item is does not pick among the items.
 _KIND_TESTS = """exists lexists isdir isfile islink is_dir is_file is_symlink isDirectory isFile existsSync
-    exist? directory? file? -e -d -f -l""".split()  # noqa: SIM905
+    exist? directory? file? -e -d -f -l""".split()
 
 
 class Scope(dict[str, Term]):

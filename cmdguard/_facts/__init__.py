@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     Question = tuple[Any, ...]
 
 MAX_FILE_BYTES = 2_000_000
+ANY_DEPTH = 10_000
 
 
 class Unavailable(Exception):

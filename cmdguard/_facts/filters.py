@@ -12,7 +12,7 @@ import os
 import stat
 import time
 
-from cmdguard._facts import Unavailable
+from cmdguard._facts import ANY_DEPTH, Unavailable
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._wildcards import is_pattern, matches
 
@@ -123,4 +123,33 @@ class _Visit:
         age = (time.time() - info.st_mtime) / 60
         age = age // 1440 if kind == "mtime" else age
         bound = float(argument.lstrip("+-"))
-        return age > bound if argument[0] == "+" else age < bound if argument[0] == "-" else abs(age - bound) < 1
+        return (
+            age > bound if argument[0] == "+" else age < bound if argument[0] == "-" else abs(age - bound) < 1
+        )
+
+
+def whole_extent(search: tuple[Any, ...], recursive: bool) -> str:
+    """A search that leaves nothing out takes the "tree" or its "contents"; for any other, ""."""
+    _, least, greatest, test = search
+    file, folder = _AnyPath(is_folder=False), _AnyPath(is_folder=True)
+    for visit in (file, folder):
+        visit.run(test, certain=True)
+    if recursive and folder.surely_taken:
+        return "contents" if least else "tree"
+    return "contents" if file.surely_taken and greatest >= ANY_DEPTH and least <= 1 else ""
+
+
+class _AnyPath(_Visit):
+    """A file or folder of which nothing else is known."""
+
+    def __init__(self, is_folder: bool) -> None:
+        super().__init__("", "", is_folder)
+        self.surely_taken = False
+
+    def run(self, test: tuple[Any, ...], certain: bool) -> bool | None:
+        self.surely_taken |= test[0] == "take" and certain
+        if test[0] == "type":
+            return ("d" if self.is_folder else "f") in test[1]
+        if test[0] in ("and", "or", "not", "true", "take", "prune") or test[1:] == ("*",):
+            return super().run(test, certain)
+        return None

@@ -67,7 +67,11 @@ def _git(top: str, arguments: list[str], settings: dict[str, str], deadline: flo
     # A relative entry would find a `git` in the repository.
     env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
-    env |= {"GIT_DIR": os.path.join(top, ".git"), "GIT_WORK_TREE": top, "GIT_CONFIG_COUNT": str(len(settings))}
+    env |= {
+        "GIT_DIR": os.path.join(top, ".git"),
+        "GIT_WORK_TREE": top,
+        "GIT_CONFIG_COUNT": str(len(settings)),
+    }
     for index, (key, value) in enumerate(settings.items()):
         env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     try:

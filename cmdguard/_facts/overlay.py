@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._facts import Facts
-from cmdguard._values import Value, contents, origins_of, unknown
+from cmdguard._values import Piece, Value, compact, contents, known, literal, origins_of, unknown
 from cmdguard._wildcards import ancestry
 
 _MAX_VERSIONS = 8
@@ -16,17 +16,21 @@ class Overlay:
         self._written: dict[str, list[Value]] = {}
         self._folders: set[str] = set()
         self._origins: dict[str, tuple[str, bool]] = {}
-        self._fresh_names = 0
+        self._fresh_names: set[str] = set()
 
     def fresh_name(self) -> str:
         """A name that no file has yet, for `mktemp` and process substitution."""
-        self._fresh_names += 1
-        return f"{self._fresh_names:X>10}"
+        name = f"{len(self._fresh_names) + 1:X>10}"
+        self._fresh_names.add(name)
+        return name
+
+    def is_fresh(self, path: str) -> bool:
+        return path[-10:] in self._fresh_names
 
     def write(self, path: str, content: Value, *, append: bool, certain: bool) -> None:
         """A write that may not happen leaves the earlier text as a possibility."""
         before = self.versions(path)
-        after = [version + content for version in before] if append else [content]
+        after = [compact(version + content) for version in before] if append else [content]
         if not certain and not append:
             after = [*(version for version in before if version != content), content]
         if len(after) > _MAX_VERSIONS or len(after[-1]) > _MAX_PIECES:
@@ -37,11 +41,30 @@ class Overlay:
         """What the file may hold. A `contents` piece in it is the text that is on the disk now."""
         return self._written.get(path) or [contents(path)]
 
+    def texts(self, value: Value) -> tuple[list[Value], str]:
+        """What a stream may hold once its files are read, and what cut one of them short, if anything."""
+        options: list[Value] = [()]
+        for piece in value:
+            versions = self.versions(piece.text) if piece.kind == "contents" else [(piece,)]
+            options = [option + version for option in options for version in versions][-_MAX_VERSIONS:]
+        cut = ""
+        for index, option in enumerate(options):
+            pieces: list[Piece] = []
+            for piece in option:
+                if piece.kind != "contents":
+                    pieces.append(piece)
+                elif found := self.facts.text(piece.text):
+                    pieces += literal(found[0])
+                    cut = cut or found[1]
+            options[index] = compact(pieces)
+        return options, cut
+
+    def text(self, path: str) -> str | None:
+        """The file's latest text, if it exists and is known."""
+        return known(self.texts(contents(path))[0][-1]) or None
+
     def make_folder(self, path: str) -> None:
         self._folders.update(ancestry(path))
-
-    def made(self, folder: str) -> bool:
-        return folder in self._folders
 
     def relocate(self, source: str, destination: str, *, link: bool) -> None:
         self._origins[destination] = (source, link)
@@ -55,4 +78,6 @@ class Overlay:
         return None
 
     def kind(self, path: str) -> str:
-        return "folder" if path in self._folders else "file" if path in self._written else self.facts.kind(path)
+        return (
+            "folder" if path in self._folders else "file" if path in self._written else self.facts.kind(path)
+        )

@@ -1,0 +1,1 @@
+"""What a grammar cannot say. A handler's module is imported when its program is met."""

@@ -1,0 +1,148 @@
+"""Programs whose output can be known."""
+
+from __future__ import annotations
+
+import os
+
+from cmdguard._programs.invocation import absolute, under
+from cmdguard._record import TYPE_CHECKING
+from cmdguard._syntax import ansi_c
+from cmdguard._values import (
+    Piece,
+    Value,
+    compact,
+    derived,
+    is_certain,
+    joined,
+    known,
+    literal,
+    shown,
+    unknown,
+    unknown_name,
+)
+
+if TYPE_CHECKING:
+    from cmdguard._programs.invocation import Invocation
+
+NEWLINE = literal("\n")
+
+
+def _unescaped(value: Value) -> Value:
+    return compact(p._replace(text=_escapes(p.text)) if p.kind == "text" else p for p in value)
+
+
+def _escapes(text: str) -> str:
+    """Unlike `$'..'`, echo and printf keep a NUL, which then separates names for `xargs -0`."""
+    return "\0".join(map(ansi_c, text.replace("\\000", "\\0").split("\\0"))) if "\\" in text else text
+
+
+def echo(invocation: Invocation) -> None:
+    words, flags = list(invocation.call.argv[1:]), ""
+    while words and (text := known(words[0]) or "")[:1] == "-" and text[1:] and not text[1:].strip("neE"):
+        flags += text
+        del words[0]
+    line = _unescaped(joined(words)) if flags.rfind("e") > flags.rfind("E") else joined(words)
+    invocation.stdout = compact(line if "n" in flags else line + NEWLINE)
+
+
+def printf(invocation: Invocation) -> None:
+    words = list(invocation.call.argv[1:])
+    invocation.stdout = formatted(words[1:] if words[:1] == [literal("--")] else words)
+
+
+def formatted(words: list[Value]) -> Value:
+    if not words or not is_certain(words[0]):
+        return words[0] if len(words) == 1 else derived("$(printf)", *words)
+    first, *directives = _escapes(shown(words[0])).replace("%%", "\uffff").split("%")
+    pending = words[:0:-1]
+    pieces: list[Piece] = []
+    while True:
+        pieces += literal(first)
+        for directive in directives:
+            letter = directive.lstrip("-+ #.*0123456789")
+            argument = pending.pop() if pending else ()
+            is_plain = letter == directive and is_certain(argument)
+            if directive[:1] == "s" or (is_plain and letter[:1] in "qdi" and shown(argument).isalnum()):
+                pieces += argument
+            elif directive[:1] == "b":
+                pieces += _unescaped(argument)
+            elif is_plain and letter[:1] == "q":
+                pieces += literal("'" + shown(argument).replace("'", "'\\''") + "'")
+            else:
+                pieces += unknown_name("%d") if letter[:1] in "diuxof" else derived("$(printf)", argument)
+            pieces += literal(letter[1:])
+        if not (pending and directives):
+            return compact(p._replace(text=p.text.replace("\uffff", "%")) for p in pieces)
+
+
+def cat(invocation: Invocation) -> None:
+    texts = [invocation.read(path) for path in invocation.operands or [literal("-")]]
+    if not invocation.arguments.options:
+        invocation.stdout = joined(texts, "")
+
+
+def pwd(invocation: Invocation) -> None:
+    invocation.stdout = invocation.cwd + NEWLINE
+
+
+def _each_line(invocation: Invocation, lines: list[Value]) -> None:
+    invocation.stdout = compact(joined(lines, "\n") + NEWLINE)
+
+
+def _something(source: str, path: Value) -> Value:
+    return (derived(source, path)[0]._replace(may_be_empty=False),)
+
+
+def dirname(invocation: Invocation) -> None:
+    def parent(path: Value) -> Value:
+        text = known(path) if is_certain(path) else None
+        if text is None:
+            return _something("$(dirname)", path)
+        return literal(os.path.dirname(text.rstrip("/") or text) or ".")
+
+    _each_line(invocation, list(map(parent, invocation.operands)))
+
+
+def basename(invocation: Invocation) -> None:
+    operands = invocation.operands
+    if operands and not invocation.arguments.options and all(map(is_certain, operands)):
+        name = os.path.basename(shown(operands[0]).rstrip("/")) or shown(operands[0])[:1]
+        _each_line(invocation, [literal(name.removesuffix(shown(joined(operands[1:]))) or name)])
+    elif operands and any(piece.kind in ("glob", "listing") for piece in operands[0]):
+        _each_line(invocation, [unknown_name("$(basename)")])
+    else:
+        _each_line(invocation, [_something("$(basename)", joined(operands))])
+
+
+def realpath(invocation: Invocation) -> None:
+    def real(path: Value) -> Value:
+        place = invocation.locate(path) if is_certain(path) else None
+        return literal(invocation.disk.facts.resolve(place)) if place else under(invocation.cwd, path)
+
+    if invocation.has("relative") or (
+        invocation.arguments.words == ["readlink"] and not invocation.has("full")
+    ):
+        return
+    _each_line(invocation, list(map(real, invocation.operands)))
+
+
+def mktemp(invocation: Invocation) -> None:
+    template = invocation.operands[0] if invocation.operands else literal("tmp.")
+    folder = invocation.last("folder")
+    if not folder:
+        folder = literal("/tmp") if invocation.has("folder", "temporary") or not invocation.operands else ()
+    stem = template[:-1] + literal(template[-1].text.rstrip("X")) if template else ()
+    path = compact((*folder, *literal("/" * bool(folder)), *stem, *literal(invocation.disk.fresh_name())))
+    path = tuple(piece._replace(may_be_empty=False) for piece in path)
+    if invocation.has("directory") and (place := absolute(invocation.cwd, path)):
+        invocation.disk.make_folder(place)
+    _each_line(invocation, [path])
+
+
+def which(invocation: Invocation) -> None:
+    """We do not search PATH, but whatever is found has the name that was asked for."""
+    if len(invocation.operands) == 1 and (name := known(invocation.operands[0])):
+        folder = Piece("unknown", f"$(which {name})", False)
+        invocation.stdout = (folder, *literal(f"/{name}\n"))
+    else:
+        invocation.stdout = unknown("$(which)")

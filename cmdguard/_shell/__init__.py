@@ -1,0 +1,75 @@
+"""What an action would run, and with which effects. This package owns the only recursion and budget."""
+
+from __future__ import annotations
+
+import sys
+
+from cmdguard._facts.overlay import Overlay
+from cmdguard._model import Access, Action, LimitExceeded, Opaque, Run, Site
+from cmdguard._programs.invocation import under
+from cmdguard._record import TYPE_CHECKING
+from cmdguard._shell import control
+from cmdguard._shell.reading import read
+from cmdguard._shell.scope import Analysis, Scope
+from cmdguard._shell.state import CWD, Binding, State, merge_all
+from cmdguard._shell.subshells import run_to_exit
+from cmdguard._shell.world import World
+from cmdguard._values import literal, unknown
+
+if TYPE_CHECKING:
+    from cmdguard._facts import Facts
+    from cmdguard._programs import Grammars
+
+MAX_COMMAND_LENGTH = 2_000_000
+_PYTHON_FRAMES = 12_000
+
+
+def analyse(action: Action, grammars: Grammars, facts: Facts) -> Analysis:
+    """Past a limit, the effects found so far stand, and an Opaque stands for all the rest."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
+    analysis = Analysis(Overlay(facts), grammars, control.run)
+    scope = Scope(action.command, [])
+    variables = {"HOME": action.home, **dict(action.env)}
+    slots = {
+        name: (Binding((literal(text),), True),) for name, text in variables.items() if name.isidentifier()
+    }
+    state = State({**slots, CWD: (Binding((literal(action.cwd),)),)})
+    whole = scope.site(0, len(action.command))
+    try:
+        if len(action.command) > MAX_COMMAND_LENGTH:
+            raise LimitExceeded(f"more than {MAX_COMMAND_LENGTH:,} characters")
+        if action.dialect in ("powershell", "fish"):
+            analysis.effects.append((Opaque("other-shell", action.dialect), whole))
+        elif action.command:
+            _run_command(analysis, state, scope, action.dialect)
+        _change_files(World(analysis, state, scope, None), action)
+    except LimitExceeded as limit:
+        analysis.effects.append((Opaque("limit", str(limit)), whole))
+    except RecursionError:
+        analysis.effects.append((Opaque("limit", "nesting too deep to follow"), whole))
+    return analysis
+
+
+def _run_command(analysis: Analysis, state: State, scope: Scope, dialect: str) -> None:
+    node = read(analysis, scope)
+    if dialect == "typed":
+        analysis.effects.clear()  # What is not shell may be meant for a prompt or a REPL.
+    endings = run_to_exit(analysis, node, state, scope)
+    while dialect == "lint" and analysis.uncalled:
+        # Something else may source the file and call these.
+        body, defined, inner = analysis.uncalled.pop(next(iter(analysis.uncalled)))
+        inner = inner._replace(returns=[], local_names=[], tested=False, capturing=False, outer=None)
+        start = (merge_all(endings[-1]) or defined).bind("@", Binding((unknown("$@"),), wide=True))
+        run_to_exit(analysis, body, start, inner)
+        analysis.uncalled.pop(id(body), None)
+
+
+def _change_files(world: World, action: Action) -> None:
+    for op, path in action.files:
+        place = action.home + path[1:] if path.startswith("~/") else path
+        description = f"{op} {path}"
+        world.touch(Access(op, under(world.cwd, literal(place))), Site(description, 0, len(description)))
+    if action.patch:
+        from cmdguard._shell.code import run_child
+
+        run_child(world, Run(code=literal(action.patch), language="patch"), Site("apply_patch", 0, 11))

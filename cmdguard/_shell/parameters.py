@@ -1,0 +1,232 @@
+"""Parameter expansion: `$x`, `${x:-default}`, `${x%suffix}`, `"$@"` and the rest."""
+
+from __future__ import annotations
+
+from cmdguard._record import TYPE_CHECKING
+from cmdguard._shell.state import ARGUMENTS, INHERITED, NOUNSET, Binding
+from cmdguard._shell.words import Fields, add_parts, expand_one, expand_pattern, field_separators
+from cmdguard._shell.world import Abort
+from cmdguard._values import (
+    Piece,
+    Value,
+    is_certain,
+    joined,
+    known_prefix,
+    literal,
+    maybe_empty,
+    origins_of,
+    shown,
+    unknown,
+    unknown_name,
+)
+from cmdguard._wildcards import is_pattern, matches
+
+if TYPE_CHECKING:
+    from cmdguard._shell.world import World
+    from cmdguard._syntax.tree import Parameter
+
+_NAMES = frozenset(
+    "$ ! ? # - BASHPID EUID HOSTNAME LINENO LOGNAME OSTYPE PPID RANDOM SECONDS UID USER".split()
+)
+_USUAL = {
+    "TMPDIR": (Piece("text", "/tmp", True),),
+    "SHELL": (Piece("text", "/bin/sh", True),),
+    "BASH": (Piece("text", "/bin/bash", True),),
+    "PATH": unknown("$PATH", may_be_empty=False),
+    "0": unknown("$0", may_be_empty=False),
+}
+_LONGEST_MATCHED = 1_000
+
+
+def value_of(world: World, name: str) -> Value:
+    items, _ = _lookup(world, name, None)
+    return items[0] if items else ()
+
+
+def _lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value, ...] | None, bool]:
+    """The items that a parameter names (None if it is unset), and whether their number is known."""
+    if name in ("@", "*"):
+        name, subscript = ARGUMENTS, "@"
+    elif name.isascii() and name.isdigit() and name.strip("0"):
+        name, subscript = ARGUMENTS, str(int(name[:9]) - 1)
+    if name == "PWD" and world.state.options(name)[0] is INHERITED:
+        return (world.cwd,), True
+    binding = world.binding(name)
+    if binding is INHERITED:
+        if name in _NAMES:
+            return (unknown_name(f"${name}"),), True
+        source = (
+            f"${int(subscript) + 1}" if name == ARGUMENTS and subscript != "@" and subscript else f"${name}"
+        )
+        return (_USUAL.get(name) or world.unknown(source, not world.state.is_on(NOUNSET)),), False
+    items = world.recalled(binding)
+    if binding.items is None or subscript in ("@", "*"):
+        return None if binding.items is None else items, not binding.wide
+    position = _integer(subscript or "0")
+    if binding.wide or position is None:
+        return (items[0] if binding.wide else _blurred(world, f"${name}", *items),), False
+    return (items[position],) if -len(items) <= position < len(items) else None, True
+
+
+def _integer(text: str) -> int | None:
+    text = text.strip(" ()")
+    return int(text) if text.isascii() and text.removeprefix("-").isdigit() and len(text) < 10 else None
+
+
+def _blurred(world: World, source: str, *values: Value) -> Value:
+    """An unknown made from the values. It is their maker's, the agent's or a script's, if they have one."""
+    may_be_empty = not values or any(map(maybe_empty, values))
+    return world.fresh(unknown(source, may_be_empty=may_be_empty, origins=origins_of(*values)))
+
+
+def add_parameter(fields: Fields, part: Parameter) -> None:
+    world, name, operator = fields.world, part.name, part.operator
+    subscript = None
+    if part.subscript is not None:
+        subscript = expand_pattern(world, part.subscript) or "?"
+    is_list = name in ("@", "*") or subscript in ("@", "*")
+    if name == "#" or part.prefix == "#":
+        items, counted = _lookup(world, "@" if name == "#" else name, subscript)
+        text = shown(joined(items or ()))
+        counted &= is_list or name == "#" or is_certain(joined(items or ()))
+        size = len(items or ()) if is_list or name == "#" else len(text)
+        fields.add(literal(str(size)) if counted else unknown_name(part.source))
+        return
+    if part.prefix == "!" and not is_list and operator not in ("*", "@"):
+        pointer = value_of(world, name)
+        name = shown(pointer) if is_certain(pointer) and shown(pointer).replace("_", "").isalnum() else ""
+    elif part.prefix:
+        name = ""
+    items, counted = _lookup(world, name, subscript) if name else ((world.unknown(part.source),), False)
+
+    if operator.lstrip(":") in ("-", "=", "+", "?"):
+        items = _defaulted(fields, part, name, items, counted)
+        if items is None:
+            return
+    elif items is None and not is_list and world.state.is_on(NOUNSET):
+        raise Abort
+    elif operator == ":" and is_list:
+        whole = (value_of(world, "0"), *(items or ())) if name in ("@", "*") else items or ()
+        span = _span(world, part, len(whole))
+        items = whole[span] if span and counted else (_blurred(world, part.source, (), *(items or ())),)
+    elif operator or not name:
+        items = tuple(_transformed(world, part, item) for item in items or (() if is_list else ((),)))
+
+    if "*" in (name, subscript) and (part.quoted or not fields.split):
+        separators = field_separators(world)
+        items = (_blurred(world, "$*", ()) if separators is None else joined(items or (), separators[:1]),)
+    elif not fields.split or not (is_list or items):
+        items = (joined(items or ()),)
+    for index, item in enumerate(items or ()):
+        if index:
+            fields.end_field()
+        fields.add_expansion(item, part.quoted)
+
+
+def _defaulted(
+    fields: Fields, part: Parameter, name: str, items: tuple[Value, ...] | None, counted: bool
+) -> tuple[Value, ...] | None:
+    """The items for `:-`, `:=`, `:+` and `:?`, or None if the operand was added in their place."""
+    world, kind, strict = fields.world, part.operator[-1], part.operator[0] == ":"
+    value = joined(items or ())
+    if not items or (strict and not value):
+        present = False
+    elif (counted and not (strict and maybe_empty(value))) or (
+        not maybe_empty(value) and not world.state.is_on(NOUNSET)
+    ):
+        present = True
+    else:
+        if kind != "?" and name not in world.defaulted:
+            choice = world.choose(2)
+            world.defaulted[name] = choice == 1
+        present = kind == "?" or world.defaulted[name]
+        if present:
+            # A value that is given to override a default is the user's own choice.
+            mark = {"override"} if kind != "?" and part.operand and part.operand.parts else set()
+            items = tuple(_settled(item, strict, mark) for item in items)
+            if kind in "?=" and name.isidentifier() and part.subscript is None and name != "PWD":
+                world.assign(name, items, world.binding(name).exported)
+            if kind == "?":
+                expand_one(world, part.operand)
+    if present != (kind == "+"):
+        return items
+    if kind in "?=":
+        default = expand_one(world, part.operand)
+        if kind == "?":
+            raise Abort
+        world.assign(name or "_", (default,))
+        return (default,)
+    if part.quoted:
+        fields.add(())
+    add_parts(fields, part.operand.parts if part.operand else (), operand=True)
+    return None
+
+
+def _settled(value: Value, non_empty: bool, mark: set[str]) -> Value:
+    return tuple(
+        piece._replace(may_be_empty=piece.may_be_empty and not non_empty, origins=piece.origins | mark)
+        for piece in value
+    )
+
+
+def known_not_empty(binding: Binding, value: Value) -> Binding:
+    return Binding((_settled(value, True, set()),), binding.exported, binding.doubt)
+
+
+def _span(world: World, part: Parameter, size: int) -> slice | None:
+    offset = _integer(expand_pattern(world, part.operand) or "?")
+    length = _integer(expand_pattern(world, part.replacement) or "?") if part.replacement else size
+    if offset is None or length is None:
+        return None
+    start = offset if offset >= 0 else size + offset if -offset <= size else size
+    return slice(start, start + length if length >= 0 else length)
+
+
+def _transformed(world: World, part: Parameter, value: Value) -> Value:
+    operator, text = part.operator, shown(value)
+    is_plain = all(piece.kind == "text" for piece in value) and len(text) <= _LONGEST_MATCHED
+    result: str | None = None
+    if operator == ":":
+        span = _span(world, part, len(text))
+        result = text[span] if span else None
+    else:
+        pattern = expand_pattern(world, part.operand)
+        replacement = expand_one(world, part.replacement)
+        if pattern == "/" and operator[:1] == "%" and value and not is_plain:
+            last = value[-1]._replace(text=value[-1].text.removesuffix("/"))
+            if last.kind in ("text", "glob"):
+                return (*value[:-1], last) if last.text else value[:-1]
+        if is_plain and pattern is not None and is_certain(replacement) and "&" not in shown(replacement):
+            world.analysis.spend(len(text) // 50)
+            result = _edited(text, operator, pattern, shown(replacement))
+    if is_plain and result is not None:
+        return tuple(piece._replace(may_be_empty=maybe_empty(value)) for piece in literal(result))
+    if value and value[-1].kind in ("glob", "listing"):
+        # `${f%.zip}` for f in `dist/*.zip` is some name in dist, not all that the shorter glob selects.
+        folder = value[0].listing.root + literal("/") if value[0].listing else literal(known_prefix(value))
+        return (() if operator[:1] == "#" else folder) + unknown_name(part.source)
+    return _blurred(world, part.source, value)
+
+
+def _edited(text: str, operator: str, pattern: str, replacement: str) -> str | None:
+    if operator in ("^^", ",,", "^", ",") and not pattern:
+        head = text if len(operator) == 2 else text[:1]
+        return (head.upper() if operator[0] == "^" else head.lower()) + text[len(head) :]
+    cuts = range(len(text) + 1)
+    if operator in ("#", "##", "/#"):
+        cut = next((n for n in cuts[:: 1 if operator == "#" else -1] if matches(pattern, text[:n])), None)
+        return text if cut is None else replacement + text[cut:]
+    if operator in ("%", "%%", "/%"):
+        cut = next((n for n in cuts[:: -1 if operator == "%" else 1] if matches(pattern, text[n:])), None)
+        return text if cut is None else text[:cut] + replacement
+    if operator in ("/", "//") and not is_pattern(pattern):
+        return text.replace(pattern, replacement, 1 if operator == "/" else -1) if pattern else text
+    if operator in ("/", "//") and 0 < len(text) <= 100:
+        result, start = "", 0
+        while start < len(text):
+            end = next((n for n in cuts[:start:-1] if matches(pattern, text[start:n])), None)
+            result, start = (result + replacement, end) if end else (result + text[start], start + 1)
+            if end and operator == "/":
+                break
+        return result + text[start:]
+    return None

@@ -1,0 +1,87 @@
+"""Running shell apart from its caller: subshells, pipeline stages, substitutions and child shells."""
+
+from __future__ import annotations
+
+from cmdguard._record import TYPE_CHECKING
+from cmdguard._shell.state import CWD, ERREXIT, OUTPUT, TRAPS, Binding, Outcome, State, merge_all, widened
+from cmdguard._syntax.tree import Simple, Substitution
+from cmdguard._values import Value, compact, literal, shown
+
+if TYPE_CHECKING:
+    from cmdguard._shell.scope import Analysis, Scope
+    from cmdguard._shell.world import World
+    from cmdguard._syntax.tree import Node
+
+NO_OUTPUT = (Binding(((),)),)
+_NO_TRAPS = (Binding(()),)
+
+
+def run_to_exit(analysis: Analysis, node: Node, state: State, scope: Scope) -> list[Outcome]:
+    """Run a shell to its end, its traps included, and return each way in which it may end."""
+    endings: list[Outcome] = []
+    returns = None if scope.returns is None else endings
+    scope = scope._replace(exits=endings, returns=returns, loops=())
+    if any(binding.items for binding in state.options(TRAPS)):
+        state = state.updated({TRAPS: _NO_TRAPS})
+    endings.append(analysis.run(node, state, scope))
+    trapped = merge_all(
+        end for ending in endings for end in ending if end and any(b.items for b in end.options(TRAPS))
+    )
+    if trapped:
+        from cmdguard._shell.code import run_traps
+
+        endings.append(run_traps(analysis, trapped, scope))
+    return endings
+
+
+def run_subshell(analysis: Analysis, node: Node, state: State, scope: Scope) -> Outcome:
+    """Of all that a subshell does to its state, only its output and its status come back."""
+    endings = run_to_exit(analysis, node, state, scope)
+    if scope.capturing:
+        ok = merge_all(state.restored([OUTPUT], end.ok) for end in endings if end.ok)
+        failed = merge_all(state.restored([OUTPUT], end.failed) for end in endings if end.failed)
+    else:
+        ok = state if any(end.ok for end in endings) else None
+        failed = state if any(end.failed for end in endings) else None
+    # One that never ends, such as a server's loop, can still be killed.
+    return Outcome(ok, failed if ok or failed else state)
+
+
+def capture(analysis: Analysis, node: Node, state: State, scope: Scope) -> Value:
+    endings = run_to_exit(analysis, node, state.updated({OUTPUT: NO_OUTPUT}), scope._replace(capturing=True))
+    return printed([end for ending in endings for end in ending if end])
+
+
+def printed(states: list[State]) -> Value:
+    """The one value that stands for the output in any of the states."""
+    sure = [state for state in states if not all(binding.doubt for binding in state.options(CWD))]
+    options = tuple(dict.fromkeys(binding for state in sure or states for binding in state.options(OUTPUT)))
+    if len(options) != 1:
+        return widened(OUTPUT, options).value if options else ()
+    if sure and any(state.options(OUTPUT) == NO_OUTPUT for state in states):
+        # `$(cd x && pwd)` is the folder, or else nothing.
+        return tuple(piece._replace(may_be_empty=True) for piece in options[0].value)
+    return options[0].value
+
+
+def substitute(world: World, part: Substitution) -> Value:
+    analysis, body = world.analysis, part.body
+    scope = world.scope._replace(outer=world, doubt=world.doubt, tested=False)
+    state = world.state.bind(ERREXIT, Binding(None))
+    if isinstance(body, Simple) and not body.words and [r.operator for r in body.redirects] == ["<"]:
+        from cmdguard._shell.redirects import redirect
+
+        output = redirect(world, body.redirects, scope.site(body.start, body.end))[0] or ()
+    else:
+        if part.kind == ">":
+            scope = scope._replace(stdin=scope.stdin or world.unknown(part.source))
+        output = capture(analysis, body, state, scope)
+    if part.kind != "$":
+        path = f"/dev/fd/{analysis.disk.fresh_name()}"
+        analysis.disk.write(path, output, append=False, certain=True)
+        return literal(path)
+    while output and output[-1].kind == "text" and output[-1].text.endswith("\n"):
+        output = compact((*output[:-1], output[-1]._replace(text=output[-1].text.rstrip("\n"))))
+    if len(output) == 1 and output[0].kind == "unknown" and shown(output).startswith(("$(", "$>")):
+        output = (output[0]._replace(text=part.source),)
+    return world.fresh(output)

@@ -1,0 +1,107 @@
+"""From a path as a program is told it to the targets that rules judge."""
+
+from __future__ import annotations
+
+import os
+
+from cmdguard._model import UNKNOWN_NAME, Access, File, Site, Target
+from cmdguard._programs.invocation import absolute
+from cmdguard._record import TYPE_CHECKING
+from cmdguard._values import Piece, Value, compact, literal, origins_of, shown, unknown, unknown_name
+from cmdguard._wildcards import escape, is_within
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from cmdguard._shell.world import World
+
+_NOT_THE_AGENTS = frozenset(("script", "override"))
+_WRITES = ("overwrite", "append", "edit")
+_ON_THE_LINK_ITSELF = ("delete", "move", "discard")
+_MAX_PATH = 4096
+
+
+def touch(world: World, access: Access, site: Site) -> None:
+    path, search = access.path, ()
+    if not path:
+        return
+    if (listing := path[0].listing) is not None:
+        path, search = listing.root, listing.filter
+        if access.path[1:]:
+            # `"$found"/build` is no longer what the search selected, only something below its root.
+            path, search = path + literal("/") + unknown_name(shown(access.path[:1])) + access.path[1:], ()
+    if search and access.op in ("delete", "shred", "move", "permissions"):
+        from cmdguard._facts.filters import whole_extent
+
+        if extent := whole_extent(search, recursive=access.extent != "entry" and access.op != "permissions"):
+            access, search = access._replace(extent=extent), ()
+
+    for target in _targets(world, access, path, search):
+        if target.path != UNKNOWN_NAME or not origins_of(path) & _NOT_THE_AGENTS:
+            world.emit(File(access.op, target, access.detail, "", ""), site)
+    if access.op == "delete" and access.extent != "entry" and not search:
+        _suppose_empty(world, access, path, site)
+    if access.op in _WRITES and not search and not world.doubt and world.scope.machine == "local":
+        if (place := absolute((), path)) and (access.op != "edit" or access.content):
+            content = unknown(place) if access.content is None else access.content
+            world.analysis.disk.write(
+                place, content, append=access.op == "append", certain=not world.scope.branches
+            )
+
+
+def _suppose_empty(world: World, access: Access, path: Value, site: Site) -> None:
+    """`rm -rf "$X/"*` is `rm -rf /*` if X is empty. Each variable may be, and so may all of them."""
+    suspects = [piece for piece in path if piece.may_be_empty and not piece.origins & _NOT_THE_AGENTS]
+    for gone in [[piece] for piece in suspects[:8]] + [suspects] * (len(suspects) > 1):
+        rest = compact(piece for piece in path if piece not in gone)
+        # A value that we know unless something failed, as for $TMPDIR, counts only where all would be lost.
+        if not rest or (gone[0].kind == "text" and shown(rest).strip("/*.")):
+            continue
+        if rest[0].kind in ("text", "glob") and not rest[0].text.startswith("/"):
+            rest = world.cwd + literal("/") + rest
+        for target in _targets(world, access, rest, ()):
+            world.emit(File("delete", target, "", "empty-variable", gone[0].text), site)
+
+
+def _targets(world: World, access: Access, path: Value, search: tuple[Any, ...]) -> list[Target]:
+    machine, disk = world.scope.machine, world.analysis.disk
+    written = _spelled(path)[:_MAX_PATH]
+    for inside, outside in sorted(world.scope.mounts, reverse=True):
+        if is_within(_normal(written), inside):
+            below = _normal(written)[len(inside) :]
+            kind = path[-1].kind if path[-1].kind == "glob" else "text"
+            path = compact((*outside, Piece(kind, below)))
+            written, machine = _spelled(path), "local"
+            break
+    follow = (
+        access.op not in _ON_THE_LINK_ITSELF or written.endswith(("/", "/.")) or access.extent == "contents"
+    )
+    place, extent, pattern = _normal(written), access.extent, ""
+    if any(piece.kind == "glob" for piece in path):
+        pattern = _normal("".join(p.text if p.kind == "glob" else escape(_spelled((p,))) for p in path))
+        pattern += "/" * written.endswith("/")
+        while extent != "entry" and not search and os.path.basename(place) in ("*", "**"):
+            place, extent, follow = os.path.dirname(place), "contents", True
+    places = [place]
+    if machine == "local" and place.startswith("/") and not pattern:
+        if "/../" in written + "/":
+            # `..` leads out of the folder that a link points to, not back to where the link is.
+            head, _, tail = (written + "/").rpartition("/../")
+            places.append(_normal(f"{disk.facts.resolve(head + '/..')}/{tail}"))
+        if (former := disk.former_path(place, follow=follow)) and access.op in ("delete", "shred"):
+            places.append(former)
+    return [Target(each, extent, pattern, search, follow, machine) for each in dict.fromkeys(places)]
+
+
+def _spelled(path: Value) -> str:
+    text = "".join([piece.text if piece.kind in ("text", "glob") else UNKNOWN_NAME for piece in path])
+    while UNKNOWN_NAME * 2 in text:
+        text = text.replace(UNKNOWN_NAME * 2, UNKNOWN_NAME)
+    return text
+
+
+def _normal(path: str) -> str:
+    if path.startswith("/"):
+        return os.path.normpath("/" + path.lstrip("/"))
+    normal = os.path.normpath(path)
+    return normal if normal.startswith(UNKNOWN_NAME) or UNKNOWN_NAME not in path else UNKNOWN_NAME

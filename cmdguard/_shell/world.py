@@ -1,0 +1,146 @@
+"""One way that a command may go.
+
+After a branch a variable may hold any of a few values. Expansion still deals with one value at a time: at
+each fork it takes the branch that its world is told to, and the command is run again for every other.
+"""
+
+from __future__ import annotations
+
+from cmdguard._model import Access, Effect, File, Site
+from cmdguard._record import TYPE_CHECKING
+from cmdguard._shell.state import (
+    CWD,
+    EXPORT_ALL,
+    INHERITED,
+    NEVER,
+    OUTPUT,
+    Binding,
+    Outcome,
+    State,
+    combine,
+    widened,
+)
+from cmdguard._values import Value, compact, unknown
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from cmdguard._shell.scope import Analysis, Scope
+
+MAX_WORLDS = 64
+_SCRIPT = frozenset(("script",))
+
+
+class Abort(Exception):
+    """The shell exits in the middle of an expansion, as for `${unset:?}`."""
+
+
+class World:
+    def __init__(self, analysis: Analysis, state: State, scope: Scope, decisions: list[int] | None) -> None:
+        """With `decisions` None, the world is not run again, so it cannot fork."""
+        self.analysis, self.state, self.scope = analysis, state, scope
+        self.doubt = scope.doubt
+        self.trail: list[tuple[int, int]] = []
+        self.defaulted: dict[str, bool] = {}
+        self._decisions = decisions
+        self._breadth = 1
+
+    def choose(self, count: int) -> int | None:
+        """Take one of several branches; None once there are too many to try."""
+        if self._decisions is None or self._breadth * count > MAX_WORLDS:
+            return None
+        self._breadth *= count
+        taken = self._decisions[len(self.trail)] if len(self.trail) < len(self._decisions) else 0
+        self.trail.append((taken, count))
+        return taken
+
+    def binding(self, name: str) -> Binding:
+        options = self.state.options(name)
+        if len(options) == 1:
+            return options[0]
+        outer = self.scope.outer
+        if outer and (outer.state.options(name) is options or len(outer.state.options(name)) == 1):
+            chosen = outer.binding(name)
+            if chosen in options:
+                self.state, self.doubt = self.state.bind(name, chosen), self.doubt or outer.doubt
+                return chosen
+        index = self.choose(len(options))
+        chosen = widened(name, options) if index is None else options[index]
+        if chosen.doubt and not all(binding.doubt for binding in options):
+            self.doubt = self.doubt or chosen.doubt
+        self.state = self.state.bind(name, chosen)
+        return chosen
+
+    @property
+    def cwd(self) -> Value:
+        return self.binding(CWD).value
+
+    def recalled(self, binding: Binding) -> tuple[Value, ...]:
+        """A binding's items. What a sourced script left unknown is, in the agent's own text, the agent's."""
+        items = binding.items or ()
+        if self.scope.followed:
+            return tuple(map(self.fresh, items)) if binding.wide else items
+        return tuple(
+            tuple([p._replace(origins=p.origins - _SCRIPT) if "script" in p.origins else p for p in item])
+            for item in items
+        )
+
+    def fresh(self, value: Value) -> Value:
+        """Mark the unknowns that followed code makes for itself."""
+        if not self.scope.followed:
+            return value
+        return tuple(p if p.kind == "text" else p._replace(origins=p.origins | _SCRIPT) for p in value)
+
+    def unknown(self, source: str, may_be_empty: bool = True) -> Value:
+        return self.fresh(unknown(source, may_be_empty=may_be_empty))
+
+    def assign(self, name: str, items: tuple[Value, ...] | None, export: bool | None = None) -> None:
+        if export is None:
+            before = self.state.options(name)
+            export = self.state.is_on(EXPORT_ALL) or any(b.exported and b is not INHERITED for b in before)
+        self.state = self.state.bind(name, Binding(items, export, self.doubt, False, None))
+
+    def print(self, value: Value) -> None:
+        if self.scope.capturing and value:
+            before = self.state.options(OUTPUT)
+            self.analysis.spend(sum(len(binding.value) for binding in before) // 64)
+            after = tuple(Binding((compact(binding.value + value),)) for binding in before)
+            self.state = self.state.updated({OUTPUT: (widened(OUTPUT, after),) if before[0].wide else after})
+
+    def emit(self, effect: Effect, site: Site) -> None:
+        """All but a recursive delete is judged on the supposition that each `cd` works."""
+        if not self.doubt:
+            self.analysis.effects.append((effect, site))
+        elif isinstance(effect, File) and effect.op == "delete" and not effect.assuming:
+            self.analysis.effects.append((effect._replace(assuming="failed-cd", culprit=self.doubt), site))
+
+    def touch(self, access: Access, site: Site) -> None:
+        from cmdguard._shell.targets import touch
+
+        touch(self, access, site)
+
+    def succeed(self) -> Outcome:
+        return Outcome(self.state, None)
+
+    def finish(self) -> Outcome:
+        return Outcome(self.state, self.state)
+
+
+def in_each_world(analysis: Analysis, state: State, scope: Scope, act: Callable[[World], Outcome]) -> Outcome:
+    outcomes = []
+    decisions: list[int] = []
+    while True:
+        analysis.spend(1)
+        world = World(analysis, state, scope, decisions)
+        try:
+            outcomes.append(act(world))
+        except Abort:
+            scope.exits.append(Outcome(None, world.state))
+            outcomes.append(NEVER)
+        trail = world.trail
+        while trail and trail[-1][0] + 1 == trail[-1][1]:
+            trail.pop()
+        if not trail:
+            return outcomes[0] if len(outcomes) == 1 else combine(outcomes)
+        decisions = [taken for taken, _ in trail]
+        decisions[-1] += 1
