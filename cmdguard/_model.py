@@ -29,6 +29,7 @@ class Action(NamedTuple):
     # "bash"; "powershell" or "fish", which are not read; "typed" into a program that may be a shell;
     # or "lint", a file that will run elsewhere and later.
     dialect: str = "bash"
+    unknowns: Value = ()  # What the placeholder characters in a linted `command` stand for, in order.
 
 
 class Site(NamedTuple):

@@ -22,12 +22,16 @@ if TYPE_CHECKING:
 
 MAX_COMMAND_LENGTH = 2_000_000
 _PYTHON_FRAMES = 12_000
+_LINT_STEPS_A_CHARACTER = 4
 
 
 def analyse(action: Action, grammars: Grammars, facts: Facts) -> Analysis:
     """Past a limit, the effects found so far stand, and an Opaque stands for all the rest."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
     analysis = Analysis(Overlay(facts), grammars, control.run)
+    if action.dialect == "lint":
+        analysis.costs = {}
+        analysis.max_steps += _LINT_STEPS_A_CHARACTER * len(action.command)
     scope = Scope(action.command, [])
     variables = {"HOME": action.home, **dict(action.env)}
     slots = {
@@ -36,6 +40,7 @@ def analyse(action: Action, grammars: Grammars, facts: Facts) -> Analysis:
     state = State({**slots, CWD: (Binding((literal(action.cwd),)),)})
     whole = scope.site(0, len(action.command))
     try:
+        analysis.encode(action.unknowns)
         if len(action.command) > MAX_COMMAND_LENGTH:
             raise LimitExceeded(f"more than {MAX_COMMAND_LENGTH:,} characters")
         if action.dialect in ("powershell", "fish"):

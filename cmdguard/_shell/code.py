@@ -86,7 +86,7 @@ def call_function(world: World, name: str, function: Any, argv: list[Value], sit
     body, source, file, followed = function
     world.analysis.uncalled.pop(id(body), None)
     frames = _entered(world, name, site)
-    if frames is None:
+    if frames is None or world.analysis.is_exhausted(body):
         world.print(world.unknown(f"$({name})"))
         return world.finish()
     returns: list[Outcome] = []
@@ -100,7 +100,9 @@ def call_function(world: World, name: str, function: Any, argv: list[Value], sit
         local_names=names,
         loops=(),
     )
+    steps = world.analysis.steps
     outcome = world.analysis.run(body, world.state.bind(ARGUMENTS, Binding(tuple(argv[1:]))), scope)
+    world.analysis.charge(body, world.analysis.steps - steps)
     return _returning(world, outcome, returns, names)
 
 

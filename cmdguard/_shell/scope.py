@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MAX_STEPS = 60_000
 MAX_DEPTH = 200
 _MAX_PLACEHOLDERS = 60_000
+_STEPS_A_FUNCTION, _STEPS_A_CALL = 1_000, 20
 
 
 class Frame(NamedTuple):
@@ -70,7 +71,8 @@ class Analysis:
         self.effects: list[tuple[Effect, Site]] = []
         self.uncalled: dict[int, tuple[Node, State, Scope]] = {}
         self.trees: dict[str, Node] = {}
-        self.steps = 0
+        self.steps, self.max_steps = 0, MAX_STEPS
+        self.costs: dict[int, tuple[int, int]] | None = None  # For lint: each function's calls and steps.
         self._characters: dict[Piece, str] = {}
         self.placeholders: dict[str, Piece] = {}
 
@@ -79,8 +81,18 @@ class Analysis:
 
     def spend(self, steps: int) -> None:
         self.steps += steps
-        if self.steps > MAX_STEPS:
-            raise LimitExceeded(f"more than {MAX_STEPS:,} steps of analysis")
+        if self.steps > self.max_steps:
+            raise LimitExceeded(f"more than {self.max_steps:,} steps of analysis")
+
+    def is_exhausted(self, function: Node) -> bool:
+        """A file must be judged whole in linear time, so a costly function is followed only so often."""
+        calls, steps = (self.costs or {}).get(id(function), (0, 0))
+        return steps > _STEPS_A_FUNCTION + _STEPS_A_CALL * calls
+
+    def charge(self, function: Node, steps: int) -> None:
+        if self.costs is not None:
+            calls, before = self.costs.get(id(function), (0, 0))
+            self.costs[id(function)] = calls + 1, before + steps
 
     def encode(self, code: Value) -> str:
         """Code as text for a parser, with one placeholder character for each piece that is not text."""
