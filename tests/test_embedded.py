@@ -9,7 +9,7 @@ import pytest
 
 from cmdguard._embedded import LANGUAGES, Context, scan
 from cmdguard._embedded.makefile import all_recipes, recipes
-from cmdguard._model import Access, Flow, LimitExceeded, Operation
+from cmdguard._model import Access, Flow, LimitExceeded, Opaque, Operation
 from cmdguard._values import FIRST_PLACEHOLDER as HOLE
 from cmdguard._values import contents, literal, unknown
 
@@ -25,7 +25,7 @@ def show(value):
 def describe(step):
     if isinstance(step, Access):
         return f"{step.op}{'' if step.extent == 'entry' else '-' + step.extent} {show(step.path)}"
-    if isinstance(step, Operation | Flow):
+    if isinstance(step, Operation | Flow | Opaque):
         return " ".join(step).strip()
     what = f"{step.language}: {show(step.code)}" if step.language else "run " + ",".join(map(show, step.argv))
     return what + (f" in {show(step.cwd)}" if step.cwd else "")
@@ -327,6 +327,43 @@ def test_harmless_code_imports_no_parser():
 def test_deep_nesting_is_refused(language):
     with pytest.raises(LimitExceeded):
         scan(language, "eval drop " + "(" * 5000 + ")" * 5000, CONTEXT)
+
+
+BUSY = (
+    f"ten = {list('abcdefghij')}\n"
+    + "".join(f"{' ' * n}for i{n} in ten:\n" for n in range(6))
+    + "      x = 1\n"
+)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        BUSY + "for p in ['a', '/']: shutil.rmtree(p)",
+        BUSY + "[os.system(c) for c in ['ls', 'pwd']]",
+        BUSY + "c = ['ls']; c.append('a'); subprocess.run(c)",
+        "def wipe(p): shutil.rmtree(p)\nwipe('a')\n" + BUSY + "wipe('/')",
+        f"for p in {['a'] * 5000}: db.execute(p)",
+    ],
+    ids=range(5),
+)
+def test_a_step_that_hangs_on_what_the_budget_cut_is_not_passed_over(code):
+    assert steps("python", code).endswith(
+        "unread-script more loops and calls in python code than can be followed"
+    )
+    with pytest.raises(LimitExceeded):
+        scan("python", code, CONTEXT._replace(file=""))
+
+
+def test_a_spent_budget_alone_stops_nothing():
+    code = BUSY + "for p in ten: print(open(p).read())\nopen('a', 'w').write(i0); shutil.rmtree('/')"
+    found = scan("python", code, CONTEXT._replace(file=""))
+    assert [describe(step) for _, _, step in found] == ["overwrite a", "delete-tree /"]
+
+
+def test_arguments_reach_the_end_of_a_long_chain_of_calls():
+    code = "".join(f"def f{n}(p): f{n + 1}(p)\n" for n in range(30)) + "def f30(p): os.remove(p)\nf0('a')"
+    assert steps("python", code) == "delete a"
 
 
 def mutations(samples, count, seed):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._model import Access, Flow, LimitExceeded, Opaque, Operation, Run
 from cmdguard._record import NamedTuple
-from cmdguard._values import Value
+from cmdguard._values import Value, literal
 
 Step = Access | Operation | Flow | Opaque | Run
 Found = list[tuple[int, int, Step]]
@@ -12,6 +12,8 @@ Found = list[tuple[int, int, Step]]
 _SCRIPTS = ("python", "javascript", "ruby", "perl", "mongo")
 _SQL = ("sql", "postgres", "mysql", "sqlite", "duckdb", "clickhouse", "tsql")
 LANGUAGES = (*_SCRIPTS, *_SQL, "redis", "patch", "diff")
+IN_MEMORY = literal(":memory:")
+"""As the one argument of SQL code: the database that it starts in holds nothing to lose."""
 
 
 class Context(NamedTuple):

@@ -10,6 +10,7 @@ from cmdguard._embedded.terms import (
     FOREIGN,
     NOTHING,
     READ,
+    SKIPPED,
     Term,
     blurred,
     concatenate,
@@ -18,6 +19,7 @@ from cmdguard._embedded.terms import (
     spread,
     vague,
 )
+from cmdguard._embedded.urls import host_of, is_local
 from cmdguard._model import Access, Flow, Operation, Run
 from cmdguard._values import (
     Piece,
@@ -56,9 +58,15 @@ class Library(Values):
         self.found: Found = []
         self.is_picking = False  # Under a condition on a loop's item.
         self.exported: dict[str, Term] = {}
+        self.uses = 0  # How often a step has hung on a value.
+        self.is_cut_short = False  # One hung on a value that a limit kept from being known.
 
     def emit(self, call: Call, step: Step) -> None:
         self.found.append((*call.span, step))
+
+    def use(self, *values: Value) -> None:
+        self.uses += 1
+        self.is_cut_short |= SKIPPED in origins_of(*values)
 
     def public(self, value: Value, origins: frozenset[str] = FOREIGN - {"socket"}) -> Value:
         """A value as the rest of the analysis may see it."""
@@ -71,6 +79,7 @@ class Library(Values):
         return concatenate(tuple(pieces))
 
     def access(self, call: Call, op: str, path: Term, extent: str = "entry", detail: str = "") -> None:
+        self.use(self.located(path.value))
         place = self.public(self.located(path.value))
         if op == "overwrite" and known(place) in self.files_read:
             op = "edit"
@@ -176,12 +185,24 @@ class Library(Values):
                 if not {"headers", "key", "cert", "ca", "agent"} & {*(term.fields or ())}
             ]
         sent += [call.option(key) for key in ("data", "files", "json", "content", "body")]
+        method, url = self.method_and_url(call)
+        host = host_of(url)
         for origin in sorted(origins_of(*[term.value for term in sent])):
-            if origin.startswith(READ):
+            if origin.startswith(READ) and not (host and is_local(host)):
                 self.emit(call, Access("upload", literal(origin[1:])))
+        if method.upper() == "DELETE" and host and not is_local(host):
+            self.emit(call, Operation("http.delete", shown(url)))
         return vague(
             f"{call.name}()", name="<http>" if self.language == "javascript" else "", origin="network"
         )
+
+    def method_and_url(self, call: Call) -> tuple[str, Value]:
+        """Of `requests.delete(url)`, `session.request("DELETE", url)` or `fetch(url, {method})`."""
+        args = call.args[call.name.startswith("<") :] or [call.option("url")]
+        if call.name.endswith(".request") and self.language == "python":
+            return shown(args[0].value), (args[1] if args[1:] else call.option("url")).value
+        method = known(call.option("method").value) or call.name.rpartition(".")[2]
+        return method, (args[0] if args[0].fields is None else call.option("url")).value
 
     def pipe(self, call: Call) -> Term:
         source, sink = call.arg(0), call.arg(1)
@@ -193,6 +214,7 @@ class Library(Values):
 
     def start(self, call: Call, argv: list[Value], code: Value = ()) -> Term:
         """Run a program, or shell code."""
+        self.use(code, *argv)
         first = code or (argv[0] if argv else ())
         program = known_prefix(first).partition(" ")[0].rpartition("/")[2]
         streams = origins_of(code, *[call.option(key).value for key in ("stdin", "stdio", "in")])
@@ -263,6 +285,7 @@ class Library(Values):
 
     def eval(self, call: Call) -> None:
         code = call.arg(len(call.args) - 1 if call.name == "Function" and call.args else 0).value
+        self.use(code)
         if not self.foreign(call, code) and any(piece.kind != "unknown" for piece in code):
             cwd = self.public(self.folder) or None
             self.emit(call, Run(code=self.code(code), language=self.language, via=call.name, cwd=cwd))
@@ -272,10 +295,20 @@ class Library(Values):
 
     def sql(self, call: Call) -> None:
         code = call.arg(0 if call.name == "sql" else 1, "sql", "query", "text").value
+        self.use(code[:1])
         is_file = len(code) == 1 and code[0].kind == "contents" and code[0].text.lower().endswith(".sql")
         if not call.name.startswith("<memory>") and (is_file or re.match(_SQL_START, known_prefix(code))):
             method = call.name.rpartition(".")[2]
             self.emit(call, Run(code=self.code(code, frozenset()), language="sql", via=method))
+
+    def model(self, call: Call) -> None:
+        """Every row of a Django or Rails model. In a file, this is how tests and seeds clear their own."""
+        parts = call.name.split(".")[:-1]
+        parts = parts[: -1 if parts[-1:] == ["all"] else None]
+        if self.language == "python":
+            parts = parts[:-1] if parts[-1:] == ["objects"] else []
+        if parts and parts[-1][:1].isupper() and len(call.args) == 1 and not self.context.file:
+            self.emit(call, Operation("sql.delete-all", parts[-1]))
 
     def store(self, call: Call) -> None:
         owner, _, method = call.name.rpartition(".")

@@ -33,9 +33,11 @@ _PYTHON = {
     "spawn_words": "asyncio.create_subprocess_exec",
     "exec": "os.execv os.execve os.execvp os.execvpe os.execl os.execlp",
     "eval": "exec eval",
-    "request": """requests.get requests.post requests.put requests.patch requests.request httpx.get httpx.post
-        httpx.put httpx.patch httpx.request urllib.request.urlopen urllib.request.Request <http>.get
-        <http>.post <http>.put <http>.patch <http>.request <socket>.send <socket>.sendall""",
+    "model": ".delete",
+    "request": """requests.delete httpx.delete <http>.delete requests.get requests.post requests.put
+        requests.patch requests.request httpx.get httpx.post httpx.put httpx.patch httpx.request
+        urllib.request.urlopen urllib.request.Request <http>.get <http>.post
+        <http>.put <http>.patch <http>.request <socket>.send <socket>.sendall""",
     "download": "urllib.request.urlretrieve",
     "client": """requests.Session requests.session httpx.Client httpx.AsyncClient aiohttp.ClientSession
         urllib3.PoolManager http.client.HTTPConnection http.client.HTTPSConnection""",
@@ -86,8 +88,8 @@ _JAVASCRIPT = {
     "spawn": """child_process.spawn child_process.execFile execa execa.execa Bun.spawn bun.spawn Deno.Command
         Deno.run""",
     "eval": "eval Function vm.runInThisContext vm.runInNewContext vm.runInContext",
-    "request": """fetch node-fetch axios axios.get axios.post axios.put axios.patch http.get https.get
-        http.request https.request <http>.write <http>.end <socket>.write""",
+    "request": """fetch node-fetch axios axios.get axios.post axios.put axios.patch axios.delete http.get
+        https.get http.request https.request <http>.write <http>.end <socket>.write""",
     "pipe": ".pipe",
     "decode": "atob",
     "buffer": "Buffer.from",
@@ -124,6 +126,7 @@ _RUBY = {
     "system": """system exec spawn Kernel.system Kernel.exec Process.spawn IO.popen Open3.capture2
         Open3.capture2e Open3.capture3 Open3.popen3""",
     "eval": "eval instance_eval",
+    "model": ".delete_all .destroy_all",
     "request": "Net.HTTP.get Net.HTTP.get_response Net.HTTP.post Net.HTTP.post_form URI.open",
     "decode": "Base64.decode64 Base64.strict_decode64 Base64.urlsafe_decode64",
     "socket": "TCPSocket.new TCPSocket.open",
@@ -181,7 +184,7 @@ _TABLES = {"python": _PYTHON, "javascript": _JAVASCRIPT, "ruby": _RUBY, "perl": 
 
 # The meanings that yield a step. The others only work out values.
 _EFFECTS = """delete move copy write append open perl_open permissions shell spawn system exec eval request
-    download pipe sql store load"""
+    download pipe sql store model load"""
 
 
 def meanings(language: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._embedded import Context, Found
+from cmdguard._embedded import IN_MEMORY, Context, Found
 from cmdguard._embedded.statements import Classifier, Word
 from cmdguard._model import LimitExceeded, Run
 from cmdguard._record import TYPE_CHECKING
@@ -34,6 +34,8 @@ def scan(language: str, code: str, context: Context) -> Found:
     if not re.search(_OF_INTEREST, code):
         return []
     code = _as_the_server_sees_it(language, code)
+    if context.argv and re.search(r"(?im)\battach\b|^[ \t]*\.open\b", code):
+        context = context._replace(argv=())
     found: Found = []
     words: list[Word] = []
     position, budget = 0, 8 * len(code) + 500_000
@@ -57,6 +59,8 @@ def scan(language: str, code: str, context: Context) -> Found:
             position = before[-2 if is_outside else -1].start
         command = pattern.search(code, max(position, command.end("name")))
     words += _words(language, code[position:], position)
+    if context.argv == (IN_MEMORY,):
+        return found
     found += Classifier(language, lambda text: _words(language, text, 0)).scan(words)
     return sorted(found, key=lambda entry: entry[0])
 
@@ -69,9 +73,8 @@ def _client_command(language: str, name: str, rest: str, span: tuple[int, int], 
         return [(*span, Run(code=literal(shell), language="shell", via=name))] if shell else []
     if name in ("\\ir", "\\include_relative") and not path.startswith("/"):
         path = context.file[: context.file.rfind("/") + 1] + path
-    return (
-        [(*span, Run(code=contents(path), language=language, via=name))] if name in _INCLUDES and path else []
-    )
+    included = Run((literal(path), *context.argv), contents(path), language, name)
+    return [(*span, included)] if name in _INCLUDES and path else []
 
 
 def _as_the_server_sees_it(language: str, code: str) -> str:

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 FOREIGN = frozenset(("network", "decoded", "socket"))
-# Two kinds of origin never leave this package: a loop's item, and this mark before the path of a file read.
-ITEM = "item"
-READ = "<"
+# Three kinds of origin never leave this package.
+ITEM = "item"  # A loop's item.
+READ = "<"  # The mark before the path of a file that was read.
+SKIPPED = "skipped"  # A value that could have been known, but for a limit.
 _MOST_PIECES = 256
 _MOST_CHARACTERS = 1 << 20
 _MOST_ITEMS = 4096
@@ -39,17 +40,22 @@ def vague(source: str = UNKNOWN_NAME, *parts: Term, name: str = "", origin: str 
     """Something unknown that was made from `parts`."""
     origins = origins_of(*[part.value for part in parts]) | {"script", origin}
     if len(origins) > _MOST_ORIGINS:
-        origins &= FOREIGN | {"script", ITEM}
+        origins &= FOREIGN | {"script", ITEM, SKIPPED}
     return Term((Piece("unknown", source[-80:], False, origins, None),), name[-200:], None, None, None)
 
 
 NOTHING = vague(name="<none>")
 
 
+def skipped(*parts: Term) -> Term:
+    return vague(UNKNOWN_NAME, *parts, origin=SKIPPED)
+
+
 def sequence(items: Iterable[Term]) -> Term:
     members = tuple(items)
-    whole = vague(UNKNOWN_NAME, *members)
-    return whole._replace(items=members) if len(members) <= _MOST_ITEMS else whole
+    if len(members) > _MOST_ITEMS:
+        return skipped(*members)
+    return vague(UNKNOWN_NAME, *members)._replace(items=members)
 
 
 def spread(terms: Iterable[Term]) -> list[Term]:

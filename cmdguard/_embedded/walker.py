@@ -1,12 +1,14 @@
 """One pass over a script's syntax tree, which keeps track of simple names and hands calls to the library.
 
 Both sides of every condition are read. Loops over known lists and calls of local functions are followed
-while a budget of steps lasts; after that each is read once, with unknown values.
+while a budget of steps lasts; after that each is read once, with unknown values. If a step then hangs on
+such a value, the scan says that it was cut short.
 """
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from cmdguard._embedded import Context, Found
 from cmdguard._embedded.library import Library
@@ -21,18 +23,19 @@ from cmdguard._embedded.terms import (
     concatenate,
     join_paths,
     sequence,
+    skipped,
     split_path,
     spread,
     text,
     unread,
     vague,
 )
-from cmdguard._model import UNKNOWN_NAME
+from cmdguard._model import UNKNOWN_NAME, LimitExceeded, Opaque
 from cmdguard._values import known, literal, origins_of
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
-_SPARE_STEPS = 20_000
+_SPARE_STEPS_IN_A_FILE, _SPARE_STEPS_INLINE = 20_000, 100_000
 _MOST_NESTED_CALLS = 12
 _ENVIRONMENTS = ("os.environ", "process.env", "Bun.env", "ENV", "%ENV")
 _LOOPS = ("forEach", "map", "flatMap", "each", "each_with_index")
@@ -84,11 +87,13 @@ class Walker:
         self.library = Library(language, context)
         self.meanings = meanings(language)
         self.scope = Scope()
-        self.steps_left = _SPARE_STEPS + size // 2
+        self.steps_left = (_SPARE_STEPS_IN_A_FILE if context.file else _SPARE_STEPS_INLINE) + size // 2
         self.open_modules = ["builtins", "globalThis", "global"]  # Their names need no prefix.
         self.uncalled: dict[str, list[Term]] = {}  # Functions by name, until something mentions them.
         self.mentioned: list[Term] = []
         self.entered: set[Definition] = set()
+        self.acting: set[Definition] = set()  # Those in which a step hung on a value.
+        self.put_off: list[tuple[Term, list[Term], dict[str, Term]]] = []  # Calls nested too deep.
         self.calling: list[Definition] = []
         self.returned: list[Term] = []
         self.has_left = False  # A `continue` or the like was met.
@@ -96,11 +101,17 @@ class Walker:
 
     def scan(self, tree: ast.Module) -> Found:
         self.block(tree.body)
-        while self.mentioned:
-            function = self.mentioned.pop()
-            if function.payload[0] not in self.entered:
+        while self.put_off or self.mentioned:
+            if self.put_off:
+                self.enter(*self.put_off.pop())
+            elif (function := self.mentioned.pop()).payload[0] not in self.entered:
                 self.enter(function, [], {})
-        return self.library.found
+        if not self.library.is_cut_short:
+            return self.library.found
+        problem = f"more loops and calls in {self.language} code than can be followed"
+        if not self.library.context.file:
+            raise LimitExceeded(problem)
+        return [*self.library.found, (0, 0, Opaque("unread-script", problem))]
 
     def visit(self, node: ast.AST | None) -> Term:
         if node is None:
@@ -207,10 +218,15 @@ class Walker:
     def enter(self, function: Term, args: list[Term], keywords: dict[str, Term]) -> Term:
         """Read a local function's body with these arguments."""
         node, closure = function.payload
-        too_deep = node in self.calling or len(self.calling) > _MOST_NESTED_CALLS
-        if too_deep or (self.steps_left < 0 and node in self.entered):
-            self.mentioned += [] if node in self.entered else [function]
+        if node in self.calling:
             return vague(UNKNOWN_NAME, *args)
+        if self.steps_left < 0 and node in self.entered:
+            self.library.is_cut_short |= node in self.acting
+            return skipped(*args)
+        if len(self.calling) > _MOST_NESTED_CALLS:
+            self.put_off.append((function, args, keywords))
+            return skipped(*args)
+        uses = self.library.uses
         self.entered.add(node)
         self.calling.append(node)
         saved = self.scope, self.returned, self.library.is_picking, self.has_left
@@ -232,12 +248,20 @@ class Walker:
                 closure.merge(name, self.scope[name])
         self.scope, self.returned, self.library.is_picking, self.has_left = saved
         self.calling.pop()
+        if self.library.uses > uses:
+            self.acting.add(node)
         return results[0] if len(results) == 1 else vague(UNKNOWN_NAME, *results)
 
-    def each(self, collection: Term) -> list[Term]:
-        if collection.items is None or self.steps_left < 0:
-            return [as_item(vague(UNKNOWN_NAME, Term(unread(collection.value))))]
-        return [as_item(item) for item in collection.items]
+    def each(self, collection: Term) -> Iterator[Term]:
+        """The items of a loop. Once the budget is spent, one unknown stands for all that are left."""
+        whole = Term(unread(collection.value))
+        if collection.items is None:
+            yield as_item(vague(UNKNOWN_NAME, whole))
+        for item in collection.items or ():
+            if self.steps_left < 0 and len(collection.items or ()) > 1:
+                yield as_item(skipped(whole))
+                return
+            yield as_item(item)
 
     def apply(self, function: Term, call: Call, receiver: Term | None = None) -> Term:
         if function.name == "<function>":
@@ -281,12 +305,7 @@ class Walker:
         call = Call("", args, keywords, (node.col_offset, node.end_col_offset or 0))
         if receiver is not None and isinstance(node.func, ast.Attribute):
             if method in _LOOPS and args:
-                results = []
-                for item in self.each(receiver):
-                    results.append(self.apply(args[-1], call._replace(args=[item])))
-                    if self.steps_left < -_SPARE_STEPS:
-                        break
-                return sequence(results)
+                return sequence(self.apply(args[-1], call._replace(args=[i])) for i in self.each(receiver))
             if method in _GROWING + _CHANGING and isinstance(node.func.value, ast.Name):
                 self.change(node.func.value, receiver, method, args)
         if function.name == "shift":
@@ -309,7 +328,9 @@ class Walker:
         return result
 
     def change(self, target: ast.Name, before: Term, method: str, args: list[Term]) -> None:
-        if before.items is not None and method in _GROWING and self.steps_left > 0:
+        if before.items is not None and method in _GROWING and self.steps_left < 0:
+            self.assign(target, skipped(before, *args))
+        elif before.items is not None and method in _GROWING:
             self.steps_left -= len(before.items) // 8
             added = spread(args) if method == "extend" else args
             self.assign(
@@ -386,9 +407,7 @@ class Walker:
             return Term(join_paths((left.value, right.value)), "<path>")
         if left.items is not None or right.items is not None:
             self.steps_left -= len(left.items or ()) // 8
-            return (
-                sequence(spread([left, right])) if self.steps_left > 0 else vague(UNKNOWN_NAME, left, right)
-            )
+            return sequence(spread([left, right])) if self.steps_left > 0 else skipped(left, right)
         return Term(concatenate(left.value, right.value))
 
     def on_BoolOp(self, node: ast.BoolOp) -> Term:
@@ -422,8 +441,6 @@ class Walker:
             self.assign(node.target, item)
             self.maybe(node.body)
             self.library.is_picking, self.has_left = saved
-            if self.steps_left < -_SPARE_STEPS:
-                break
         self.maybe(node.orelse)
 
     def on_ListComp(self, node: ast.ListComp | ast.DictComp) -> Term:
@@ -445,8 +462,6 @@ class Walker:
                 self.library.is_picking |= self.picks(test)
             results += self.comprehend(element, generators[1:])
             self.library.is_picking = was_picking
-            if self.steps_left < -_SPARE_STEPS:
-                break
         return results
 
     def on_Try(self, node: ast.Try) -> None:
