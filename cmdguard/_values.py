@@ -29,7 +29,8 @@ class Piece(NamedTuple):
 
     An origin is the absolute path of a file that the piece was made from, or one of: network, socket and
     decoded; shell, the output of an interactive one; setup, that of a known shell initialiser; script, an
-    unknown of followed code; override, the environment's value for `${X:-default}`; name, see `unknown_name`.
+    unknown of followed code; override, the environment's value for `${X:-default}`; name, see `unknown_name`;
+    field, a column picked out of some text.
     """
 
     kind: Literal["text", "glob", "unknown", "contents", "listing"]

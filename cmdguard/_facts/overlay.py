@@ -53,6 +53,8 @@ class Overlay:
             for piece in option:
                 if piece.kind != "contents":
                     pieces.append(piece)
+                elif piece.origins & {"network", "socket", "decoded"}:  # A copy of what may be a download.
+                    pieces += unknown(piece.text, origins=piece.origins)
                 elif found := self.facts.text(piece.text):
                     pieces += literal(found[0])
                     cut = cut or found[1]

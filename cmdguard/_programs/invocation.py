@@ -123,6 +123,8 @@ class Invocation:
     ) -> None:
         if known(path) in STANDARD_INPUT:
             self.run(Run((path, *arguments), self.stdin, language, env=env, stdin=()))
+        elif known_prefix(path).startswith(("http://", "https://")):  # As deno and uv take it.
+            self.steps.append(Flow("network", "execute"))
         elif (place := absolute(self.cwd, path)) is not None:
             self.run(Run((path, *arguments), contents(place), language, env=env))
 

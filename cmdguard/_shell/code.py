@@ -138,7 +138,8 @@ def _sources(
 ) -> Iterator[tuple[Scope, Value]]:
     """Each text that the code may be, with its files read, and the scope in which to run it."""
     is_file = any(piece.kind == "contents" for piece in code)
-    if is_file and world.scope.machine != "local":
+    # There are no facts about another machine's files, but one of ours may be piped to it.
+    if is_file and world.scope.machine != "local" and code != world.scope.stdin:
         return
     file = code[0].text if is_file and len(compact(code)) == 1 else ""
     texts, cut = world.analysis.disk.texts(code)

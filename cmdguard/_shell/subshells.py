@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.state import CWD, ERREXIT, OUTPUT, TRAPS, Binding, Outcome, State, merge_all, widened
 from cmdguard._syntax.tree import Simple, Substitution
-from cmdguard._values import Value, compact, literal, shown
+from cmdguard._values import Piece, Value, compact, literal, shown
 
 if TYPE_CHECKING:
     from cmdguard._shell.scope import Analysis, Scope
@@ -84,4 +84,11 @@ def substitute(world: World, part: Substitution) -> Value:
         output = compact((*output[:-1], output[-1]._replace(text=output[-1].text.rstrip("\n"))))
     if len(output) == 1 and output[0].kind == "unknown" and shown(output).startswith(("$(", "$>")):
         output = (output[0]._replace(text=part.source),)
-    return world.fresh(output)
+    return world.fresh(tuple(map(_without_files, output)))
+
+
+def _without_files(piece: Piece) -> Piece:
+    """`$(grep TOKEN .env | cut -d= -f2)` is one value, and no longer the file."""
+    if "field" not in piece.origins:
+        return piece
+    return piece._replace(origins=frozenset(o for o in piece.origins if o[0] != "/") - {"field"})

@@ -132,6 +132,22 @@ def editor(invocation: Invocation) -> None:
         invocation.read(path)
         if in_place:
             invocation.access("edit", path)
+    if invocation.arguments.words == ["awk"] or invocation.has("n", "r", "raw-output"):
+        fields(invocation)
+
+
+def fields(invocation: Invocation) -> None:
+    """cut, awk, `sed -n` and `jq -r` pick values out of their input."""
+    invocation.stdout = tuple(p._replace(origins=p.origins | {"field"}) for p in invocation.output())
+
+
+def decompress(invocation: Invocation) -> None:
+    """`gunzip x.gz` leaves x, which comes from wherever x.gz came from."""
+    for path in invocation.operands:
+        packed = invocation.read(path)
+        stem, suffix = os.path.splitext(invocation.locate(path) or "")
+        if suffix in (".gz", ".bz2", ".xz", ".zst"):
+            invocation.disk.write(stem, derived(shown(path), packed), append=False, certain=False)
 
 
 def tar(invocation: Invocation) -> None:

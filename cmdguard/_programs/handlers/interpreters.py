@@ -91,7 +91,8 @@ def _interpret(invocation: Invocation, language: str) -> None:
     elif invocation.has("module"):
         invocation.run(Run((*invocation.values("module"), *operands)))
     elif operands:
-        name = os.path.basename(shown(operands[0]))
+        _, is_package, inside = shown(operands[0]).rpartition("node_modules/")
+        name = inside.removeprefix(".bin/").partition("/")[0] if is_package else os.path.basename(inside)
         if invocation.grammars.canonical(name) not in (None, invocation.arguments.words[0]):
             # `python manage.py flush` and `php artisan ...` are programs with grammars of their own.
             invocation.run(Run((literal(name), *operands[1:])))
@@ -121,6 +122,8 @@ def perl(invocation: Invocation) -> None:
 
 def unscanned(invocation: Invocation) -> None:
     """We have no scanner for the language, but it still matters where its code comes from."""
+    if invocation.arguments.words == ["php"] and invocation.arguments.separator == 0:
+        invocation.operands = []  # `php -- ARGUMENTS` reads its code from standard input.
     _interpret(invocation, "other")
 
 
