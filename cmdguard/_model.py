@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
     Verdict = Literal["allow", "ask", "block"]
 
+STRICTNESS = {"allow": 0, "ask": 1, "block": 2}
+
 
 class LimitExceeded(Exception):
     """Input is past a limit that docs/limits.md states. The message names it: "more than 64 nested ..."."""
@@ -73,6 +75,7 @@ FILE_OPS = (
     *("delete", "shred", "move", "permissions", "format", "discard"),
     *("overwrite", "append", "edit", "create", "read", "upload"),
 )
+ACTS_ON_LINKS = ("delete", "move", "discard")  # The others act on what a link leads to.
 
 
 class Access(NamedTuple):
@@ -131,8 +134,11 @@ class Flow(NamedTuple):
 class Opaque(NamedTuple):
     """The one route for "could not tell"."""
 
-    why: str  # unparsable, unread-script, unknown-code, unknown-program, other-shell, limit, unavailable
+    why: str  # One of OPAQUE_CAUSES.
     detail: str = ""
+
+
+OPAQUE_CAUSES = ("unparsable", "unread-script", "unknown-code", "unknown-program", "other-shell", "limit")
 
 
 Effect = File | Command | Operation | Flow | Opaque

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from _blake2 import blake2b  # hashlib would load OpenSSL.
 
 from cmdguard._record import TYPE_CHECKING
 
@@ -45,9 +46,29 @@ def shipped(name: str) -> str:
     return inside if os.path.isdir(inside) else os.path.join(os.path.dirname(PACKAGE), name)
 
 
+def digest(*parts: str) -> str:
+    """A file name that stands for some texts."""
+    return blake2b(ascii(parts).encode(), digest_size=16).hexdigest()
+
+
+def make_private_folder(path: str) -> None:
+    if os.path.basename(os.path.dirname(path)) == "cmdguard":
+        make_private_folder(os.path.dirname(path))
+    os.makedirs(path, mode=0o700, exist_ok=True)
+
+
+def remove_older(folder: str, moment: float) -> None:
+    for entry in os.scandir(folder):
+        try:
+            if entry.stat().st_mtime < moment:
+                os.unlink(entry)
+        except FileNotFoundError:
+            pass  # Another hook is tidying too.
+
+
 def write_private(path: str, data: bytes, mode: int = 0o600) -> None:
     """Replace a file in one step, so that a hook running beside this one never reads half of it."""
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    make_private_folder(os.path.dirname(path))
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:

@@ -11,6 +11,7 @@ class SchemaError(Exception):
     def __init__(self, place: str, problem: str, word: str = "") -> None:
         super().__init__(f"{place}: {problem}" if place else problem)
         self.word = word  # What to look for in the file, to give a line number.
+        self.after = ""  # What to look for first.
 
 
 _TYPE_NAMES = {str: "a string", bool: "true or false", int: "a number", dict: "a table", list: "a list"}

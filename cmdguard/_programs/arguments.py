@@ -120,7 +120,8 @@ def _record(found: Arguments, name: str, kind: str, following: Value | None, gre
     takes = kind == "option"
     may_take = not kind and following is not None and not known_prefix(following).startswith("-")
     grammar = found.grammar
-    if may_take and ("verbatim" in grammar or (not found.operands and ("aliases" in grammar or not grammar))):
+    has_subcommands = "aliases" in grammar or not (grammar.get("effects") or "handler" in grammar)
+    if may_take and ("verbatim" in grammar or (has_subcommands and not found.operands)):
         found.doubtful, takes = True, greedy
     found.options.append((name, following if following is not None and (takes or may_take) else ()))
     return takes

@@ -35,18 +35,18 @@ _KINDS = (*FILE_OPS, "run", "code", "script", "send", "operation", "flow", "prin
 _EFFECT: dict[str, type] = dict.fromkeys((*_KINDS, "extent", "language"), str)
 _EFFECT |= {"with": tuple, "without": tuple, "join": bool}
 _PRINTS = ("network", "socket", "decoded", "setup", "input", "summary", "word")
+_UNRELATED = ("other", "setting")  # These gather options that are not spellings of one another.
 _NAMING = ("chdir", "workdir", "env", "keeps-env")
 
 
-def compile_grammars(tables: dict[str, Any], *, trusted: bool) -> tuple[dict[str, str], dict[str, bytes]]:
-    """Return each name's program, and each program's packed grammar. Only ours may name a handler."""
-    shape = _ENTRY if trusted else {key: kind for key, kind in _ENTRY.items() if key != "handler"}
+def compile_grammars(tables: dict[str, Any]) -> tuple[dict[str, str], dict[str, bytes]]:
+    """Return each name's program, and each program's packed grammar."""
     entries: dict[tuple[str, ...], dict[str, Any]] = {}
     for title, entry in tables.items():
         path = tuple(title.split())
         if not path:
             raise SchemaError("grammar", "a program needs a name")
-        entries[path] = table(entry, shape, f"grammar {title!r}")
+        entries[path] = table(entry, _ENTRY, f"grammar {title!r}")
         for length in range(1, len(path)):
             entries.setdefault(path[:length], {})
     for path, entry in list(entries.items()):
@@ -80,6 +80,8 @@ def _compile(
 ) -> dict[str, Any]:
     entry, place = entries[path], f"grammar {' '.join(path)!r}"
     spellings = dict(parent.get("spellings", {}))
+    taken = {*entry.get("flags", ()), *entry.get("options", ()), *entry.get("attached", ())}
+    taken |= {*parent.get("taken", ()), *(role.removesuffix("...") for role in entry.get("operands", ()))}
     for section, kind in (("flags", "flag"), ("options", "option"), ("attached", "attached")):
         for name, text in entry.get(section, {}).items():
             for spelling in " ".join(strings(text, place, name)).split():
@@ -87,7 +89,8 @@ def _compile(
                     raise SchemaError(
                         place, f"the spelling {spelling!r} does not start with a dash", spelling
                     )
-                spellings[spelling] = (name, kind)
+                bare = spelling.lstrip("-")
+                spellings[spelling] = (bare if name in _UNRELATED and bare not in taken else name, kind)
     style = one_of(entry.get("style", parent.get("style", "exact")), ("exact", "gnu", "go"), place, "style")
     roles = [role.removesuffix("...") for role in entry.get("operands", ())]
     if "runs" in entry and not roles:
@@ -114,7 +117,7 @@ def _compile(
         grammar["verbatim"] = roles.index(one_of(verbatim, roles, place, "operand"))
 
     if path in children:
-        legacy = {"style": style, "names": names - set(roles)}
+        legacy = {"style": style, "taken": taken, "names": names - set(roles)}
         legacy["spellings"] = spellings if entry.get("inherit", True) else {}
         grammar["subcommands"] = {n: _compile(entries, children, (*path, n), legacy) for n in children[path]}
         grammar["aliases"] = {

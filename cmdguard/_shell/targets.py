@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cmdguard._model import UNKNOWN_NAME, Access, File, Site, Target
+from cmdguard._model import ACTS_ON_LINKS, UNKNOWN_NAME, Access, File, Site, Target
 from cmdguard._programs.invocation import absolute
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._values import Piece, Value, compact, literal, origins_of, shown, unknown, unknown_name
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _NOT_THE_AGENTS = frozenset(("script", "override"))
 _WRITES = ("overwrite", "append", "edit")
-_ON_THE_LINK_ITSELF = ("delete", "move", "discard")
 _MAX_PATH = 4096
 
 
@@ -73,9 +72,7 @@ def _targets(world: World, access: Access, path: Value, search: tuple[Any, ...])
             path = compact((*outside, Piece(kind, below)))
             written, machine = _spelled(path), "local"
             break
-    follow = (
-        access.op not in _ON_THE_LINK_ITSELF or written.endswith(("/", "/.")) or access.extent == "contents"
-    )
+    follow = access.op not in ACTS_ON_LINKS or written.endswith(("/", "/.")) or access.extent == "contents"
     place, extent, pattern = _normal(written), access.extent, ""
     if any(piece.kind == "glob" for piece in path):
         pattern = _normal("".join(p.text if p.kind == "glob" else escape(_spelled((p,))) for p in path))

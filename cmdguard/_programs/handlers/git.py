@@ -59,7 +59,9 @@ def _discard(invocation: Invocation, specs: list[Value]) -> None:
         if (is_whole or (place and place == known(_top(invocation)))) and not takes_a_side:
             invocation.steps.append(Operation("git.discard-all"))
         else:
-            invocation.access("discard", _pathspec(invocation, spec), "tree", "side" * takes_a_side)
+            invocation.access(
+                "discard", _pathspec(invocation, spec), "tree", "side" if takes_a_side else "file"
+            )
 
 
 def checkout(invocation: Invocation) -> None:
@@ -96,9 +98,9 @@ def remove(invocation: Invocation) -> None:
     """Unforced, `git rm` refuses to lose changes, but it still deletes."""
     for spec in () if invocation.has("cached", "dry-run") else invocation.operands:
         path = _pathspec(invocation, spec)
-        invocation.access("discard" if invocation.has("force") else "move", path, "tree")
+        invocation.access("move", path, "tree")
         if invocation.has("force"):
-            invocation.access("move", path, "tree")
+            invocation.access("discard", path, "tree", "file")
 
 
 def _top(invocation: Invocation) -> Value:

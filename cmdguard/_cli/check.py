@@ -1,0 +1,86 @@
+"""`cmdguard check`."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import sys
+
+import click
+
+from cmdguard import _policy
+from cmdguard._cli.common import (
+    coloured,
+    cwd_option,
+    json_option,
+    judged,
+    policy_option,
+    say_findings,
+    say_json,
+    verdict_object,
+)
+from cmdguard._facts.disk import disk_facts
+from cmdguard._guard import judge
+from cmdguard._library import action_in
+from cmdguard._policy.reasons import headline
+
+
+@click.command()
+@click.argument("command", required=False)
+@cwd_option
+@policy_option
+@json_option
+@click.option(
+    "--jsonl", is_flag=True, help='Read {"command": ..., "cwd": ...} lines, and answer each with a line.'
+)
+def check(command: str | None, cwd: str, policy_file: str | None, as_json: bool, jsonl: bool) -> None:
+    """Judge a command without running it.
+
+    Quote COMMAND as one argument, or give - to read it from standard input.
+    Exits with 0 if it is allowed, and 1 if it would be stopped.
+    """
+    if jsonl:
+        if command not in (None, "-"):
+            raise click.UsageError("--jsonl reads standard input, and takes no COMMAND.")
+        raise SystemExit(_answer_lines(cwd, policy_file))
+    if command is None:
+        raise click.UsageError("Give a COMMAND, - or --jsonl.")
+    action, decision = judged(command, cwd, policy_file)
+    if as_json:
+        say_json(verdict_object(action, decision))
+    elif decision.findings:
+        say_findings(finding._asdict() for finding in headline(decision))
+    else:
+        click.echo(coloured("allow"))
+    raise SystemExit(int(decision.verdict != "allow"))
+
+
+def _answer_lines(cwd: str, policy_file: str | None) -> int:
+    """A line that cannot be judged is answered too, with a block, so that answers stay beside their lines."""
+    policy_in = functools.lru_cache(64)(lambda folder: _policy.load(folder, dict(os.environ), policy_file))
+    status = 0
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        text = line.decode("utf-8-sig", errors="replace")
+        if not text.strip():
+            continue
+        try:
+            command, folder = _request(text)
+            action = action_in(command, os.path.join(cwd, os.path.expanduser(folder)))
+            answer = verdict_object(action, judge(action, policy_in(action.cwd), disk_facts()))
+        except (ValueError, RecursionError, _policy.PolicyError) as error:
+            answer = {"verdict": "block", "findings": [], "error": f"line {number}: {error}"}
+        status = max(status, 2 if "error" in answer else answer["verdict"] != "allow")
+        say_json(answer)
+    return int(status)
+
+
+def _request(text: str) -> tuple[str, str]:
+    try:
+        request = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not JSON in UTF-8: {error.msg} at column {error.colno}") from None
+    fields = (request.get("command"), request.get("cwd") or "") if isinstance(request, dict) else (None, None)
+    if not isinstance(fields[0], str) or not isinstance(fields[1], str):
+        raise ValueError('expected an object with a string "command" and, optionally, a string "cwd"')
+    return fields[0], fields[1]

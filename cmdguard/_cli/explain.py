@@ -1,0 +1,143 @@
+"""`cmdguard explain`."""
+
+from __future__ import annotations
+
+import shlex
+import unicodedata
+from collections import defaultdict
+
+import click
+
+from cmdguard._cli.common import (
+    coloured,
+    cwd_option,
+    json_option,
+    judged,
+    policy_option,
+    say_findings,
+    say_json,
+    verdict_object,
+)
+from cmdguard._model import Command, Decision, Effect, File, Flow, Operation, Site
+from cmdguard._policy.reasons import headline
+from cmdguard._text import excerpt, printable
+from cmdguard._values import Value, shown
+
+_MARGIN = 60
+
+
+@click.command()
+@click.argument("command")
+@cwd_option
+@policy_option
+@json_option
+def explain(command: str, cwd: str, policy_file: str | None, as_json: bool) -> None:
+    """Show what a command would run, and why it passes or not.
+
+    Quote COMMAND as one argument, or give - to read it from standard input. Nothing is run.
+    """
+    action, decision = judged(command, cwd, policy_file)
+    if as_json:
+        calls = dict.fromkeys(
+            (
+                tuple(map(shown, call.argv)),
+                tuple(site.via for site in call.site.chain() if site.via),
+                call.site,
+            )
+            for call in decision.calls
+        )
+        say_json(verdict_object(action, decision) | {"calls": [{"argv": a, "via": v} for a, v, _ in calls]})
+    else:
+        _Tree(decision).draw()
+        for finding in headline(decision):
+            click.echo()
+            say_findings([finding._asdict()])
+            _underline(finding.site, action.command)
+        if not decision.findings:
+            click.echo(coloured("allow"))
+    raise SystemExit(int(decision.verdict != "allow"))
+
+
+class _Tree:
+    def __init__(self, decision: Decision) -> None:
+        self._children: dict[Site | None, dict[Site, None]] = defaultdict(dict)
+        self._calls: dict[Site, dict[str, None]] = defaultdict(dict)
+        self._notes: dict[Site, dict[str, None]] = defaultdict(dict)
+        for call in decision.calls:
+            self._add(call.site, self._calls, excerpt(" ".join(map(_word, call.argv)), 160))
+        for effect, site in decision.effects:
+            if not isinstance(effect, Command):
+                self._add(site, self._notes, click.style(printable(_described(effect)), fg="cyan"))
+        for finding in decision.findings:
+            self._add(finding.site, self._notes, f"{coloured(finding.verdict)} {finding.rule}")
+
+    def _add(self, site: Site, table: dict[Site, dict[str, None]], text: str) -> None:
+        table[site][text] = None
+        for step in site.chain():
+            self._children[step.parent][step] = None
+
+    def draw(self, parent: Site | None = None, indent: str = "") -> None:
+        sites = list(self._children[parent])
+        for site in sites:
+            is_last = site is sites[-1]
+            branch, below = ("", "") if parent is None else ("└─ ", "   ") if is_last else ("├─ ", "│  ")
+            first, *others = self._calls[site] or [excerpt(site.text)]
+            how = [f"via {excerpt(site.via, 40)}"] * bool(site.via) + [
+                f"{printable(site.file)}:{site.line}"
+            ] * bool(site.file)
+            click.echo(
+                indent + branch + first + (click.style(f"  ({', '.join(how)})", dim=True) if how else "")
+            )
+            for other in others:
+                click.echo(indent + below + other)
+            for note in self._notes[site]:
+                click.echo(f"{indent}{below}{'│' if self._children[site] else ' '} {note}")
+            self.draw(site, indent + below)
+
+
+def _word(value: Value) -> str:
+    return shlex.quote(shown(value)) if all(piece.kind == "text" for piece in value) else shown(value)
+
+
+def _described(effect: Effect) -> str:
+    if isinstance(effect, File):
+        target = effect.target
+        reach = (
+            "what a search finds in "
+            if target.filter
+            else {"tree": "the tree ", "contents": "all in "}.get(target.extent, "")
+        )
+        where = {"local": "", "ssh": " on another host", "container": " in a container"}[target.machine]
+        condition = {"": "", "empty-variable": " if {} is empty", "failed-cd": " if `{}` fails"}[
+            effect.assuming
+        ]
+        return f"{effect.op} {reach}{target.path}{where}{condition.format(excerpt(effect.culprit))}"
+    if isinstance(effect, Flow):
+        return f"run {effect.origin} text as code"
+    name, detail = effect[:2]
+    return (
+        f"{name} {excerpt(str(detail))}".strip()
+        if isinstance(effect, Operation)
+        else f"{name}: {excerpt(str(detail))}"
+    )
+
+
+def _underline(site: Site, command: str) -> None:
+    """Mark the offending span in the command, as narrowly as it can be found there."""
+    start, end = 0, 0
+    for step in site.chain():
+        if step.source == command:
+            start, end = step.start, step.end
+        elif not step.file and step.text and command.count(step.source, start, end) == 1:
+            offset = command.index(step.source, start, end)
+            start, end = offset + step.start, offset + step.end
+    line_start, line_end = command.rfind("\n", 0, start) + 1, (command + "\n").index("\n", start)
+    end = min(end, line_end, start + 2 * _MARGIN)
+    before = printable(command[max(line_start, start - _MARGIN) : start].replace("\t", " "))
+    span = printable(command[start:end].replace("\t", " "))
+    click.echo(f"\n    {before}{span}{printable(command[end : min(line_end, end + _MARGIN)])}")
+    click.echo("    " + " " * _width(before) + click.style("^" * max(_width(span), 1), fg="red"))
+
+
+def _width(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)

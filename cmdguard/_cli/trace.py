@@ -1,0 +1,205 @@
+"""`cmdguard log`, `why` and `replay`."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from cmdguard import _policy
+from cmdguard._cli.common import Failure, coloured, json_option, policy_option, say, say_findings, say_json
+from cmdguard._text import excerpt, printable
+from cmdguard._trace import Record, moment, records, replayed, subject
+
+_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_USUAL = ("passed", "stopped")
+
+
+def _parse_since(ctx: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
+    try:
+        if text and (ago := re.fullmatch(r"(\d+) *([smhdw])", text.lower())):
+            return datetime.now(UTC) - timedelta(seconds=int(ago[1]) * _UNITS[ago[2]])
+        return None if text is None else datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError):
+        raise click.BadParameter(
+            "give an age such as 30m, 12h, 7d or 2w, or a date such as 2026-01-31"
+        ) from None
+
+
+_since_option = click.option(
+    "--since",
+    callback=_parse_since,
+    metavar="WHEN",
+    help="An age (30m, 12h, 7d, 2w), or a local date or time.",
+)
+
+
+def logged(since: datetime | None = None) -> Iterator[Record]:
+    found = records(os.environ, lambda warning: click.echo(f"warning: {printable(warning)}", err=True))
+    return (record for record in found if since is None or moment(record) >= since)
+
+
+def latest(stop_id: str | None) -> Record:
+    """The latest decision with this id, or the latest stop."""
+    wanted = stop_id and stop_id.strip().lower()
+    last = deque((r for r in logged() if (r.get("id") == wanted if wanted else r["verdict"] != "allow")), 1)
+    if not last:
+        raise Failure(
+            f"The log has no stop{f' with the id {stop_id}' if stop_id else ''}. See `cmdguard log`."
+        )
+    return last[0]
+
+
+def _when(record: Record) -> str:
+    return f"{moment(record).astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+@click.command()
+@_since_option
+@click.option(
+    "--verdict",
+    "verdicts",
+    multiple=True,
+    type=click.Choice(["allow", "ask", "block", "stop"], case_sensitive=False),
+    help="Only this verdict; stop is ask or block.",
+)
+@click.option("--rule", "rules", multiple=True, metavar="ID", help="Only this rule or pack.")
+@click.option("--stats", is_flag=True, help="Count the decisions, in place of listing them.")
+@json_option
+def log(
+    since: datetime | None, verdicts: tuple[str, ...], rules: tuple[str, ...], stats: bool, as_json: bool
+) -> None:
+    """List the hook's decisions, oldest first."""
+    verdicts += ("ask", "block") * ("stop" in verdicts)
+    chosen = (
+        record
+        for record in logged(since)
+        if (not verdicts or record["verdict"] in verdicts)
+        and (not rules or any(rule in rules or rule.partition(".")[0] in rules for rule in record["rules"]))
+    )
+    if stats:
+        _count(chosen, as_json)
+        return
+    record = None
+    for record in chosen:
+        if as_json:
+            say_json(record)
+            continue
+        notes = [*record["rules"], *([] if record["outcome"] in _USUAL else [record["outcome"]])]
+        line = (
+            f"{excerpt(record.get('id', '')):8}  {excerpt(record['host']):8}  {excerpt(subject(record), 90)}"
+        )
+        tail = click.style(f"  [{excerpt(', '.join(notes))}]", dim=True) if notes else ""
+        click.echo(f"{_when(record)}  {coloured(record['verdict'], 5)}  {line}{tail}")
+    if record is None:
+        click.echo("No decisions to show.", err=True)
+
+
+def _count(chosen: Iterable[Record], as_json: bool) -> None:
+    counts: dict[str, Counter[str]] = {key: Counter() for key in ("verdicts", "outcomes", "hosts", "rules")}
+    for record in chosen:
+        for key, counter in counts.items():
+            counter.update(
+                record["rules"] if key == "rules" else [record[key.removesuffix("s")] or "unknown"]
+            )
+    total = counts["verdicts"].total()
+    if as_json:
+        say_json({"version": 1, "total": total} | {key: dict(c.most_common()) for key, c in counts.items()})
+        return
+    click.echo(f"{total:,} decision{'s' * (total != 1)}")
+    for key, counter in counts.items():
+        if counter:
+            click.secho(key.capitalize(), bold=True)
+        for name, count in counter.most_common():
+            click.echo(f"{count:9,}  {count / total:6.1%}  {printable(name)}")
+
+
+@click.command()
+@click.argument("stop_id", metavar="[ID]", required=False)
+@json_option
+def why(stop_id: str | None, as_json: bool) -> None:
+    """Show one decision in full: that with this ID, or the latest stop."""
+    record = latest(stop_id)
+    if as_json:
+        say_json(record)
+        return
+    describe(record)
+    for title, lines in (
+        ("Not read", record.get("gaps", ())),
+        (
+            "Facts",
+            [
+                f"{json.dumps(q[0])[1:-1]} {json.dumps(q[1:2])[1:-1]}: {json.dumps(a)}"
+                for q, a in record.get("facts", ())
+            ],
+        ),
+    ):
+        if lines:
+            click.secho(f"\n{title}", bold=True)
+            say("\n".join(excerpt(line, 240) for line in lines), "  ")
+
+
+def describe(record: Record) -> None:
+    fields = {
+        "id": record.get("id"),
+        "time": _when(record),
+        "host": record["host"],
+        "session": record["session"],
+    }
+    fields |= {"folder": record["cwd"], "verdict": f"{record['verdict']} ({record['outcome']})"}
+    fields |= {"env": " ".join(f"{name}={value}" for name, value in record.get("env", {}).items())}
+    fields |= {"became": record.get("rewritten"), "error": record.get("error")}
+    for name, value in fields.items():
+        if value:
+            click.echo(f"{name:8} {printable(value)}")
+    click.echo()
+    say(subject(record) + "\n(The rest was too long to log.)" * bool(record.get("truncated")), "    ")
+    click.echo()
+    say_findings(record.get("findings", ()))
+
+
+@click.command()
+@_since_option
+@policy_option
+@json_option
+def replay(since: datetime | None, policy_file: str | None, as_json: bool) -> None:
+    """Judge the logged calls again, and show those whose verdict would change.
+
+    Each is judged on the facts that were recorded with it, under today's policy or a proposed one.
+    Nothing is run. Exits with 1 if a verdict would change.
+    """
+    policy_in = functools.cache(lambda project: _policy.load(project, dict(os.environ), policy_file))
+    policy_in(os.getcwd())
+    total = unsure = 0
+    changes = []
+    for record in logged(since):
+        if "error" in record:
+            continue  # It was never judged.
+        decision, complete = replayed(record, policy_in(record.get("project") or record["cwd"]))
+        total, unsure = total + 1, unsure + (not complete)
+        if decision.verdict != record["verdict"]:
+            rules = list(dict.fromkeys(finding.rule for finding in decision.findings)) or record["rules"]
+            change = {
+                "time": record["time"],
+                "cwd": record["cwd"],
+                "command": subject(record),
+                "rules": rules,
+            }
+            changes.append(change | {"was": record["verdict"], "now": decision.verdict, "complete": complete})
+            if not as_json:
+                notes = excerpt(", ".join([*rules, *([] if complete else ["on incomplete facts"])]))
+                verdicts = f"{coloured(record['verdict'], 5)} -> {coloured(decision.verdict, 5)}"
+                click.echo(f"{_when(record)}  {verdicts}  {excerpt(subject(record), 90)}  [{notes}]")
+    if as_json:
+        say_json({"version": 1, "replayed": total, "incomplete": unsure, "changes": changes})
+    else:
+        click.echo(f"{len(changes):,} of {total:,} verdicts would change.")
+        if unsure:
+            click.echo(f"{unsure:,} needed facts that the log lacks; such files count as absent.")
+    raise SystemExit(int(bool(changes)))

@@ -1,0 +1,65 @@
+"""The library's one function and its results."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+from cmdguard import _model, _places, _policy
+from cmdguard._facts.disk import disk_facts
+from cmdguard._guard import judge
+from cmdguard._policy import PolicyError
+from cmdguard._policy.reasons import message
+
+__all__ = ["Decision", "Finding", "PolicyError", "check"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One rule's objection."""
+
+    rule: str
+    verdict: Literal["allow", "ask", "block"]
+    reason: str
+    instead: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Literal["allow", "ask", "block"]
+    findings: tuple[Finding, ...] = ()  # The strictest first.
+    reason: str = ""  # The text to give the model; empty if the command is allowed.
+
+    @property
+    def allowed(self) -> bool:
+        return self.verdict == "allow"
+
+    def __bool__(self) -> bool:
+        """So that `if check(command):` cannot let a stopped command through."""
+        return self.allowed
+
+
+def check(
+    command: str, *, cwd: str | os.PathLike[str] | None = None, policy: str | os.PathLike[str] | None = None
+) -> Decision:
+    """Judge a bash command as if it were about to run in `cwd`. Nothing of it is run.
+
+    `policy` names a policy file to use in place of the user's and the project's.
+    Raises PolicyError if a policy file cannot be used.
+    """
+    if not isinstance(command, str):
+        raise TypeError(f"command must be a str, not {type(command).__name__}; join a list with shlex.join")
+    action = action_in(command, os.curdir if cwd is None else cwd)
+    loaded = _policy.load(action.cwd, dict(os.environ), None if policy is None else os.fspath(policy))
+    return published(action, judge(action, loaded, disk_facts()))
+
+
+def action_in(command: str, cwd: str | os.PathLike[str]) -> _model.Action:
+    folder = os.path.abspath(os.path.expanduser(cwd))
+    return _model.Action(command, folder, folder, _places.home(os.environ))
+
+
+def published(action: _model.Action, decision: _model.Decision) -> Decision:
+    findings = dict.fromkeys(Finding(f.rule, f.verdict, f.reason, f.instead) for f in decision.findings)
+    return Decision(decision.verdict, tuple(findings), message(action, decision) if findings else "")

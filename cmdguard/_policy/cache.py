@@ -1,0 +1,55 @@
+"""Compiled policies on disk. A cache that is stale, corrupt or unwritable costs time and nothing else."""
+
+from __future__ import annotations
+
+import _imp
+import marshal
+import os
+import sys
+
+from cmdguard import _places
+from cmdguard._record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_CHECKSUM_BYTES = 8
+
+
+def remembered(path: str, inputs: Any, build: Callable[[], dict[str, Any]], mode: int) -> dict[str, Any]:
+    key = (sys.hexversion, _installation(), inputs)
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
+            stored = file.readall() or b""
+        body = stored[_CHECKSUM_BYTES:]
+        if stored[:_CHECKSUM_BYTES] == _checksum(body):
+            stored_key, data = marshal.loads(body)
+            if stored_key == key:
+                return dict(data)
+    except (OSError, ValueError, EOFError, TypeError):
+        pass
+    data = build()
+    body = marshal.dumps((key, data))
+    try:
+        _places.write_private(path, _checksum(body) + body, mode)
+    except OSError:
+        pass
+    return dict(data)
+
+
+def _checksum(body: bytes) -> bytes:
+    """The hash of Python's own bytecode cache, which needs no import."""
+    return _imp.source_hash(0, body)
+
+
+def _installation() -> list[tuple[str, int, int]]:
+    """The state of each shipped file that goes into a compiled policy, the compilers among them."""
+    folders = [_places.shipped("grammars"), _places.shipped("rules")]
+    folders += [f"{_places.PACKAGE}/_policy", f"{_places.PACKAGE}/_programs"]
+    return sorted(
+        (entry.path, entry.stat().st_mtime_ns, entry.stat().st_size)
+        for folder in folders
+        for entry in os.scandir(folder)
+        if entry.name.endswith((".toml", ".py"))
+    )

@@ -1,0 +1,123 @@
+"""Matching an effect on files. Each field of a match narrows a list of paths, the cheapest first."""
+
+from __future__ import annotations
+
+import os
+
+from cmdguard._model import ACTS_ON_LINKS, UNKNOWN_NAME, File
+from cmdguard._record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from cmdguard._policy.labels import Labels
+    from cmdguard._policy.patterns import Pattern
+
+
+class Reach:
+    """The paths that one effect reaches: as written, through links, and by a glob or a search."""
+
+    def __init__(self, effect: File, labels: Labels) -> None:
+        self._effect, self.labels = effect, labels
+        target = effect.target
+        self._by = "filter" if target.filter else "glob" if target.pattern else "name"
+        self._on_disk = labels.local and target.path.startswith("/")
+        self._roots = self._with_links([target.path], target.follow or bool(target.filter))
+        self._written = [_below(root) for root in self._roots] if target.filter else self._roots
+        self._selected: list[str] | None = None
+
+    def _with_links(self, paths: list[str], follow: bool) -> list[str]:
+        if not self._on_disk:
+            return paths
+        resolve = self.labels.facts.resolve
+        real = [
+            resolve(p) if follow else os.path.join(resolve(os.path.dirname(p)), os.path.basename(p))
+            for p in paths
+        ]
+        return list(dict.fromkeys((*paths, *(path.rstrip("/") or "/" for path in real))))
+
+    def selected(self) -> list[str]:
+        """What is really there to be touched. For a plain name, that is the name."""
+        if self._by == "name":
+            return self._written
+        if self._selected is None:
+            self._selected = self._select() if self._on_disk else []
+        return self._selected
+
+    def _select(self) -> list[str]:
+        target, labels = self._effect.target, self.labels
+        follow = self._effect.op not in ACTS_ON_LINKS or target.pattern.endswith("/")
+        paths = list(labels.facts.glob(target.pattern)) if target.pattern else [target.path]
+        if target.filter:
+            if self._effect.op == "delete" and not labels.having("project-root", self._roots):
+                paths = labels.having("project", self._with_links(paths, True))
+            elif self._effect.op == "delete" and labels.having("home", self._roots):
+                paths = []  # The search is stopped for where it starts, so it need not be made.
+            paths = [
+                path for root in paths for path in labels.facts.select(root, target.filter, labels.unvisited)
+            ]
+        return self._with_links(paths, follow)
+
+    def matching(self, match: dict[str, Any], excused: list[tuple[Pattern, ...]]) -> list[str]:
+        """The paths for which the match holds."""
+        effect, target = self._effect, self._effect.target
+        fields = (
+            ("extent", target.extent),
+            ("by", self._by),
+            ("machine", target.machine),
+            ("detail", effect.detail),
+        )
+        if any(key in match and value not in match[key] for key, value in fields):
+            return []
+        if "git" in match or "holds" in match or match.get("exists"):
+            return self._narrow(self.selected(), match, excused, False) if self._on_disk else []
+        found = self._narrow(self._written, match, excused, target.extent == "contents")
+        return found or (self._narrow(self.selected(), match, excused, False) if self._by != "name" else [])
+
+    def _narrow(
+        self, paths: list[str], match: dict[str, Any], excused: list[tuple[Pattern, ...]], emptied: bool
+    ) -> list[str]:
+        labels, extent = self.labels, self._effect.target.extent
+        if "is" in match:
+            paths = list(dict.fromkeys(path for label in match["is"] for path in labels.having(label, paths)))
+        if "path" in match:
+            paths = labels.anchors.select(match["path"], paths)
+        if match.get("exists"):
+            paths = [path for path in paths if labels.facts.kind(path)]
+        paths = self._unexcused(
+            paths, match, excused, emptied or (extent == "contents" and self._by == "name")
+        )
+        if paths and "folder" in match:
+            kind = labels.facts.kind
+            paths = [p for p in paths if (extent == "contents" or kind(p) == "folder") == match["folder"]]
+        if paths and "holds" in match:
+            paths = [path for path in paths if labels.facts.kind(path)]
+            find = labels.having if extent == "entry" else labels.held
+            paths = list(dict.fromkeys(path for label in match["holds"] for path in find(label, paths)))
+            paths = self._unexcused(paths, match, excused, False)
+        if paths and "git" in match:
+            entries = labels.status(paths, below=extent != "entry" and "holds" not in match)
+            paths = [
+                p
+                for p, state, older in entries
+                if state in match["git"] and (older or not match.get("users-work"))
+            ]
+            paths = self._unexcused(paths, match, excused, False)
+        return paths
+
+    def _unexcused(
+        self, paths: list[str], match: dict[str, Any], excused: list[tuple[Pattern, ...]], emptied: bool
+    ) -> list[str]:
+        """Of a folder that is only `emptied`, what lies in it must be exempt: /tmp/* is, /tmp is not."""
+        tested = {_below(path) if emptied else path: path for path in paths}
+        for label in match.get("unless", ()):
+            for path in self.labels.having(label, list(tested)):
+                del tested[path]
+        for patterns in excused:
+            for path in self.labels.anchors.select(patterns, list(tested)):
+                del tested[path]
+        return list(tested.values())
+
+
+def _below(folder: str) -> str:
+    return f"{folder.rstrip('/')}/{UNKNOWN_NAME}"

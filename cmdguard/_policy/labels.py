@@ -1,0 +1,137 @@
+"""What a path means: whether it is home, lies in the project, or is something that git has not got."""
+
+from __future__ import annotations
+
+import os
+
+from cmdguard._facts import ANY_DEPTH
+from cmdguard._model import UNKNOWN_NAME
+from cmdguard._policy.patterns import ANYWHERE, Anchors
+from cmdguard._record import TYPE_CHECKING
+from cmdguard._wildcards import ancestry, escape, is_within
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from cmdguard._facts import Facts
+    from cmdguard._model import Action
+    from cmdguard._policy import Policy
+
+_REMOTE_HOMES = ("/home/user", "/root")
+_NOT_COMMITTED = ("untracked", "added", "ignored")
+
+
+class Labels:
+    """The paths of one machine. Another machine has no project, and no facts are asked about it."""
+
+    def __init__(self, action: Action, policy: Policy, facts: Facts, local: bool) -> None:
+        self._policy, self.facts, self.local = policy, facts, local
+        self.anchors = Anchors({}, _REMOTE_HOMES, ())
+        if local:
+            homes = self._spellings(action.home or "/")
+            self.anchors = Anchors(policy.environ, homes, self._projects(action.project or action.cwd, homes))
+        self.expected: Callable[[], list[str]] = list  # The paths that git will probably be asked about.
+        self._asked: set[str] = set()
+        self._status: dict[str, tuple[str, bool]] = {}
+
+    def _spellings(self, *folders: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*folders, *map(self.facts.resolve, folders))))
+
+    def _projects(self, folder: str, homes: tuple[str, ...]) -> tuple[str, ...]:
+        for trees in (self.facts.work_trees(folder), (folder,)):
+            if trees and not any(is_within(home, trees[0]) for home in homes):
+                return tuple(t for t in self._spellings(*trees) if not any(is_within(h, t) for h in homes))
+        return ()
+
+    def having(self, label: str, paths: list[str]) -> list[str]:
+        """The paths that have the label, or each of several labels with spaces between them."""
+        for word in label.split():
+            paths = self._having(word, paths) if paths else []
+        return paths
+
+    def _having(self, label: str, paths: list[str]) -> list[str]:
+        homes, projects = self.anchors.homes, self.anchors.projects
+        if label in ("home", "project-root"):
+            # To remove a folder above home or the project is to remove that too.
+            above = {f.lower() for root in (homes if label == "home" else projects) for f in ancestry(root)}
+            return [path for path in paths if path.lower() in above]
+        if label in ("project", "outside-project"):
+            inside, starts = label == "project", tuple(project + "/" for project in projects)
+            return [p for p in paths if self.local and p[0] == "/" and (p + "/").startswith(starts) == inside]
+        if label == "unknown":
+            return [path for path in paths if path == UNKNOWN_NAME]
+        if label == "draft":
+            return self.uncommitted(paths) if self._policy.migrations == "committed" else []
+        found = self.anchors.select(self._policy.sets[label], paths)
+        if label == "temporary" and found:
+            # A project or a home that lies under /tmp is no less precious for that.
+            kept = tuple(
+                root + "/" for root in self.anchors.select(self._policy.sets[label], [*homes, *projects])
+            )
+            return [path for path in found if not (path + "/").startswith(kept)]
+        if label == "disposable":
+            return list(dict.fromkeys(found + self._having("temporary", paths)))
+        return found
+
+    @property
+    def unvisited(self) -> tuple[str, ...]:
+        """The folders that no search enters."""
+        patterns = self._policy.sets["regenerable"]
+        return tuple(segments[1] for _, _, segments, needle in patterns if segments[1:] == (needle, "**"))
+
+    def held(self, label: str, folders: list[str]) -> list[str]:
+        """The paths of a set that exist at or below the folders."""
+        patterns = [pattern for pattern in self._policy.sets[label] if not pattern[0]]
+        found: list[str] = []
+        within = set(folders)
+        for _, anchor, segments, _ in patterns:
+            for base in self.anchors.folders(anchor) if anchor != ANYWHERE else ():
+                pattern = "/".join((escape(base), *segments)).partition("/**")[0]
+                if not within.isdisjoint(ancestry(os.path.join(base, *segments))):
+                    found += self.facts.glob(pattern)
+        names = {
+            next((s for s in p[2][::-1] if s.strip("*")), "*")
+            for p in patterns
+            if p[1] in (ANYWHERE, ".") and p[2]
+        }
+        search = (".", 0, ANY_DEPTH, ("and", ("or", *(("iname", name) for name in sorted(names))), ("take",)))
+        skipped = set(self.having("regenerable", folders))
+        for folder in self.having("project", folders) if names else ():
+            if folder not in skipped and self.facts.kind(folder) == "folder":
+                found += self.facts.select(folder, search, self.unvisited)
+        return self.having(label, [*folders, *found])
+
+    def status(self, paths: list[str], below: bool) -> list[tuple[str, str, bool]]:
+        """Git's word on the paths, and maybe on all below them: (path, state, older than the session)."""
+        # Git knows a file only by its real path, and a link that is not followed holds nothing.
+        paths = [path for path in paths if self.facts.kind(path) and self.facts.resolve(path) == path]
+        if any(self._asked.isdisjoint(ancestry(path)) for path in paths):
+            likely = [p for p in self.expected() if self.facts.kind(p) and self.facts.resolve(p) == p]
+            new = [
+                path for path in dict.fromkeys((*paths, *likely)) if self._asked.isdisjoint(ancestry(path))
+            ]
+            self._status |= {path: (state, older) for path, state, older in self.facts.status(tuple(new))}
+            self._asked.update(new)
+        found = {}
+        for path in paths:
+            # An ignored folder or a nested repository is a single entry.
+            if entry := next((self._status[f] for f in ancestry(path) if f in self._status), None):
+                found[path] = entry
+        if below and paths:
+            wanted = set(paths)
+            found |= {
+                path: entry for path, entry in self._status.items() if not wanted.isdisjoint(ancestry(path))
+            }
+        return [(path, *entry) for path, entry in found.items()]
+
+    def uncommitted(self, paths: list[str]) -> list[str]:
+        real = {path: self.facts.resolve(path) for path in paths}
+        new = {path for path, state, _ in self.status(list(real.values()), False) if state in _NOT_COMMITTED}
+        return [path for path in paths if real[path] in new]
+
+    def shown(self, path: str) -> str:
+        for project in self.anchors.projects:
+            if path != project and is_within(path, project):
+                return path[len(project) + 1 :]
+        home = next((home for home in self.anchors.homes if home != "/" and is_within(path, home)), None)
+        return "~" + path[len(home) :] if home and self.local else path

@@ -1,0 +1,196 @@
+"""Which rules an analysis's effects meet."""
+
+from __future__ import annotations
+
+from cmdguard._facts import Unavailable
+from cmdguard._model import UNKNOWN_NAME, Command, File, Finding, Flow, Operation
+from cmdguard._record import TYPE_CHECKING
+from cmdguard._wildcards import matches, matches_sequence
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+    from cmdguard._facts import Facts
+    from cmdguard._model import Action, Effect, Site
+    from cmdguard._policy import Policy
+    from cmdguard._policy.files import Reach
+    from cmdguard._policy.labels import Labels
+
+    Match = dict[str, Any]
+    Hit = tuple[Match, dict[str, str]]  # With the evidence that fills in the rule's reason.
+
+
+class Matcher:
+    def __init__(
+        self, action: Action, policy: Policy, facts: Facts, effects: list[tuple[Effect, Site]]
+    ) -> None:
+        self._action, self._policy, self._facts, self._effects = action, policy, facts, effects
+        self._scope = "lint" if action.dialect == "lint" else "hook"
+        self._labels: dict[bool, Labels] = {}
+        self._reaches: dict[File, Reach] = {}
+        self._commands: dict[Site, list[Command]] = {}
+
+    def findings(self) -> list[Finding]:
+        found: dict[tuple[str, Site], Finding] = {}
+        for effect, site in self._effects:
+            for match, evidence in self._hits(effect, site):
+                if (match["rule"], site) not in found:
+                    from cmdguard._policy.reasons import finding
+
+                    found[match["rule"], site] = finding(
+                        self._policy.rule(match["rule"]), evidence, effect, site
+                    )
+        return list(found.values())
+
+    def _hits(self, effect: Effect, site: Site) -> Iterator[Hit]:
+        if isinstance(effect, File):
+            yield from self._supposed(effect, site) if effect.assuming else self._file_hits(effect, site)
+            return
+        hits: list[Hit]
+        if isinstance(effect, Command):
+            hits = [
+                (m, {})
+                for m in self._policy.matches(f"command {effect.words[0]}")
+                if _fits_command(m, effect)
+            ]
+        elif isinstance(effect, Operation):
+            hits = [
+                (match, {"subject": effect.subject})
+                for match in self._policy.matches("operation")
+                if _fits_any(match["operation"], [effect.name])
+                and _fits_any(match.get("subject", "*"), [effect.subject])
+            ]
+        else:
+            kind = "flow" if isinstance(effect, Flow) else "opaque"
+            hits = [(m, {"subject": effect[1]}) for m in self._policy.matches(kind) if effect[0] in m[kind]]
+        for match, evidence in hits:
+            if self._scope in match["scope"] and () not in self._excused(match["rule"], site):
+                yield match, evidence
+
+    def _file_hits(self, effect: File, site: Site) -> Iterator[Hit]:
+        blocked = False
+        for match in self._policy.matches(f"file {effect.op}"):
+            if blocked and ("git" in match or "holds" in match):
+                break  # These are sorted last, and no verdict now hangs on their facts.
+            if self._scope not in match["scope"] or () in (excused := self._excused(match["rule"], site)):
+                continue
+            reach = self._reach(effect)
+            try:
+                paths = reach.matching(match, excused)
+                if not paths or (match.get("unless-tracked-script") and self._in_tracked_script(site)):
+                    continue
+            except Unavailable as problem:
+                yield match | {"verdict": "ask"}, {"unavailable": str(problem)}
+                continue
+            blocked |= match["verdict"] == "block"
+            first = reach.labels.shown(paths[0])
+            more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+            tool = self._policy.lockfile(first.rpartition("/")[2])["tool"]
+            yield match, {"path": first, "files": first + more, "tool": tool}
+
+    def _supposed(self, effect: File, site: Site) -> Iterator[Hit]:
+        """A delete that happens only if something goes wrong counts only where it would be blocked."""
+        target = effect.target
+        if effect.assuming == "failed-cd" and not target.pattern and target.extent == "tree":
+            if (
+                target.machine == "local"
+                and not self._facts.kind(target.path)
+                and target.path != self._action.cwd
+            ):
+                return
+        if target.extent == "entry" or target.filter:
+            return
+        for match in self._policy.matches("assuming"):
+            if effect.assuming in match["assuming"] and self._scope in match["scope"]:
+                if () not in self._excused(match["rule"], site):
+                    for hit, evidence in self._file_hits(effect, site):
+                        if hit["verdict"] == "block":
+                            yield match, evidence | {"culprit": effect.culprit}
+                            break
+
+    def _labels_of(self, local: bool) -> Labels:
+        if local not in self._labels:
+            from cmdguard._policy.labels import Labels
+
+            self._labels[local] = Labels(self._action, self._policy, self._facts, local)
+            self._labels[local].expected = self._paths_at_stake
+        return self._labels[local]
+
+    def _reach(self, effect: File) -> Reach:
+        if effect not in self._reaches:
+            from cmdguard._policy.files import Reach
+
+            self._reaches[effect] = Reach(effect, self._labels_of(effect.target.machine == "local"))
+        return self._reaches[effect]
+
+    def _paths_at_stake(self) -> list[str]:
+        """So that one question to git serves every delete in the command."""
+        targets = [
+            e.target for e, _ in self._effects if isinstance(e, File) and e.op in ("delete", "discard")
+        ]
+        paths = [t.path for t in targets if t.machine == "local" and not t.filter and not t.pattern]
+        labels = self._labels_of(True)
+        return [path for path in labels.having("project", paths) if path not in labels.anchors.projects]
+
+    def _in_tracked_script(self, site: Site) -> bool:
+        labels = self._labels_of(True)
+        scripts = labels.having("project", [step.file for step in site.chain() if step.file][-1:])
+        return bool(scripts) and bool(self._facts.kind(scripts[0])) and not labels.uncommitted(scripts)
+
+    def _excused(self, rule: str, site: Site) -> list[Any]:
+        """The paths of each exception that applies here. An empty entry excuses everything."""
+        return [
+            entry["path"]
+            for entry in self._policy.exceptions
+            if (rule in entry["rules"] or not entry["rules"])
+            and (not entry["commands"] or self._under(entry, site))
+        ]
+
+    def _under(self, exception: dict[str, Any], site: Site) -> bool:
+        """Whether the exception's command is the call at this site, or one that it was reached through."""
+        if not self._commands:
+            for effect, place in self._effects:
+                if isinstance(effect, Command):
+                    self._commands.setdefault(place, []).append(effect)
+        return any(
+            calls
+            and all(any(_fits_command(match, call) for match in exception["commands"]) for call in calls)
+            for calls in map(self._commands.get, site.chain())
+        )
+
+
+def _fits_command(match: Match, command: Command) -> bool:
+    words = [UNKNOWN_NAME if word is None else word for word in command.words]
+    if not _starts_with(match["command"], words) or any(
+        _starts_with(other, words) for other in match["unless"]
+    ):
+        return False
+    given = {name for name, _ in command.options}
+    return (
+        (not match["with"] or any(given.issuperset(names) for names in match["with"]))
+        and given.isdisjoint(match["without"])
+        and (
+            not match["operands"]
+            or _fits_any(match["operands"], words[sum(w != "**" for w in match["command"]) :])
+        )
+        and all(
+            _fits_any(
+                patterns,
+                [UNKNOWN_NAME if value is None else value for key, value in command.options if key == name],
+            )
+            for name, patterns in match["options"].items()
+        )
+    )
+
+
+def _starts_with(patterns: tuple[str, ...], words: list[str]) -> bool:
+    return matches_sequence((*patterns, "**"), words, _fits_word)
+
+
+def _fits_word(pattern: str, word: str) -> bool:
+    return any(matches(choice, word) for choice in pattern.split("|"))
+
+
+def _fits_any(patterns: Sequence[str], words: list[str]) -> bool:
+    return any(_fits_word(pattern, word) for pattern in patterns for word in words)

@@ -1,0 +1,85 @@
+"""Finding the policy files that apply to a folder, and whether the user trusts a project's."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from cmdguard import _places
+from cmdguard._record import TYPE_CHECKING, NamedTuple
+from cmdguard._wildcards import ancestry
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+MAX_POLICY_BYTES = 2_000_000
+
+
+class PolicyError(Exception):
+    """A policy file cannot be used. The message names the file, the place and the likely fix."""
+
+
+class Source(NamedTuple):
+    layer: str  # "managed", "user", "project" or "given"
+    path: str
+    content: bytes
+    trusted: bool = True
+
+
+def sources(project: str, environ: Mapping[str, str], file: str | None = None) -> list[Source]:
+    places = [("managed", _places.MANAGED_POLICY)]
+    if file is None:
+        places.append(("user", user_policy(environ)))
+        places += [("project", os.path.join(folder, _places.PROJECT_POLICY)) for folder in _folders(project)]
+    else:
+        places.append(("given", os.path.abspath(file)))
+    found = []
+    for layer, path in places:
+        content = _read(path)
+        if content is not None:
+            found.append(
+                Source(layer, path, content, layer != "project" or _trusted(path, environ) == content)
+            )
+        elif layer == "given":
+            raise PolicyError(f"{path}: there is no such file")
+    return found
+
+
+def user_policy(environ: Mapping[str, str]) -> str:
+    return os.path.join(_places.config_dir(environ), "policy.toml")
+
+
+def trust_record(path: str, environ: Mapping[str, str]) -> str:
+    """Where a copy of the contents that the user trusts is kept."""
+    return os.path.join(_places.state_dir(environ), "trusted-v1", _places.digest(os.path.realpath(path)))
+
+
+def _trusted(path: str, environ: Mapping[str, str]) -> bytes | None:
+    try:
+        return _read(trust_record(path, environ))
+    except PolicyError:
+        return None
+
+
+def _folders(project: str) -> list[str]:
+    """From the top of the git work tree down to the folder; outside git, the folder alone."""
+    folders = ancestry(project)
+    top = next((n for n, folder in enumerate(folders) if os.path.lexists(f"{folder}/.git")), 0)
+    return folders[top::-1]
+
+
+def _read(path: str) -> bytes | None:
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise PolicyError(f"{path}: it is not a regular file")
+        with open(path, "rb") as file:
+            content = file.read(MAX_POLICY_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        if os.path.islink(path):
+            raise PolicyError(f"{path}: it is a link to nothing") from None
+        return None
+    except OSError as error:
+        raise PolicyError(f"{path}: it cannot be read: {error.strerror}") from None
+    if len(content) > MAX_POLICY_BYTES:
+        raise PolicyError(f"{path}: it is larger than the limit of {MAX_POLICY_BYTES:,} bytes")
+    return content
