@@ -48,6 +48,7 @@ TABLE = {
         kubectl delete ns shop --dry-run=none
         kubectl delete --wait=false --grace-period 0 namespaces shop
         kubectl --some-new-option x delete ns shop
+        kubectl get ns -l preview -o name | xargs kubectl delete
         oc delete project shop
         minikube kubectl -- delete ns shop
         sudo k3s kubectl delete ns shop
@@ -67,11 +68,16 @@ TABLE = {
         kubectl delete "$KIND" web
         kubectl apply --prune -l app=web -f k8s/
         helm --kube-context prod -n shop del shop
+        kubectl replace --force -f web.yaml
+        kubectl get pods,secrets -o name | xargs kubectl delete
         helmfile -e prod destroy
         docker stack down shop
         ok kubectl delete pods,jobs -l app=web
         ok kubectl delete po/a pod/b --force --grace-period=0
         ok kubectl delete pod "$POD"
+        ok kubectl get pods -l app=web -o name | xargs kubectl delete
+        ok kubectl delete $(kubectl get jobs -o name)
+        ok kubectl replace -f web.yaml
         ok kubectl config delete-context old
         ok helm repo remove bitnami
         ok helm plugin uninstall diff
@@ -88,6 +94,8 @@ TABLE = {
         terragrunt stack run destroy
         pulumi -C infra -s prod down
         npx aws-cdk@2 --profile prod destroy
+        docker run --rm hashicorp/terraform:1.9 destroy
+        ok docker run --rm hashicorp/terraform:1.9 plan -destroy
         sls remove --stage prod
         sam delete --no-prompts
         eksctl delete cluster -n prod
@@ -124,6 +132,8 @@ TABLE = {
         aws --region eu-west-1 --prof p s3 rb s3://b
         aws s3 --profile p rb s3://b
         aws s3 rm --recursive s3://b/
+        docker run --rm amazon/aws-cli ec2 delete-volume --volume-id v
+        python -m awscli s3 rb s3://b
         aws dynamodb delete-table --table-name t
         aws ec2 terminate-instances --instance-ids i-1 --dry-run --no-dry-run
         gcloud --project p beta compute instances delete vm

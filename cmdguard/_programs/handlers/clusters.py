@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._model import Command, Run
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._values import Value, known, literal, split_all, split_once
+from cmdguard._values import Value, known, literal, split_all, split_once, unknown_name
 
 if TYPE_CHECKING:
     from cmdguard._programs.invocation import Invocation
@@ -30,6 +30,13 @@ def delete(invocation: Invocation) -> None:
         found.operands, *others = spelled_out
         options = tuple((key, known(value)) for key, value in found.options)
         invocation.steps += [Command((*found.words, *map(known, words)), options) for words in others]
+
+
+def get(invocation: Invocation) -> None:
+    """`kubectl get pods -o name` prints `pod/NAME`, which tells a later `kubectl delete` the kind."""
+    kinds = [kind for kind, _ in _resources(invocation.operands)]
+    if len(kinds) == 1 and invocation.last("output") == literal("name"):
+        invocation.stdout = kinds[0] + literal("/") + unknown_name("$(kubectl get)")
 
 
 def bundled(invocation: Invocation) -> None:

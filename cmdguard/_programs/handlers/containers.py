@@ -11,6 +11,7 @@ from cmdguard._record import TYPE_CHECKING
 from cmdguard._values import Value, known, literal, shown, split_all, split_once
 
 if TYPE_CHECKING:
+    from cmdguard._programs import Grammars
     from cmdguard._programs.invocation import Invocation
 
 
@@ -32,12 +33,22 @@ def _bind_mounts(invocation: Invocation) -> list[tuple[Value, Value]]:
     return mounts
 
 
+def _is_argument(grammars: Grammars, program: str, word: str) -> bool:
+    """Whether the word is an option or a subcommand of the program, and not a program itself."""
+    name = grammars.canonical(program)
+    subcommands = grammars.get(name).get("aliases", ()) if name else ()
+    is_program = "/" in word or grammars.canonical(word)
+    return word.startswith("-") or word in subcommands or bool(subcommands and not is_program)
+
+
 def run(invocation: Invocation) -> None:
     """`docker run`, where a bind mount makes a path in the container a local one."""
     argv = (*filter(None, invocation.values("entrypoint")), *invocation.values("command"))
-    if argv and shown(argv[0]).startswith("-"):
-        # These go to the image's own entry point, which is usually the program that it is named for.
-        argv = (literal(shown(invocation.operands[0]).rpartition("/")[2].partition(":")[0]), *argv)
+    if argv and not invocation.has("entrypoint"):
+        # An image's own entry point is usually the program that it is named for.
+        program = shown(invocation.operands[0]).rpartition("/")[2].partition(":")[0]
+        if _is_argument(invocation.grammars, program, shown(argv[0])):
+            argv = (literal(program), *argv)
     mounts = tuple(
         (os.path.normpath(inside), under(invocation.cwd, source))
         for source, target in _bind_mounts(invocation)
