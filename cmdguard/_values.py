@@ -44,6 +44,12 @@ Value = tuple[Piece, ...]
 """Also what flows down a pipe. The empty tuple is the empty string."""
 
 
+class Several(tuple[Piece, ...]):
+    """A word that the shell may turn into any number of words: a glob, or an unquoted unknown."""
+
+    __slots__ = ()
+
+
 def literal(text: str) -> Value:
     return (Piece("text", text, False, NO_ORIGINS, None),) if text else ()
 

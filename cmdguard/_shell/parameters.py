@@ -8,6 +8,7 @@ from cmdguard._shell.words import Fields, add_parts, expand_one, expand_pattern,
 from cmdguard._shell.world import Abort
 from cmdguard._values import (
     Piece,
+    Several,
     Value,
     is_certain,
     joined,
@@ -121,6 +122,7 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
         if index:
             fields.end_field()
         fields.add_expansion(item, part.quoted)
+        fields.several |= "@" in (part.name, subscript) and (isinstance(item, Several) or not counted)
 
 
 def _defaulted(

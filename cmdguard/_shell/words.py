@@ -10,6 +10,7 @@ from cmdguard._shell.state import INHERITED
 from cmdguard._syntax.tree import Arithmetic, Array, Parameter, Part, Substitution, Text, Word
 from cmdguard._values import (
     Piece,
+    Several,
     Value,
     compact,
     is_certain,
@@ -39,6 +40,7 @@ class Fields:
         self._pieces: list[Piece] = []
         self._started = False  # Even if empty, as after `""`.
         self._length = 0
+        self.several = False
 
     def add(self, value: Value) -> None:
         self._pieces += value
@@ -49,6 +51,10 @@ class Fields:
                 f"a value of more than {MAX_VALUE_LENGTH:,} characters or {_MAX_PIECES:,} parts"
             )
 
+    def add_unquoted(self, value: Value) -> None:
+        self.add(value)
+        self.several |= not is_certain(value)
+
     def add_expansion(self, value: Value, quoted: bool) -> None:
         if quoted or not self.split:
             self.add(value)
@@ -56,9 +62,9 @@ class Fields:
         separators = field_separators(self.world)
         for piece in value:
             if piece.kind != "text" or piece.may_be_empty:
-                self.add((piece,))
+                self.add_unquoted((piece,))
             elif separators is None:
-                self.add(self.world.unknown(piece.text, False))
+                self.add_unquoted(self.world.unknown(piece.text, False))
             else:
                 self._add_split(piece, separators)
 
@@ -70,7 +76,7 @@ class Fields:
         for end in (*cuts, len(text)):
             if end > start:
                 found = word_pattern(text[start:end])
-                self.add(tuple(p._replace(origins=piece.origins) for p in found) if piece.origins else found)
+                self.add_unquoted(tuple([p._replace(origins=piece.origins) for p in found]))
                 after_blank = False
             if end < len(text):
                 # Blanks only end a field; any other separator also makes an empty one, unless it joins them.
@@ -82,8 +88,9 @@ class Fields:
 
     def end_field(self) -> None:
         if self._started:
-            self._done.append(compact(self._pieces))
-        self._pieces, self._started = [], False
+            field = compact(self._pieces)
+            self._done.append(Several(field) if self.several else field)
+        self._pieces, self._started, self.several = [], False, False
 
     def finish(self) -> list[Value]:
         self.end_field()
@@ -103,7 +110,7 @@ def expand(world: World, words: tuple[Word, ...]) -> list[Value]:
     for word in words:
         variants = [word.parts]
         if len(word.parts) == 1 and isinstance(only := word.parts[0], Text):
-            if only.quoted or _ACTIVE.isdisjoint(only.text):
+            if only.quoted or (_ACTIVE.isdisjoint(only.text) and only.text.isascii()):
                 values.append(world.analysis.decode(only.text))
                 continue
         if any(isinstance(p, Text) and not p.quoted and ("{" in p.text or "(" in p.text) for p in word.parts):
@@ -149,7 +156,7 @@ def add_parts(fields: Fields, parts: tuple[Part, ...], operand: bool = False) ->
             elif operand:
                 fields.add_expansion(world.analysis.decode(text), False)
             else:
-                fields.add(world.analysis.decode(text, word_pattern))
+                fields.add_unquoted(world.analysis.decode(text, word_pattern))
         elif isinstance(part, Parameter):
             from cmdguard._shell.parameters import add_parameter
 
