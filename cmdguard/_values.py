@@ -29,8 +29,8 @@ class Piece(NamedTuple):
 
     An origin is the absolute path of a file that the piece was made from, or one of: network, socket and
     decoded; shell, the output of an interactive one; setup, that of a known shell initialiser; script, an
-    unknown of followed code; override, the environment's value for `${X:-default}`; name, see `unknown_name`;
-    field, a column picked out of some text.
+    unknown of followed code; override, see `unlikely`; name, see `unknown_name`; field, a column picked out
+    of some text.
     """
 
     kind: Literal["text", "glob", "unknown", "contents", "listing"]
@@ -133,6 +133,14 @@ def unknown_name(source: str) -> Value:
     return unknown(source, may_be_empty=False, origins=frozenset(("name",)))
 
 
+def unlikely(source: str, *values: Value) -> Value:
+    """An unknown beside a likelier value that is judged too, as the environment's X is in `${X:-default}`.
+
+    It keeps the prediction true, and is not held against the agent.
+    """
+    return unknown(source, origins=origins_of(*values) - {"name"} | {"override"})
+
+
 def derived(source: str, *values: Value) -> Value:
     """An unknown made from other values."""
     return unknown(source, origins=origins_of(*values) - {"name"})
@@ -159,6 +167,11 @@ def compact(pieces: Iterable[Piece]) -> Value:
 
 def split_all(value: Value, separators: str) -> list[Value]:
     """Split known text at each of the characters, and drop what is empty."""
+    return [item for item in records(value, separators) if item]
+
+
+def records(value: Value, separators: str) -> list[Value]:
+    """The parts that each of the characters ends, as a newline does a line."""
     items: list[list[Piece]] = [[]]
     same = dict.fromkeys(map(ord, separators), separators[0])
     for piece in value:
@@ -169,7 +182,13 @@ def split_all(value: Value, separators: str) -> list[Value]:
             if index:
                 items.append([])
             items[-1].append(Piece("text", text, *piece[2:]))
-    return [item for item in map(compact, items) if item]
+    found = list(map(compact, items))
+    return found if found[-1] else found[:-1]
+
+
+def without_nul(value: Value) -> Value:
+    """A shell drops NUL from what it reads."""
+    return compact(p._replace(text=p.text.replace("\0", "")) if "\0" in p.text else p for p in value)
 
 
 def replaced(value: Value, marker: str, replacement: Value) -> Value:
@@ -181,4 +200,4 @@ def replaced(value: Value, marker: str, replacement: Value) -> Value:
                 pieces += (*(replacement if index else ()), *literal(text))
         else:
             pieces.append(piece)
-    return compact(pieces)
+    return Several(compact(pieces)) if isinstance(value, Several) else compact(pieces)

@@ -14,7 +14,7 @@ import random
 import re
 import shlex
 
-TOOLS = """bash basename cat dash dirname env find flock grep head ionice mktemp nice nohup readlink realpath
+TOOLS = """bash basename cat dash dirname env find flock grep head ionice ls mktemp nice nohup readlink realpath
 setsid sh sort stdbuf tee time timeout xargs""".split()
 FOLDERS = ("home/out", "home/work/d/e", "home/work/d/d", "home/work/s p")
 FILES = {
@@ -131,6 +131,15 @@ TABLES = {
         B ${@NAME,}
         B ${list[1]}
         B ${list[0]:-x}
+        B ${list[-1]}
+        B ${list}
+        B ${@NAME:0:-1}
+        B ${@NAME@Q}
+        B ${list[@]:-x}
+        B ${list[*]%y}
+        ${@:-x}
+        ${*:+x}
+        $?
         B ${#list[@]}
         B $(pointer=@VAR; echo "${!pointer}")
     """),
@@ -169,6 +178,14 @@ TABLES = {
         if @TEST; then @PRINTER; fi
         for b in @WORDS; do echo "$b"; done
         echo x >&2
+        echo x; exit; echo y
+        @TEST && echo x || echo y
+        cat ~/out/none
+        ls d
+        ls *.txt
+        basename -a u/v w/
+        dirname u//v/ w
+        B echo "$(<k.txt)"
         echo x 2>&1
         echo x >/dev/null
         sh -c 'echo "$1"' sh @WORD
@@ -242,6 +259,18 @@ TABLES = {
         B list[3]=@WORD
         B declare -a list=(@WORDS)
         B unset 'list[0]'
+        B unset list
+        B list=x
+        B list=([1]=x [0]=y)
+        B list[0]+=y
+        B declare -i c=1+1
+        B typeset -g @VAR=@WORD
+        B read -r <<< @WORD; a=$REPLY
+        read -r a b <k.txt
+        set @PLAIN y
+        set -- "$@" @WORD
+        B exec <<< @WORD
+        B shopt -s inherit_errexit
         B printf -v @VAR %s- @WORD
         B read -r a b <<< @WORD
         B IFS=: read -r a b c <<< @WORD
@@ -292,6 +321,15 @@ TABLES = {
         [ @WORD != @WORD ]
         [ ! -d @FOLDER ]
         [ $# -gt 1 ]
+        [ "${@NAME:-}" ]
+        [ ! @WORD ]
+        [ -z "${@VAR+x}" ]
+        [ -n "${@VAR:-x}" ]
+        B [[ -v @VAR ]]
+        ! @TEST
+        shift
+        read -r c
+        eval @CODE
         test -n "$a" -a -z "$b" -o "$c" = x
         B [[ $@NAME == @PATTERN ]]
         B [[ -z $@NAME || ! $@NAME != @WORD && -n $c ]]
@@ -353,6 +391,13 @@ TABLES = {
         code=@CODE; eval "$code"
         text='x "y z"'; eval mark @N "$text"
         trap @CODE EXIT
+        B ( trap 'mark @N "$a"' ERR; a=x; false; a=y )
+        f@N() { mark @N; }; @TEST && unset -f f@N; f@N
+        B f@N() { @TEST && local a; @CHANGE; }; f@N @WORDS
+        B f@N() { a=y; local a; @REPORT; }; f@N; @REPORT
+        ( mark() { command mark @N y; }; mark 0 )
+        @VAR=@WORD eval @CODE
+        B f@N() { @LIST; }; @VAR=$(f@N @WORD)
         bash -c @BASH_CODE
         bash -euc @BASH_CODE name @WORDS
         @VAR=@WORD bash --norc -o pipefail -c -- @BASH_CODE name @WORD
@@ -383,8 +428,9 @@ TABLES = {
     # A shell that reads its script from standard input must not have it eaten.
     "FED": ["{ @LIST; } </dev/null"],
 }
-QUOTED = {"CODE": ("LIST", None), "BASH_CODE": ("LIST", False), "FED_CODE": ("FED", False)}
-QUOTED["SH_CODE"] = ("LIST", True)
+QUOTED = {"CODE": "LIST", "BASH_CODE": "LIST", "SH_CODE": "LIST", "FED_CODE": "FED"}
+# Inside a substitution, bash 5.2 itself loses the `;` that follows a command with a heredoc.
+HEREDOCS = {"<<E", "<<'E", "<<-E"}
 SLOT = re.compile("@(" + "|".join(sorted([*TABLES, *QUOTED, "CALL", "N"], key=len, reverse=True)) + ")")
 DEEPEST = 7
 
@@ -393,33 +439,34 @@ class Script:
     """Each slot has a place in the tree of templates. One in `pruned` takes its table's simplest."""
 
     def __init__(self, seed, lacking=(), pruned=()):
-        self._seed, self._lacking, self._pruned = seed, lacking, pruned
+        self._seed, self._pruned = seed, pruned
         self._count = 0
         self._functions = []
-        self.places, self.templates = [], set()
-        self.text = self._fill("SCRIPT", (), posix=False)
+        self.places = []
+        self.text = self._fill("SCRIPT", (), frozenset(lacking))
 
-    def _fill(self, slot, place, posix):
+    def _fill(self, slot, place, banned):
+        """A template that holds any of the `banned` texts gives way to the simplest."""
         if slot in QUOTED:
-            table, shell = QUOTED[slot]
-            return shlex.quote(self._fill(table, place, posix if shell is None else shell))
+            banned = {"SH_CODE": banned | {"B "}, "CODE": banned}.get(slot, banned - {"B "})
+            return shlex.quote(self._fill(QUOTED[slot], place, banned))
         chance = random.Random(f"{self._seed}{place}")
         if slot == "CALL":
             return f"{chance.choice(self._functions)} x" if self._functions else ":"
         template = chance.choice(TABLES[slot])
-        if place in self._pruned or len(place) > DEEPEST or not self._usable(template, posix):
+        if place in self._pruned or len(place) > DEEPEST or any(text in template for text in banned):
             template = TABLES[slot][0]
         elif template != TABLES[slot][0]:
             self.places.append(place)
-        self.templates.add(template)
         self._count += 1
         number = str(self._count)
+        if re.search(r"[$<>]\(", template):
+            banned |= HEREDOCS
         parts = SLOT.split(template.removeprefix("B "))
         for index in range(1, len(parts), 2):
-            parts[index] = number if parts[index] == "N" else self._fill(parts[index], (*place, index), posix)
+            parts[index] = (
+                number if parts[index] == "N" else self._fill(parts[index], (*place, index), banned)
+            )
         if "f@N" in template:
             self._functions.append(f"f{number}")
         return "".join(parts)
-
-    def _usable(self, template, posix):
-        return not (posix and template.startswith("B ")) and not any(t in template for t in self._lacking)

@@ -66,7 +66,9 @@ class Sandbox:
         # Reading its errors to the end also waits for what it left in the background.
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         command = ["bash", "--norc", "-c", text]
-        return subprocess.run(command, cwd=self.home / "work", env=self.environ, timeout=120, **pipes).returncode
+        return subprocess.run(
+            command, cwd=self.home / "work", env=self.environ, timeout=120, **pipes
+        ).returncode
 
     def compare(self, script):
         """How each distinct call that bash made was predicted: "exact", "covered", "opaque" or "missed"."""
@@ -115,7 +117,8 @@ def covers(call, made):
     if not (re.fullmatch(pattern(folder), made[0], re.S) if places is None else places):
         return False
     arguments = "".join(
-        f"(?:\0{pattern(word, '.')})?" if isinstance(word, Several) else f"\0{pattern(word)}" for word in words
+        f"(?:\0{pattern(word, '.')})?" if isinstance(word, Several) else f"\0{pattern(word)}"
+        for word in words
     )
     return bool(re.fullmatch(arguments, "".join(f"\0{word}" for word in made[2:]), re.S))
 

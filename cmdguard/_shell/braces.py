@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from cmdguard._model import LimitExceeded
-from cmdguard._syntax.tree import Arithmetic, Part, Text, Word
+from cmdguard._syntax.tree import Arithmetic, Parameter, Part, Text, Word
 
 MAX_WORDS = 10_000
 _MAX_PAIRS = 200
@@ -89,6 +89,12 @@ def _sequence(bounds: re.Match[str]) -> list[list[Token]]:
     return [[str(number).zfill(width)] for number in numbers]
 
 
+def _name_goes_on(parameter: Parameter, text: str) -> str:
+    """Braces are expanded first, so `$a{b,c}` reads the variables ab and ac."""
+    is_open = not parameter.quoted and parameter.source[1:].isidentifier()
+    return re.split(r"\W", text, maxsplit=1, flags=re.ASCII)[0] if is_open else ""
+
+
 def _rejoined(tokens: list[Token]) -> tuple[Part, ...]:
     parts: list[Part] = []
     for token in tokens:
@@ -96,6 +102,9 @@ def _rejoined(tokens: list[Token]) -> tuple[Part, ...]:
             parts.append(token)
         elif parts and isinstance(last := parts[-1], Text) and not last.quoted:
             parts[-1] = Text(last.text + token, False)
+        elif parts and isinstance(last := parts[-1], Parameter) and (more := _name_goes_on(last, token)):
+            parts[-1] = last._replace(name=last.name + more, source=last.source + more)
+            parts += [Text(token[len(more) :], False)] * (token != more)
         else:
             parts.append(Text(token, False))
     return tuple(parts)

@@ -14,16 +14,27 @@ from cmdguard._shell.state import (
     EXPORT_ALL,
     FOLDER_STACK,
     INHERITED,
+    LAST_PIPE,
     NEVER,
     NOUNSET,
     TRAPS,
     Binding,
     Outcome,
     merge,
-    widened,
 )
 from cmdguard._shell.words import calculate
-from cmdguard._values import Value, joined, known, known_prefix, literal, maybe_empty, shown, split_once
+from cmdguard._values import (
+    Several,
+    Value,
+    joined,
+    known,
+    known_prefix,
+    literal,
+    maybe_empty,
+    shown,
+    split_once,
+    unlikely,
+)
 from cmdguard._wildcards import is_within
 
 if TYPE_CHECKING:
@@ -188,19 +199,20 @@ def _set_slots(
 ) -> Outcome:
     names = [text for text in map(known, operands) if text]
     if name in ("read", "mapfile", "readarray"):
-        from cmdguard._shell.variables import read
+        from cmdguard._shell.lines import read
 
         return read(world, names or ["REPLY" if name == "read" else "MAPFILE"], options, name != "read")
     if name == "shift":
         return _shift(world, names[0] if names else "?" if operands else "1")
     if name == "unset":
+        from cmdguard._shell.variables import unset
+
         for text in names:
-            variable, bracket, _ = text.partition("[")
-            if "f" in options:
-                world.state = world.state.bind(f"{text}()", INHERITED)
-            elif variable.isidentifier():
-                blurred = widened(variable, (*world.state.options(variable), Binding(None)))
-                world.state = world.state.bind(variable, blurred if bracket else Binding(None))
+            unset(world, text, "f" in options)
+    elif name == "shopt":
+        if "lastpipe" in names and options.keys() & {"s", "u"}:
+            world.assign(LAST_PIPE, (literal("on"),) if "s" in options else None, False)
+        return world.finish()
     elif name == "printf":
         from cmdguard._programs.handlers.text import formatted
 
@@ -224,14 +236,20 @@ def _set_slots(
 
 
 def _shift(world: World, count: str) -> Outcome:
+    from cmdguard._shell.parameters import is_displaced
+
     held = world.binding(ARGUMENTS)
     if held.items is None or held.wide:
         return world.finish()
     if not (count.isascii() and count.isdigit() and len(count) < 9):
         # After `shift $((OPTIND - 1))`, any tail of the arguments may be left.
         tails = [Binding(held.items[n:]) for n in range(len(held.items) + 1)]
-        options = [tail for tail in tails if not known_prefix(tail.value).startswith("-")] or tails
+        options = [tail for tail in tails if not known_prefix(tail.value).startswith("-")]
+        options += [Binding((Several(unlikely("$@", *held.items)),))] * (options != tails)
         world.state = world.state.updated({ARGUMENTS: tuple(options)})
+        return world.finish()
+    if is_displaced(world, ARGUMENTS, held.items[: int(count)]):
+        world.assign(ARGUMENTS, (Several(unlikely("$@", *held.items)),), False)
         return world.finish()
     if int(count) > len(held.items):
         return Outcome(None, world.state)

@@ -22,6 +22,7 @@ from cmdguard._shell.state import (
     combine,
 )
 from cmdguard._shell.subshells import NO_OUTPUT, printed, run_to_exit
+from cmdguard._shell.variables import without_locals
 from cmdguard._shell.world import World
 from cmdguard._values import (
     Value,
@@ -90,20 +91,20 @@ def call_function(world: World, name: str, function: Any, argv: list[Value], sit
         world.print(world.unknown(f"$({name})"))
         return world.finish()
     returns: list[Outcome] = []
-    names = [ARGUMENTS]
     scope = _inside(world, site, f"function {name}")._replace(
         source=source,
         file=file,
         followed=followed,
         frames=frames,
         returns=returns,
-        local_names=names,
+        local_names=[],
         loops=(),
     )
     steps = world.analysis.steps
     outcome = world.analysis.run(body, world.state.bind(ARGUMENTS, Binding(tuple(argv[1:]))), scope)
     world.analysis.charge(body, world.analysis.steps - steps)
-    return _returning(world, outcome, returns, names)
+    ok, failed = _returning(world, outcome, returns, [ARGUMENTS])
+    return Outcome(ok and without_locals(ok, scope), failed and without_locals(failed, scope))
 
 
 def _inside(world: World, site: Site, via: str) -> Scope:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._model import Access, Behaviour, Call, Flow, Opaque, Run, Site
 from cmdguard._programs import describe, program_name
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._shell.state import INHERITED, OUTPUT, Outcome, State, combine
+from cmdguard._shell.state import INHERITED, OUTPUT, Outcome, State, combine, merge
 from cmdguard._shell.subshells import NO_OUTPUT, printed
 from cmdguard._shell.words import expand
 from cmdguard._shell.world import World, in_each_world
@@ -21,7 +21,7 @@ FOREIGN = ("socket", "network", "decoded")
 DECLARATIONS = frozenset(("declare", "export", "local", "readonly", "typeset"))
 _BUILTINS = DECLARATIONS | frozenset(
     ". : [ alias break builtin cd command continue eval exec exit false getopts let mapfile popd printf "
-    "pushd read readarray return set shift source test trap true unset".split()
+    "pushd read readarray return set shift shopt source test trap true unset".split()
 )
 
 
@@ -63,8 +63,15 @@ def _run_with(world: World, node: Simple, argv: list[Value], site: Site) -> Outc
     before, names = world.state, [assignment.name for assignment in node.assignments]
     for assignment in node.assignments:
         assign(world, assignment, export=True)
+    given = world.state
+
+    def afterwards(end: State) -> State | None:
+        """Bash keeps a variable that the command goes on to export."""
+        untouched = [name for name in names if end.options(name) is given.options(name)]
+        return merge(end.restored(names, before), end.restored(untouched, before))
+
     ok, failed = dispatch(world, argv, site, node.words)
-    return Outcome(ok and ok.restored(names, before), failed and failed.restored(names, before))
+    return Outcome(ok and afterwards(ok), failed and afterwards(failed))
 
 
 def _note_unknown_code(world: World, argv: list[Value], was_code: bool, site: Site) -> None:
@@ -94,16 +101,20 @@ def redirected(
 
     stdin, destination = redirect(world, redirects, site)
     before, scope = world.state, world.scope
+    # Where a file to read is missing, the command does not run.
+    skipped = (
+        before if any(piece.kind == "contents" for piece in stdin or ()) and stdin != scope.stdin else None
+    )
     if destination is None:
         world.scope = scope._replace(stdin=stdin)
         outcome = act(world)
-        return Outcome(outcome.ok, outcome.failed or outcome.ok)
+        return Outcome(outcome.ok, merge(outcome.failed or outcome.ok, skipped))
     world.scope = scope._replace(stdin=stdin, capturing=True)
     world.state = before.updated({OUTPUT: NO_OUTPUT})
     ok, failed = act(world)
     world.scope = scope
     deliver(world, destination, printed([end for end in (ok, failed) if end]), site)
-    failed = failed or ok  # The redirect itself may fail.
+    failed = merge(failed or ok, skipped)  # The redirect itself may fail.
     return Outcome(ok and ok.restored([OUTPUT], before), failed and failed.restored([OUTPUT], before))
 
 

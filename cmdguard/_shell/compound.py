@@ -9,7 +9,7 @@ from cmdguard._shell.state import NEVER, Outcome, State, combine, holds_values, 
 from cmdguard._shell.words import expand, expand_one, expand_pattern
 from cmdguard._shell.world import World, in_each_world
 from cmdguard._syntax import tree
-from cmdguard._values import Value, is_certain, maybe_empty, shown, unknown_name
+from cmdguard._values import Several, Value, is_certain, maybe_empty, shown, unknown_name, unlikely
 from cmdguard._wildcards import matches
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def _fits(subject: Value, pattern: str | None) -> bool | None:
 def _run_for(world: World, node: tree.For) -> Outcome:
     values = expand(world, _ALL_ARGUMENTS if node.words is None else node.words)
     if len(values) > _FEW_NUMBERS and all(is_certain(value) and shown(value).isdigit() for value in values):
-        values = [unknown_name(f"${node.name}")]
+        values = [Several(unknown_name(f"${node.name}"))]
     loop = _Loop(world.analysis, node.body, world.scope._replace(doubt=world.doubt))
     current: State | None = world.state
 
@@ -107,15 +107,17 @@ def _run_for(world: World, node: tree.For) -> Outcome:
         return world.state
 
     def take_any(start: State, value: Value) -> State | None:
-        """A glob or an unknown stands for any number of items, none of them empty."""
-        item = tuple(p._replace(may_be_empty=False) for p in value) if maybe_empty(value) else value
-        return loop.repeat(start, lambda again: Outcome(take(again, item), again))
+        """A glob or an unquoted unknown stands for any number of items."""
+        item = tuple(p._replace(may_be_empty=False) if maybe_empty(value) else p for p in value)
+        # Of `x$Y`, only the first item starts with x.
+        splits = len(item) > 1 and any(piece.kind in ("unknown", "contents") for piece in item)
+        items = [item, unlikely(f"${node.name}", item)] if splits else [item]
+        return loop.repeat(start, lambda again: Outcome(merge_all(take(again, i) for i in items), again))
 
     for value in values:
         if current is None:
             break
-        is_one = all(piece.kind == "text" for piece in value)
-        current = loop.round(take(current, value)) if is_one else take_any(current, value)
+        current = take_any(current, value) if isinstance(value, Several) else loop.round(take(current, value))
     return loop.outcome(current)
 
 

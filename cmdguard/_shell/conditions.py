@@ -7,7 +7,7 @@ from cmdguard._shell.parameters import known_not_empty
 from cmdguard._shell.state import ARGUMENTS, Binding, Outcome, State, merge
 from cmdguard._shell.words import calculate, expand_one, expand_pattern
 from cmdguard._syntax import tree
-from cmdguard._values import Value, is_certain, maybe_empty, shown
+from cmdguard._values import Several, Value, is_certain, maybe_empty, shown
 from cmdguard._wildcards import matches
 
 if TYPE_CHECKING:
@@ -55,6 +55,8 @@ def run_brackets(world: World, values: list[Value], words: tuple[tree.Word, ...]
             if all(map(is_certain, values))
             else world.finish()
         )
+    if any(isinstance(value, Several) for value in values):
+        return world.finish()
     paired = words if len(words) == len(values) else (None,) * len(values)
     return _evaluate(world, list(map(_Term, values, paired)), "-o", "-a")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._model import Opaque
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.commands import run_simple
-from cmdguard._shell.state import ERREXIT, NEVER, Binding, Outcome, State, merge
+from cmdguard._shell.state import ERREXIT, LAST_PIPE, NEVER, Binding, Outcome, State, merge
 from cmdguard._shell.subshells import capture, run_subshell
 from cmdguard._syntax import tree
 
@@ -83,4 +83,6 @@ def _run_pipeline(analysis: Analysis, node: tree.Pipeline, state: State, scope: 
     for stage in node.stages[:-1]:
         scope = scope._replace(stdin=capture(analysis, stage, state, scope))
     end = run_subshell(analysis, node.stages[-1], state, scope).either
+    if any(binding.items for binding in state.options(LAST_PIPE)):
+        end = merge(end, run(analysis, node.stages[-1], state, scope._replace(tested=True)).either)
     return Outcome(end, end)

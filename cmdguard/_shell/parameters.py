@@ -19,6 +19,7 @@ from cmdguard._values import (
     shown,
     unknown,
     unknown_name,
+    unlikely,
 )
 from cmdguard._wildcards import is_pattern, matches
 
@@ -50,6 +51,8 @@ def _lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value
         name, subscript = ARGUMENTS, "@"
     elif name.isascii() and name.isdigit() and name.strip("0"):
         name, subscript = ARGUMENTS, str(int(name[:9]) - 1)
+    else:
+        name = world.referent(name)
     if name == "PWD" and world.state.options(name)[0] is INHERITED:
         return (world.cwd,), True
     binding = world.binding(name)
@@ -65,8 +68,18 @@ def _lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value
         return None if binding.items is None else items, not binding.wide
     position = _integer(subscript or "0")
     if binding.wide or position is None:
-        return (items[0] if binding.wide else _blurred(world, f"${name}", *items),), False
+        return (items[0] if binding.wide else _blurred(world, f"${name}", (), *items),), False
+    if is_displaced(world, name, items[: position + 1] if position >= 0 else items):
+        return (unlikely(f"${name}", *items),), False
     return (items[position],) if -len(items) <= position < len(items) else None, True
+
+
+def is_displaced(world: World, name: str, items: tuple[Value, ...]) -> bool:
+    """After `f $X y`, y is likely to be $2. In another world X was more or fewer words than one."""
+    several = [item for item in items if isinstance(item, Several)]
+    if several and "override" in origins_of(*several):
+        return True
+    return bool(several) and world.supposes(f"{name} is displaced")
 
 
 def _integer(text: str) -> int | None:
@@ -89,7 +102,10 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
     if name == "#" or part.prefix == "#":
         items, counted = _lookup(world, "@" if name == "#" else name, subscript)
         text = shown(joined(items or ()))
-        counted &= is_list or name == "#" or is_certain(joined(items or ()))
+        if is_list or name == "#":
+            counted &= not any(isinstance(item, Several) for item in items or ())
+        else:
+            counted &= is_certain(joined(items or ())) and text.isascii()  # Else it hangs on the locale.
         size = len(items or ()) if is_list or name == "#" else len(text)
         fields.add(literal(str(size)) if counted else unknown_name(part.source))
         return
@@ -109,8 +125,14 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
     elif operator == ":" and is_list:
         whole = (value_of(world, "0"), *(items or ())) if name in ("@", "*") else items or ()
         span = _span(world, part, len(whole))
-        items = whole[span] if span and counted else (_blurred(world, part.source, (), *(items or ())),)
+        if not (span and counted):
+            items, counted = (_blurred(world, part.source, (), *(items or ())),), False
+        elif is_displaced(world, name, whole):
+            items, counted = (unlikely(part.source, *whole),), False
+        else:
+            items = whole[span]
     elif operator or not name:
+        counted &= not any(isinstance(item, Several) for item in items or ())
         items = tuple(_transformed(world, part, item) for item in items or (() if is_list else ((),)))
 
     if "*" in (name, subscript) and (part.quoted or not fields.split):
@@ -138,10 +160,7 @@ def _defaulted(
     ):
         present = True
     else:
-        if kind != "?" and name not in world.defaulted:
-            choice = world.choose(2)
-            world.defaulted[name] = choice == 1
-        present = kind == "?" or world.defaulted[name]
+        present = kind == "?" or world.supposes(f"{name} is set")
         if present:
             # A value that is given to override a default is the user's own choice.
             mark = {"override"} if kind != "?" and part.operand and part.operand.parts else set()
@@ -160,12 +179,12 @@ def _defaulted(
         return (default,)
     if part.quoted:
         fields.add(())
-    add_parts(fields, part.operand.parts if part.operand else (), operand=True)
+    add_parts(fields, part.operand.parts if part.operand else (), "operand")
     return None
 
 
 def _settled(value: Value, non_empty: bool, mark: set[str]) -> Value:
-    return tuple(
+    return type(value)(
         piece._replace(may_be_empty=piece.may_be_empty and not non_empty, origins=piece.origins | mark)
         for piece in value
     )
@@ -205,7 +224,11 @@ def _transformed(world: World, part: Parameter, value: Value) -> Value:
         return tuple(piece._replace(may_be_empty=maybe_empty(value)) for piece in literal(result))
     if value and value[-1].kind in ("glob", "listing"):
         # `${f%.zip}` for f in `dist/*.zip` is some name in dist, not all that the shorter glob selects.
-        folder = value[0].listing.root + literal("/") if value[0].listing else literal(known_prefix(value))
+        if world.supposes("the folder is edited too"):
+            return unlikely(part.source, value)
+        folder = literal(known_prefix(value))
+        if listing := value[0].listing:
+            folder = (literal(listing.filter[0]) if is_certain(listing.root) else listing.root) + literal("/")
         return (() if operator[:1] == "#" else folder) + unknown_name(part.source)
     return _blurred(world, part.source, value)
 

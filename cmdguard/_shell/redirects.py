@@ -26,7 +26,7 @@ def redirect(world: World, redirects: tuple[Redirect, ...], site: Site) -> tuple
         reads = operator[0] == "<"
         descriptor = descriptor or ("0" if reads else "1")
         if operator in ("<<", "<<<"):
-            opened[descriptor] = expand_one(world, target) + literal("\n" * (operator == "<<<"))
+            opened[descriptor] = expand_one(world, target, "assigned") + literal("\n" * (operator == "<<<"))
         else:
             path = (expand(world, (target,)) or [()])[0]
             text = known(path)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._record import TYPE_CHECKING, NamedTuple
-from cmdguard._values import Value, maybe_empty, origins_of, unknown
+from cmdguard._values import Several, Value, origins_of, unknown
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 # Besides variables, slots hold all else that a branch can change. No variable has any of these names.
 CWD, ARGUMENTS, OUTPUT, TRAPS, FOLDER_STACK = ".", "@", ">", "<traps>", "<folders>"
-ERREXIT, NOUNSET, EXPORT_ALL = "-e", "-u", "-a"
+ERREXIT, NOUNSET, EXPORT_ALL, LAST_PIPE = "-e", "-u", "-a", "-lastpipe"
+ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or "&" and whom it refers to.
 
 MAX_OPTIONS = 8
 _MAX_DOUBTS = 3
@@ -131,10 +132,11 @@ def holds_values(name: str) -> bool:
 
 def widened(name: str, options: tuple[Binding, ...]) -> Binding:
     values = [item for binding in options for item in binding.items or ()]
-    may_be_empty = any(maybe_empty(binding.value) for binding in options)
+    # A substitution drops the newlines at the end of the output.
+    may_be_empty = any(all(p.may_be_empty or not p.text.strip("\n") for p in b.value) for b in options)
     origins = origins_of(*values)
     if not all(binding.value and "name" in binding.value[0].origins for binding in options):
         origins -= {"name"}
     source = "$PWD" if name == CWD else f"${name}"
     value = unknown(source, may_be_empty=may_be_empty, origins=origins)
-    return Binding((value,), any(binding.exported for binding in options), "", True)
+    return Binding((Several(value),), any(binding.exported for binding in options), "", True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.state import CWD, ERREXIT, OUTPUT, TRAPS, Binding, Outcome, State, merge_all, widened
 from cmdguard._syntax.tree import Simple, Substitution
-from cmdguard._values import Piece, Value, compact, literal, shown
+from cmdguard._values import Piece, Value, compact, literal, shown, without_nul
 
 if TYPE_CHECKING:
     from cmdguard._shell.scope import Analysis, Scope
@@ -80,6 +80,8 @@ def substitute(world: World, part: Substitution) -> Value:
         path = f"/dev/fd/{analysis.disk.fresh_name()}"
         analysis.disk.write(path, output, append=False, certain=True)
         return literal(path)
+    # A search may find nothing.
+    output = tuple([p._replace(may_be_empty=True) if p.listing else p for p in without_nul(output)])
     while output and output[-1].kind == "text" and output[-1].text.endswith("\n"):
         output = compact((*output[:-1], output[-1]._replace(text=output[-1].text.rstrip("\n"))))
     if len(output) == 1 and output[0].kind == "unknown" and shown(output).startswith(("$(", "$>")):

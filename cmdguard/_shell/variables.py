@@ -1,33 +1,33 @@
-"""Setting variables: assignments, `declare` and its kin, and `read`."""
+"""Setting variables: assignments, and `declare` and its kin."""
 
 from __future__ import annotations
 
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.parameters import value_of
-from cmdguard._shell.state import INHERITED, Binding, Outcome, widened
-from cmdguard._shell.words import expand, expand_one, field_separators
+from cmdguard._shell.state import ATTRIBUTE, INHERITED, Binding, Outcome, State, merge_all, widened
+from cmdguard._shell.words import brace_variants, expand, expand_one
 from cmdguard._syntax.tree import Array, Assignment, Text, Word
 from cmdguard._values import (
+    Several,
     Value,
     compact,
-    derived,
-    is_certain,
     known,
     known_prefix,
     literal,
     shown,
-    split_all,
     split_once,
 )
 
 if TYPE_CHECKING:
+    from cmdguard._shell.scope import Scope
     from cmdguard._shell.world import World
 
 
 def assign(world: World, assignment: Assignment, export: bool | None = None) -> None:
     name, word, append, subscript = assignment
+    name = world.referent(name)
     if word.parts and isinstance(array := word.parts[-1], Array):
-        items = tuple(expand(world, array.elements))
+        items = tuple(expand(world, array.elements, ""))
         before = world.binding(name) if append else Binding(())
         keyed = any(shown(item).startswith("[") and "]=" in shown(item) for item in items)
         if keyed or before.wide:
@@ -35,11 +35,11 @@ def assign(world: World, assignment: Assignment, export: bool | None = None) -> 
         else:
             world.assign(name, (before.items or ()) + items, export)
         return
-    value = expand_one(world, word)
+    value = expand_one(world, word, "assigned")
     if subscript is not None:
         position, items = known(expand_one(world, subscript)) or "", world.binding(name).items or ()
         if position.isascii() and position.isdigit() and len(position) < 9 and int(position) <= len(items):
-            if not append and not world.binding(name).wide:
+            if not append and not any(isinstance(item, Several) for item in items):
                 world.assign(name, (*items[: int(position)], value, *items[int(position) + 1 :]), export)
                 return
         _blur(world, name, world.binding(name), value)
@@ -47,8 +47,20 @@ def assign(world: World, assignment: Assignment, export: bool | None = None) -> 
     if append:
         value = compact(value_of(world, name) + value)
         world.analysis.spend(len(value) // 64 + len(shown(value)) // 20_000)
-    options = world.state.options(name)
-    world.assign(name, (value, *((options[0].items or ())[1:] if len(options) == 1 else ())), export)
+    is_array = any(len(binding.items or ()) > 1 for binding in world.state.options(name))
+    world.assign(name, (value, *((world.binding(name).items or ())[1:] if is_array else ())), export)
+
+
+def unset(world: World, text: str, is_function: bool) -> None:
+    name, bracket, _ = text.partition("[")
+    if is_function:
+        world.state = world.state.bind(f"{text}()", INHERITED)
+    elif name.isidentifier() and bracket:
+        _blur(world, name, world.binding(name))
+    elif name.isidentifier():
+        world.assign(name, None, False)
+        if world.attribute(name) == "converted":
+            _set_attribute(world, name, "")
 
 
 def _blur(world: World, name: str, before: Binding, *items: Value) -> None:
@@ -62,11 +74,12 @@ def declare_words(world: World, builtin: str, words: tuple[Word, ...]) -> Outcom
     for word in words:
         first = word.parts[0] if word.parts else None
         name, equals, rest = first.text.partition("=") if isinstance(first, Text) else ("", "", "")
-        if isinstance(first, Text) and equals and name.removesuffix("+").isidentifier():
+        is_assignment = equals and name.removesuffix("+").isidentifier()
+        if isinstance(first, Text) and is_assignment and len(brace_variants(world, word)) == 1:
             parts = (Text(rest, first.quoted), *word.parts[1:]) if rest else word.parts[1:]
             if not (parts and isinstance(parts[-1], Array)) and name[-1] != "+":
                 # All the words are expanded before any is assigned.
-                entries.append(literal(name + "=") + expand_one(world, Word(parts, 0, 0)))
+                entries.append(literal(name + "=") + expand_one(world, Word(parts, 0, 0), "assigned"))
             else:
                 entries.append(Assignment(name.removesuffix("+"), Word(parts, 0, 0), name[-1] == "+"))
         else:
@@ -75,84 +88,74 @@ def declare_words(world: World, builtin: str, words: tuple[Word, ...]) -> Outcom
 
 
 def declare(world: World, builtin: str, entries: list[Value | Assignment] | list[Value]) -> Outcome:
-    flags = ""
+    flags, before = "r" * (builtin == "readonly"), world.state
     for entry in entries:
         if not isinstance(entry, Assignment) and known_prefix(entry)[:1] in ("-", "+"):
             flags += shown(entry)
             continue
         head, value = (literal(entry.name), None) if isinstance(entry, Assignment) else split_once(entry, "=")
         name = known(head) or ""
+        export = "n" not in flags if builtin == "export" else "+x" not in flags if "x" in flags else None
+        if "f" in flags and export is not None:
+            _export(world, f"{name}()", export)
         if not name.isidentifier() or set(flags) & set("fFp"):
             continue
-        names = world.scope.local_names
-        is_local = names is not None and builtin not in ("export", "readonly") and "g" not in flags
-        if is_local and names is not None:
-            names.append(name)
-        export = "n" not in flags if builtin == "export" else True if "x" in flags else None
+        in_function = world.scope.local_names is not None
+        if in_function and builtin not in ("export", "readonly") and "g" not in flags:
+            if _save_outer(world, name):
+                world.assign(name, None)
+        if "n" in flags and builtin != "export":
+            target = known(value or ()) or ""
+            _set_attribute(world, name, "&" + target if target.isidentifier() else "converted")
+            if target.isidentifier():
+                continue
+        elif set(flags) & set("ilu") and world.attribute(name) != "readonly":
+            _set_attribute(world, name, "converted")  # The shell changes what it stores.
         if isinstance(entry, Assignment):
             assign(world, entry, export)
         elif value is not None:
-            # These flags make the shell change what it stores.
-            converts = builtin != "export" and set(flags) & set("ilun")
-            world.assign(name, (world.fresh(derived(f"${name}", value)) if converts else value,), export)
-        elif is_local:
-            world.assign(name, None, export)
+            world.assign(name, (value,), export)
         elif export is not None:
-            options = world.state.options(name)
-            exported = tuple(b if b is INHERITED else b._replace(exported=export) for b in options)
-            world.state = world.state.updated({name: exported})
+            _export(world, name, export)
+        if "r" in flags:
+            _set_attribute(world, name, "readonly")
+    if builtin == "local" and world.scope.local_names is None:
+        return Outcome(world.state, before)  # bash refuses this outside a function, and zsh does not.
     return world.succeed()
 
 
-def read(world: World, names: list[str], options: dict[str, Value], whole: bool) -> Outcome:
-    """`read` takes any one line of its input, since we do not track how much is used up; `mapfile`, all."""
-    stdin = world.scope.stdin if world.scope.stdin is not None else world.unknown("$REPLY")
-    delimiter = (known(options["d"]) or "\0")[:1] if "d" in options else "\n"
-    lines = split_all(stdin, delimiter)
-    separators = field_separators(world)
-    array = names[0] if whole else known(options.get("a", ())) or ""
-    exact = (
-        separators is not None
-        and not options.keys() & set("nNusO")
-        and (whole == ("t" in options) or not whole)
-    )
-    exact &= "r" in options or whole or "\\" not in shown(stdin)
-    if not exact or any(piece.kind in ("unknown", "contents") for piece in stdin):
-        for name in [array] if array else names:
-            blurred = world.fresh(derived(f"${name}", stdin))
-            world.state = world.state.bind(name, Binding((blurred,), wide=bool(array)))
-        return world.finish()
-    if whole:
-        world.assign(array, tuple(lines))
-        return world.succeed()
-    at_end = world.state.updated({name: (Binding(((),)),) for name in ([array] if array else names)})
-    if delimiter * 2 in shown(stdin) or shown(stdin).startswith(delimiter):
-        lines.append(())
-    if not lines:
-        return Outcome(None, at_end)
-    index = world.choose(len(lines)) if len(lines) > 1 else 0
-    line = world.fresh(widened(names[0], tuple(Binding((item,)) for item in lines)).value)
-    line = line if index is None else lines[index]
-    if array:
-        world.assign(array, tuple(split_all(line, separators) if separators else [line]))
-    else:
-        for name, value in zip(names, _fields(line, separators or "", len(names)), strict=True):
-            world.assign(name, (value,))
-    # A loop ends when the input does. Elsewhere, supposing that too would empty every variable read.
-    in_loop = bool(world.scope.loops) and world.scope.tested
-    return Outcome(world.state, at_end if in_loop and shown(stdin).endswith(delimiter) else world.state)
+def _set_attribute(world: World, name: str, attribute: str) -> None:
+    world.state = world.state.bind(ATTRIBUTE + name, Binding((literal(attribute),)))
 
 
-def _fields(line: Value, separators: str, count: int) -> list[Value]:
-    """Split a line among `count` names, the last of which takes the rest."""
-    if not is_certain(line):
-        return [line] * count
-    blanks = "".join(character for character in separators if character.isspace())
-    text = shown(line).strip(blanks)
-    fields: list[Value] = []
-    while len(fields) < count - 1:
-        end = next((n for n, character in enumerate(text) if character in separators), len(text))
-        fields.append(literal(text[:end]))
-        text = text[end:].lstrip(blanks)
-        text = text[1:].lstrip(blanks) if text[:1] and text[0] in separators else text
-    return [*fields, literal(text)]
+def _export(world: World, slot: str, export: bool) -> None:
+    options = tuple(b if b is INHERITED else b._replace(exported=export) for b in world.state.options(slot))
+    world.state = world.state.updated({slot: options})
+
+
+def _save_outer(world: World, name: str) -> bool:
+    """Make a variable local, and say whether it was not yet. The caller's value waits in a slot."""
+    names = world.scope.local_names
+    assert names is not None
+    slot = _local_slot(world.scope, name)
+    if world.binding(slot) is not INHERITED:
+        return False
+    names.append(name)
+    outer = tuple((each, world.state.options(each)) for each in (name, ATTRIBUTE + name))
+    world.state = world.state.bind(slot, Binding((), function=outer))
+    if world.attribute(name) != "readonly":
+        world.state = world.state.bind(ATTRIBUTE + name, INHERITED)
+    return True
+
+
+def _local_slot(scope: Scope, name: str) -> str:
+    return f"local {sum(not frame.name.startswith('/') for frame in scope.frames)} {name}"
+
+
+def without_locals(state: State, scope: Scope) -> State:
+    """The state once a function has returned. A variable may be local on some paths only."""
+    for name in dict.fromkeys(scope.local_names or ()):
+        slot = _local_slot(scope, name)
+        ways = [state.updated(dict(saved.function or ())) for saved in state.options(slot)]
+        state = (merge_all(ways) or state).bind(slot, INHERITED)
+    return state

@@ -105,30 +105,35 @@ def field_separators(world: World) -> str | None:
     return shown(binding.value) if is_certain(binding.value) else None
 
 
-def expand(world: World, words: tuple[Word, ...]) -> list[Value]:
+def expand(world: World, words: tuple[Word, ...], role: str = "argument") -> list[Value]:
     values: list[Value] = []
     for word in words:
-        variants = [word.parts]
         if len(word.parts) == 1 and isinstance(only := word.parts[0], Text):
             if only.quoted or (_ACTIVE.isdisjoint(only.text) and only.text.isascii()):
                 values.append(world.analysis.decode(only.text))
                 continue
-        if any(isinstance(p, Text) and not p.quoted and ("{" in p.text or "(" in p.text) for p in word.parts):
-            from cmdguard._shell.braces import expand_braces
-
-            variants = expand_braces(word.parts)
-            world.analysis.spend(len(variants) // 2)
+        variants = brace_variants(world, word)
         for parts in variants:
             fields = Fields(world, split=True)
-            add_parts(fields, parts)
+            add_parts(fields, parts, "" if variants[1:] else role)
             values += fields.finish()
     return values
 
 
-def expand_one(world: World, word: Word | None) -> Value:
+def brace_variants(world: World, word: Word) -> list[tuple[Part, ...]]:
+    if not any(isinstance(p, Text) and not p.quoted and ("{" in p.text or "(" in p.text) for p in word.parts):
+        return [word.parts]
+    from cmdguard._shell.braces import expand_braces
+
+    variants = expand_braces(word.parts)
+    world.analysis.spend(len(variants) // 2)
+    return variants
+
+
+def expand_one(world: World, word: Word | None, role: str = "") -> Value:
     """As for an assignment: no braces, splitting or globs."""
     fields = Fields(world, split=False)
-    add_parts(fields, word.parts if word else ())
+    add_parts(fields, word.parts if word else (), role)
     return joined(fields.finish())
 
 
@@ -143,20 +148,21 @@ def expand_pattern(world: World, word: Word | None) -> str | None:
     return pattern if is_known else None
 
 
-def add_parts(fields: Fields, parts: tuple[Part, ...], operand: bool = False) -> None:
-    """The unquoted text of an `operand`, as in `${x:-a b}`, is split like the value that it replaces."""
+def add_parts(fields: Fields, parts: tuple[Part, ...], role: str) -> None:
+    """The word's role decides where `~` is expanded: "argument", "assigned", "operand" or none of those.
+
+    The unquoted text of an operand, as in `${x:-a b}`, is split like the value that it replaces.
+    """
     world = fields.world
     for index, part in enumerate(parts):
         if isinstance(part, Text):
             text = part.text
-            if not part.quoted and index == 0 and "~" in text:
-                text = _add_tilde(fields, text, len(parts) == 1)
-            if part.quoted or not fields.split:
+            if not part.quoted and "~" in text:
+                _add_with_tildes(fields, parts, index, role)
+            elif part.quoted:
                 fields.add(world.analysis.decode(text))
-            elif operand:
-                fields.add_expansion(world.analysis.decode(text), False)
             else:
-                fields.add_unquoted(world.analysis.decode(text, word_pattern))
+                _add_text(fields, text, role)
         elif isinstance(part, Parameter):
             from cmdguard._shell.parameters import add_parameter
 
@@ -183,18 +189,46 @@ def calculate(world: World, expression: Value) -> None:
                 world.assign(name, (unknown_name(f"${name}"),))
 
 
-def _add_tilde(fields: Fields, text: str, is_whole_word: bool) -> str:
-    """Expand a leading `~`, also that of `of=~/x`, and return the rest of the text."""
+def _add_text(fields: Fields, text: str, role: str) -> None:
+    decode = fields.world.analysis.decode
+    if role == "operand" or not fields.split:
+        fields.add_expansion(decode(text), False)
+    else:
+        fields.add_unquoted(decode(text, word_pattern))
+
+
+def _add_with_tildes(fields: Fields, parts: tuple[Part, ...], index: int, role: str) -> None:
+    """`~` is expanded where a word starts. In an assignment, and in `of=~/x`, also after a colon."""
+    first, part = parts[0], parts[index]
+    assert isinstance(part, Text)
+    text, name = part.text, ""
+    if role == "argument" and isinstance(first, Text) and not first.quoted and "=" in first.text:
+        name = first.text.partition("=")[0]
+    if name.isidentifier() and not index:
+        _add_text(fields, name + "=", role)
+        text = text[len(name) + 1 :]
+    segments = text.split(":") if role == "assigned" or name.isidentifier() else [text]
+    for number, segment in enumerate(segments):
+        _add_text(fields, ":" * bool(number), role)
+        user = segment[1:].partition("/")[0].partition(":")[0]
+        is_ended = len(segment) > len(user) + 1 or number + 1 < len(segments) or index + 1 == len(parts)
+        if (
+            segment.startswith("~")
+            and (number or not index)
+            and is_ended
+            and (home := _home(fields.world, user))
+        ):
+            fields.add(home)
+            segment = segment[len(user) + 1 :]
+        _add_text(fields, segment, role)
+
+
+def _home(world: World, user: str) -> Value:
     from cmdguard._shell.parameters import value_of
 
-    before, _, after = text.partition("~")
-    user, slash, rest = after.partition("/")
-    if (before and not (before[-1] == "=" and before[:-1].isidentifier())) or not (slash or is_whole_word):
-        return text
-    home = value_of(fields.world, {"+": "PWD", "-": "OLDPWD"}.get(user, "HOME"))
-    if user not in ("", "+", "-", os.path.basename(shown(home))):
-        if not user.replace("-", "_").isidentifier():
-            return text
-        home = literal("/root" if user == "root" else f"/home/{user}")
-    fields.add(literal(before) + home)
-    return slash + rest
+    home = value_of(world, {"+": "PWD", "-": "OLDPWD"}.get(user, "HOME"))
+    if user in ("", "+", "-", os.path.basename(shown(home))):
+        return home
+    if not user.replace("-", "_").isidentifier() or (user != "root" and world.supposes(f"no user {user}")):
+        return ()
+    return literal("/root" if user == "root" else f"/home/{user}")

@@ -9,6 +9,7 @@ from __future__ import annotations
 from cmdguard._model import Access, Effect, File, Site
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.state import (
+    ATTRIBUTE,
     CWD,
     EXPORT_ALL,
     INHERITED,
@@ -18,9 +19,10 @@ from cmdguard._shell.state import (
     Outcome,
     State,
     combine,
+    merge,
     widened,
 )
-from cmdguard._values import Value, compact, unknown
+from cmdguard._values import Value, compact, derived, shown, unknown
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -40,8 +42,9 @@ class World:
         """With `decisions` None, the world is not run again, so it cannot fork."""
         self.analysis, self.state, self.scope = analysis, state, scope
         self.doubt = scope.doubt
+        self.shared_stdin = scope.stdin  # Before the command's own redirects.
         self.trail: list[tuple[int, int]] = []
-        self.defaulted: dict[str, bool] = {}
+        self._suppositions: dict[str, bool] = {}
         self._decisions = decisions
         self._breadth = 1
 
@@ -53,6 +56,20 @@ class World:
         taken = self._decisions[len(self.trail)] if len(self.trail) < len(self._decisions) else 0
         self.trail.append((taken, count))
         return taken
+
+    def supposes(self, question: str) -> bool:
+        """Yes in one world and no in another, but the same throughout each."""
+        if question not in self._suppositions:
+            self._suppositions[question] = self.choose(2) == 1
+        return self._suppositions[question]
+
+    def attribute(self, name: str) -> str:
+        return shown(self.binding(ATTRIBUTE + name).value)
+
+    def referent(self, name: str) -> str:
+        """The variable that a name stands for: another, after `declare -n`."""
+        attribute = self.attribute(name)
+        return attribute[1:] if attribute.startswith("&") else name
 
     def binding(self, name: str) -> Binding:
         options = self.state.options(name)
@@ -81,7 +98,7 @@ class World:
         if self.scope.followed:
             return tuple(map(self.fresh, items)) if binding.wide else items
         return tuple(
-            tuple([p._replace(origins=p.origins - _SCRIPT) if "script" in p.origins else p for p in item])
+            type(item)([p._replace(origins=p.origins - _SCRIPT) if p.origins else p for p in item])
             for item in items
         )
 
@@ -95,10 +112,17 @@ class World:
         return self.fresh(unknown(source, may_be_empty=may_be_empty))
 
     def assign(self, name: str, items: tuple[Value, ...] | None, export: bool | None = None) -> None:
+        if attribute := self.attribute(name):
+            name = self.referent(name)
+            attribute = self.attribute(name)
+        if attribute == "converted" and items:
+            items = tuple(self.fresh(derived(f"${name}", item)) for item in items)
         if export is None:
             before = self.state.options(name)
             export = self.state.is_on(EXPORT_ALL) or any(b.exported and b is not INHERITED for b in before)
-        self.state = self.state.bind(name, Binding(items, export, self.doubt, False, None))
+        state = self.state.bind(name, Binding(items, export, self.doubt, False, None))
+        # A variable may be read-only on some paths only, so the refused value is judged as well.
+        self.state = merge(self.state, state) or state if attribute == "readonly" else state
 
     def print(self, value: Value) -> None:
         if self.scope.capturing and value:

@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
+import re
+
 from cmdguard._model import Run
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._syntax import ansi_c
-from cmdguard._values import Value, derived, is_certain, joined, known, literal, replaced, shown, split_all
+from cmdguard._values import (
+    Several,
+    Value,
+    derived,
+    is_certain,
+    joined,
+    known,
+    literal,
+    records,
+    replaced,
+    shown,
+    split_all,
+    unlikely,
+)
 
 if TYPE_CHECKING:
     from cmdguard._programs.invocation import Invocation
 
 
 def _items(data: Value, separators: str) -> list[Value]:
-    """A file's text is any number of unknown items, and no item is empty."""
+    """A file's text is any number of unknown items, none of them empty."""
     pieces = [derived(f"$(cat {p.text})", (p,))[0] if p.kind == "contents" else p for p in data]
     # What separates the paths of a listing is whatever its reader expects.
     separators += "\n" * any(piece.listing for piece in pieces)
-    return split_all(tuple(piece._replace(may_be_empty=False) for piece in pieces), separators)
+    return records(tuple(piece._replace(may_be_empty=False) for piece in pieces), separators)
 
 
 def _input(invocation: Invocation) -> Value:
@@ -35,37 +50,63 @@ def xargs(invocation: Invocation) -> None:
     command, data = invocation.operands or [literal("echo")], _input(invocation)
     marker = shown(invocation.last("replace") or literal("{}")) if invocation.has("replace") else ""
     delimiter = "\0" if invocation.has("null") else ansi_c(shown(invocation.last("delimiter") or ()))[:1]
-    lines = [[item] for item in _items(data, delimiter)] if delimiter else _lines(data, whole=bool(marker))
+    if delimiter:
+        lines = [[item] for item in _items(data, delimiter)]
+    else:
+        lines = _lines(data, whole=bool(marker), end=invocation.last("eof"))
+    lines = [[_argument(item) for item in line] for line in lines]
     items = [item for line in lines for item in line]
-    if marker:
-        argvs = [[replaced(word, marker, item) for word in command] for item in items]
-    elif size := _count(invocation.last("max-args")):
-        argvs = [command + items[start : start + size] for start in range(0, len(items), size)]
+    size = 1 if marker else _count(invocation.last("max-args"))
+    if size:
+        batches = [items[start : start + size] for start in range(0, len(items), size)]
     elif invocation.has("max-lines"):
         size = _count(invocation.last("max-lines")) or 1
-        argvs = [
-            command + [i for line in lines[n : n + size] for i in line] for n in range(0, len(lines), size)
-        ]
+        batches = [[i for line in lines[n : n + size] for i in line] for n in range(0, len(lines), size)]
     else:
-        argvs = [command + items] if items else []
-    for argv in argvs or [command] * (not marker and not invocation.has("skip-empty")):
+        batches = [items] if items else []
+    if size and any(isinstance(item, Several) and (len(item) > 1 or 1 < size < len(items)) for item in items):
+        batches.append([Several(unlikely("its input", data))])  # An unknown may end a batch anywhere.
+    for batch in batches or [[]] * (not marker and not invocation.has("skip-empty")):
+        argv = [replaced(word, marker, batch[0]) for word in command] if marker else command + batch
         invocation.run(Run(tuple(argv), stdin=None if invocation.has("file") else ()))
 
 
-def _lines(data: Value, whole: bool) -> list[list[Value]]:
-    """xargs has quoting of its own, much like the shell's."""
-    lines = []
-    for line in _items(data, "\n"):
-        words = _items(line, " \t")
-        if is_certain(line) and set(shown(line)) & set("'\"\\"):
-            import shlex
+def _argument(item: Value) -> Value:
+    return literal(shown(item).partition("\0")[0]) if is_certain(item) else Several(item)
 
-            try:
-                words = [literal(word) for word in shlex.split(shown(line))]
-            except ValueError:
-                pass  # xargs stops here too, but it runs what it has read.
-        lines.append([joined(words)] if whole else words)
+
+def _lines(data: Value, whole: bool, end: Value | None) -> list[list[Value]]:
+    """The words of each line up to the word `end`. A line that ends in a blank goes on in the next."""
+    lines: list[list[Value]] = []
+    goes_on = False
+    for line in filter(None, _items(data, "\n")):
+        if is_certain(line):
+            words, is_sound = _unquoted(shown(line), whole)
+        elif any(piece.kind == "text" and set(piece.text) & set("'\"\\") for piece in line):
+            words, is_sound = [derived("its input", line)], True
+        else:
+            words, is_sound = [line] if whole else split_all(line, " \t"), True
+        if end and end in words:
+            words, is_sound = words[: words.index(end)], False
+        lines += [] if goes_on else [[]]
+        lines[-1] += words
+        goes_on = shown(line)[-1] in " \t" and not whole
+        if not is_sound:
+            break
     return [line for line in lines if line]
+
+
+def _unquoted(line: str, whole: bool) -> tuple[list[Value], bool]:
+    """xargs has quoting of its own. It stops at an unmatched quote, but runs what it has read."""
+    words: list[Value] = []
+    blanks = "" if whole else r" \t"
+    each_word = rf"""((?:'[^']*'|"[^"]*"|\\.?|[^'"\\{blanks}])+['"]?)|(['"])"""
+    for word, stray in re.findall(each_word, line.lstrip()):
+        parts = re.findall(r"""'([^']*)'|"([^"]*)"|\\(.?)|([^'"\\]+)|(['"])""", word)
+        if stray or parts[-1][-1]:
+            return words, False
+        words.append(literal("".join(map("".join, parts))))
+    return words, True
 
 
 def parallel(invocation: Invocation) -> None:

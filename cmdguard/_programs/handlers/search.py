@@ -9,6 +9,7 @@ from cmdguard._record import TYPE_CHECKING
 from cmdguard._values import (
     Listing,
     Piece,
+    Several,
     Value,
     derived,
     joined,
@@ -95,8 +96,9 @@ class _Expression:
                 self._peek() == ";" or (self._peek() == "+" and words[-1:] == [_BRACES])
             ):
                 words.append(self._next())
-            self._next()
-            return ("and", self._action("-exec", words), MAYBE)
+            if self._next() == literal("+"):
+                words[-1] = Several(_BRACES)
+            return ("and", self._action("-execdir" if name.endswith("dir") else "-exec", words), MAYBE)
         if name in ("-delete", "-print", "-print0"):
             return self._action(name, [])
         if name in ("-printf", "-fprint", "-fprint0", "-fls", "-fprintf"):
@@ -140,9 +142,9 @@ def find(invocation: Invocation) -> None:
             path = found(invocation, root, expression.only(number), *expression.depths.values())
             if action == "-delete":
                 invocation.access("delete", path)
-            elif action == "-exec":
+            elif action.startswith("-exec"):
                 argv = tuple(replaced(word, "{}", path) for word in arguments)
-                invocation.run(Run(argv, via="find -exec"))
+                invocation.run(Run(argv, via="find -exec", cwd=path if action == "-execdir" else None))
                 lines.append(derived("$(find)"))
             elif action.startswith("-f"):
                 invocation.access("overwrite", arguments[0])

@@ -27,13 +27,28 @@ if TYPE_CHECKING:
 NEWLINE = literal("\n")
 
 
-def _unescaped(value: Value) -> Value:
-    return compact(p._replace(text=_escapes(p.text)) if p.kind == "text" else p for p in value)
-
-
-def _escapes(text: str) -> str:
+def _escapes(text: str, octal: str) -> str:
     """Unlike `$'..'`, echo and printf keep a NUL, which then separates names for `xargs -0`."""
-    return "\0".join(map(ansi_c, text.replace("\\000", "\\0").split("\\0"))) if "\\" in text else text
+    if "\\" not in text:
+        return text
+    import re
+
+    def character(escape: re.Match[str]) -> str:
+        return chr(int(escape[1], 8) % 256) if escape[1] else ansi_c(escape[0])
+
+    return re.sub(rf"\\(?:({octal})|[xuU][0-9a-fA-F]{{1,8}}|[abeEfnrtv\\])", character, text)
+
+
+def _unescaped(value: Value, octal: str) -> tuple[Value, bool]:
+    """The value as `echo -e` prints it, and whether a `\\c` has ended all output."""
+    pieces = []
+    for piece in value:
+        stop = piece.text.replace("\\\\", "..").find("\\c") if piece.kind == "text" else -1
+        text = piece.text if stop < 0 else piece.text[:stop]
+        pieces.append(piece._replace(text=_escapes(text, octal)) if piece.kind == "text" else piece)
+        if stop >= 0:
+            return compact(pieces), True
+    return compact(pieces), False
 
 
 def echo(invocation: Invocation) -> None:
@@ -41,8 +56,10 @@ def echo(invocation: Invocation) -> None:
     while words and (text := known(words[0]) or "")[:1] == "-" and text[1:] and not text[1:].strip("neE"):
         flags += text
         del words[0]
-    line = _unescaped(joined(words)) if flags.rfind("e") > flags.rfind("E") else joined(words)
-    invocation.stdout = compact(line if "n" in flags else line + NEWLINE)
+    line, stopped = joined(words), False
+    if flags.rfind("e") > flags.rfind("E"):
+        line, stopped = _unescaped(line, "0[0-7]{0,3}")
+    invocation.stdout = compact(line if stopped or "n" in flags else line + NEWLINE)
 
 
 def printf(invocation: Invocation) -> None:
@@ -53,7 +70,8 @@ def printf(invocation: Invocation) -> None:
 def formatted(words: list[Value]) -> Value:
     if not words or not is_certain(words[0]):
         return words[0] if len(words) == 1 else derived("$(printf)", *words)
-    first, *directives = _escapes(shown(words[0])).replace("%%", "\uffff").split("%")
+    template = shown(words[0]).replace('\\"', '"').replace("\\'", "'")
+    first, *directives = _escapes(template, "[0-7]{1,3}").replace("%%", "\uffff").split("%")
     pending = words[:0:-1]
     pieces: list[Piece] = []
     while True:
@@ -61,18 +79,22 @@ def formatted(words: list[Value]) -> Value:
         for directive in directives:
             letter = directive.lstrip("-+ #.*0123456789")
             argument = pending.pop() if pending else ()
-            is_plain = letter == directive and is_certain(argument)
-            if directive[:1] == "s" or (is_plain and letter[:1] in "qdi" and shown(argument).isalnum()):
-                pieces += argument
-            elif directive[:1] == "b":
-                pieces += _unescaped(argument)
-            elif is_plain and letter[:1] == "q":
-                pieces += literal("'" + shown(argument).replace("'", "'\\''") + "'")
-            else:
-                pieces += unknown_name("%d") if letter[:1] in "diuxof" else derived("$(printf)", argument)
-            pieces += literal(letter[1:])
+            pieces += _converted(letter[:1], argument, letter == directive) + literal(letter[1:])
         if not (pending and directives):
             return compact(p._replace(text=p.text.replace("\uffff", "%")) for p in pieces)
+
+
+def _converted(letter: str, argument: Value, is_bare: bool) -> Value:
+    text = shown(argument) if is_bare and is_certain(argument) else None
+    if is_bare and letter in ("s", "b"):
+        return argument if letter == "s" else _unescaped(argument, "0?[0-7]{1,3}")[0]
+    if text and letter in ("d", "i") and text.isdecimal() and text[0] != "0":
+        return argument
+    if text is not None and letter == "q" and text.isprintable():
+        special = " !\"$&'()*,;<>?[\\]^`{|}"
+        marked = ("\\" * (c in special or (c in "#~" and not n)) + c for n, c in enumerate(text))
+        return literal("".join(marked) or "''")
+    return unknown_name("%d") if letter in "diuxof" else derived("$(printf)", argument)
 
 
 def cat(invocation: Invocation) -> None:
@@ -117,7 +139,12 @@ def basename(invocation: Invocation) -> None:
 def realpath(invocation: Invocation) -> None:
     def real(path: Value) -> Value:
         place = invocation.locate(path) if is_certain(path) else None
-        return literal(invocation.disk.facts.resolve(place)) if place else under(invocation.cwd, path)
+        if not place:
+            return under(invocation.cwd, path)
+        # It prints nothing where a folder on the way is missing.
+        folder = literal(os.path.dirname(shown(path).rstrip("/")) or ".")
+        fails = not invocation.kind(folder) and bool(invocation.kind(literal(".")))
+        return (Piece("text", invocation.disk.facts.resolve(place), fails),)
 
     if invocation.has("relative") or (
         invocation.arguments.words == ["readlink"] and not invocation.has("full")
