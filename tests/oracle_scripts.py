@@ -133,7 +133,7 @@ TABLES = {
         B ${list[0]:-x}
         B ${list[-1]}
         B ${list}
-        B ${@NAME:0:-1}
+        B ${HOME:0:-1}
         B ${@NAME@Q}
         B ${list[@]:-x}
         B ${list[*]%y}
@@ -269,7 +269,7 @@ TABLES = {
         read -r a b <k.txt
         set @PLAIN y
         set -- "$@" @WORD
-        B exec <<< @WORD
+        B ( exec <<< @WORD; read -r a; @REPORT )
         B shopt -s inherit_errexit
         B printf -v @VAR %s- @WORD
         B read -r a b <<< @WORD

@@ -11,6 +11,7 @@ from cmdguard._shell.state import (
     ARGUMENTS,
     CWD,
     ERREXIT,
+    ERROR_TRAP,
     EXPORT_ALL,
     FOLDER_STACK,
     INHERITED,
@@ -201,7 +202,7 @@ def _set_slots(
     if name in ("read", "mapfile", "readarray"):
         from cmdguard._shell.lines import read
 
-        return read(world, names or ["REPLY" if name == "read" else "MAPFILE"], options, name != "read")
+        return read(world, names, options, name != "read")
     if name == "shift":
         return _shift(world, names[0] if names else "?" if operands else "1")
     if name == "unset":
@@ -228,6 +229,8 @@ def _set_slots(
                 world.assign(f"alias {shown(alias)}", (text_of_alias,), False)
     elif len(operands) > 1 and known(operands[0]) not in ("", "-"):
         # A trap that is replaced may have fired already, so each one that was ever set is kept.
+        if "ERR" in names:
+            world.assign(ERROR_TRAP, (literal("on"),), False)
         held = world.binding(TRAPS)
         if operands[0] not in (held.items or ()):
             traps = Binding((*(held.items or ()), operands[0]), function=(*(held.function or ()), site))

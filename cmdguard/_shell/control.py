@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._model import Opaque
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.commands import run_simple
-from cmdguard._shell.state import ERREXIT, LAST_PIPE, NEVER, Binding, Outcome, State, merge
+from cmdguard._shell.state import ERREXIT, ERROR_TRAP, LAST_PIPE, NEVER, Binding, Outcome, State, merge
 from cmdguard._shell.subshells import capture, run_subshell
 from cmdguard._syntax import tree
 
@@ -47,9 +47,11 @@ def run(analysis: Analysis, node: tree.Node, state: State, scope: Scope) -> Outc
 
 def checked(outcome: Outcome, scope: Scope) -> Outcome:
     """Under `set -e`, a failure that nothing tests ends the shell."""
-    if outcome.failed and not scope.tested and outcome.failed.is_on(ERREXIT):
-        scope.exits.append(Outcome(None, outcome.failed))
-        return Outcome(outcome.ok, None)
+    failed = outcome.failed
+    # Traps are run where the shell ends, so a failure that springs one counts as a possible end.
+    if failed and ((not scope.tested and failed.may_be_on(ERREXIT)) or failed.may_be_on(ERROR_TRAP)):
+        scope.exits.append(Outcome(None, failed))
+        return Outcome(outcome.ok, None if not scope.tested and failed.is_on(ERREXIT) else failed)
     return outcome
 
 
@@ -83,6 +85,6 @@ def _run_pipeline(analysis: Analysis, node: tree.Pipeline, state: State, scope: 
     for stage in node.stages[:-1]:
         scope = scope._replace(stdin=capture(analysis, stage, state, scope))
     end = run_subshell(analysis, node.stages[-1], state, scope).either
-    if any(binding.items for binding in state.options(LAST_PIPE)):
+    if state.may_be_on(LAST_PIPE):
         end = merge(end, run(analysis, node.stages[-1], state, scope._replace(tested=True)).either)
     return Outcome(end, end)

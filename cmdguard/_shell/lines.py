@@ -30,9 +30,9 @@ def read(world: World, names: list[str], options: dict[str, Value], whole: bool)
     delimiter = (known(options["d"]) or "\0")[:1] if "d" in options else "\n"
     if any(piece.listing for piece in stdin):
         delimiter = "\n"  # What separates the paths of a listing is whatever its reader expects.
-    array = names[0] if whole else known(options.get("a", ())) or ""
-    names = [array] if array else names
-    separators = field_separators(world)
+    array = [*names, "MAPFILE"][0] if whole else known(options.get("a", ())) or ""
+    separators = field_separators(world) if names or array else ""
+    names = [array] if array else names or ["REPLY"]
     is_plain = "t" in options if whole else "r" in options or "\\" not in shown(stdin)
     is_readable = not any(piece.kind in ("unknown", "contents") for piece in stdin)
     if not (is_plain and is_readable) or separators is None or options.keys() & set("nNuO" + "s" * whole):

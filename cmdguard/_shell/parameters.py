@@ -62,6 +62,7 @@ def _lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value
         source = (
             f"${int(subscript) + 1}" if name == ARGUMENTS and subscript != "@" and subscript else f"${name}"
         )
+        world.analysis.demands += name not in _USUAL and world.state.may_be_on(NOUNSET)
         return (_USUAL.get(name) or world.unknown(source, not world.state.is_on(NOUNSET)),), False
     items = world.recalled(binding)
     if binding.items is None or subscript in ("@", "*"):
@@ -168,6 +169,7 @@ def _defaulted(
             if kind in "?=" and name.isidentifier() and part.subscript is None and name != "PWD":
                 world.assign(name, items, world.binding(name).exported)
             if kind == "?":
+                world.analysis.demands += 1
                 expand_one(world, part.operand)
     if present != (kind == "+"):
         return items
@@ -230,6 +232,8 @@ def _transformed(world: World, part: Parameter, value: Value) -> Value:
         if listing := value[0].listing:
             folder = (literal(listing.filter[0]) if is_certain(listing.root) else listing.root) + literal("/")
         return (() if operator[:1] == "#" else folder) + unknown_name(part.source)
+    if not maybe_empty(value) and world.supposes("an edit leaves nothing"):
+        return unlikely(part.source, value)
     return _blurred(world, part.source, value)
 
 

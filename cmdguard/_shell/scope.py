@@ -73,6 +73,7 @@ class Analysis:
         self.trees: dict[str, Node] = {}
         self.steps, self.max_steps = 0, MAX_STEPS
         self.costs: dict[int, tuple[int, int]] | None = None  # For lint: each function's calls and steps.
+        self.demands = 0  # How often a shell may have ended at `${X:?}` or `set -u`, for an unknown X.
         self._characters: dict[Piece, str] = {}
         self.placeholders: dict[str, Piece] = {}
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 # Besides variables, slots hold all else that a branch can change. No variable has any of these names.
 CWD, ARGUMENTS, OUTPUT, TRAPS, FOLDER_STACK = ".", "@", ">", "<traps>", "<folders>"
 ERREXIT, NOUNSET, EXPORT_ALL, LAST_PIPE = "-e", "-u", "-a", "-lastpipe"
+ERROR_TRAP = "<error trap>"
 ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or "&" and whom it refers to.
 
 MAX_OPTIONS = 8
@@ -67,6 +68,10 @@ class State:
 
     def is_on(self, option: str) -> bool:
         return all(binding.items for binding in self.options(option))
+
+    def may_be_on(self, option: str) -> bool:
+        options = self.options(option)
+        return options is not _UNTOUCHED and any(binding.items for binding in options)
 
     def differences(self, other: State) -> list[str]:
         if self._settled is other._settled:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.state import CWD, ERREXIT, OUTPUT, TRAPS, Binding, Outcome, State, merge_all, widened
 from cmdguard._syntax.tree import Simple, Substitution
-from cmdguard._values import Piece, Value, compact, literal, shown, without_nul
+from cmdguard._values import Piece, Value, compact, literal, shown, unlikely, without_nul
 
 if TYPE_CHECKING:
     from cmdguard._shell.scope import Analysis, Scope
@@ -21,12 +21,10 @@ def run_to_exit(analysis: Analysis, node: Node, state: State, scope: Scope) -> l
     endings: list[Outcome] = []
     returns = None if scope.returns is None else endings
     scope = scope._replace(exits=endings, returns=returns, loops=())
-    if any(binding.items for binding in state.options(TRAPS)):
+    if state.may_be_on(TRAPS):
         state = state.updated({TRAPS: _NO_TRAPS})
     endings.append(analysis.run(node, state, scope))
-    trapped = merge_all(
-        end for ending in endings for end in ending if end and any(b.items for b in end.options(TRAPS))
-    )
+    trapped = merge_all(end for ending in endings for end in ending if end and end.may_be_on(TRAPS))
     if trapped:
         from cmdguard._shell.code import run_traps
 
@@ -75,7 +73,11 @@ def substitute(world: World, part: Substitution) -> Value:
     else:
         if part.kind == ">":
             scope = scope._replace(stdin=scope.stdin or world.unknown(part.source))
+        demands = analysis.demands
         output = capture(analysis, body, state, scope)
+        may_fail = analysis.demands > demands or any(piece.kind == "glob" for piece in output)
+        if may_fail and world.supposes("a variable is unset, or a glob selects nothing"):
+            output = unlikely(part.source, output)
     if part.kind != "$":
         path = f"/dev/fd/{analysis.disk.fresh_name()}"
         analysis.disk.write(path, output, append=False, certain=True)

@@ -45,6 +45,7 @@ class World:
         self.shared_stdin = scope.stdin  # Before the command's own redirects.
         self.trail: list[tuple[int, int]] = []
         self._suppositions: dict[str, bool] = {}
+        self._forked: dict[str, tuple[Binding, ...]] = {}
         self._decisions = decisions
         self._breadth = 1
 
@@ -76,7 +77,8 @@ class World:
         if len(options) == 1:
             return options[0]
         outer = self.scope.outer
-        if outer and (outer.state.options(name) is options or len(outer.state.options(name)) == 1):
+        self._forked[name] = options
+        if outer and (outer.state.options(name) is options or outer._forked.get(name) is options):
             chosen = outer.binding(name)
             if chosen in options:
                 self.state, self.doubt = self.state.bind(name, chosen), self.doubt or outer.doubt

@@ -1,0 +1,131 @@
+"""What the words of a call resolve to. Each row is a way in which bash once disagreed with us."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from cmdguard._facts import Facts
+from cmdguard._model import Action, File, Opaque
+from cmdguard._shell import analyse
+from cmdguard._values import is_certain, shown
+
+TRAPS = [json.loads(line) for line in (Path(__file__).parent / "data/traps.jsonl").read_bytes().splitlines()]
+
+
+@pytest.fixture
+def run(grammars):
+    return lambda script: analyse(Action(script, "/app", "/app", "/home/dev"), grammars, Facts())
+
+
+def marks(analysis):
+    """The arguments of each `mark` call, joined by `|`, with `?` for a word that is not known."""
+    calls = [call.argv[1:] for call in analysis.calls if shown(call.argv[0]) == "mark"]
+    return {"|".join(shown(word) if is_certain(word) else "?" for word in words) for words in calls}
+
+
+EXACT = [
+    # Words
+    ('a=x:~/y:~; mark "$a"', {"x:/home/dev/y:/home/dev"}),
+    ('a=x=~/y; mark "$a" of=~/y:~/z --to=~/y', {"x=~/y|of=/home/dev/y:/home/dev/z|--to=~/y"}),
+    ('a=(x=~/y); mark "$a" x=~/{y,z}', {"x=~/y|x=~/y|x=~/z"}),
+    ("mark ~nobody/x", {"/home/nobody/x", "~nobody/x"}),
+    ("a=1 ab=2 ac=3; mark $a{b,c} ${a}{b,c}", {"2|3|1b|1c"}),
+    ("export a={x,y}; mark $a", {"y"}),
+    ("mark \"$(printf 'x\\0y')\"", {"xy"}),
+    ('a=1; mark "$(if t; then a=2; fi; mark $a)"', {"1", "2", "?"}),
+    # Variables
+    ("a=x; declare -n r=a; r=y; mark $a $r", {"y|y"}),
+    ("readonly a=x; export a=y; mark $a", {"x", "y"}),
+    ("declare -u a; a=x; mark $a", {"?"}),
+    ("a=x; local a=y; mark $a", {"x", "y"}),
+    ("f() { a=y; local a=z; }; a=x; f; mark $a", {"y"}),
+    ("f() { if t; then local a; fi; a=y; }; a=x; f; mark $a", {"x", "y"}),
+    ("f() { local a=y; g; mark $a; }; g() { local a=z; }; a=x; f; mark $a", {"x", "y"}),
+    ("f() { export a; }; a=x; a=y f; mark $a", {"x", "y"}),
+    ("f() { unset a; mark $a; }; a=x; a=y f", {"", "?"}),
+    ("a=; a=${a:=x} t; mark $a", {"x"}),
+    ("f() { mark x; }; export -f f; bash -c f", {"x"}),
+    ("f() { mark x; }; bash -c f", set()),
+    # A glob or an unquoted unknown may be any number of words.
+    ('f() { mark "$2"; }; f $(t) y', {"y", "?"}),
+    ('f() { mark "$2"; }; f "$(t)" y', {"y"}),
+    ("set -- *.txt; mark $#", {"?"}),
+    ('set -- *.txt y; shift; mark "$@"', {"y", "?"}),
+    ('set -- -x -y; shift $n; mark "$@"', {"", "?"}),
+    # Reading
+    ("IFS=: read -r a b <<< x:y:; mark $a $b", {"x|y"}),
+    ('IFS=: read -ra a <<< x::y; mark "${a[@]}"', {"x||y"}),
+    ("read -r <<< ' x '; mark \"$REPLY\"", {" x "}),
+    ("read -r a <<< x:~; mark $a", {"x:/home/dev"}),
+    ("echo x | { read a; read b; mark $b; }", {"x", "?"}),
+    ("mapfile -t a < <(printf 'x\\n\\ny\\0z\\n'); mark \"${a[@]}\"", {"x||y"}),
+    ("a=x; { a=y; } <missing; mark $a", {"x", "y"}),
+    # Control
+    ("a=x; t | a=y; mark $a", {"x"}),
+    ("shopt -s lastpipe; a=x; t | a=y; mark $a", {"x", "y"}),
+    ("trap 'mark $a' ERR; a=x; false; a=y", {"x", "y"}),
+    ("trap 'mark $a' EXIT; a=x; false; a=y", {"y"}),
+    ('a=$(find . -name x); if [ -n "$a" ]; then mark y; else mark z; fi', {"y", "z"}),
+    # Output
+    ("mark \"$(echo -e 'x\\0101\\cy')\" \"$(printf '\\101')\"", {"xA|A"}),
+    ("mark \"$(printf %q 'x y$')\"", {"x\\ y\\$"}),
+    # xargs
+    ("echo 'x  y' | xargs -I{} mark {}", {"x  y"}),
+    ("echo x y z | xargs -E y mark", {"x"}),
+    ("printf 'x \\ny\\nz\\n' | xargs -L1 mark", {"x|y", "z"}),
+    ("printf x::y | xargs -d : mark", {"x||y"}),
+    ("""echo "x '' 'y z' u'v" | xargs mark""", {"x||y z"}),
+]
+
+
+@pytest.mark.parametrize(("script", "calls"), EXACT)
+def test_calls_are_those_that_bash_may_make(script, calls, run):
+    assert marks(run(script)) == calls
+
+
+@pytest.mark.parametrize(
+    ("script", "may_be_empty"),
+    [
+        ('mark "$(find . -name x)"', True),
+        ('find . -name x | while read -r a; do mark "$a"; done', False),
+        ('find . -name x | while read -r a b; do mark "$b"; done', True),
+        ('mark "$(ls *.txt)"', True),
+        ('mark "$(if t; then echo; else echo x; fi)"', True),
+        ('mark "$(if t; then echo y; else echo x; fi)"', False),
+        ('set -u; mark "$(echo "$X")"', True),
+        ('set -u; mark "$X"', False),
+        ('mark "${RANDOM:3}"', True),
+        ('for a in "$X"; do mark "$a"; done', True),
+        ('for a in $X; do mark "$a"; done', False),
+    ],
+)
+def test_a_word_is_held_not_to_be_empty_only_where_it_cannot_be(script, may_be_empty, run):
+    words = [call.argv[1] for call in run(script).calls if shown(call.argv[0]) == "mark"]
+    assert any(all(piece.may_be_empty for piece in word) for word in words) == may_be_empty
+
+
+@pytest.mark.parametrize(
+    ("script", "deleted"),
+    [
+        ('a=$(find . -name x); rm -r "$a"/*', {"/app/…", "/"}),
+        ('a=$(find . -name x); rm -r "${a:?}"/*', {"/app/…", "…"}),
+        ("find d -name x -execdir rm -r y \\;", {"/app/d/…/y"}),
+        ('find d -name x -print0 | while read -rd "" a; do rm "$a"; done', {"/app/d"}),
+        ('f() { rm -r "$2"; }; f $X y', {"/app/y"}),
+        ('echo y | { read a; rm -r "$a"; }', {"/app/y"}),
+    ],
+)
+def test_an_unlikely_value_is_no_target(script, deleted, run):
+    files = [effect for effect, _ in run(script).effects if isinstance(effect, File)]
+    assert {file.target.path for file in files if file.op == "delete"} == deleted
+
+
+@pytest.mark.parametrize("trap", TRAPS, ids=lambda trap: trap["id"])
+def test_traps_resolve_to_the_calls_that_bash_made(trap, run):
+    analysis = run(trap["script"])
+    calls = {tuple(map(shown, call.argv)) for call in analysis.calls}
+    assert {call for call in calls if call[0] == "mark"} == set(map(tuple, trap["runs"]))
+    assert not any(
+        isinstance(effect, Opaque) and effect.why == "unparsable" for effect, _ in analysis.effects
+    )
