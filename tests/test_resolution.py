@@ -109,7 +109,7 @@ def test_a_word_is_held_not_to_be_empty_only_where_it_cannot_be(script, may_be_e
     ("script", "deleted"),
     [
         ('a=$(find . -name x); rm -r "$a"/*', {"/app/…", "/"}),
-        ('a=$(find . -name x); rm -r "${a:?}"/*', {"/app/…", "…"}),
+        ('a=$(find . -name x); rm -r "${a:?}"/*', {"/app/…"}),
         ("find d -name x -execdir rm -r y \\;", {"/app/d/…/y"}),
         ('find d -name x -print0 | while read -rd "" a; do rm "$a"; done', {"/app/d"}),
         ('f() { rm -r "$2"; }; f $X y', {"/app/y"}),

@@ -5,9 +5,9 @@ from __future__ import annotations
 from cmdguard._model import Access, Behaviour, Call, Flow, Opaque, Run, Site
 from cmdguard._programs import describe, program_name
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._shell.state import INHERITED, OUTPUT, Outcome, State, combine, merge
+from cmdguard._shell.state import INHERITED, OUTPUT, Binding, Outcome, State, combine, merge
 from cmdguard._shell.subshells import NO_OUTPUT, printed
-from cmdguard._shell.words import expand
+from cmdguard._shell.words import expand, expand_one
 from cmdguard._shell.world import World, in_each_world
 from cmdguard._syntax.tree import Redirect, Simple, Text, Word
 from cmdguard._values import Value, derived, is_wholly_unknown, known, literal, origins_of, shown
@@ -58,17 +58,19 @@ def _run(world: World, node: Simple, site: Site) -> Outcome:
 
 def _run_with(world: World, node: Simple, argv: list[Value], site: Site) -> Outcome:
     """`NAME=value command`: the variable is exported, and only for this command."""
-    from cmdguard._shell.variables import assign
+    from cmdguard._shell.parameters import value_of
 
-    before, names = world.state, [assignment.name for assignment in node.assignments]
-    for assignment in node.assignments:
-        assign(world, assignment, export=True)
+    outer: dict[str, tuple[Binding, ...]] = {}
+    for name, word, append, _ in node.assignments:
+        value = expand_one(world, word, "assigned")
+        outer.setdefault(name, world.state.options(name))
+        world.assign(name, (value_of(world, name) + value if append else value,), export=True)
     given = world.state
 
     def afterwards(end: State) -> State | None:
         """Bash keeps a variable that the command goes on to export."""
-        untouched = [name for name in names if end.options(name) is given.options(name)]
-        return merge(end.restored(names, before), end.restored(untouched, before))
+        untouched = {name: held for name, held in outer.items() if end.options(name) is given.options(name)}
+        return merge(end.updated(outer), end.updated(untouched))
 
     ok, failed = dispatch(world, argv, site, node.words)
     return Outcome(ok and afterwards(ok), failed and afterwards(failed))

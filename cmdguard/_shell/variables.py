@@ -59,12 +59,12 @@ def unset(world: World, text: str, is_function: bool) -> None:
     elif name.isidentifier() and bracket:
         _blur(world, name, world.binding(name))
     elif name.isidentifier():
-        is_callers = world.scope.frames and world.binding(_local_slot(world.scope, name)) is INHERITED
+        in_function = world.scope.local_names is not None
+        is_callers = in_function and world.binding(_local_slot(world.scope, name)) is INHERITED
         world.assign(name, None, False)
         if is_callers:  # If it was the caller's local, a variable that it hid comes back.
-            world.state = (
-                merge(world.state, world.state.bind(name, Binding((unlikely(f"${name}"),)))) or world.state
-            )
+            hidden = Binding((unlikely(f"${name}"),))
+            world.state = world.state.updated({name: (*world.state.options(name), hidden)})
         if world.attribute(name) == "converted":
             _set_attribute(world, name, "")
 
