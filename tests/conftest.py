@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import cmdguard
+from cmdguard import _policy
 from cmdguard._cli import cli as root_command
 from tests import workspace as layout
 
@@ -36,6 +37,11 @@ def cache(tmp_path_factory):
 def workspace(tmp_path_factory, cache):
     """Shared by all tests, so none may change it."""
     return _laid_out(tmp_path_factory.mktemp("workspace").resolve(), cache)
+
+
+@pytest.fixture(scope="session")
+def policy(workspace):
+    return _policy.load(str(workspace.project), workspace.environ)
 
 
 @pytest.fixture

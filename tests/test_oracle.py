@@ -5,12 +5,10 @@ For a long run: `ORACLE_SCRIPTS=20000 ORACLE_SEED=1000 pytest -s tests/test_orac
 
 import os
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -18,10 +16,9 @@ from cmdguard._facts.disk import disk_facts
 from cmdguard._model import Action, Opaque
 from cmdguard._shell import analyse
 from cmdguard._values import Several, is_certain, shown
+from tests.oracle_scripts import FILES, FOLDERS, TOOLS, Script
 
-GENERATOR = runpy.run_path(str(Path(__file__).with_name("oracle_scripts.py")))
-Script, TABLES = GENERATOR["Script"], GENERATOR["TABLES"]
-COUNT, SEED = int(os.environ.get("ORACLE_SCRIPTS", 200)), int(os.environ.get("ORACLE_SEED", 0))
+COUNT, SEED = int(os.environ.get("ORACLE_SCRIPTS", 300)), int(os.environ.get("ORACLE_SEED", 0))
 LEAST_EXACT = 0.75
 
 # Its status follows from its number, so that both sides of a branch are met. Its output is an unknown.
@@ -46,13 +43,13 @@ PROBES = {
 class Sandbox:
     def __init__(self, root, grammars):
         self.grammars, self.log, self.home = grammars, root / "calls", root / "home"
-        for folder in ("bin", *GENERATOR["FOLDERS"]):
+        for folder in ("bin", *FOLDERS):
             (root / folder).mkdir(parents=True)
-        for name, text in GENERATOR["FILES"].items():
+        for name, text in FILES.items():
             (root / name).write_text(text)
         (root / "bin/mark").write_text(STUB.format(log=shlex.quote(str(self.log))))
         (root / "bin/mark").chmod(0o755)
-        tools = {name: shutil.which(name) for name in GENERATOR["TOOLS"]}
+        tools = {name: shutil.which(name) for name in TOOLS}
         for name in filter(tools.get, tools):
             (root / "bin" / name).symlink_to(tools[name])
         self.environ = {"PATH": str(root / "bin"), "HOME": str(self.home), "SHELL": "/bin/sh"}
@@ -78,9 +75,8 @@ class Sandbox:
         work = str(self.home / "work")
         analysis = analyse(Action(script.text, work, work, str(self.home)), self.grammars, disk_facts())
         self.bash(script.text)
-        predicted = {(call.cwd, *call.argv) for call in analysis.calls if may_be_stub(call)}
-        exact = {tuple(map(shown, call)) for call in predicted if all(map(is_certain, call))}
-        calls = [(c.cwd, *c.argv) for c in analysis.calls if may_be_stub(c)]
+        calls = [(call.cwd, *call.argv) for call in analysis.calls if shown(call.argv[0]).endswith("mark")]
+        exact = {tuple(map(shown, call)) for call in calls if all(map(is_certain, call))}
         gave_up = any(
             isinstance(effect, Opaque) and effect.why in ("limit", "unknown-code")
             for effect, _ in analysis.effects
@@ -104,10 +100,6 @@ class Sandbox:
                 if "missed" in self.compare(Script(seed, self.lacking, pruned | {place})).values():
                     pruned.add(place)
         return Script(seed, self.lacking, pruned)
-
-
-def may_be_stub(call):
-    return shown(call.argv[0]).endswith("mark")
 
 
 def covers(call, made):
@@ -136,8 +128,8 @@ def pattern(value, anything="[^\0]"):
     return "".join(map(of_piece, value))
 
 
-def test_each_call_that_bash_makes_was_predicted(tmp_path, grammars):
-    sandbox = Sandbox(tmp_path.resolve(), grammars)
+def test_each_call_that_bash_makes_was_predicted(tmp_path, policy):
+    sandbox = Sandbox(tmp_path.resolve(), policy.grammars)
     tally, misses = Counter(), []
     for seed in range(SEED, SEED + COUNT):
         results = sandbox.compare(Script(seed, sandbox.lacking)).values()

@@ -14,8 +14,8 @@ TRAPS = [json.loads(line) for line in (Path(__file__).parent / "data/traps.jsonl
 
 
 @pytest.fixture
-def run(grammars):
-    return lambda script: analyse(Action(script, "/app", "/app", "/home/dev"), grammars, Facts())
+def run(policy):
+    return lambda script: analyse(Action(script, "/app", "/app", "/home/dev"), policy.grammars, Facts())
 
 
 def marks(analysis):
@@ -119,6 +119,27 @@ def test_a_word_is_held_not_to_be_empty_only_where_it_cannot_be(script, may_be_e
 def test_an_unlikely_value_is_no_target(script, deleted, run):
     files = [effect for effect, _ in run(script).effects if isinstance(effect, File)]
     assert {file.target.path for file in files if file.op == "delete"} == deleted
+
+
+@pytest.mark.parametrize(
+    ("script", "stopped"),
+    [
+        ('for f in dist/*.zip; do rm -rf "${f%.zip}" "${f%.zip}.d" "${f%.zip}"/x; done', False),
+        ('for f in ~/*.zip; do rm -rf "${f%.zip}"; done', True),
+        ('f() { cd "$2" && rm -rf out; }; f $X dist', False),
+        ('f() { cd "$2" && rm -rf out; }; f $X ~', True),
+        ('echo dist | { read a; rm -rf "$a"/*; }', False),
+        ('true | { read a; rm -rf "$a"/*; }', True),
+        ("rm -rf $(ls -d dist/*)", False),
+        ("rm -rf $(ls -d ~/*)", True),
+        ("rm -rf $(find . -name __pycache__)", False),
+        ('rm -rf "$(find . -name __pycache__)"/*', True),
+        ('rm -rf "$(realpath dist)"/*', False),
+        ('rm -rf "$(realpath missing/dist)"/*', True),
+    ],
+)
+def test_only_a_likely_value_stops_a_command(script, stopped, fired):
+    assert bool(fired(script)) == stopped
 
 
 @pytest.mark.parametrize("trap", TRAPS, ids=lambda trap: trap["id"])
