@@ -310,6 +310,11 @@ class Library(Values):
         if parts and parts[-1][:1].isupper() and len(call.args) == 1 and not self.context.file:
             self.emit(call, Operation("sql.delete-all", parts[-1]))
 
+    def models(self, call: Call) -> None:
+        """SQLAlchemy's `drop_all`."""
+        if call.arg(1, "bind").name != "<memory>" and not self.context.file:
+            self.emit(call, Operation("sql.drop-table", "every table"))
+
     def store(self, call: Call) -> None:
         owner, _, method = call.name.rpartition(".")
         method, subject, first = (

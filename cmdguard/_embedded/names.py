@@ -34,6 +34,7 @@ _PYTHON = {
     "exec": "os.execv os.execve os.execvp os.execvpe os.execl os.execlp",
     "eval": "exec eval",
     "model": ".delete",
+    "models": ".drop_all",
     "request": """requests.delete httpx.delete <http>.delete requests.get requests.post requests.put
         requests.patch requests.request httpx.get httpx.post httpx.put httpx.patch httpx.request
         urllib.request.urlopen urllib.request.Request <http>.get <http>.post

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from cmdguard._programs.invocation import Invocation
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
-_SIGN_IN_FIELDS = ("password", "passwd", "secret", "token", "apikey", "api_key", "_id", "username", "email")
-_ENCODED = "encoded"  # The origin of a whole text in another form.
 _SOCKET_ADDRESSES = ("tcp", "udp", "sctp", "dccp", "openssl", "ssl", "dtls", "socks", "proxy")
 _FILE_ADDRESSES = ("file", "open", "gopen", "create", "creat")
 
@@ -38,21 +36,11 @@ def _request(invocation: Invocation, method: Value | None, urls: list[Value], bo
     invocation.stdout = _received(invocation, "network")
     remote = [url for url in urls if invocation.call.machine == "ssh" or not is_local(host_of(url))]
     for body in bodies if remote or not urls else ():
-        invocation.send(_without_sign_in(body))
+        invocation.send(body)
     for url in remote if shown(method or ()).upper() == "DELETE" else ():
         # A followed script is judged only by what is known to happen.
         if host_of(url) is not None or not origins_of(url) & {"script", "override"}:
             invocation.steps.append(Operation("http.delete", shown(url)))
-
-
-def _without_sign_in(body: Value) -> Value:
-    """In `password=$(grep ... .env | cut ...)`, one value from the file is used to authenticate."""
-    fields = ["", *(piece.text.lower().rstrip("\\\"':= ") for piece in body)]
-    return tuple(
-        piece
-        for field, piece in zip(fields, body, strict=False)
-        if piece.kind == "contents" or _ENCODED in piece.origins or not field.endswith(_SIGN_IN_FIELDS)
-    )
 
 
 def _remote_name(url: Value) -> Value:
@@ -179,10 +167,6 @@ def file_transfer(invocation: Invocation) -> None:
             paths = [word for word in words if not shown(word).startswith("-")]
             for path in {"put": paths[:1], "mput": paths}.get(shown(verb).lstrip("-@"), ()):
                 invocation.send(invocation.read(word_pattern(shown(path)) if known(path) else path, "tree"))
-
-
-def encoder(invocation: Invocation) -> None:
-    invocation.stdout = tuple(p._replace(origins=p.origins | {_ENCODED}) for p in invocation.output())
 
 
 def named_pipe(invocation: Invocation) -> None:

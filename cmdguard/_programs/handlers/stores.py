@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from cmdguard._embedded import IN_MEMORY
-from cmdguard._model import Operation, Run
+from cmdguard._model import UNKNOWN_NAME, Operation, Run
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._values import Value, joined, known, literal, origins_of, replaced, shown, unknown
 
@@ -46,6 +46,12 @@ def console(invocation: Invocation) -> None:
     codes = [operands[n + 1] for n in flags] or [invocation.stdin, *operands]
     for code in codes:
         invocation.run(Run(code=code, language="sql", stdin=()))
+
+
+def dump(invocation: Invocation) -> None:
+    """With --clean, the SQL starts by dropping the tables, which matters if it is passed to a client."""
+    if invocation.has("clean"):
+        invocation.stdout = literal(f"DROP TABLE {UNKNOWN_NAME};\n") + invocation.output()
 
 
 def redis(invocation: Invocation) -> None:
