@@ -1,0 +1,17 @@
+- id: cmdguard-lint
+  name: cmdguard lint
+  description: Find destructive commands in scripts, Dockerfiles, Makefiles, package.json and CI steps.
+  entry: cmdguard lint
+  language: python
+  types_or: [shell, dockerfile, makefile, json, yaml]
+  require_serial: true
+
+- id: cmdguard-diff
+  name: cmdguard diff
+  description: Stop a commit that edits an old migration or a lone lockfile, or loosens the guard.
+  entry: cmdguard diff --staged
+  language: python
+  pass_filenames: false
+  always_run: true
+  stages: [pre-commit]
+  minimum_pre_commit_version: 3.2.0

@@ -1,0 +1,47 @@
+"""`cmdguard diff`."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from pathlib import Path
+
+import click
+
+from cmdguard import _diff
+from cmdguard._cli.lint import Refusal, format_option, selectors
+from cmdguard._diff.git import DiffError, Repository
+from cmdguard._lint import report
+from cmdguard._lint.ignores import selects
+
+
+@click.command()
+@click.argument("base", required=False)
+@click.option("--staged", is_flag=True, help="Judge what is staged. BASE is then HEAD by default.")
+@click.option("--regenerate", is_flag=True, help="Run the policy's generating commands in a scratch copy.")
+@click.option("--ignore", multiple=True, metavar="RULES", help="Not these checks, with commas between.")
+@format_option
+def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ...], form: str) -> None:
+    """Fail a change that edits an old migration or a lone lockfile, or loosens the guard.
+
+    The change is all since the branch left BASE, committed or not, and the policy is BASE's. Exits with 0
+    when clean, 1 for findings, and 2 if the change cannot be judged.
+    """
+    if base is None and not staged:
+        raise click.UsageError("Give a BASE, such as origin/main, or --staged.")
+    ignored = selectors("--ignore", ignore, _diff.FIXES)
+    try:
+        with tempfile.TemporaryDirectory(prefix="cmdguard-", ignore_cleanup_errors=True) as scratch:
+            repository = Repository(Path(scratch).resolve())
+            judged = sorted(_diff.judge(repository, base, staged=staged, regenerate=regenerate))
+    except (DiffError, OSError) as error:
+        raise Refusal(error) from None
+    found = [
+        each._replace(path=os.path.relpath(repository.root / each.path))
+        for each in judged
+        if not selects(ignored, each.rule)
+    ]
+    report.show(found, form)
+    if form == "text":
+        click.echo(f"{report.counted(len(found), 'finding').capitalize()} in the change.")
+    raise SystemExit(int(bool(found)))

@@ -1,0 +1,168 @@
+"""`cmdguard lint`."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+import click
+
+from cmdguard import _lint, _policy
+from cmdguard._install import Machine
+from cmdguard._lint import baseline, report
+from cmdguard._lint.files import Finder
+from cmdguard._lint.ignores import selects
+from cmdguard._lint.report import counted
+from cmdguard._text import printable
+
+
+class Refusal(click.ClickException):
+    exit_code = 2
+
+    def __init__(self, message: object) -> None:
+        super().__init__(printable(str(message), keep="\n"))
+
+
+format_option = click.option(
+    "--format", "form", type=click.Choice(report.FORMATS), default="text", help="How to print findings."
+)
+
+
+def selectors(option: str, values: Iterable[str], rules: Collection[str]) -> list[str]:
+    """The comma-separated selectors of an option, each of which must select some rule."""
+    chosen = " ".join(values).lower().replace(",", " ").split()
+    for selector in chosen:
+        if not any(selects([selector], rule) for rule in rules):
+            close = get_close_matches(selector, rules, 1)
+            hint = f"Did you mean `{close[0]}`?" if close else "Give a rule's id or a pack's name."
+            raise Refusal(f"{option}: `{selector}` is no rule that this command checks. {hint}")
+    return chosen
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False), metavar="[PATH]...")
+@format_option
+@click.option(
+    "--select", multiple=True, metavar="RULES", help="Only these rules or packs, with commas between."
+)
+@click.option("--ignore", multiple=True, metavar="RULES", help="Not these rules or packs.")
+@click.option("--exclude", multiple=True, metavar="PATTERNS", help="Skip paths that fit, as in .gitignore.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["ask", "block", "never"]),
+    default="ask",
+    help="The mildest verdict that fails the run. By default any finding does.",
+)
+@click.option("--markdown", is_flag=True, help="Also lint shell fences in Markdown and agents' instructions.")
+@click.option(
+    "--stdin-filename", default="-", metavar="NAME", help="Read standard input as a file of this name."
+)
+@click.option(
+    "--baseline",
+    "baseline_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help=f"The accepted findings. By default the project's {baseline.DEFAULT}.",
+)
+@click.option("--write-baseline", is_flag=True, help="Accept the present findings, and write the baseline.")
+@click.option(
+    "--policy", "policy_file", type=click.Path(exists=True, dir_okay=False), help="Use this policy file."
+)
+def lint(
+    paths: tuple[str, ...],
+    form: str,
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
+    exclude: tuple[str, ...],
+    fail_on: str,
+    markdown: bool,
+    stdin_filename: str,
+    baseline_file: Path | None,
+    write_baseline: bool,
+    policy_file: str | None,
+) -> None:
+    """Find destructive commands in scripts, Dockerfiles, Makefiles, package.json and CI steps.
+
+    PATH is a file, a folder, or - for standard input; by default the project. Exits with 0 when clean, 1 for
+    findings, and 2 for a wrong call or an unreadable file.
+    """
+    project = Machine.around(Path.cwd(), os.environ).project
+    job = _lint.Job(str(project), policy_file, markdown)
+    try:
+        _lint.policy_of.cache_clear()
+        policy = _lint.policy_of(job)
+    except _policy.PolicyError as error:
+        raise Refusal(error) from None
+    profile = [rule for rule in policy.rule_ids if "lint" in policy.rule(rule)["scope"]]
+    chosen = selectors("--select", select, profile)
+    # As in ruff, a selection on the command line replaces the settings' own.
+    ignored = [*selectors("--ignore", ignore, policy.rule_ids), *(() if chosen else policy.lint["ignore"])]
+
+    def is_selected(rule: str) -> bool:
+        return selects(chosen or ["*"], rule) and not selects(ignored, rule)
+
+    if baseline_file and not write_baseline and not baseline_file.exists():
+        raise Refusal(f"There is no baseline {baseline_file}. Add --write-baseline to make it.")
+    file = baseline_file or project / baseline.DEFAULT
+    try:
+        accepted = baseline.Baseline(file, project)
+    except (OSError, ValueError, RecursionError) as error:
+        raise Refusal(f"Cannot read the baseline {file}: {error}") from None
+
+    patterns = [*policy.lint["exclude"], *(part for value in exclude for part in value.split(","))]
+    results = _run(job, paths or (os.path.relpath(project),), patterns, stdin_filename)
+    linted = [result.path for result in results if result.reports is not None]
+    errors = [(result.path, result.error) for result in results if result.error]
+    found = [each for result in results for each in result.reports or () if is_selected(each.rule)]
+    found.sort(key=lambda each: (each.path, each.line, each.column, each.rule))
+    if write_baseline:
+        try:
+            accepted.write(found, linted, is_selected)
+        except OSError as error:
+            raise Refusal(f"Cannot write the baseline {file}: {error.strerror}") from None
+    new = [] if write_baseline else accepted.new(found)
+    report.show(new, form, errors)
+    if form == "text":
+        summary = f"{counted(len(new), 'finding')} in {counted(len(linted), 'file')}"
+        known = f" ({len(found) - len(new):,} accepted in {os.path.relpath(file)})" * (len(new) < len(found))
+        click.echo(printable(f"{summary.capitalize()}{known}."))
+    if not linted and not errors:
+        click.echo("Warning: found no file of a kind that holds shell.", err=True)
+    fails = any(fail_on in ("ask", each.verdict) for each in new)
+    raise SystemExit(2 if errors else int(fails))
+
+
+def _run(job: _lint.Job, paths: Iterable[str], exclude: list[str], stdin_name: str) -> list[_lint.Result]:
+    results: list[_lint.Result] = []
+
+    def unreadable(error: OSError) -> None:
+        results.append(_lint.Result(error.filename, error=error.strerror or ""))
+
+    try:
+        finder = Finder(Path(job.project), exclude, unreadable)
+    except (ValueError, re.error) as error:
+        raise Refusal(f"Cannot use an exclude pattern: {error}") from None
+    targets: dict[str, tuple[str, bool]] = {}
+    for path in dict.fromkeys(paths):
+        absolute = Path(os.path.abspath(stdin_name if path == "-" else path))
+        if path != "-" and os.path.isdir(path):
+            for file in finder.below(absolute):
+                targets.setdefault(
+                    str(file), (str(file) if os.path.isabs(path) else os.path.relpath(file), False)
+                )
+        elif finder.is_excluded(absolute):
+            continue
+        elif path == "-":
+            results.append(_lint.lint_stream(job, stdin_name, sys.stdin.buffer))
+        else:
+            targets[str(absolute)] = os.path.normpath(path), True
+    work = _lint.lint_files(job, list(targets.values()))
+    is_quiet = len(targets) < 50 or not sys.stderr.isatty()
+    with click.progressbar(
+        work, len(targets), "Linting", hidden=is_quiet, show_pos=True, file=sys.stderr
+    ) as bar:
+        results += bar
+    return results

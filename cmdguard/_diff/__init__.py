@@ -1,0 +1,144 @@
+"""The backstop: judging a change by its result, whatever made it."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import subprocess
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+
+from pathspec import GitIgnoreSpec
+
+from cmdguard import _places, _policy
+from cmdguard._diff.git import DiffError, Repository
+from cmdguard._diff.hooks import weakenings
+from cmdguard._install import HOSTS
+from cmdguard._lint.report import Report
+from cmdguard._policy.layers import loosenings
+from cmdguard._text import excerpt
+from cmdguard._wildcards import is_within
+
+_REVIEW = "Undo it. If it is meant, make it a change of its own, for a maintainer to accept."
+FIXES = {
+    "diff.migration": "Restore it, and put the change in a new migration.",
+    "diff.lockfile": "Restore it, or change the manifest and let the package manager update it.",
+    "diff.policy": _REVIEW,
+    "diff.hook": _REVIEW,
+    "diff.generated": "Change what it is generated from, run that command, and commit the result.",
+}
+
+
+def judge(repository: Repository, base: str | None, *, staged: bool, regenerate: bool) -> Iterator[Report]:
+    tip, old = repository.bases(base)
+    new = repository.snapshot(None if staged else repository.root)
+    policy = _policy_at(repository, tip, base or "HEAD")
+    changes, paths = repository.changes(old, new), repository.paths(new)
+    for path, kind in changes.items():
+        if kind != "added" and policy.has_label("migration", path):
+            yield _report(
+                "diff.migration", path, f"This migration is {kind}, and may already have been applied."
+            )
+        elif kind != "added" and policy.has_label("lockfile", path):
+            yield from _lockfile(policy, path, changes, paths)
+    yield from _policies(repository, old, new)
+    yield from _hooks(repository, old, new, {*paths, *changes})
+    for number, (patterns, command) in enumerate(policy.generated if regenerate else ()):
+        yield from _regenerate(repository, new, number, GitIgnoreSpec.from_lines(patterns), command)
+
+
+def _report(rule: str, path: str, message: str) -> Report:
+    return Report(path, rule, "block", message, FIXES[rule])
+
+
+def _policy_at(repository: Repository, commit: str, name: str) -> _policy.Policy:
+    project = repository.scratch / "policy"
+    project.mkdir()
+    if data := repository.read(commit, _places.PROJECT_POLICY):
+        (project / _places.PROJECT_POLICY).write_bytes(data)
+    try:
+        return _policy.load(str(project), os.environ)
+    except _policy.PolicyError as error:
+        raise DiffError(str(error).replace(f"{project}/", f"{name}:")) from None
+
+
+def _lockfile(
+    policy: _policy.Policy, path: str, changes: Mapping[str, str], paths: list[str]
+) -> Iterator[Report]:
+    """Its manifests are those beside it and below it, as in a workspace, that have no nearer lockfile."""
+    folder, name = posixpath.split(f"/{path}")
+    manifests = (policy.lockfile(name) or {}).get("manifests", ())
+    nested = [posixpath.dirname(f"/{other}") for other in paths if other.endswith(f"/{name}")]
+    nested = [other for other in nested if other != folder and is_within(other, folder)]
+    for other in changes:
+        is_manifest = any(fnmatchcase(f"/{other}", f"*/{pattern}") for pattern in manifests)
+        if (
+            is_manifest
+            and is_within(f"/{other}", folder)
+            and not any(is_within(f"/{other}", n) for n in nested)
+        ):
+            return
+    if manifests:
+        message = (
+            f"This lockfile is {changes[path]}, with no change to its manifest ({', '.join(manifests)})."
+        )
+        yield _report("diff.lockfile", path, message)
+
+
+def _policies(repository: Repository, old: str, new: str) -> Iterator[Report]:
+    path = _places.PROJECT_POLICY
+    before, after = repository.read(old, path), repository.read(new, path)
+    try:
+        messages = [f"The policy is loosened: {each}." for each in loosenings(before, after)]
+    except _policy.PolicyError as error:
+        messages = [f"The policy does not load: {error}"]
+    return (_report("diff.policy", path, message) for message in messages if before != after)
+
+
+def _hooks(repository: Repository, old: str, new: str, paths: set[str]) -> Iterator[Report]:
+    hidden = sorted(path for path in paths if path.startswith("."))
+    for host in HOSTS.values():
+        patterns = host.project.split()
+        names = [name for name in patterns if "*" not in name]
+        names += [path for path in hidden if any(fnmatchcase(path, pattern) for pattern in patterns)]
+        before, after = (
+            {name: data for name in dict.fromkeys(names) if (data := repository.read(tree, name))}
+            for tree in (old, new)
+        )
+        if before != after:
+            for path, message in weakenings(host, before, after, repository.scratch / host.name):
+                yield _report("diff.hook", path, f"{host.title}: {message}")
+
+
+def _regenerate(
+    repository: Repository, tree: str, number: int, paths: GitIgnoreSpec, command: str
+) -> Iterator[Report]:
+    copy = repository.scratch / f"copy-{number}"
+    repository.check_out(tree, copy)
+    for path in paths.match_files(repository.paths(tree)):
+        os.utime(copy / path, (1, 1), follow_symlinks=False)  # So that `make` finds it out of date.
+    # In a git hook, these lead back to the real repository.
+    local = repository.text("rev-parse", "--local-env-vars").split()
+    environ = {name: value for name, value in os.environ.items() if name not in local} | {"PWD": str(copy)}
+    done = subprocess.run(
+        command,
+        shell=True,
+        cwd=copy,
+        env=environ,
+        input=b"",
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    if done.returncode:
+        output = "\n".join(done.stdout.decode(errors="replace").splitlines()[-20:])
+        raise DiffError(
+            f"`{excerpt(command)}` failed in a scratch copy (status {done.returncode}).\n{output}".strip()
+        )
+    verbs = {
+        "added": "creates this file",
+        "deleted": "deletes this file",
+        "edited": "writes something else here",
+    }
+    for path, kind in repository.changes(tree, repository.snapshot(copy)).items():
+        if paths.match_file(path):
+            yield _report("diff.generated", path, f"`{excerpt(command)}` {verbs[kind]}.")

@@ -1,0 +1,110 @@
+"""From a file's text to its findings, each at its place."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from cmdguard import _guard
+from cmdguard._facts import Facts
+from cmdguard._lint.files import Reader
+from cmdguard._lint.ignores import Ignores, Lines
+from cmdguard._lint.report import Report
+from cmdguard._lint.scripts import PROJECT, Malformed, Script, opening
+from cmdguard._model import Action, LimitExceeded, Opaque, Site
+from cmdguard._values import FIRST_PLACEHOLDER
+
+if TYPE_CHECKING:
+    from cmdguard._policy import Policy
+
+_Found = tuple[int, int, str, str, str, str]  # Start, end, rule, verdict, message and fix.
+_REPAIR = "Correct the syntax. Until then, what follows the error is not checked."
+_SPLIT = "Split or simplify the file, or exclude it. Until then, it is not checked to its end."
+
+
+def lint_text(path: str, text: str, read: Reader, policy: Policy) -> list[Report]:
+    found: list[_Found] = []
+    try:
+        document = read(text)
+        for script in document.scripts:
+            found += _judge(script, policy)
+        ignores = Ignores(text, document)
+        found = [each for each in found if not ignores.silence(each[2], each[0], each[1])]
+    except Malformed as error:
+        problem, at = error.args
+        found = [(at, at + 1, "shell.unparsable", "block", f"This does not parse as {problem}.", _REPAIR)]
+    except (LimitExceeded, RecursionError) as error:
+        limit = error if isinstance(error, LimitExceeded) else "nesting too deep to follow"
+        found = [(0, 1, "shell.limit", "block", f"The file has {limit}.", _SPLIT)]
+    lines = Lines(text if found else "")
+    reports: dict[tuple[int, str], Report] = {}
+    for start, end, rule, verdict, message, fix in found:
+        first, last = lines.index(start), lines.index(end)
+        columns = start - lines.starts[first] + 1, end - lines.starts[last] + 1
+        place = first + 1, columns[0], last + 1, columns[1]
+        report = Report(path, rule, verdict, message, fix, *place, text[start:end], lines.texts[first])
+        reports.setdefault((start, rule), report)
+    return list(reports.values())
+
+
+def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
+    before = opening(script)
+    pieces = (*before, *script.code)
+    unknowns = {piece: "" for piece in pieces if piece.kind != "text"}
+    unknowns = {piece: chr(ord(FIRST_PLACEHOLDER) + n) for n, piece in enumerate(unknowns)}
+    texts = [unknowns.get(piece, piece.text) for piece in pieces]
+    text = "".join(texts)
+    # Where each piece of the script ends, in the text that is judged and as it was written.
+    ends = list(accumulate(map(len, texts[len(before) :]), initial=sum(map(len, texts[: len(before)]))))
+    written = list(accumulate((len(piece.text) for piece in script.code), initial=0))
+
+    def as_written(offset: int) -> int:
+        piece = min(bisect_left(ends, offset), len(ends) - 1)
+        return max(written[piece] - (ends[piece] - offset), 0)
+
+    action = Action(text, script.cwd, PROJECT, script.home, dialect="lint", unknowns=tuple(unknowns))
+    decision = _guard.judge(action, policy, Facts())
+    # A shell reads as it goes, so what follows its `exit` or `exec` may be anything.
+    reached = {site.start for effect, site in decision.effects if effect[0] == "unread-script"}
+    comments = cache(Ignores)
+    taken = set()
+    for finding in decision.findings:
+        chain, message, fix = finding.site.chain(), finding.reason, finding.instead
+        start, end = _span(chain, text)
+        if isinstance(finding.effect, Opaque) and finding.effect.why == "unparsable":
+            is_guess = finding.site.parent and max(finding.site.source) >= FIRST_PLACEHOLDER
+            if not script.must_parse or is_guess or finding.site.start not in reached:
+                continue
+            problem = re.sub(r" at line \d+, column \d+$", "", finding.effect.detail)
+            end, message, fix = start + 1, f"This does not parse as shell ({problem}).", _REPAIR
+        elif isinstance(finding.effect, Opaque) and finding.effect.why == "limit":
+            end, message, fix = start + 1, f"The script has {finding.effect.detail}.", _SPLIT
+        if start in taken:
+            continue  # The strictest rule speaks for a command.
+        taken.add(start)
+        spans = [(text, start, end), *((site.source, site.start, site.end) for site in chain)]
+        if not any(comments(source).silence(finding.rule, *span) for source, *span in spans):
+            first, last = script.place(as_written(start)), script.place(max(as_written(end) - 1, 0))
+            yield first, max(first, last) + 1, finding.rule, finding.verdict, message, fix
+
+
+def _span(chain: list[Site], text: str) -> tuple[int, int]:
+    """The offending command. Inside `sh -c '...'` or a heredoc, it is looked for by its text."""
+    depth = max((n for n, site in enumerate(chain) if site.source == text), default=0)
+    start, end = chain[depth].start, chain[depth].end
+    for site in chain[depth + 1 :]:
+        line_end = text.find("\n", end)
+        has_heredoc = "<<" in text[text.rfind("\n", 0, start) + 1 : line_end]
+        stop = line_end + 2 * len(site.source) + 200 if has_heredoc and line_end > 0 else end
+        line = site.text.partition("\n")[0]
+        for needle in line, " ".join(line.split()[:2]):
+            pattern = re.compile(rf"(?<![\w-]){re.escape(needle)}")
+            earlier = len(pattern.findall(site.source, 0, site.start))
+            if needle and (hits := list(pattern.finditer(text, start, stop))[earlier:]):
+                start, end = hits[0].start(), hits[0].end() if needle == line else max(end, hits[0].end())
+                break
+    return start, end
