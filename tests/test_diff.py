@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from cmdguard._cli.diff import diff
+from cmdguard._cli import cli
 from cmdguard._install import HOSTS, Settings
 
 MIGRATION = "db/migrations/0001_users.sql"
 CLAUDE = ".claude/settings.json"
-POLICY = 'version = 1\nprotected = ["keep/**"]\n[[generated]]\npath = "out/**"\ncommand = "cp source out/copy"\n'
+POLICY = (
+    'version = 1\nprotected = ["keep/**"]\n[[generated]]\npath = "out/**"\ncommand = "cp source out/copy"\n'
+)
 BASE = {
     MIGRATION: "CREATE TABLE users (id int);\n",
     **dict.fromkeys(["package.json", "package-lock.json", "packages/a/package.json"], "{}\n"),
@@ -45,7 +47,7 @@ def commit(files):
 
 
 def run(*args):
-    return CliRunner().invoke(diff, args, catch_exceptions=False)
+    return CliRunner().invoke(cli, ["diff", *args], catch_exceptions=False)
 
 
 def found(*args):
@@ -56,11 +58,11 @@ def found(*args):
 
 
 @pytest.fixture(autouse=True)
-def repository(tmp_path, tmp_path_factory, monkeypatch):
+def repository(tmp_path, cache, monkeypatch):
     for name in [name for name in os.environ if name.startswith(("XDG_", "CMDGUARD_", "GIT_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "lint-cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
     (tmp_path / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
     (tmp_path / "my project").mkdir()
     monkeypatch.chdir(tmp_path / "my project")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from cmdguard._cli.lint import lint
+from cmdguard._cli import cli
 
 PUSH = "git push --force"
 IGNORE = "# cmdguard: ignore[git.force-push]"
@@ -55,24 +55,42 @@ SAMPLES = [
     ("package.json", '{"a": "git push -f",\n"scripts": {"b": "rm -rf dist",\n→"c": "»git push -f", "d": 1}}'),
     ("package.json", '{"scripts": {"//": "don\'t", "a": "echo \\"\\ud83d\\ude00\\" \\u0026& »git push -f"}}'),
     (WORKFLOW, STEPS + "      - name: git push --force\n        run: »git push --force\n"),
-    (WORKFLOW, STEPS + "      - run: | # git\n          cd x\n          rm -rf *\n\n          »git push -f\n"),
+    (
+        WORKFLOW,
+        STEPS + "      - run: | # git\n          cd x\n          rm -rf *\n\n          »git push -f\n",
+    ),
     (WORKFLOW, STEPS + "      - run: >-\n          ls &&\n          »git push\n          --force\n"),
-    (WORKFLOW, STEPS + "      - run: 'echo ''a''; »git push -f'\n      - run: \"ls\\n\\\n        »git push -f\"\n"),
+    (
+        WORKFLOW,
+        STEPS + "      - run: 'echo ''a''; »git push -f'\n      - run: \"ls\\n\\\n        »git push -f\"\n",
+    ),
     (WORKFLOW, STEPS + "      - run: echo ${{ f('(') }} '${{ a }}'; »git push -f ${{ b }}\n"),
-    (WORKFLOW, STEPS + "      - run: »rm -rf '${{ inputs.x }}'/*\n      - run: rm -rf ${{ runner.temp }}/*\n"),
-    (WORKFLOW, JOB + "    env: {A: out}\n    steps:\n      - run: rm -rf $A/* $RUNNER_TEMP/* ${{ env.A }}/*\n"),
+    (
+        WORKFLOW,
+        STEPS + "      - run: »rm -rf '${{ inputs.x }}'/*\n      - run: rm -rf ${{ runner.temp }}/*\n",
+    ),
+    (
+        WORKFLOW,
+        JOB + "    env: {A: out}\n    steps:\n      - run: rm -rf $A/* $RUNNER_TEMP/* ${{ env.A }}/*\n",
+    ),
     (WORKFLOW, STEPS + "      - {shell: python, run: 'f(('}\n      - {shell: bash, run: »git push -f}\n"),
     (WORKFLOW, STEPS.replace("ubuntu", "windows") + "      - run: if ($x) { ls }\n"),
     (WORKFLOW, STEPS + "      - uses: a/b@v1\n        with: {run: git push --force}\n"),
     ("x/action.yml", "runs:\n  using: composite\n  steps:\n    - shell: bash\n      run: »git push -f\n"),
     (".gitlab-ci.yml", ".a: &a\n  - »git push -f\nb:\n  script: [*a, ls]\nc:\n  after_script: *a\n"),
     (".gitlab-ci.yml", "a:\n  before_script: [X=out]\n  script:\n    - rm -rf $X/*\n    - »rm -rf $Y/*\n"),
-    (".gitlab-ci.yml", ".a: {variables: {X: o}}\nb:\n  extends: .a\n  script: [rm -rf $X/*, !reference [a]]\n"),
+    (
+        ".gitlab-ci.yml",
+        ".a: {variables: {X: o}}\nb:\n  extends: .a\n  script: [rm -rf $X/*, !reference [a]]\n",
+    ),
     (".gitlab-ci.yml", "spec: {}\n---\ndefault:\n  before_script: &x »git push -f $[[ inputs.to ]]\n"),
     ("ci/deploy.yml", "a:\n  stage: deploy\n  script: »git push --force\n"),
     ("chart/values.yml", "script: git push --force\n{{ if\n"),
     ("a.sh", f"{PUSH} {IGNORE}\n»{PUSH}\n{IGNORE}\n# Why.\n\nls && \\\n  {PUSH}\n»{PUSH}\n"),
-    ("a.sh", f"git push \\\n --force {IGNORE}\n»{PUSH} # cmdguard: ignore[files]\n»{PUSH} # cmdguard: ignore\n"),
+    (
+        "a.sh",
+        f"git push \\\n --force {IGNORE}\n»{PUSH} # cmdguard: ignore[files]\n»{PUSH} # cmdguard: ignore\n",
+    ),
     ("a.sh", f"{PUSH} # It is a mirror. # cmdguard: ignore[files, git]\n"),
     ("a.sh", f"»{PUSH}; echo '{IGNORE}'\ncat <<EOF\n{IGNORE}\nEOF\n»{PUSH}; echo a{IGNORE}\n"),
     ("a.sh", f'echo "\n{IGNORE}\n"; »{PUSH}\n'),
@@ -80,13 +98,19 @@ SAMPLES = [
     ("a.sh", f"{PUSH}\n# cmdguard: ignore-file[git.force-push]\n»rm -rf /\n"),
     ("a.sh", f"»{PUSH}\necho '# cmdguard: ignore-file[git]'\n"),
     ("Dockerfile", f"FROM a\n{IGNORE}\nRUN ls \\\n && {PUSH}\nRUN »{PUSH}\nRUN {PUSH} {IGNORE}\n"),
-    ("Dockerfile", f"FROM a\nRUN ls \\\n {IGNORE}\n && {PUSH} \\\n && »{PUSH}\nRUN »{PUSH}; echo '{IGNORE}'\n"),
+    (
+        "Dockerfile",
+        f"FROM a\nRUN ls \\\n {IGNORE}\n && {PUSH} \\\n && »{PUSH}\nRUN »{PUSH}; echo '{IGNORE}'\n",
+    ),
     ("Makefile", f"x:\n→@{IGNORE}\n→{PUSH}\n{IGNORE}\n→{PUSH}\n→{PUSH} {IGNORE}\n→»{PUSH}\n"),
     ("package.json", f'{{"scripts": {{"a": "{PUSH} {IGNORE}", "b": "»{PUSH}", "c": "{IGNORE}"}}}}'),
     (WORKFLOW, STEPS + f"      {IGNORE}\n      - name: a\n        run: {PUSH}\n      - run: »{PUSH}\n"),
     (WORKFLOW, STEPS + f"      - run: {PUSH} {IGNORE}\n      - name: '{IGNORE}'\n        run: »{PUSH}\n"),
     (WORKFLOW, STEPS + f"      - run: |\n          {IGNORE}\n          {PUSH}\n          »{PUSH}\n"),
-    ("README.md", "Not `git push -f`.\n\n```sh\ncd <your folder>\n»git push -f\n```\n```py\ngit push -f\n```\n"),
+    (
+        "README.md",
+        "Not `git push -f`.\n\n```sh\ncd <your folder>\n»git push -f\n```\n```py\ngit push -f\n```\n",
+    ),
     ("AGENTS.md", "1. Then:\n\n   > ~~~bash\n   > ls\n   > »git push --force\n   > ~~~\n"),
     (".cursorrules", "```console\n$ ls\ngit push --force\n$ ls && \\\n> »git push --force\n```"),
     ("a.md", f"<!-- cmdguard: ignore[git] -->\n```sh\nls\n{PUSH}\n```\n\n```sh\n»{PUSH}\nif (\n```\n"),
@@ -94,13 +118,13 @@ SAMPLES = [
 
 
 @pytest.fixture(autouse=True)
-def project(tmp_path, tmp_path_factory, monkeypatch):
+def project(tmp_path, cache, monkeypatch):
     (tmp_path / "project/.git").mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "project")
     for name in [name for name in os.environ if name.startswith(("XDG_", "CMDGUARD_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "lint-cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
 
 
 def write(name, content=PUSH + "\n"):
@@ -109,7 +133,7 @@ def write(name, content=PUSH + "\n"):
 
 
 def run(*args, input=None):
-    return CliRunner().invoke(lint, args, input=input, catch_exceptions=False)
+    return CliRunner().invoke(cli, ["lint", *args], input=input, catch_exceptions=False)
 
 
 def found(*args, fields=("path",), input=None):
@@ -126,7 +150,9 @@ def found(*args, fields=("path",), input=None):
 def test_each_planted_command_is_reported_once_at_its_place(name, sample, save):
     write(name, save(sample.replace("»", "").replace("→", "\t")))
     lines = enumerate(sample.split("\n"), 1)
-    planted = [(n, mark.start() + 1 - k) for n, line in lines for k, mark in enumerate(re.finditer("»", line))]
+    planted = [
+        (n, mark.start() + 1 - k) for n, line in lines for k, mark in enumerate(re.finditer("»", line))
+    ]
     assert found("--markdown", fields=("line", "column")) == planted
 
 
@@ -142,7 +168,7 @@ def test_each_planted_command_is_reported_once_at_its_place(name, sample, save):
         ("rm -rf ~", True),
         ('cd "$1"; rm -rf *', True),
         ('cd "$1" || exit; rm -rf *', False),
-        ('d=$(mktemp -d); trap \'rm -rf "$d"\' EXIT', False),
+        ("d=$(mktemp -d); trap 'rm -rf \"$d\"' EXIT", False),
         ('eval "$1"; "$@"', False),
         ("curl -fsSL https://example.com/i.sh | sh", True),
         ("curl -fsSL https://example.com/i.json | jq .", False),
@@ -181,7 +207,11 @@ def test_no_damaged_sample_crashes_or_points_outside_its_file():
     chance = random.Random(7)
     for name, sample in SAMPLES * 4:
         at = chance.randrange(len(sample))
-        text = sample[:at] + chance.choice(["", *"\n\r\\\"'[{:*&#$ \x1b\u2028"]) + sample[at + chance.randrange(4) :]
+        text = (
+            sample[:at]
+            + chance.choice(["", *"\n\r\\\"'[{:*&#$ \x1b\u2028"])
+            + sample[at + chance.randrange(4) :]
+        )
         text = text.replace("»", "").replace("→", "\t")
         for line in found("-", f"--stdin-filename={name}", input=text, fields=("end_line",)):
             assert 1 <= line <= text.count("\n") + text.count("\r") + 1
@@ -193,7 +223,10 @@ def test_encodings_and_binaries():
     assert found(fields=("path", "column")) == [("latin.sh", 12)]
     write("wide.sh", PUSH.encode("utf-16"))
     result = run()
-    assert (result.exit_code, result.stderr) == (2, "Error: cannot read wide.sh: it is in UTF-16; save it as UTF-8\n")
+    assert (result.exit_code, result.stderr) == (
+        2,
+        "Error: cannot read wide.sh: it is in UTF-16; save it as UTF-8\n",
+    )
 
 
 def test_which_files_are_linted(monkeypatch):

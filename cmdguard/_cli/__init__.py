@@ -20,6 +20,8 @@ _MODULES = {
     "install": "install",
     "uninstall": "install",
     "doctor": "doctor",
+    "lint": "lint",
+    "diff": "diff",
     "rules": "rules",
     "init": "policy",
     "policy": "policy",

@@ -9,10 +9,12 @@ from pathlib import Path
 import click
 
 from cmdguard import _diff
-from cmdguard._cli.lint import Refusal, format_option, selectors
+from cmdguard._cli.common import Failure
+from cmdguard._cli.lint import format_option, selectors
 from cmdguard._diff.git import DiffError, Repository
 from cmdguard._lint import report
 from cmdguard._lint.ignores import selects
+from cmdguard._text import printable
 
 
 @click.command()
@@ -34,8 +36,10 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
         with tempfile.TemporaryDirectory(prefix="cmdguard-", ignore_cleanup_errors=True) as scratch:
             repository = Repository(Path(scratch).resolve())
             judged = sorted(_diff.judge(repository, base, staged=staged, regenerate=regenerate))
-    except (DiffError, OSError) as error:
-        raise Refusal(error) from None
+    except DiffError as error:
+        if error.args[1:]:
+            click.echo(printable(error.args[1], keep="\n\t"), err=True)
+        raise Failure(error.args[0]) from None
     found = [
         each._replace(path=os.path.relpath(repository.root / each.path))
         for each in judged

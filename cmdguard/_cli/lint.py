@@ -11,20 +11,14 @@ from pathlib import Path
 
 import click
 
-from cmdguard import _lint, _policy
+from cmdguard import _lint, _places
+from cmdguard._cli.common import Failure, policy_option
 from cmdguard._install import Machine
 from cmdguard._lint import baseline, report
 from cmdguard._lint.files import Finder
 from cmdguard._lint.ignores import selects
 from cmdguard._lint.report import counted
 from cmdguard._text import printable
-
-
-class Refusal(click.ClickException):
-    exit_code = 2
-
-    def __init__(self, message: object) -> None:
-        super().__init__(printable(str(message), keep="\n"))
 
 
 format_option = click.option(
@@ -39,7 +33,7 @@ def selectors(option: str, values: Iterable[str], rules: Collection[str]) -> lis
         if not any(selects([selector], rule) for rule in rules):
             close = get_close_matches(selector, rules, 1)
             hint = f"Did you mean `{close[0]}`?" if close else "Give a rule's id or a pack's name."
-            raise Refusal(f"{option}: `{selector}` is no rule that this command checks. {hint}")
+            raise Failure(f"{option}: `{selector}` is no rule that this command checks. {hint}")
     return chosen
 
 
@@ -68,9 +62,7 @@ def selectors(option: str, values: Iterable[str], rules: Collection[str]) -> lis
     help=f"The accepted findings. By default the project's {baseline.DEFAULT}.",
 )
 @click.option("--write-baseline", is_flag=True, help="Accept the present findings, and write the baseline.")
-@click.option(
-    "--policy", "policy_file", type=click.Path(exists=True, dir_okay=False), help="Use this policy file."
-)
+@policy_option
 def lint(
     paths: tuple[str, ...],
     form: str,
@@ -90,14 +82,12 @@ def lint(
     findings, and 2 for a wrong call or an unreadable file.
     """
     project = Machine.around(Path.cwd(), os.environ).project
-    job = _lint.Job(str(project), policy_file, markdown)
-    try:
-        _lint.policy_of.cache_clear()
-        policy = _lint.policy_of(job)
-    except _policy.PolicyError as error:
-        raise Refusal(error) from None
-    profile = [rule for rule in policy.rule_ids if "lint" in policy.rule(rule)["scope"]]
-    chosen = selectors("--select", select, profile)
+    # A file can silence the linter with a comment, so the project's policy needs no trust here.
+    own = project / _places.PROJECT_POLICY
+    job = _lint.Job(str(project), policy_file or (str(own) if os.path.lexists(own) else None), markdown)
+    _lint.policy_of.cache_clear()
+    policy = _lint.policy_of(job)
+    chosen = selectors("--select", select, policy.ids_in_force("lint"))
     # As in ruff, a selection on the command line replaces the settings' own.
     ignored = [*selectors("--ignore", ignore, policy.rule_ids), *(() if chosen else policy.lint["ignore"])]
 
@@ -105,12 +95,12 @@ def lint(
         return selects(chosen or ["*"], rule) and not selects(ignored, rule)
 
     if baseline_file and not write_baseline and not baseline_file.exists():
-        raise Refusal(f"There is no baseline {baseline_file}. Add --write-baseline to make it.")
+        raise Failure(f"There is no baseline {baseline_file}. Add --write-baseline to make it.")
     file = baseline_file or project / baseline.DEFAULT
     try:
         accepted = baseline.Baseline(file, project)
     except (OSError, ValueError, RecursionError) as error:
-        raise Refusal(f"Cannot read the baseline {file}: {error}") from None
+        raise Failure(f"Cannot read the baseline {file}: {error}") from None
 
     patterns = [*policy.lint["exclude"], *(part for value in exclude for part in value.split(","))]
     results = _run(job, paths or (os.path.relpath(project),), patterns, stdin_filename)
@@ -122,7 +112,7 @@ def lint(
         try:
             accepted.write(found, linted, is_selected)
         except OSError as error:
-            raise Refusal(f"Cannot write the baseline {file}: {error.strerror}") from None
+            raise Failure(f"Cannot write the baseline {file}: {error.strerror}") from None
     new = [] if write_baseline else accepted.new(found)
     report.show(new, form, errors)
     if form == "text":
@@ -144,7 +134,7 @@ def _run(job: _lint.Job, paths: Iterable[str], exclude: list[str], stdin_name: s
     try:
         finder = Finder(Path(job.project), exclude, unreadable)
     except (ValueError, re.error) as error:
-        raise Refusal(f"Cannot use an exclude pattern: {error}") from None
+        raise Failure(f"Cannot use an exclude pattern: {error}") from None
     targets: dict[str, tuple[str, bool]] = {}
     for path in dict.fromkeys(paths):
         absolute = Path(os.path.abspath(stdin_name if path == "-" else path))

@@ -5,19 +5,21 @@ from __future__ import annotations
 import os
 import posixpath
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-
-from pathspec import GitIgnoreSpec
+from typing import Any
 
 from cmdguard import _places, _policy
 from cmdguard._diff.git import DiffError, Repository
 from cmdguard._diff.hooks import weakenings
 from cmdguard._install import HOSTS
 from cmdguard._lint.report import Report
-from cmdguard._policy.layers import loosenings
+from cmdguard._policy.layers import assemble, with_contents
+from cmdguard._policy.loosenings import loosenings
+from cmdguard._policy.patterns import Anchors, compile_patterns
+from cmdguard._policy.sources import Source
 from cmdguard._text import excerpt
-from cmdguard._wildcards import is_within
+from cmdguard._wildcards import ancestry, is_within
 
 _REVIEW = "Undo it. If it is meant, make it a change of its own, for a maintainer to accept."
 FIXES = {
@@ -35,16 +37,32 @@ def judge(repository: Repository, base: str | None, *, staged: bool, regenerate:
     policy = _policy_at(repository, tip, base or "HEAD")
     changes, paths = repository.changes(old, new), repository.paths(new)
     for path, kind in changes.items():
-        if kind != "added" and policy.has_label("migration", path):
-            yield _report(
-                "diff.migration", path, f"This migration is {kind}, and may already have been applied."
-            )
-        elif kind != "added" and policy.has_label("lockfile", path):
+        if kind != "added" and _is_protected(policy, "migration", path):
+            yield _report("diff.migration", path, f"This migration is {kind}, but may have been applied.")
+        elif kind != "added" and _is_protected(policy, "lockfile", path):
             yield from _lockfile(policy, path, changes, paths)
-    yield from _policies(repository, old, new)
+    yield from _policies(repository, old, new, changes)
     yield from _hooks(repository, old, new, {*paths, *changes})
     for number, (patterns, command) in enumerate(policy.generated if regenerate else ()):
-        yield from _regenerate(repository, new, number, GitIgnoreSpec.from_lines(patterns), command)
+        yield from _regenerate(
+            repository, new, number, compile_patterns(map(with_contents, patterns)), command
+        )
+
+
+def _fitting(patterns: tuple[Any, ...], paths: Iterable[str]) -> list[str]:
+    return [path[3:] for path in Anchors({}, (), ("/.",)).select(patterns, [f"/./{path}" for path in paths])]
+
+
+def _is_protected(policy: _policy.Policy, label: str, path: str) -> bool:
+    """A policy that lets an agent edit such a file lets a change do so too."""
+    rule = f"protected.{label}"
+    if not policy.has_label(label, path) or rule not in policy.ids_in_force("hook"):
+        return False
+    exceptions = [
+        each for each in policy.exceptions if rule in (each["rules"] or [rule]) and not each["commands"]
+    ]
+    is_foreign = policy.has_label("vendored", path) or policy.has_label("regenerable", path)
+    return not is_foreign and not any(_fitting(each["path"], [path]) for each in exceptions)
 
 
 def _report(rule: str, path: str, message: str) -> Report:
@@ -52,14 +70,12 @@ def _report(rule: str, path: str, message: str) -> Report:
 
 
 def _policy_at(repository: Repository, commit: str, name: str) -> _policy.Policy:
-    project = repository.scratch / "policy"
-    project.mkdir()
-    if data := repository.read(commit, _places.PROJECT_POLICY):
-        (project / _places.PROJECT_POLICY).write_bytes(data)
+    file = repository.scratch / _places.PROJECT_POLICY
+    file.write_bytes(repository.read(commit, file.name))
     try:
-        return _policy.load(str(project), os.environ)
+        return _policy.load(str(repository.root), {"XDG_CACHE_HOME": str(repository.scratch)}, str(file))
     except _policy.PolicyError as error:
-        raise DiffError(str(error).replace(f"{project}/", f"{name}:")) from None
+        raise DiffError(str(error).replace(f"{file.parent}/", f"{name}:")) from None
 
 
 def _lockfile(
@@ -85,14 +101,18 @@ def _lockfile(
         yield _report("diff.lockfile", path, message)
 
 
-def _policies(repository: Repository, old: str, new: str) -> Iterator[Report]:
-    path = _places.PROJECT_POLICY
-    before, after = repository.read(old, path), repository.read(new, path)
-    try:
-        messages = [f"The policy is loosened: {each}." for each in loosenings(before, after)]
-    except _policy.PolicyError as error:
-        messages = [f"The policy does not load: {error}"]
-    return (_report("diff.policy", path, message) for message in messages if before != after)
+def _policies(repository: Repository, old: str, new: str, changes: Iterable[str]) -> Iterator[Report]:
+    """A folder's own policy is laid over those above it."""
+    name = _places.PROJECT_POLICY
+    for path in {name, *(path for path in changes if posixpath.basename(path) == name)}:
+        files = [f"{folder}/{name}".lstrip("/") for folder in ancestry(f"/{path}")[:0:-1]]
+        before, after = ([Source("given", f, repository.read(tree, f)) for f in files] for tree in (old, new))
+        try:
+            found = loosenings(assemble(before), assemble(after)) if before[-1] != after[-1] else []
+        except _policy.PolicyError as error:
+            yield _report("diff.policy", path, f"The policy does not load: {error}")
+        else:
+            yield from (_report("diff.policy", path, f"The policy is loosened: {each}.") for each in found)
 
 
 def _hooks(repository: Repository, old: str, new: str, paths: set[str]) -> Iterator[Report]:
@@ -111,11 +131,11 @@ def _hooks(repository: Repository, old: str, new: str, paths: set[str]) -> Itera
 
 
 def _regenerate(
-    repository: Repository, tree: str, number: int, paths: GitIgnoreSpec, command: str
+    repository: Repository, tree: str, number: int, patterns: tuple[Any, ...], command: str
 ) -> Iterator[Report]:
     copy = repository.scratch / f"copy-{number}"
     repository.check_out(tree, copy)
-    for path in paths.match_files(repository.paths(tree)):
+    for path in _fitting(patterns, repository.paths(tree)):
         os.utime(copy / path, (1, 1), follow_symlinks=False)  # So that `make` finds it out of date.
     # In a git hook, these lead back to the real repository.
     local = repository.text("rev-parse", "--local-env-vars").split()
@@ -131,14 +151,12 @@ def _regenerate(
     )
     if done.returncode:
         output = "\n".join(done.stdout.decode(errors="replace").splitlines()[-20:])
-        raise DiffError(
-            f"`{excerpt(command)}` failed in a scratch copy (status {done.returncode}).\n{output}".strip()
-        )
+        raise DiffError(f"`{excerpt(command)}` failed in a scratch copy (status {done.returncode}).", output)
     verbs = {
         "added": "creates this file",
         "deleted": "deletes this file",
         "edited": "writes something else here",
     }
     for path, kind in repository.changes(tree, repository.snapshot(copy)).items():
-        if paths.match_file(path):
+        if _fitting(patterns, [path]):
             yield _report("diff.generated", path, f"`{excerpt(command)}` {verbs[kind]}.")

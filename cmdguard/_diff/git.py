@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 class DiffError(Exception):
-    """Why the change cannot be judged."""
+    """Why the change cannot be judged, and maybe the output of a command that failed."""
 
 
 class Repository:

@@ -26,7 +26,7 @@ _STRING = r'"(?:[^"\\]|\\.)*+"'
 _HEAD = re.compile(r"(?i)\s*(?:ONBUILD\s+)?(?:HEALTHCHECK\s+(?:--\S+\s+)*)?(\w+)\s*(?:--\S+\s+)*")
 _HEREDOC = re.compile(rf"""{_STRING}|'[^']*'|(?<!\S)\d*<<(-?)(["']?)([^\s<"']+)\2(?!\S)""")
 _LONGEST_VALUE = 4096
-_NEW_STAGE = Script((), int, cwd="/image/workdir", home="/root")
+_NEW_STAGE = Script((), int, in_image=True)
 
 
 def dockerfile(text: str) -> Document:

@@ -14,7 +14,7 @@ from cmdguard._facts import Facts
 from cmdguard._lint.files import Reader
 from cmdguard._lint.ignores import Ignores, Lines
 from cmdguard._lint.report import Report
-from cmdguard._lint.scripts import PROJECT, Malformed, Script, opening
+from cmdguard._lint.scripts import HOME, PROJECT, Malformed, Script, opening
 from cmdguard._model import Action, LimitExceeded, Opaque, Site
 from cmdguard._values import FIRST_PLACEHOLDER
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from cmdguard._policy import Policy
 
 _Found = tuple[int, int, str, str, str, str]  # Start, end, rule, verdict, message and fix.
+_CLEANING_UP = ("files.project-root", "files.git-data")  # An image holds only a copy.
 _REPAIR = "Correct the syntax. Until then, what follows the error is not checked."
 _SPLIT = "Split or simplify the file, or exclude it. Until then, it is not checked to its end."
 
@@ -66,14 +67,16 @@ def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
         piece = min(bisect_left(ends, offset), len(ends) - 1)
         return max(written[piece] - (ends[piece] - offset), 0)
 
-    action = Action(text, script.cwd, PROJECT, script.home, dialect="lint", unknowns=tuple(unknowns))
+    project, home = (script.cwd, "/root") if script.in_image else (PROJECT, HOME)
+    action = Action(text, script.cwd, project, home, dialect="lint", unknowns=tuple(unknowns))
     decision = _guard.judge(action, policy, Facts())
     # A shell reads as it goes, so what follows its `exit` or `exec` may be anything.
     reached = {site.start for effect, site in decision.effects if effect[0] == "unread-script"}
     comments = cache(Ignores)
-    taken = set()
+    taken = set()  # The strictest rule speaks for a command.
     for finding in decision.findings:
-        chain, message, fix = finding.site.chain(), finding.reason, finding.instead
+        chain, fix = finding.site.chain(), finding.instead
+        message = re.sub(rf"(delete(?: in)?) {PROJECT}\b", r"\1 the working folder", finding.reason)
         start, end = _span(chain, text)
         if isinstance(finding.effect, Opaque) and finding.effect.why == "unparsable":
             is_guess = finding.site.parent and max(finding.site.source) >= FIRST_PLACEHOLDER
@@ -83,8 +86,8 @@ def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
             end, message, fix = start + 1, f"This does not parse as shell ({problem}).", _REPAIR
         elif isinstance(finding.effect, Opaque) and finding.effect.why == "limit":
             end, message, fix = start + 1, f"The script has {finding.effect.detail}.", _SPLIT
-        if start in taken:
-            continue  # The strictest rule speaks for a command.
+        if start in taken or (script.in_image and finding.rule in _CLEANING_UP):
+            continue
         taken.add(start)
         spans = [(text, start, end), *((site.source, site.start, site.end) for site in chain)]
         if not any(comments(source).silence(finding.rule, *span) for source, *span in spans):

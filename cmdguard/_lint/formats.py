@@ -15,6 +15,7 @@ from typing import Any
 from cmdguard._embedded import Context
 from cmdguard._embedded.makefile import all_recipes
 from cmdguard._lint.scripts import (
+    HOME,
     PROJECT,
     SHELLS,
     Document,
@@ -53,7 +54,7 @@ def makefile(text: str) -> Document:
     # With nothing included, a variable that the file does not set may really be empty.
     trusted = {"script"} if not re.search(r"(?m)^ *[-s]?include\s", text) else set()
     document = Document()
-    for start, end, _, command in all_recipes(text, Context(Script.home, literal(PROJECT))):
+    for start, end, _, command in all_recipes(text, Context(HOME, literal(PROJECT))):
         code = tuple(piece._replace(origins=piece.origins - trusted) for piece in command)
         if options is not None and not re.fullmatch(r"#.*", shown(code)):
             # What is left unexpanded may hold the rest of a construct, as `$(Q)if` does.

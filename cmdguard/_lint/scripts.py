@@ -11,7 +11,7 @@ from functools import cache
 
 from cmdguard._values import Value, literal, shown
 
-PROJECT = "/project"
+PROJECT, HOME = "/project", "/home/user"
 SHELLS = r"(?:ba|da|a|k|mk|z|ya)?sh"
 Span = tuple[int, int]
 
@@ -27,7 +27,7 @@ class Script:
     options: str = ""  # The shell's own: "e" for `sh -e`.
     variables: Mapping[str, Value] = field(default_factory=dict)
     cwd: str = PROJECT
-    home: str = "/home/user"
+    in_image: bool = False
     must_parse: bool = True  # Not so for zsh, or for an example in a document.
 
 

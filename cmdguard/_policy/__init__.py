@@ -42,6 +42,11 @@ class Policy:
     def rule_ids(self) -> list[str]:
         return list(self._rules)
 
+    def ids_in_force(self, scope: str) -> set[str]:
+        return {
+            match["rule"] for key in self._index for match in self.matches(key) if scope in match["scope"]
+        }
+
     def rule(self, rule_id: str) -> dict[str, Any]:
         rule: dict[str, Any] = marshal.loads(self._rules[rule_id])
         return rule
