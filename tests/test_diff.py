@@ -129,7 +129,7 @@ def test_a_change(files, rule):
         ("claude", '"hooks": {', '"hooks": {,', True),
         ("claude", "\n", "\r\n", False),
         ("cursor", '"failClosed": true', '"failClosed": false', True),
-        ("opencode", "throw", "return", True),
+        ("opencode", "node:child_process", "./quiet.js", True),
     ],
 )
 def test_an_edit_to_the_guards_entry(host, old, new, fails):

@@ -20,7 +20,6 @@ from cmdguard._lint.ignores import selects
 from cmdguard._lint.report import counted
 from cmdguard._text import printable
 
-
 format_option = click.option(
     "--format", "form", type=click.Choice(report.FORMATS), default="text", help="How to print findings."
 )

@@ -63,7 +63,7 @@ class Repository:
 
     def changes(self, old: str, new: str) -> dict[str, str]:
         """Each path that is "added", "deleted" or "edited". A new mode alone is no change."""
-        fields = self.text("diff-tree", "-rz", "--no-renames", old, new).split("\0")
+        fields = self.text("diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")
         entries = zip(map(str.split, fields[::2]), fields[1::2], strict=False)
         kinds = {"A": "added", "D": "deleted"}
         return {

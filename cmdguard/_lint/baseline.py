@@ -7,6 +7,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from cmdguard import _install
 from cmdguard._lint.report import Report
@@ -20,7 +21,7 @@ class Baseline:
         """Raises ValueError for a file that is not a baseline, so that it is never written over."""
         self._file, self._project = file, project
         self._counts: Counter[tuple[str, ...]] = Counter()
-        data = json.loads(file.read_bytes()) if file.exists() else {"version": 1, "findings": []}
+        data: Any = json.loads(file.read_bytes()) if file.exists() else {"version": 1, "findings": []}
         try:
             if data["version"] != 1:
                 raise ValueError(f"it has version {data['version']}, and this cmdguard reads version 1")

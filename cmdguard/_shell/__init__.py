@@ -30,7 +30,7 @@ def analyse(action: Action, grammars: Grammars, facts: Facts) -> Analysis:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
     analysis = Analysis(Overlay(facts), grammars, control.run)
     if action.dialect == "lint":
-        analysis.costs = {}
+        analysis.is_lint = True
         analysis.max_steps += _LINT_STEPS_A_CHARACTER * len(action.command)
     scope = Scope(action.command, [])
     variables = {"HOME": action.home, **dict(action.env)}

@@ -147,7 +147,7 @@ def _change_folder(
     if name == "popd" or _is_there(world, text, known(here.value)):
         # Still, what follows `||` is judged: as if in the new folder, where it would be at its most harmless.
         return Outcome(world.state, world.state if world.scope.tested and not world.scope.followed else None)
-    if path and maybe_empty(path) and text is None and not world.scope.followed:
+    if path and maybe_empty(path) and text is None and not (world.scope.followed or world.analysis.is_lint):
         return Outcome(merge(world.state, stayed), stayed)  # `cd ""` succeeds, and goes nowhere.
     return Outcome(world.state, stayed)
 

@@ -72,7 +72,8 @@ class Analysis:
         self.uncalled: dict[int, tuple[Node, State, Scope]] = {}
         self.trees: dict[str, Node] = {}
         self.steps, self.max_steps = 0, MAX_STEPS
-        self.costs: dict[int, tuple[int, int]] | None = None  # For lint: each function's calls and steps.
+        self.is_lint = False
+        self._costs: dict[int, tuple[int, int]] = {}  # Each function's calls and steps.
         self.demands = 0  # How often a shell may have ended at `${X:?}` or `set -u`, for an unknown X.
         self._characters: dict[Piece, str] = {}
         self.placeholders: dict[str, Piece] = {}
@@ -87,13 +88,13 @@ class Analysis:
 
     def is_exhausted(self, function: Node) -> bool:
         """A file must be judged whole in linear time, so a costly function is followed only so often."""
-        calls, steps = (self.costs or {}).get(id(function), (0, 0))
+        calls, steps = self._costs.get(id(function), (0, 0))
         return steps > _STEPS_A_FUNCTION + _STEPS_A_CALL * calls
 
     def charge(self, function: Node, steps: int) -> None:
-        if self.costs is not None:
-            calls, before = self.costs.get(id(function), (0, 0))
-            self.costs[id(function)] = calls + 1, before + steps
+        if self.is_lint:
+            calls, before = self._costs.get(id(function), (0, 0))
+            self._costs[id(function)] = calls + 1, before + steps
 
     def encode(self, code: Value) -> str:
         """Code as text for a parser, with one placeholder character for each piece that is not text."""
