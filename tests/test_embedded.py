@@ -326,7 +326,7 @@ def test_harmless_code_imports_no_parser():
 @pytest.mark.parametrize("language", ["javascript", "ruby", "postgres"])
 def test_deep_nesting_is_refused(language):
     with pytest.raises(LimitExceeded):
-        scan(language, "eval drop " + "(" * 5000 + ")" * 5000, CONTEXT)
+        scan(language, "eval drop " + "(" * 20_000 + ")" * 20_000, CONTEXT)
 
 
 BUSY = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._facts import Facts
+from cmdguard._facts import Facts, nothing
 from cmdguard._values import Piece, Value, compact, contents, known, literal, origins_of, unknown
 from cmdguard._wildcards import ancestry
 
@@ -17,6 +17,18 @@ class Overlay:
         self._folders: set[str] = set()
         self._origins: dict[str, tuple[str, bool]] = {}
         self._fresh_names: set[str] = set()
+
+    def elsewhere(self, *brought: Value) -> Overlay:
+        """Another machine's disk. Nothing is known of it but the text of the files brought from this one."""
+        written = {p.text: self.versions(p.text) for value in brought for p in value if p.kind == "contents"}
+        readable = {
+            ("text", p.text) for each in written.values() for v in each for p in v if p.kind == "contents"
+        }
+        other = Overlay(
+            Facts(lambda asked: self.facts.text(asked[1]) if asked in readable else nothing(asked))
+        )
+        other._written, other._fresh_names = written, self._fresh_names
+        return other
 
     def fresh_name(self) -> str:
         """A name that no file has yet, for `mktemp` and process substitution."""

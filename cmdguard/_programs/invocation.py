@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from cmdguard._model import Access, Call, Command, Flow, Opaque, Operation, Run
+from cmdguard._model import UNKNOWN_NAME, Access, Call, Command, Flow, Opaque, Operation, Run
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._values import (
     Value,
@@ -45,7 +45,9 @@ def read_file(disk: Overlay, cwd: Value, path: Value) -> Value:
     """What reading a file gives: the text that the command wrote there, or the promise of the disk's."""
     place = absolute(cwd, path)
     if place is None:
-        return unknown(shown(path))
+        # "$DIR/.env" is a .env, wherever it is.
+        _, slash, name = (known(path[-1:]) or "").rpartition("/")
+        return unknown(shown(path), origins=frozenset([f"/{UNKNOWN_NAME}/{name}"] if slash else ()))
     versions = disk.versions(place)
     if len(versions) > 1:
         return (contents(place)[0]._replace(origins=origins_of(*versions) | {place}),)

@@ -139,9 +139,6 @@ def _sources(
 ) -> Iterator[tuple[Scope, Value]]:
     """Each text that the code may be, with its files read, and the scope in which to run it."""
     is_file = any(piece.kind == "contents" for piece in code)
-    # There are no facts about another machine's files, but one of ours may be piped to it.
-    if is_file and world.scope.machine != "local" and code != world.scope.stdin:
-        return
     file = code[0].text if is_file and len(compact(code)) == 1 else ""
     texts, cut = world.analysis.disk.texts(code)
     if language == "javascript" and is_file and any(len(shown(text)) > _MAX_JAVASCRIPT for text in texts):
@@ -212,6 +209,15 @@ def local_script(world: World, call: Call) -> tuple[Run, ...]:
 
 def run_child(world: World, run: Run, site: Site) -> Value:
     """Follow what a program runs, and return what that prints."""
+    disk = world.analysis.disk
+    if run.machine:
+        world.analysis.disk = disk.elsewhere(world.scope.stdin or (), run.code, *run.argv)
+    output = _follow(world, run, site)
+    world.analysis.disk = disk
+    return output
+
+
+def _follow(world: World, run: Run, site: Site) -> Value:
     analysis = world.analysis
     analysis.spend(1)
     state = _child_state(world, run)

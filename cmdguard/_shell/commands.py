@@ -177,7 +177,7 @@ def run_program(world: World, argv: list[Value], site: Site) -> Value:
         perform(world, behaviour, site)
         return derived(f"$({shown(argv[0])})", call.stdin or ())
     behaviour = describe(call, analysis.disk, analysis.grammars)
-    if "/" in shown(argv[0]) and call.machine == "local":
+    if "/" in shown(argv[0]):
         from cmdguard._shell.code import local_script
 
         steps = local_script(world, call)

@@ -40,7 +40,7 @@ def touch(world: World, access: Access, site: Site) -> None:
             world.emit(File(access.op, target, access.detail, "", ""), site)
     if access.op == "delete" and access.extent != "entry" and not search:
         _suppose_empty(world, access, access.path, site)
-    if access.op in _WRITES and not search and not world.doubt and world.scope.machine == "local":
+    if access.op in _WRITES and not search and not world.doubt:
         if (place := absolute((), path)) and (access.op != "edit" or access.content):
             content = unknown(place) if access.content is None else access.content
             world.analysis.disk.write(

@@ -46,7 +46,7 @@ def other_shell(invocation: Invocation) -> None:
     """Fish and PowerShell are not bash, and reading them as if they were would mislead."""
     if invocation.has("command"):
         invocation.steps.append(Opaque("other-shell", invocation.arguments.words[0]))
-    elif not invocation.operands:
+    elif invocation.operands in ([], [literal("-")]):
         invocation.run(Run(code=invocation.stdin, language="other"))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._embedded.urls import host_of, is_local
-from cmdguard._model import Operation, Run
+from cmdguard._model import Access, Operation, Run
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._values import (
     Value,
@@ -34,9 +34,13 @@ def _received(invocation: Invocation, origin: str) -> Value:
 
 def _request(invocation: Invocation, method: Value | None, urls: list[Value], bodies: list[Value]) -> None:
     invocation.stdout = _received(invocation, "network")
-    remote = [url for url in urls if invocation.call.machine == "ssh" or not is_local(host_of(url))]
-    for body in bodies if remote or not urls else ():
-        invocation.send(body)
+    remote = [url for url in urls if not (invocation.has("socket") or is_local(host_of(url)))]
+    remote = urls if invocation.call.machine == "ssh" else remote
+    if remote or not urls:
+        invocation.send(joined(bodies))
+        # What `find` hands over has no one path to be the origin of its text.
+        reads = [step for step in invocation.steps if isinstance(step, Access) and step.path[0].listing]
+        invocation.steps += [step._replace(op="upload") for step in reads]
     for url in remote if shown(method or ()).upper() == "DELETE" else ():
         # A followed script is judged only by what is known to happen.
         if host_of(url) is not None or not origins_of(url) & {"script", "override"}:

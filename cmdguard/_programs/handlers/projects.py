@@ -106,7 +106,9 @@ def script_or_program(invocation: Invocation) -> None:
             install(invocation)
         return
     first, *rest = invocation.operands
-    if shown(first).endswith(_SCRIPT_FILES):
+    if invocation.has("code"):
+        return  # These are the arguments of `bun -e`.
+    if shown(first).endswith(_SCRIPT_FILES) or known(first) == "-":
         invocation.run_file(first, "javascript", tuple(rest))
     elif not _run_script(invocation, known(first), _script_arguments(rest)):
         invocation.run(Run(tuple(invocation.operands)))
