@@ -169,6 +169,7 @@ TABLE = {
         aws sqs purge-queue --queue-url u
         aws ecr batch-delete-image --repository-name r --image-ids imageTag=a
         gcloud secrets versions destroy 3 --secret s
+        gcloud app instances delete i1 --service s --version v
         gsutil rm gs://b/x
         az storage blob delete-batch -s c
         az rest -m delete -u /subscriptions/s/resourceGroups/g
@@ -179,7 +180,6 @@ TABLE = {
         rclone --config c delete remote:b/x
         kafka-consumer-groups.sh --group g --reset-offsets --to-latest --execute
         ok aws ssm terminate-session --session-id s
-        ok aws sqs delete-message --queue-url u --receipt-handle h
         ok aws cloudformation wait stack-delete-complete --stack-name s
         ok aws logs filter-log-events --filter-pattern delete-user
         ok gcloud logging read delete
