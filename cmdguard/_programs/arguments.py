@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._values import Value, after, known, known_prefix
+from cmdguard._values import Value, after, is_wholly_unknown, known, known_prefix
 
 if TYPE_CHECKING:
     from typing import Any
@@ -63,6 +63,10 @@ def _read(found: Arguments, words: tuple[Value, ...], greedy: bool) -> Arguments
             found.levels.append(found.grammar)
             found.words.append(name)
         else:
+            if "aliases" in grammar and not found.operands and words[position:] and is_wholly_unknown(word):
+                found.doubtful = True  # In `kubectl $FLAGS delete`, it may hold options, or nothing.
+                if greedy:
+                    continue
             found.operands.append(word)
             if len(found.operands) > grammar.get("verbatim", len(words)):
                 break

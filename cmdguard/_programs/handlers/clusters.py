@@ -1,10 +1,10 @@
-"""kubectl, which has several ways to name what it deletes."""
+"""kubectl, which has several ways to name a resource."""
 
 from __future__ import annotations
 
 from cmdguard._model import Command, Run
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._values import Value, known, literal, split_all, split_once, unknown_name
+from cmdguard._values import Value, known, literal, shown, split_all, split_once, unknown_name
 
 if TYPE_CHECKING:
     from cmdguard._programs.invocation import Invocation
@@ -37,6 +37,12 @@ def get(invocation: Invocation) -> None:
     kinds = [kind for kind, _ in _resources(invocation.operands)]
     if len(kinds) == 1 and invocation.last("output") == literal("name"):
         invocation.stdout = kinds[0] + literal("/") + unknown_name("$(kubectl get)")
+
+
+def copy(invocation: Invocation) -> None:
+    """`kubectl cp FILE NAMESPACE/POD:PATH`."""
+    if [":" in shown(operand) for operand in invocation.operands] == [False, True]:
+        invocation.send(invocation.read(invocation.operands[0], "tree"))
 
 
 def bundled(invocation: Invocation) -> None:
