@@ -155,7 +155,7 @@ def find(invocation: Invocation) -> None:
 
 def fd(invocation: Invocation) -> None:
     words = list(invocation.operands)
-    command = invocation.values("exec")
+    command = [word for word in invocation.values("exec") if word]
     if command:  # The option is final, so the rest of the command stands after the true operands.
         count = len(invocation.call.argv) - 1 - max(map(invocation.call.argv.index, command))
         words, command = words[: len(words) - count], command + words[len(words) - count :]
