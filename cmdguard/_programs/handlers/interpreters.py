@@ -37,7 +37,7 @@ def shell(invocation: Invocation) -> None:
         invocation.run_file(operands[0], "shell", tuple(operands[1:]), env)
     else:
         invocation.run(Run((argv[0], *operands), invocation.stdin, "shell", env=env, stdin=()))
-        if invocation.has("interactive"):
+        if invocation.has("interactive") or "fifo" in origins_of(invocation.stdin):
             output = derived(f"$({name})")[0]
             invocation.stdout = (output._replace(origins=origins_of(invocation.stdin) | {"shell"}),)
 

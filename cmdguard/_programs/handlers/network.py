@@ -174,6 +174,8 @@ def file_transfer(invocation: Invocation) -> None:
 
 
 def named_pipe(invocation: Invocation) -> None:
+    """A shell that reads from one takes its commands as they come, like an interactive one."""
     for path in invocation.operands:
         if place := invocation.locate(path):
-            invocation.disk.write(place, unknown(shown(path)), append=False, certain=False)
+            content = unknown(shown(path), origins=frozenset(("fifo",)))
+            invocation.disk.write(place, content, append=False, certain=False)
