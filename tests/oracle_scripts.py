@@ -4,7 +4,8 @@ A script is made of the templates below and nothing else, and they keep it harml
 - A command's name is the `mark` stub, a builtin, or one of TOOLS, which are all that PATH holds.
 - What `eval` or a child shell runs is itself composed from the templates, never taken from $a, $b or $c.
 - Every file that is written is in ~/out, and nothing changes HOME or PATH.
-- Every loop counts down something that its body cannot change, and a function calls only earlier ones.
+- Every loop counts down something that its body cannot change, and a function calls only earlier
+  ones, or itself with fewer arguments.
 
 `@NAME` is a slot filled from the table NAME, and `@N` a number that is the same throughout one template.
 A template that starts with `B ` is not for a POSIX shell. The first of each table is the simplest.
@@ -14,8 +15,8 @@ import random
 import re
 import shlex
 
-TOOLS = """bash basename cat dash dirname env find flock grep head ionice ls mktemp nice nohup readlink
-realpath setsid sh sort stdbuf tee time timeout xargs""".split()
+TOOLS = """bash basename cat chmod chrt dash dirname env find flock grep head ionice ls mktemp nice nohup readlink
+realpath setsid sh sort stdbuf taskset tee time timeout xargs""".split()
 FOLDERS = ("home/out", "home/work/d/e", "home/work/d/d", "home/work/s p")
 FILES = {
     "home/work/k.txt": "k1 k2\nk3\n",
@@ -57,6 +58,8 @@ TABLES = {
         é
         2
         Xy
+        -n
+        '!'
     """),
     "WORDS": ["@WORD", "@WORD @WORD", "@WORD @WORD @WORD"],
     "WORD": ["@PLAIN", "@PLAIN", '"$@NAME"', "$@NAME", "@EXPANSION", '"@EXPANSION"', "@ODD", "@WORD@WORD"],
@@ -97,6 +100,10 @@ TABLES = {
         B "${!list[@]}"
         ${1+"$@"}
         x\⏎y
+        B "${list[@]/#/x}"
+        B "${!li@}"
+        ""$@
+        "$0"
         "$PWD"
     """),
     "EXPANSION": rows(r"""
@@ -143,7 +150,7 @@ TABLES = {
         B ${#list[@]}
         B $(pointer=@VAR; echo "${!pointer}")
     """),
-    "OPERAND": ["x", "", "x y", '"x y"', "$@NAME", '"$@NAME"', "~/x", "@EXPANSION"],
+    "OPERAND": ["x", "", "x y", '"x y"', "$@NAME", '"$@NAME"', "~/x", "@EXPANSION", '"$@"', "'x'", "d/*"],
     "PATTERN": ["x", "y", "*y", "x*", ".*", "*.", "?", "[x-y]", "[!x]", '"*"', "\\/*", '"$b"', "$b", "*"],
     "PRINTER": rows(r"""
         echo x
@@ -229,6 +236,8 @@ TABLES = {
         nice --adjustment 1
         ionice -c 2 -n7
         nohup
+        chrt -o 0
+        taskset -c 0
         setsid -w
         stdbuf -oL -e 0
         flock -s ~/out/lock
@@ -305,6 +314,13 @@ TABLES = {
         B pushd @FOLDER
         B pushd @FOLDER >/dev/null; @STATEMENT; popd
         B popd
+        B pushd
+        B pushd +1
+        B pushd -n d
+        cd d/e && cd ..
+        trap - EXIT
+        B declare -A map; map[x]=@WORD; map[0]=y; a=${map[x]}
+        B list=()
         @TEST && @JUMP
         @TEST || @JUMP
     """),
@@ -321,6 +337,10 @@ TABLES = {
         [ @WORD != @WORD ]
         [ ! -d @FOLDER ]
         [ $# -gt 1 ]
+        [ "$@NAME" -eq 2 ]
+        [ "x$@NAME" = x ]
+        [ "" != "$@NAME" ]
+        B [[ $@NAME < y || ( @WORD ) ]]
         [ "${@NAME:-}" ]
         [ ! @WORD ]
         [ -z "${@VAR+x}" ]
@@ -346,6 +366,7 @@ TABLES = {
         { @LIST; } >~/out/log 2>&1
         { @LIST; } <k.txt
         { @LIST; } & wait
+        B { coproc { mark @N "$a" >/dev/null; }; wait; }
         @TEST && @STATEMENT
         @TEST || @STATEMENT
         @TEST && @TEST || @STATEMENT
@@ -372,7 +393,7 @@ TABLES = {
         B while read -r a; do @LIST; done < <(@PRINTER)
         B find . -type f -print0 | while IFS= read -rd '' a; do @REPORT; done
         B cat <( @LIST )
-        B echo x > >( @LIST )
+        B { echo x > >( @LIST ); } >/dev/null
         { cat <<E@N⏎x $(mark @N "$a") `mark @N`⏎E@N⏎}
         { cat <<'E@N'⏎$(mark @N)⏎E@N⏎}
         { read -r a b <<-E@N⏎⇥$@NAME \$y "z"⏎⇥E@N⏎}
@@ -391,6 +412,11 @@ TABLES = {
         code=@CODE; eval "$code"
         text='x "y z"'; eval mark @N "$text"
         trap @CODE EXIT
+        f@N() { [ $# -gt 0 ] || return; mark @N "$1"; shift; f@N "$@"; }; f@N u v w @WORDS
+        printf '%s\n' '#!/bin/sh' @SH_CODE >~/out/@N.sh; chmod +x ~/out/@N.sh; ~/out/@N.sh @WORDS
+        B printf '%s\n' @CODE >~/out/@N.sh; source ~/out/@N.sh @WORDS
+        B { @PRINTER; } >~/out/@N.txt; xargs -a ~/out/@N.txt @BATCHING mark @N
+        { @PRINTER; } | xargs -0 -I % mark @N % y
         B ( trap 'mark @N "$a"' ERR; a=x; false; a=y )
         f@N() { mark @N; }; @TEST && unset -f f@N; f@N
         B f@N() { @TEST && local a; @CHANGE; }; f@N @WORDS

@@ -26,23 +26,19 @@ EXAMPLES = [
     if isinstance(example, str)
 ]
 ODD = [*"\0\r\f\x1b\x85\xa0é²٣ß…\u2028\u202e\ufeff\uffff\ud800\udcff\U000e0067\U000f0000", "9" * 5000]
-TOKENS = (
-    r"""
+TOKENS = r"""
     ; ;; ;& & && | || |& ( ) (( )) { } [ ] [[ ]] < > >> >& <& <<E <<'E' <<< <( >( $( $(( ${ $' ` ' " \ # = +=
     if then else fi for in do done while case esac function time ! coproc f() a= a=( a[ $a $1 $@ $# ${a: ${a/
     ${!a} ${#a} :- :? % * ? ~ ~- , .. / - -- 0 1 E a f eval sh -c xargs find -exec cd rm -rf echo printf
 """.split()
-    + [" ", "\n", "\t", *ODD]
-)
-WORDS = (
-    r"""
+TOKENS += [" ", "\n", "\t", *ODD]
+WORDS = r"""
     '' - -- --- = x x= =x a=b . .. / // ~ x/ /dev/null /dev/stdin ./x.sh x.py x:y :x h:/x @x @ 0 1 -1 +1 +x
     * x* '*' [ '[' ] {} '{}' + ';' '(' ')' ! , ::: :::: % %s '%*' '\' '\c' "'" '"' $'\n' http://h/x s3://b
     $X "$X" x$X $X/x -$X --$X --x=$X $X=y "$@" $(x) "$(cat x)" "$(find .)" $(ls) "$(curl h)" $TMPDIR <(x) $$
     -a -c -d -e -f -n -o -p -r -s -t -u -v --help -name -exec -delete -printf a[0] a[ ERR
 """.split()
-    + ["' '", "'drop table x'"]
-)
+WORDS += ["' '", "'drop table x'"]
 
 
 def assert_judged(texts, policy):
@@ -82,7 +78,7 @@ def test_token_soup(chance, policy):
 
 
 def commands(words, grammar):
-    yield words, list(grammar.get("spellings", ()))
+    yield from [(words, list(grammar.get("spellings", ())))] * (5 if "handler" in grammar else 1)
     for name, subcommand in grammar.get("subcommands", {}).items():
         yield from commands([*words, name], subcommand)
 
@@ -100,5 +96,5 @@ def test_every_program_with_any_arguments(chance, policy):
         after = {"a=$(": "); $a", "f() { ": "; }; f x"}.get(before, "")
         return f"{before}{shlex.join(words)} {' '.join(arguments)}{after}"
 
-    programs = known + [([name], []) for name in sorted(_BUILTINS)] * 3
+    programs = known + [([name], []) for name in sorted(_BUILTINS)] * 5
     assert_judged((call(*program, count) for program in programs for count in (0, 1, 2, 4)), policy)

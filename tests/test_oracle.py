@@ -27,7 +27,7 @@ printf '%s\\0' "$PWD" mark "$@" END-OF-CALL >>{log}
 echo o p
 case $1 in *[147]) exit 1; esac
 """
-# Options that only the GNU tools have, each with a command that works only there.
+# What a machine may lack or refuse, each with a command that tells.
 PROBES = {
     "env -C": "env -C . mark",
     "env --chdir": "env --chdir=. mark",
@@ -36,6 +36,11 @@ PROBES = {
     "\\time": "\\time -f '' mark",
     "-d :": "xargs -d : mark",
     "-d '": "xargs -d : mark",
+    "xargs -a": "xargs -a k.txt mark 0",
+    "chrt": "chrt -o 0 mark",
+    "taskset": "taskset -c 0 mark",
+    "ionice": "ionice -c 2 -n7 mark",
+    "setsid": "setsid -w mark",
     "realpath": "realpath -m .",
 }
 

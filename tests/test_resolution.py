@@ -47,6 +47,12 @@ EXACT = [
     ("a=; a=${a:=x} t; mark $a", {"x"}),
     ("f() { mark x; }; export -f f; bash -c f", {"x"}),
     ("f() { mark x; }; bash -c f", set()),
+    ("f() { local a; mark $a; }; a=x f", {"", "x"}),
+    ('f() { mark "${*:+x}"; }; f ""', {"", "x"}),
+    ('f() { [ $# -gt 0 ] || return; mark $1; shift; f "$@"; }; f u v w x y', set("uvwxy")),
+    ("set -- x; . <(echo set -- z) y; mark $1", {"x", "z"}),
+    ("cd / && pushd /app && pushd +1 && mark $PWD", {"/", "/app"}),
+    ("pushd -n /x; popd && mark $PWD", {"?", "/app"}),
     # A glob or an unquoted unknown may be any number of words.
     ('f() { mark "$2"; }; f $(t) y', {"y", "?"}),
     ('f() { mark "$2"; }; f "$(t)" y', {"y"}),
@@ -70,6 +76,7 @@ EXACT = [
     # Output
     ("mark \"$(echo -e 'x\\0101\\cy')\" \"$(printf '\\101')\"", {"xA|A"}),
     ("mark \"$(printf %q 'x y$')\"", {"x\\ y\\$"}),
+    ('mark "$(basename x y z)" "$(: >(echo x))"', {"|x"}),
     # xargs
     ("echo 'x  y' | xargs -I{} mark {}", {"x  y"}),
     ("echo x y z | xargs -E y mark", {"x"}),

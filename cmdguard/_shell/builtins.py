@@ -22,6 +22,7 @@ from cmdguard._shell.state import (
     Binding,
     Outcome,
     merge,
+    widened,
 )
 from cmdguard._shell.words import calculate
 from cmdguard._values import (
@@ -117,8 +118,8 @@ def _change_folder(
 ) -> Outcome:
     here = world.binding(CWD)
     stack = world.binding(FOLDER_STACK).items or () if name != "cd" else ()
-    if "n" in options:
-        return world.finish()
+    if name != "cd" and ("n" in options or (operands and known_prefix(operands[0])[:1] in ("+", "-"))):
+        return _reorder_folders(world, [here.value, *stack], operands[:1], moves="n" not in options)
     if name == "cd" and (not operands or known(operands[0]) == "-"):
         from cmdguard._shell.parameters import value_of
 
@@ -141,7 +142,8 @@ def _change_folder(
     )
     world.assign("OLDPWD", (here.value,))
     if name != "cd":
-        world.assign(FOLDER_STACK, (here.value, *stack) if name == "pushd" else stack, False)
+        if not before.options(FOLDER_STACK)[0].wide:
+            world.assign(FOLDER_STACK, (here.value, *stack) if name == "pushd" else stack, False)
         world.print(world.unknown("$(dirs)"))
     stayed = before.bind(CWD, here._replace(doubt=here.doubt or site.text))
     if name == "popd" or _is_there(world, text, known(here.value)):
@@ -150,6 +152,17 @@ def _change_folder(
     if path and maybe_empty(path) and text is None and not (world.scope.followed or world.analysis.is_lint):
         return Outcome(merge(world.state, stayed), stayed)  # `cd ""` succeeds, and goes nowhere.
     return Outcome(world.state, stayed)
+
+
+def _reorder_folders(world: World, folders: list[Value], operands: list[Value], moves: bool) -> Outcome:
+    """We do not follow the order of the stack past `pushd +1` or `-n`: any of its folders may come next."""
+    before = world.state
+    world.state = before.bind(FOLDER_STACK, widened(FOLDER_STACK, (Binding((*folders, *operands)),)))
+    if moves:
+        world.state = world.state.updated({CWD: tuple(Binding((each,)) for each in dict.fromkeys(folders))})
+    world.assign("OLDPWD", (world.unknown("$OLDPWD", False),))
+    world.print(world.unknown("$(dirs)"))
+    return Outcome(world.state, before)
 
 
 def _is_there(world: World, folder: str | None, here: str | None) -> bool:

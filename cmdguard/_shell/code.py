@@ -63,7 +63,7 @@ _PROGRAMMING_LANGUAGES = ("python", "javascript", "ruby", "perl", "other")
 _FORWARDED = literal(' "$@"')
 
 
-def _entered(world: World, name: str, site: Site) -> tuple[Frame, ...] | None:
+def _entered(world: World, name: str, site: Site, arguments: int = 0) -> tuple[Frame, ...] | None:
     """The frames inside a function or file, or None where following it again would show nothing new."""
     scope = world.scope
     earlier = [frame for frame in scope.frames if frame.name == name]
@@ -71,11 +71,11 @@ def _entered(world: World, name: str, site: Site) -> tuple[Frame, ...] | None:
         if not name.startswith("/") and not scope.followed:
             world.emit(Operation("machine.fork-bomb", name), site)
             return None
-    if len(earlier) > _MAX_REENTRIES:
+    if len(earlier) > _MAX_REENTRIES and arguments >= min(frame.arguments for frame in earlier):
         if scope.branches == earlier[0].branches and not scope.returns and not scope.exits:
             raise LimitExceeded(f"endless recursion in {name}")
         return None
-    return (*scope.frames, Frame(name, scope.branches, scope.forks))
+    return (*scope.frames, Frame(name, scope.branches, scope.forks, arguments))
 
 
 def _returning(world: World, outcome: Outcome, returns: list[Outcome], names: list[str]) -> Outcome:
@@ -86,7 +86,7 @@ def _returning(world: World, outcome: Outcome, returns: list[Outcome], names: li
 def call_function(world: World, name: str, function: Any, argv: list[Value], site: Site) -> Outcome:
     body, source, file, followed = function
     world.analysis.uncalled.pop(id(body), None)
-    frames = _entered(world, name, site)
+    frames = _entered(world, name, site, len(argv))
     if frames is None or world.analysis.is_exhausted(body):
         world.print(world.unknown(f"$({name})"))
         return world.finish()
@@ -184,6 +184,10 @@ def run_here(world: World, builtin: str, operands: list[Value], site: Site) -> O
         scope = scope if builtin == "eval" else scope._replace(returns=returns)
         outcome = world.analysis.run(read(world.analysis, scope), state, scope)
         outcomes.append(_returning(world, outcome, returns, names))
+        end = combine([outcome, *returns]).either
+        if ARGUMENTS in names and end and end.options(ARGUMENTS) is not state.options(ARGUMENTS):
+            # Arguments that the file sets outlive it.
+            outcomes.append(_returning(world, outcome, returns, ["BASH_SOURCE"]))
     if not outcomes or not shown(code):
         return world.finish()
     ok, failed = combine(outcomes)

@@ -129,7 +129,7 @@ def not_empty(world: World, word: tree.Word | None, value: Value) -> State:
     if part.name.isidentifier() and len(world.binding(part.name).items or ()) <= 1:
         return world.state.bind(part.name, known_not_empty(world.binding(part.name), value))
     arguments = world.binding(ARGUMENTS)
-    if part.name.isdigit() and 0 < int(part.name) <= len(arguments.items or ()) and not arguments.wide:
+    if _is_number(part.name) and 0 < int(part.name) <= len(arguments.items or ()) and not arguments.wide:
         items = list(arguments.items or ())
         items[int(part.name) - 1] = known_not_empty(arguments, value).value
         return world.state.bind(ARGUMENTS, arguments._replace(items=tuple(items)))

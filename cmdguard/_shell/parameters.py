@@ -145,7 +145,9 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
         if index:
             fields.end_field()
         fields.add_expansion(item, part.quoted)
-        fields.several |= "@" in (part.name, subscript) and (isinstance(item, Several) or not counted)
+        fields.several |= "@" in (part.name, subscript, part.prefix and operator) and (
+            isinstance(item, Several) or not counted
+        )
 
 
 def _defaulted(
@@ -155,7 +157,8 @@ def _defaulted(
     world, kind, strict = fields.world, part.operator[-1], part.operator[0] == ":"
     value = joined(items or ())
     if not items or (strict and not value):
-        present = False
+        # Whether a list of one empty item counts as empty hangs on where it stands.
+        present = bool(items) and name in ("@", "*") and world.supposes("an empty item counts")
     elif (counted and not (strict and maybe_empty(value))) or (
         not maybe_empty(value) and not world.state.is_on(NOUNSET)
     ):

@@ -27,6 +27,7 @@ class Frame(NamedTuple):
     name: str
     branches: int
     forks: int
+    arguments: int  # A recursion that uses these up is followed to its end.
 
 
 class Scope(NamedTuple):

@@ -78,6 +78,8 @@ def substitute(world: World, part: Substitution) -> Value:
         may_fail = analysis.demands > demands or any(piece.kind == "glob" for piece in output)
         if may_fail and world.supposes("a variable is unset, or a glob selects nothing"):
             output = unlikely(part.source, output)
+    if part.kind == ">":
+        world.print(output)
     if part.kind != "$":
         path = f"/dev/fd/{analysis.disk.fresh_name()}"
         analysis.disk.write(path, output, append=False, certain=True)

@@ -109,7 +109,10 @@ def declare(world: World, builtin: str, entries: list[Value | Assignment] | list
         in_function = world.scope.local_names is not None
         if in_function and builtin not in ("export", "readonly") and "g" not in flags:
             if _save_outer(world, name):
+                # After `name=value function`, it starts with that value.
+                given = tuple(b for b in world.state.options(name) if b.exported and b.items)
                 world.assign(name, None)
+                world.state = world.state.updated({name: world.state.options(name) + given})
         if "n" in flags and builtin != "export":
             target = known(value or ()) or ""
             _set_attribute(world, name, "&" + target if target.isidentifier() else "converted")

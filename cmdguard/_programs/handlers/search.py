@@ -157,7 +157,8 @@ def fd(invocation: Invocation) -> None:
     words = list(invocation.operands)
     command = [word for word in invocation.values("exec") if word]
     if command:  # The option is final, so the rest of the command stands after the true operands.
-        count = len(invocation.call.argv) - 1 - max(map(invocation.call.argv.index, command))
+        argv = list(invocation.call.argv)
+        count = len(argv) - 1 - argv.index(command[-1]) if command[-1] in argv else 0
         words, command = words[: len(words) - count], command + words[len(words) - count :]
     pattern = known(words[0]) if words else "."
     tests: list[Test] = [("or", ("and", ("name", ".?*"), ("prune",), ("not", TRUE)), TRUE)] * (

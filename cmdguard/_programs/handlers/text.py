@@ -127,7 +127,9 @@ def dirname(invocation: Invocation) -> None:
 
 def basename(invocation: Invocation) -> None:
     operands = invocation.operands
-    if operands and not invocation.arguments.options and all(map(is_certain, operands)):
+    if operands[2:] and not invocation.arguments.options:
+        invocation.stdout = ()
+    elif operands and not invocation.arguments.options and all(map(is_certain, operands)):
         name = os.path.basename(shown(operands[0]).rstrip("/")) or shown(operands[0])[:1]
         _each_line(invocation, [literal(name.removesuffix(shown(joined(operands[1:]))) or name)])
     elif operands and any(piece.kind in ("glob", "listing") for piece in operands[0]):
