@@ -15,8 +15,8 @@ import random
 import re
 import shlex
 
-TOOLS = """bash basename cat chmod chrt dash dirname env find flock grep head ionice ls mktemp nice nohup readlink
-realpath setsid sh sort stdbuf taskset tee time timeout xargs""".split()
+TOOLS = """bash basename cat chmod chrt dash dirname env find flock grep head ionice ls mktemp nice nohup
+readlink realpath setsid sh sort stdbuf taskset tee time timeout xargs""".split()
 FOLDERS = ("home/out", "home/work/d/e", "home/work/d/d", "home/work/s p")
 FILES = {
     "home/work/k.txt": "k1 k2\nk3\n",

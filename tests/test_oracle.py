@@ -139,7 +139,9 @@ def test_each_call_that_bash_makes_was_predicted(tmp_path, policy):
     for seed in range(SEED, SEED + COUNT):
         results = sandbox.compare(Script(seed, sandbox.lacking)).values()
         tally.update(results)
-        misses += [seed] * ("missed" in results)
+        if "missed" in results:
+            misses.append(seed)
+            print(f"seed {seed} has a missed call", flush=True)
     print(f"{COUNT} scripts, {tally.total()} calls: {dict(tally)}")
     if misses:
         script = sandbox.smallest(misses[0])

@@ -10,7 +10,7 @@ from cmdguard._shell.subshells import NO_OUTPUT, printed
 from cmdguard._shell.words import expand, expand_one
 from cmdguard._shell.world import World, in_each_world
 from cmdguard._syntax.tree import Redirect, Simple, Text, Word
-from cmdguard._values import Value, derived, is_wholly_unknown, known, literal, origins_of, shown
+from cmdguard._values import Several, Value, derived, is_wholly_unknown, known, literal, origins_of, shown
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -183,6 +183,7 @@ def run_program(world: World, argv: list[Value], site: Site) -> Value:
 
         steps = local_script(world, call)
     outputs = perform(world, Behaviour(behaviour.steps + steps) if steps else behaviour, site)
+    analysis.upsets += world.scope.capturing and any(isinstance(word, Several) for word in argv)
     if behaviour.stdout is not None or not world.scope.capturing:
         return behaviour.stdout or ()
     if len(outputs) == 1 and not steps:

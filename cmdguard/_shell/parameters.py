@@ -62,7 +62,7 @@ def _lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value
         source = (
             f"${int(subscript) + 1}" if name == ARGUMENTS and subscript != "@" and subscript else f"${name}"
         )
-        world.analysis.demands += name not in _USUAL and world.state.may_be_on(NOUNSET)
+        world.analysis.upsets += name not in _USUAL and world.state.may_be_on(NOUNSET)
         return (_USUAL.get(name) or world.unknown(source, not world.state.is_on(NOUNSET)),), False
     items = world.recalled(binding)
     if binding.items is None or subscript in ("@", "*"):
@@ -172,7 +172,7 @@ def _defaulted(
             if kind in "?=" and name.isidentifier() and part.subscript is None and name != "PWD":
                 world.assign(name, items, world.binding(name).exported)
             if kind == "?":
-                world.analysis.demands += 1
+                world.analysis.upsets += 1
                 expand_one(world, part.operand)
     if present != (kind == "+"):
         return items

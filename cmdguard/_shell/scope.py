@@ -75,7 +75,7 @@ class Analysis:
         self.steps, self.max_steps = 0, MAX_STEPS
         self.is_lint = False
         self._costs: dict[int, tuple[int, int]] = {}  # Each function's calls and steps.
-        self.demands = 0  # How often a shell may have ended at `${X:?}` or `set -u`, for an unknown X.
+        self.upsets = 0  # How often an unknown may have upset the output, as when `${X:?}` ends a shell.
         self._characters: dict[Piece, str] = {}
         self.placeholders: dict[str, Piece] = {}
 

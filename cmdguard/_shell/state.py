@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._record import TYPE_CHECKING, NamedTuple
-from cmdguard._values import Several, Value, origins_of, unknown
+from cmdguard._values import Several, Value, is_certain, origins_of, shown, unknown, unlikely
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -18,6 +18,7 @@ ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or 
 MAX_OPTIONS = 8
 _MAX_DOUBTS = 3
 _MAX_RECENT = 48
+_ELSEWHERE = unlikely("what a failed `cd` leaves")
 
 
 class Binding(NamedTuple):
@@ -122,9 +123,16 @@ def _union(name: str, first: tuple[Binding, ...], second: tuple[Binding, ...]) -
     options = first + tuple(binding for binding in second if binding not in first)
     sure = tuple(binding for binding in options if not binding.doubt)
     if len(sure) < len(options) and sure:
-        # One way to reach each folder is enough, and the first failures are those that land in the project.
+        # One way to reach each folder is enough, and the shallowest folders have the most to lose.
         doubtful = {b.items: b for b in options if b.doubt and all(b.items != other.items for other in sure)}
-        options = sure + tuple(doubtful.values())[:_MAX_DOUBTS]
+        kept = [binding for binding in doubtful.values() if binding.value != _ELSEWHERE]
+        if len(kept) > _MAX_DOUBTS:
+            kept = sorted(kept, key=lambda b: (not is_certain(b.value), shown(b.value).count("/")))[
+                :_MAX_DOUBTS
+            ]
+        if len(kept) < len(doubtful):
+            kept.append(doubtful.get((_ELSEWHERE,)) or kept[0]._replace(items=(_ELSEWHERE,)))
+        options = sure + tuple(kept)
     if (len(sure or options) > MAX_OPTIONS or any(b.wide for b in options)) and holds_values(name):
         return (widened(name, options),)
     return options
@@ -142,6 +150,8 @@ def widened(name: str, options: tuple[Binding, ...]) -> Binding:
     origins = origins_of(*values)
     if not all(binding.value and "name" in binding.value[0].origins for binding in options):
         origins -= {"name"}
+    if any(p.kind == "unknown" and "override" not in p.origins for value in values for p in value):
+        origins -= {"override"}  # An unlikely value must not excuse a likely unknown.
     source = "$PWD" if name == CWD else f"${name}"
     value = unknown(source, may_be_empty=may_be_empty, origins=origins)
     return Binding((Several(value),), any(binding.exported for binding in options), "", True)

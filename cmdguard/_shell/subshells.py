@@ -73,10 +73,10 @@ def substitute(world: World, part: Substitution) -> Value:
     else:
         if part.kind == ">":
             scope = scope._replace(stdin=scope.stdin or world.unknown(part.source))
-        demands = analysis.demands
+        upsets = analysis.upsets
         output = capture(analysis, body, state, scope)
-        may_fail = analysis.demands > demands or any(piece.kind == "glob" for piece in output)
-        if may_fail and world.supposes("a variable is unset, or a glob selects nothing"):
+        is_anything = len(output) == 1 and output[0].kind == "unknown" and output[0].may_be_empty
+        if analysis.upsets > upsets and not is_anything and world.supposes("the output is upset"):
             output = unlikely(part.source, output)
     if part.kind == ">":
         world.print(output)

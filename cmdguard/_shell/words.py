@@ -204,6 +204,7 @@ def _add_with_tildes(fields: Fields, parts: tuple[Part, ...], index: int, role: 
     text, name = part.text, ""
     if role == "argument" and isinstance(first, Text) and not first.quoted and "=" in first.text:
         name = first.text.partition("=")[0]
+        name = name if name.isascii() else ""
     if name.isidentifier() and not index:
         _add_text(fields, name + "=", role)
         text = text[len(name) + 1 :]

@@ -16,6 +16,7 @@ from cmdguard._values import (
     joined,
     known,
     literal,
+    maybe_empty,
     shown,
     unknown,
     unknown_name,
@@ -111,15 +112,11 @@ def _each_line(invocation: Invocation, lines: list[Value]) -> None:
     invocation.stdout = compact(joined(lines, "\n") + NEWLINE)
 
 
-def _something(source: str, path: Value) -> Value:
-    return (derived(source, path)[0]._replace(may_be_empty=False),)
-
-
 def dirname(invocation: Invocation) -> None:
     def parent(path: Value) -> Value:
         text = known(path) if is_certain(path) else None
         if text is None:
-            return _something("$(dirname)", path)
+            return (derived("$(dirname)", path)[0]._replace(may_be_empty=False),)
         return literal(os.path.dirname(text.rstrip("/") or text) or ".")
 
     _each_line(invocation, list(map(parent, invocation.operands)))
@@ -127,15 +124,16 @@ def dirname(invocation: Invocation) -> None:
 
 def basename(invocation: Invocation) -> None:
     operands = invocation.operands
-    if operands[2:] and not invocation.arguments.options:
+    if not operands or (operands[2:] and not invocation.arguments.options):
         invocation.stdout = ()
-    elif operands and not invocation.arguments.options and all(map(is_certain, operands)):
+    elif not invocation.arguments.options and all(map(is_certain, operands)):
         name = os.path.basename(shown(operands[0]).rstrip("/")) or shown(operands[0])[:1]
         _each_line(invocation, [literal(name.removesuffix(shown(joined(operands[1:]))) or name)])
-    elif operands and any(piece.kind in ("glob", "listing") for piece in operands[0]):
+    elif any(piece.kind in ("glob", "listing") for piece in operands[0]):
         _each_line(invocation, [unknown_name("$(basename)")])
     else:
-        _each_line(invocation, [_something("$(basename)", joined(operands))])
+        some = derived("$(basename)", *operands)[0]._replace(may_be_empty=maybe_empty(operands[0]))
+        _each_line(invocation, [(some,)])
 
 
 def realpath(invocation: Invocation) -> None:
