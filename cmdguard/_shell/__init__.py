@@ -56,6 +56,10 @@ def analyse(action: Action, grammars: Grammars, facts: Facts) -> Analysis:
 
 
 def _run_command(analysis: Analysis, state: State, scope: Scope, dialect: str) -> None:
+    if dialect == "typed":
+        from cmdguard._shell.typed import completed
+
+        scope = scope._replace(source=completed(scope.source))
     node = read(analysis, scope)
     if dialect == "typed":
         analysis.effects.clear()  # What is not shell may be meant for a prompt or a REPL.
