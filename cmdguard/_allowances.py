@@ -42,12 +42,15 @@ def spend(key: str, event: Event, environ: Mapping[str, str]) -> bool:
             os.rename(f"{folder}/{key}", f"{folder}/{spent}")
     except OSError:
         pass
+    parent = f".{_places.digest(event.session, event.parent_id)}"
     try:
         # The host's own request for permission follows the call, without the call's id.
         return any(
             time.time() - entry.stat().st_ctime < _SAME_CALL_SECONDS
             for entry in os.scandir(folder)
-            if entry.name == spent or (event.kind == "permission" and entry.name.startswith(key + "."))
+            if entry.name == spent
+            or (event.kind == "permission" and entry.name.startswith(key + "."))
+            or (event.parent_id and entry.name.endswith(parent))
         )
     except OSError:
         return False

@@ -176,6 +176,7 @@ def test_an_event_that_is_not_a_call_is_never_obstructed(payload):
 
 
 ASK = {"permissionDecision": "ask", "permissionDecisionReason": "R"}
+NOTE = {"additionalContext": "cmdguard changed this command to: new"}
 NEW = {"command": "new", "description": "Create a marker file"}
 
 
@@ -186,9 +187,13 @@ NEW = {"command": "new", "description": "Create a marker file"}
         ("copilot-bash", "ask", ASK),
         ("copilot-pascal-Bash", "ask", ASK),
         ("cursor-beforeShellExecution", "ask", DENIAL | {"permission": "ask"}),
-        ("claude-Bash", "rewrite", specific(updatedInput=NEW)),
-        ("codex-Bash", "rewrite", specific(permissionDecision="allow", updatedInput={"command": "new"})),
-        ("copilot-bash", "rewrite", {"modifiedArgs": NEW}),
+        ("claude-Bash", "rewrite", specific(updatedInput=NEW, **NOTE)),
+        (
+            "codex-Bash",
+            "rewrite",
+            specific(permissionDecision="allow", updatedInput={"command": "new"}, **NOTE),
+        ),
+        ("copilot-bash", "rewrite", {"modifiedArgs": NEW} | NOTE),
         ("devin-exec-shell_id", "rewrite", specific(updatedInput={"command": "new", "shell_id": "main"})),
         (
             "gemini-run_shell_command-dir_path",
@@ -243,7 +248,12 @@ CONTEXT = specific("SessionStart", additionalContext="R")
     ("payload", "host", "kind", "expected"),
     [
         (START, "devin", "session-start", CONTEXT),
-        (START | {"hook_event_name": "PostCompaction"}, "devin", "compaction", None),
+        (
+            START | {"hook_event_name": "PostCompaction"},
+            "devin",
+            "compaction",
+            specific("PostCompaction", additionalContext="R"),
+        ),
         (START | {"transcript_path": "t"}, "claude", "session-start", CONTEXT),
         (START | {"transcript_path": "t", "source": "compact"}, "claude", "compaction", CONTEXT),
         (START | {"transcript_path": "t", "hook_event_name": "PostCompact"}, "claude", "compaction", None),

@@ -23,6 +23,7 @@ class Event(NamedTuple):
     call_id: str = ""  # The same for two hooks that are told of one call; empty if nothing tells calls apart.
     cwd: str = ""
     project: str = ""
+    parent_id: str = ""  # The call that this event is a second report of.
 
 
 class Answer(NamedTuple):
@@ -44,6 +45,10 @@ def refuse(reason: str) -> Reply:
     verdict = {"decision": "block", "reason": reason}
     verdict |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
     return Reply(2, dumps(verdict) + "\n", reason + "\n")
+
+
+def rewrite_note(answer: Answer) -> str:
+    return f"cmdguard changed this command to: {answer.command}"
 
 
 def say(**fields: object) -> Reply:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._hosts.base import Answer, Event, Reply, say_specific
+from cmdguard._hosts.base import Answer, Event, Reply, rewrite_note, say_specific
 from cmdguard._hosts.events import read_event
 from cmdguard._record import TYPE_CHECKING
 
@@ -30,5 +30,5 @@ def reply(event: Event, answer: Answer) -> Reply | None:
         return say_specific("PreToolUse", permissionDecision="ask", permissionDecisionReason=answer.text)
     if answer.kind == "rewrite":
         arguments = event.payload["tool_input"] | {"command": answer.command}
-        return say_specific("PreToolUse", updatedInput=arguments)
+        return say_specific("PreToolUse", updatedInput=arguments, additionalContext=rewrite_note(answer))
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._hosts.base import Answer, Event, Reply, say
+from cmdguard._hosts.base import Answer, Event, Reply, rewrite_note, say
 from cmdguard._hosts.events import read_event
 from cmdguard._jsonio import loads
 from cmdguard._record import TYPE_CHECKING
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def read(payload: dict[str, Any], environ: Mapping[str, str]) -> Event:
-    fields = {"tool_input": _arguments(payload)}
+    fields = {"tool_input": _arguments(payload), "timestamp": _time_of_day(payload.get("timestamp"))}
     if "toolName" in payload or "sessionId" in payload:
         fields |= {
             "hook_event_name": _event_name(payload),
@@ -29,7 +29,8 @@ def reply(event: Event, answer: Answer) -> Reply | None:
     if answer.kind == "ask":
         return say(permissionDecision="ask", permissionDecisionReason=answer.text)
     if answer.kind == "rewrite":
-        return say(modifiedArgs=_arguments(event.payload) | {"command": answer.command})
+        arguments = _arguments(event.payload) | {"command": answer.command}
+        return say(modifiedArgs=arguments, additionalContext=rewrite_note(answer))
     return None
 
 
@@ -40,6 +41,14 @@ def _event_name(payload: dict[str, Any]) -> str:
     if "toolName" in payload or "toolArgs" in payload:
         return "preToolUse"
     return "sessionStart" if "source" in payload else "other"
+
+
+def _time_of_day(stamp: object) -> str:
+    """Its two formats give a call one timestamp, in milliseconds or in ISO 8601."""
+    if not isinstance(stamp, int):
+        return str(stamp or "").rpartition("T")[2]
+    minutes, milliseconds = divmod(stamp % 86_400_000, 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}Z"
 
 
 def _arguments(payload: dict[str, Any]) -> Any:

@@ -16,8 +16,8 @@ def read(payload: dict[str, Any], environ: Mapping[str, str]) -> Event:
 
 
 def reply(event: Event, answer: Answer) -> Reply | None:
-    if answer.kind == "context" and event.payload["hook_event_name"] == "SessionStart":
-        return say_specific("SessionStart", additionalContext=answer.text)
+    if answer.kind == "context":
+        return say_specific(event.payload["hook_event_name"], additionalContext=answer.text)
     if answer.kind == "rewrite":
         arguments = event.payload["tool_input"] | {"command": answer.command}
         return say_specific("PreToolUse", updatedInput=arguments)

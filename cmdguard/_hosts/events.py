@@ -58,7 +58,9 @@ def read_event(
         fields["cwd"] = None  # No fault in such an event is a reason to obstruct it.
     cwd = _absolute(text(fields, "cwd") or project, environ)
     project = _absolute(project, environ) if project else cwd
-    session, call_id = str(fields.get("session_id") or ""), str(fields.get("tool_use_id") or "")
+    session = str(fields.get("session_id") or "")
+    # Not the id of a turn, which a repeat of the call would share.
+    call_id = str(fields.get("tool_use_id") or fields.get("timestamp") or "")
     action = None
     if kind in ("tool", "permission"):
         if not (tool := text(fields, "tool_name")):

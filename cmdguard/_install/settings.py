@@ -165,8 +165,8 @@ def _objects(items: Any) -> list[tuple[int, dict[str, Any]]]:
 def _entries(host: Host, managed: bool) -> list[tuple[str, dict[str, Any]]]:
     names = "|".join(host.tools.split())
     entries = []
-    for event in f"{host.events} {host.start_event}".split():
-        guards = event != host.start_event
+    for event in f"{host.events} {host.briefing_events}".split():
+        guards = event in host.events.split()
         handler: dict[str, Any] = {"type": "command"} if host.timeout else {}
         handler[host.command_key] = registered_command(host.name, managed=managed, guards=guards)
         if host.timeout:
