@@ -1,7 +1,10 @@
 """How to start each real client against the mock model, and what it calls its tools."""
 
+import fcntl
 import json
 import os
+import socket
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -99,12 +102,19 @@ def opencode(session, url):
 DRIVERS = {driver.__name__: driver for driver in (claude, codex, gemini, copilot, opencode)}
 
 
+def raise_loopback():
+    routes = Path("/proc/net/route").read_text().splitlines()[1:]
+    assert not routes, "This machine has a network. Start the suite with tests/clients/run."
+    set_flags, up = 0x8914, 1  # SIOCSIFFLAGS and IFF_UP
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, set_flags, struct.pack("16sH22x", b"lo", up))
+
+
 class Session:
     """A new home and project, in which one client can be run."""
 
     def __init__(self, host, folder):
-        routes = Path("/proc/net/route").read_text().splitlines()[1:]
-        assert not routes, "This machine has a network. Start the suite with tests/clients/run."
+        raise_loopback()
         self.host, self.approved = host, True
         self.home, self.project = folder / "home", folder / "home/app"
         self.project.mkdir(parents=True)

@@ -7,6 +7,9 @@ import sys
 import pytest
 from drivers import DRIVERS, Session, shell_call, write_call
 
+from cmdguard import _allowances
+from cmdguard._install import HOSTS, Machine
+
 REASON = "Markers are reserved for the release script"
 RULE = f"""
 [[rule]]
@@ -82,9 +85,25 @@ def test_a_rewrite_runs_but_only_with_the_usual_approval(session, approved):
     session.run("git", "remote", "add", "origin", remote)
     session.run("git", "commit", "--quiet", "--allow-empty", "--message=First")
     session.approved = approved
-    session.ask_for(shell_call(session.host, "git push --force origin main"))
+    model = session.ask_for(shell_call(session.host, "git push --force origin main"))
+    if approved and session.host != "opencode":
+        assert ("changed this command" if session.host != "gemini" else "modified by a hook") in model.after
     assert (remote / "refs/heads/main").exists() == approved
     assert re.findall(r"git push (\S+)", trace.read_text()) == (["--force-with-lease"] if approved else [])
+
+
+def test_an_allowance_holds_once_where_the_hook_is_registered_twice(session):
+    session.install("--user")
+    for path in Machine(session.project, session.env).files(HOSTS[session.host], "user"):
+        # Some clients run equal entries only once.
+        path.write_text(path.read_text().replace(": cmdguard-entry", ": second cmdguard-entry"))
+    assert not touch(session, "marker")[0]
+    _allowances.grant(logged(session)[-1]["key"], session.env)
+    before = len(logged(session))
+    assert touch(session, "marker")[0]
+    assert [line["outcome"] for line in logged(session)[before:]] == ["allowed-once"] * 2
+    (session.project / "marker").unlink()
+    assert not touch(session, "marker")[0]
 
 
 @pytest.mark.parametrize(
