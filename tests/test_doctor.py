@@ -65,6 +65,12 @@ def test_no_hook_is_a_failure():
     assert "Fix: Run `cmdguard install`." in result.output
 
 
+@pytest.mark.parametrize(("host", "works"), [("claude", True), ("codex", False)])
+def test_a_hook_that_its_host_would_skip_is_not_said_to_work(host, works):
+    installed(host)
+    assert CliRunner().invoke(doctor).output.endswith("The hook works.\n") == works
+
+
 def wrapped(**events):
     return {"hooks": events}
 

@@ -298,3 +298,10 @@ def test_the_guard_protects_every_file_that_holds_or_switches_off_its_hook(proje
     done = send(f"{shlex.quote(sys.executable)} -m cmdguard check --jsonl", lines)
     verdicts = [json.loads(line)["verdict"] for line in done.stdout.splitlines()]
     assert [str(path) for path, verdict in zip(paths, verdicts, strict=True) if verdict != "block"] == []
+
+
+def test_a_removed_package_blocks_with_advice_though_its_interpreter_is_left(home, monkeypatch):
+    monkeypatch.setattr("cmdguard._places.PACKAGE", str(home / "gone"))
+    run(install, "--host", "claude")
+    done = send(registered_command(), bash_event("ls"))
+    assert done.returncode == 2 and "is not installed" in done.stderr

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -75,5 +76,10 @@ def _print(results: list[tuple[str | None, Check]]) -> None:
         click.echo(f"  {status}  " + printable(check.message, keep="\n").replace("\n", "\n" + " " * 11))
         if check.fix:
             click.echo(f"{'':11}Fix: {printable(check.fix)}")
-    errors = sum(check.status == "error" for _, check in results)
-    click.echo(f"{errors} problem{'s' * (errors > 1)} to fix." if errors else "The hook works.")
+    counts = Counter(check.status for _, check in results)
+    if errors := counts["error"]:
+        click.echo(f"{errors} problem{'s' * (errors > 1)} to fix.")
+    elif warnings := counts["warning"]:
+        click.echo(f"The hook answers, but see the {warnings} warning{'s' * (warnings > 1)} above.")
+    else:
+        click.echo("The hook works.")

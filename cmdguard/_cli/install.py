@@ -68,7 +68,8 @@ def uninstall(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) 
         if path.suffix != ".toml" and may_hold_guard(path)
     ]
     if not done:
-        click.echo(f"The hook is not in any {scope} settings.")
+        hint = " For your own settings, add --user." * (scope == "project")
+        click.echo(f"The hook is not in any {scope} settings.{hint}")
     if not all(done):
         raise SystemExit(1)
 

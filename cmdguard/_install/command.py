@@ -7,6 +7,7 @@ Gemini CLI replaces each `$NAME` in its settings that the environment holds.
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 import stat
@@ -65,9 +66,10 @@ def launcher_path(environ: Mapping[str, str]) -> Path:
 
 
 def launcher_text() -> str:
+    hook = shlex.quote(os.path.join(_places.PACKAGE, "_hook.py"))  # `pip uninstall` leaves the interpreter.
     return (
         f"# cmdguard-launcher-v{FORMAT}. Written by `cmdguard install`; each registered hook sources it.\n"
-        f"[ -x {shlex.quote(sys.executable)} ] && {_exec_python()}\n"
+        f"[ -x {shlex.quote(sys.executable)} ] && [ -r {hook} ] && {_exec_python()}\n"
     )
 
 
