@@ -83,12 +83,13 @@ class Overlay:
     def relocate(self, source: str, destination: str, *, link: bool) -> None:
         self._origins[destination] = (source, link)
 
-    def former_path(self, path: str, *, follow: bool) -> str | None:
+    def former_path(self, path: str, *, follow: bool, moves: bool) -> str | None:
         """Where a path really leads, if the command has moved or linked something onto it."""
         for folder in ancestry(path) if self._origins else ():
             if folder in self._origins:
                 source, link = self._origins[folder]
-                return None if link and folder == path and not follow else source + path[len(folder) :]
+                leads_there = (follow or folder != path) if link else moves
+                return source + path[len(folder) :] if leads_there else None
         return None
 
     def kind(self, path: str) -> str:

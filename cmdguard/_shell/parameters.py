@@ -31,12 +31,13 @@ _NAMES = frozenset(
     "$ ! ? # - BASHPID EUID HOSTNAME LINENO LOGNAME OSTYPE PPID RANDOM SECONDS UID USER".split()
 )
 _USUAL = {
-    "TMPDIR": (Piece("text", "/tmp", True),),
+    "TMPDIR": (Piece("text", "/tmp/", True),),
     "SHELL": (Piece("text", "/bin/sh", True),),
     "BASH": (Piece("text", "/bin/bash", True),),
     "PATH": unknown("$PATH", may_be_empty=False),
     "0": unknown("$0", may_be_empty=False),
 }
+_SKIPPED = frozenset(("skipped",))
 _LONGEST_MATCHED = 1_000
 
 
@@ -55,7 +56,13 @@ def _lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value
         name = world.referent(name)
     if name == "PWD" and world.state.options(name)[0] is INHERITED:
         return (world.cwd,), True
+    if len(world.state.options(name)) > 1:
+        world.forked.add(name)
     binding = world.binding(name)
+    if binding is INHERITED and name in world.forked and name.isidentifier() and name not in _USUAL:
+        # After `a && x=1`, the command means x to be its own, though it may be empty.
+        stray = unknown(f"${name}", may_be_empty=not world.state.is_on(NOUNSET), origins=_SKIPPED)
+        return (world.fresh(stray),), False
     if binding is INHERITED:
         if name in _NAMES:
             return (unknown_name(f"${name}"),), True

@@ -36,7 +36,7 @@ def touch(world: World, access: Access, site: Site) -> None:
             access, search = access._replace(extent=extent), ()
 
     for target in _targets(world, access, path, search):
-        if target.path != UNKNOWN_NAME or not origins_of(path) & _NOT_THE_AGENTS:
+        if target.path != UNKNOWN_NAME or not origins_of(path) & {*_NOT_THE_AGENTS, "skipped"}:
             world.emit(File(access.op, target, access.detail, "", ""), site)
     if access.op == "delete" and access.extent != "entry" and not search:
         _suppose_empty(world, access, access.path, site)
@@ -73,6 +73,7 @@ def _targets(world: World, access: Access, path: Value, search: tuple[Any, ...])
             written, machine = _spelled(path), "local"
             break
     follow = access.op not in ACTS_ON_LINKS or written.endswith(("/", "/.")) or access.extent == "contents"
+    follow &= access.detail != "link"  # `ln -sf` replaces a link, and leaves what it led to.
     place, extent, pattern = _normal(written), access.extent, ""
     if any(piece.kind == "glob" for piece in path):
         pattern = _normal("".join(p.text if p.kind == "glob" else escape(_spelled((p,))) for p in path))
@@ -85,7 +86,7 @@ def _targets(world: World, access: Access, path: Value, search: tuple[Any, ...])
             # `..` leads out of the folder that a link points to, not back to where the link is.
             head, _, tail = (written + "/").rpartition("/../")
             places.append(_normal(f"{disk.facts.resolve(head + '/..')}/{tail}"))
-        if (former := disk.former_path(place, follow=follow)) and access.op in ("delete", "shred"):
+        if former := disk.former_path(place, follow=follow, moves=access.op in ("delete", "shred")):
             places.append(former)
     return [Target(each, extent, pattern, search, follow, machine) for each in dict.fromkeys(places)]
 

@@ -46,6 +46,7 @@ class World:
         self.trail: list[tuple[int, int]] = []
         self._suppositions: dict[str, bool] = {}
         self._forked: dict[str, tuple[Binding, ...]] = {}
+        self.forked: set[str] = set()
         self._decisions = decisions
         self._breadth = 1
 

@@ -65,7 +65,7 @@ def move(invocation: Invocation) -> None:
 
 def link(invocation: Invocation) -> None:
     for source, destination in _placements(invocation):
-        invocation.access("overwrite" if invocation.has("force") else "create", destination)
+        invocation.access("overwrite" if invocation.has("force") else "create", destination, detail="link")
         if invocation.has("symbolic") and (place := invocation.locate(destination)) and known(source):
             origin = os.path.normpath(os.path.join(os.path.dirname(place), shown(source)))
             invocation.disk.relocate(origin, place, link=True)

@@ -98,7 +98,7 @@ def remove(invocation: Invocation) -> None:
     """Unforced, `git rm` refuses to lose changes, but it still deletes."""
     for spec in () if invocation.has("cached", "dry-run") else invocation.operands:
         path = _pathspec(invocation, spec)
-        invocation.access("move", path, "tree")
+        invocation.access("move", path, "tree", "away")
         if invocation.has("force"):
             invocation.access("discard", path, "tree", "file")
 

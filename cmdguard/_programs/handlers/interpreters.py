@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from cmdguard._model import Opaque, Run
 from cmdguard._programs import wrapped
@@ -125,6 +126,18 @@ def unscanned(invocation: Invocation) -> None:
     if invocation.arguments.words == ["php"] and invocation.arguments.separator == 0:
         invocation.operands = []  # `php -- ARGUMENTS` reads its code from standard input.
     _interpret(invocation, "other")
+
+
+def awk(invocation: Invocation) -> None:
+    """Of awk's language we read only `system("a literal")`."""
+    from cmdguard._programs.handlers.files import editor
+
+    editor(invocation)
+    for program in map(shown, invocation.values("program") or invocation.operands[:1]):
+        # The first two alternatives pass over strings and comments.
+        tokens = r'"(?:[^"\\]|\\.)*"|#.*|\bsystem *\( *"((?:[^"\\]|\\.)*)" *\)'
+        for code in filter(None, re.findall(tokens, program)) if "system" in program else ():
+            invocation.run(Run(code=literal(re.sub(r'\\(["\\])', r"\1", code)), language="shell"))
 
 
 def python_tool(invocation: Invocation) -> None:
