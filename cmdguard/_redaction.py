@@ -26,12 +26,15 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     ),
     (
         _NAMES,
-        rf"(?<![${{]){_NAME}{_QUOTE}(?:=|:\s?|\s=\s)(?![=?-])(?!bearer |basic |token ){_QUOTE}{_VALUE}",
+        rf"(?<![${{]){_NAME}{_QUOTE}(?:=|:\s?|\s=\s)(?![=?:-])(?!bearer |basic |token ){_QUOTE}{_VALUE}",
     ),
-    (tuple("-" + name for name in _NAMES), rf"--[\w-]{{0,30}}?{_NAME} +(?!-){_QUOTE}{_VALUE}"),
+    (
+        tuple("-" + name for name in _NAMES),
+        rf"--[\w-]{{0,30}}?{_NAME}(?<!-stdin)(?<!-file) +(?!-){_QUOTE}{_VALUE}",
+    ),
     (
         ("password", "identified", "_key ", "token "),
-        rf"(?:password(?= ')|identified by|secret_access_key|(?<=[_h])token) +{_QUOTE}{_VALUE}",
+        rf"(?:password(?= ')|identified by|secret_access_key|(?<=[_h])token) +(?!-){_QUOTE}{_VALUE}",
     ),
     (
         (" -u", "--user"),

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -8,15 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 import cmdguard
-from cmdguard import _policy
 from cmdguard._cli import cli as root_command
 from tests import workspace as layout
-
-
-def _laid_out(root, cache):
-    project, environ = layout.build(root)
-    environ["XDG_CACHE_HOME"] = str(cache)
-    return SimpleNamespace(home=project.parent, project=project, environ=environ)
 
 
 def _enter(place, monkeypatch):
@@ -28,26 +22,19 @@ def _enter(place, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def cache(tmp_path_factory):
-    """Shared, so that the built-in rules are compiled once."""
-    return tmp_path_factory.mktemp("cache")
-
-
-@pytest.fixture(scope="session")
-def workspace(tmp_path_factory, cache):
+def workspace(tmp_path_factory):
     """Shared by all tests, so none may change it."""
-    return _laid_out(tmp_path_factory.mktemp("workspace").resolve(), cache)
-
-
-@pytest.fixture(scope="session")
-def policy(workspace):
-    return _policy.load(str(workspace.project), workspace.environ)
+    project, environ = layout.build(tmp_path_factory.mktemp("workspace").resolve())
+    environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    return SimpleNamespace(home=project.parent, project=project, environ=environ)
 
 
 @pytest.fixture
-def own(tmp_path, cache, monkeypatch):
-    """A workspace for one test to change. `fired`, `cli` and `hook` then work in it."""
-    place = _laid_out(tmp_path.resolve(), cache)
+def own(workspace, tmp_path, monkeypatch):
+    """A copy of the workspace for one test to change. `fired`, `cli` and `hook` then work in it."""
+    home = shutil.copytree(workspace.home, tmp_path.resolve() / "dev", symlinks=True)
+    environ = workspace.environ | {"HOME": str(home), "CLAUDE_PROJECT_DIR": str(home / "app")}
+    place = SimpleNamespace(home=home, project=home / "app", environ=environ)
     _enter(place, monkeypatch)
     return place
 

@@ -21,6 +21,7 @@ def disk_facts(session_start: float | None = None) -> Facts:
 class Disk:
     def __init__(self, session_start: float | None) -> None:
         self._session_start = session_start
+        self._real_folders: dict[str, str] = {}
 
     def answer(self, question: tuple[Any, ...]) -> Any:
         try:
@@ -35,7 +36,12 @@ class Disk:
         return "file" if stat.S_ISREG(mode) else "folder" if stat.S_ISDIR(mode) else "other"
 
     def resolve(self, path: str) -> str:
-        return os.path.realpath(path)
+        folder, name = os.path.split(path)
+        if name in ("", ".", "..") or os.path.islink(path):
+            return os.path.realpath(path)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder)
+        return os.path.join(self._real_folders[folder], name)
 
     def text(self, path: str) -> tuple[str, str] | None:
         # Opening a FIFO or a device can hang or act, and so can reading some "regular" files of the kernel's.

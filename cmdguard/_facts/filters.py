@@ -1,14 +1,18 @@
 """Which files a glob or a search selects.
 
 A filter is (the root as the search spells it, least depth, greatest depth, test). A test is one of
-("and" | "or", *tests), ("not", test), ("name" | "iname" | "path" | "ipath", pattern), ("type", letters),
-("mtime" | "mmin", "+3"), ("empty",), ("true",), ("maybe",), ("prune",) and ("take",), the action in question.
+("and" | "or", *tests), ("not", test), ("name" | "iname" | "path" | "ipath", pattern), ("names", *patterns),
+("type", letters), ("mtime" | "mmin", "+3"), ("empty",), ("true",), ("maybe",), ("prune",) and ("take",),
+the action in question.
 As in find, tests run from left to right; a path is selected if the run may reach "take".
 """
 
 from __future__ import annotations
 
+import fnmatch
+import functools
 import os
+import re
 import stat
 import time
 
@@ -44,7 +48,13 @@ def expand_glob(pattern: str) -> list[str]:
     """Like the standard library's glob, but bounded, and with bash's bracket expressions."""
     lister, paths = _Lister(), [""]
     for segment in filter(None, pattern.split("/")):
-        if is_pattern(segment):
+        if segment == "**":
+            # Bash needs globstar for this, but zsh and other languages do not.
+            for path in paths:
+                paths += [
+                    e.path for e in lister.entries(path or "/") if e.name[0] != "." and not e.is_symlink()
+                ]
+        elif is_pattern(segment):
             paths = [
                 f"{path}/{entry.name}"
                 for path in paths
@@ -76,6 +86,11 @@ def select(root: str, search: tuple[Any, ...], skip: tuple[str, ...]) -> list[st
     return sorted(selected)
 
 
+@functools.cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)))
+
+
 class _Visit:
     """One path's run through a test, in a logic of True, False and None for "maybe"."""
 
@@ -101,6 +116,8 @@ class _Visit:
             return None if outcome is None else not outcome
         if kind in ("name", "path"):
             return matches(test[1], self.name if kind == "name" else self.printed)
+        if kind == "names":
+            return bool(_any_of(test[1:]).match(self.name.lower()))
         if kind in ("iname", "ipath"):
             return matches(test[1].lower(), (self.name if kind == "iname" else self.printed).lower())
         if kind in ("type", "empty", "mtime", "mmin"):

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from cmdguard._policy.labels import Labels
     from cmdguard._policy.patterns import Pattern
 
+_MANY = 1_000  # So many of a folder's entries are judged as the folder.
+
 
 class Reach:
     """The paths that one effect reaches: as written, through links, and by a glob or a search."""
@@ -48,6 +50,8 @@ class Reach:
         target, labels = self._effect.target, self.labels
         follow = self._effect.op not in ACTS_ON_LINKS or target.pattern.endswith("/")
         paths = list(labels.facts.glob(target.pattern)) if target.pattern else [target.path]
+        if target.extent == "contents" and len(paths) > _MANY:
+            return self._roots
         if target.filter:
             if self._effect.op == "delete" and not labels.having("project-root", self._roots):
                 paths = labels.having("project", self._with_links(paths, True))
@@ -61,6 +65,8 @@ class Reach:
     def matching(self, match: dict[str, Any], excused: list[tuple[Pattern, ...]]) -> list[str]:
         """The paths for which the match holds."""
         effect, target = self._effect, self._effect.target
+        if not self._on_disk and ("git" in match or "holds" in match or match.get("exists")):
+            return []
         fields = (
             ("extent", target.extent),
             ("by", self._by),
@@ -70,7 +76,7 @@ class Reach:
         if any(key in match and value not in match[key] for key, value in fields):
             return []
         if "git" in match or "holds" in match or match.get("exists"):
-            return self._narrow(self.selected(), match, excused, False) if self._on_disk else []
+            return self._narrow(self.selected(), match, excused, False)
         found = self._narrow(self._written, match, excused, target.extent == "contents")
         return found or (self._narrow(self.selected(), match, excused, False) if self._by != "name" else [])
 
@@ -84,6 +90,8 @@ class Reach:
             paths = labels.anchors.select(match["path"], paths)
         if match.get("exists"):
             paths = [path for path in paths if labels.facts.kind(path)]
+        if not paths:
+            return []
         paths = self._unexcused(
             paths, match, excused, emptied or (extent == "contents" and self._by == "name")
         )

@@ -33,6 +33,11 @@ class Labels:
         self.expected: Callable[[], list[str]] = list  # The paths that git will probably be asked about.
         self._asked: set[str] = set()
         self._status: dict[str, tuple[str, bool]] = {}
+        self._below: dict[str, list[str]] = {}
+        self._above = {
+            label: {folder.lower() for root in roots for folder in ancestry(root)}
+            for label, roots in (("home", self.anchors.homes), ("project-root", self.anchors.projects))
+        }
 
     def _spellings(self, *folders: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*folders, *map(self.facts.resolve, folders))))
@@ -51,10 +56,9 @@ class Labels:
 
     def _having(self, label: str, paths: list[str]) -> list[str]:
         homes, projects = self.anchors.homes, self.anchors.projects
-        if label in ("home", "project-root"):
+        if label in self._above:
             # To remove a folder above home or the project is to remove that too.
-            above = {f.lower() for root in (homes if label == "home" else projects) for f in ancestry(root)}
-            return [path for path in paths if path.lower() in above]
+            return [path for path in paths if path.lower() in self._above[label]]
         if label in ("project", "outside-project"):
             inside, starts = label == "project", tuple(project + "/" for project in projects)
             return [p for p in paths if self.local and p[0] == "/" and (p + "/").startswith(starts) == inside]
@@ -82,47 +86,53 @@ class Labels:
     def held(self, label: str, folders: list[str]) -> list[str]:
         """The paths of a set that exist at or below the folders."""
         patterns = [pattern for pattern in self._policy.sets[label] if not pattern[0]]
+        searched = [folder for folder in folders if self.facts.kind(folder) == "folder"]
         found: list[str] = []
-        within = set(folders)
-        for _, anchor, segments, _ in patterns:
+        within = set(searched)
+        for _, anchor, segments, stem in patterns if searched else ():
             for base in self.anchors.folders(anchor) if anchor != ANYWHERE else ():
-                pattern = "/".join((escape(base), *segments)).partition("/**")[0]
-                if not within.isdisjoint(ancestry(os.path.join(base, *segments))):
-                    found += self.facts.glob(pattern)
+                if not within.isdisjoint(ancestry(os.path.normpath(base.rstrip("/") + stem))):
+                    found += self.facts.glob(
+                        (escape(base) + stem + "/".join(segments)).partition("/**")[0].rstrip("/")
+                    )
         names = {
-            next((s for s in p[2][::-1] if s.strip("*")), "*")
-            for p in patterns
-            if p[1] in (ANYWHERE, ".") and p[2]
+            next((name for name in (*stem.split("/"), *segments)[::-1] if name.strip("*")), "*")
+            for _, anchor, segments, stem in patterns
+            if anchor in (ANYWHERE, ".")
         }
-        search = (".", 0, ANY_DEPTH, ("and", ("or", *(("iname", name) for name in sorted(names))), ("take",)))
-        skipped = set(self.having("regenerable", folders))
-        for folder in self.having("project", folders) if names else ():
-            if folder not in skipped and self.facts.kind(folder) == "folder":
+        search = (".", 0, ANY_DEPTH, ("and", ("names", *sorted(names)), ("take",)))
+        skipped = set(self.having("regenerable", searched))
+        for folder in self.having("project", searched) if names else ():
+            # A link that is not followed holds nothing.
+            if folder not in skipped and self.facts.resolve(folder) == folder:
                 found += self.facts.select(folder, search, self.unvisited)
-        return self.having(label, [*folders, *found])
+        return self.having(label, list(dict.fromkeys((*folders, *found))))
 
     def status(self, paths: list[str], below: bool) -> list[tuple[str, str, bool]]:
         """Git's word on the paths, and maybe on all below them: (path, state, older than the session)."""
-        # Git knows a file only by its real path, and a link that is not followed holds nothing.
-        paths = [path for path in paths if self.facts.kind(path) and self.facts.resolve(path) == path]
-        if any(self._asked.isdisjoint(ancestry(path)) for path in paths):
-            likely = [p for p in self.expected() if self.facts.kind(p) and self.facts.resolve(p) == p]
-            new = [
-                path for path in dict.fromkeys((*paths, *likely)) if self._asked.isdisjoint(ancestry(path))
-            ]
-            self._status |= {path: (state, older) for path, state, older in self.facts.status(tuple(new))}
+        paths = self._real(paths)
+        if new := self._unasked(paths):
+            new = list(dict.fromkeys(new + self._unasked(self._real(self.expected()))))
+            self.expected = list
+            for path, state, older in self.facts.status(tuple(new)):
+                self._status[path] = state, older
+                for folder in ancestry(path)[1:]:
+                    self._below.setdefault(folder, []).append(path)
             self._asked.update(new)
         found = {}
-        for path in paths:
+        for path in paths if self._status else ():
             # An ignored folder or a nested repository is a single entry.
             if entry := next((self._status[f] for f in ancestry(path) if f in self._status), None):
                 found[path] = entry
-        if below and paths:
-            wanted = set(paths)
-            found |= {
-                path: entry for path, entry in self._status.items() if not wanted.isdisjoint(ancestry(path))
-            }
+            found.update((inner, self._status[inner]) for inner in self._below.get(path, ()) if below)
         return [(path, *entry) for path, entry in found.items()]
+
+    def _real(self, paths: list[str]) -> list[str]:
+        """Git knows a file only by its real path."""
+        return [path for path in paths if self.facts.kind(path) and self.facts.resolve(path) == path]
+
+    def _unasked(self, paths: list[str]) -> list[str]:
+        return [path for path in paths if path not in self._asked and self._asked.isdisjoint(ancestry(path))]
 
     def uncommitted(self, paths: list[str]) -> list[str]:
         real = {path: self.facts.resolve(path) for path in paths}

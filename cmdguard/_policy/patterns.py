@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from cmdguard import _places
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._wildcards import is_within, matches_sequence
+from cmdguard._wildcards import is_pattern, matches_sequence
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    # (negated, anchor, segments, needle): no path that lacks the needle can match.
+    # (negated, anchor, segments, text). Below an anchor, the text is the plain folders that come before the
+    # segments, between slashes. For a pattern that may stand anywhere, it is some text that any match holds.
     Pattern = tuple[bool, str, tuple[str, ...], str]
 
 COMPUTED_LABELS = ("home", "project", "project-root", "outside-project", "unknown", "draft")
@@ -48,9 +49,11 @@ def _compile(pattern: str) -> Pattern:
     segments = (
         [*segments[:-1], "*", "**"] if segments[-1:] == ["**"] else segments + ["**"] * text.endswith("/")
     )
-    fragments = [part for s in segments if "[" not in s for part in s.replace("?", "*").split("*")]
-    floats = ["**"] * (anchor == ANYWHERE)
-    return pattern != text, anchor, (*floats, *segments), max(fragments, key=len, default="")
+    if anchor == ANYWHERE:
+        fragments = [part for s in segments if "[" not in s for part in s.replace("?", "*").split("*")]
+        return pattern != text, anchor, ("**", *segments), max(fragments, key=len, default="")
+    plain = next((n for n, segment in enumerate(segments) if is_pattern(segment)), len(segments))
+    return pattern != text, anchor, tuple(segments[plain:]), "/".join(("", *segments[:plain], ""))
 
 
 class Anchors:
@@ -58,6 +61,8 @@ class Anchors:
 
     def __init__(self, environ: Mapping[str, str], homes: tuple[str, ...], projects: tuple[str, ...]) -> None:
         self._environ, self.homes, self.projects = environ, homes, projects
+        self._tops = sorted([project.lower() + "/" for project in projects], key=len, reverse=True)
+        self._rooted: dict[int, _Rooted] = {}
 
     def folders(self, anchor: str) -> tuple[str, ...]:
         if anchor == "$CMDGUARD":
@@ -69,22 +74,50 @@ class Anchors:
 
     def select(self, patterns: tuple[Pattern, ...], paths: list[str]) -> list[str]:
         """The paths that fit some pattern and no negated one."""
-        everything = "\0".join(paths).lower()
-        likely = [pattern for pattern in patterns if pattern[3] in everything]
-        if not likely:
+        if id(patterns) not in self._rooted:
+            self._rooted[id(patterns)] = _Rooted(patterns, self)
+        rooted, found = self._rooted[id(patterns)], []
+        if not rooted.may_fit("/\0".join(paths).lower() + "/"):
             return []
-        return [path for path in paths if {p[0] for p in likely if self._fits(p, path.lower())} == {False}]
-
-    def _fits(self, pattern: Pattern, path: str) -> bool:
-        _, anchor, segments, needle = pattern
-        if needle not in path:
-            return False
-        if anchor == ANYWHERE:
+        for path in paths:
+            lowered = path.lower()
             # What lies above a project, such as a folder named vendor, is no part of its paths.
-            folders = [max((p for p in self.projects if is_within(path, p.lower())), key=len, default="")]
-        else:
-            folders = [folder for folder in self.folders(anchor) if is_within(path, folder.lower())]
-        return any(
-            matches_sequence(segments, [name for name in path[len(folder.lower()) :].split("/") if name])
-            for folder in folders
-        )
+            inner = next((lowered[len(top) - 1 :] for top in self._tops if lowered.startswith(top)), lowered)
+            if rooted.fits(lowered + "/", inner):
+                found.append(path)
+        return found
+
+
+class _Rooted:
+    """A set's patterns with their anchors filled in. Most paths fail a plain test of text."""
+
+    def __init__(self, patterns: tuple[Pattern, ...], anchors: Anchors) -> None:
+        self._patterns = patterns  # Kept alive, since its id is the key to this.
+        self._floating = [pattern for pattern in patterns if pattern[1] == ANYWHERE]
+        self._anchored = [
+            (folder.lower().rstrip("/") + stem, negated, segments)
+            for negated, anchor, segments, stem in patterns
+            if anchor != ANYWHERE
+            for folder in anchors.folders(anchor)
+        ]
+        self._stems = tuple([stem for stem, _, _ in self._anchored])
+
+    def may_fit(self, all_paths: str) -> bool:
+        if any([pattern[3] in all_paths for pattern in self._floating if not pattern[0]]):
+            return True
+        return any([stem in all_paths for stem in self._stems])
+
+    def fits(self, path: str, inner: str) -> bool:
+        candidates = [
+            (negated, segments, inner) for negated, _, segments, needle in self._floating if needle in inner
+        ]
+        if path.startswith(self._stems):
+            candidates += [
+                (no, rest, path[len(stem) :]) for stem, no, rest in self._anchored if path.startswith(stem)
+            ]
+        if all([negated for negated, _, _ in candidates]):
+            return False
+        fitting = {
+            no for no, rest, text in candidates if matches_sequence(rest, [*filter(None, text.split("/"))])
+        }
+        return fitting == {False}

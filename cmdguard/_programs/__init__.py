@@ -103,6 +103,7 @@ def _apply_effect(invocation: Invocation, effect: dict[str, Any]) -> None:
             stdin = () if source == "stdin" else None
             invocation.run(wrapped(invocation, Run(code=code, language=effect["language"], stdin=stdin)))
     else:
+        content = invocation.output() if kind in ("overwrite", "append", "edit") else None
         for value in values:
             if kind == "script":
                 invocation.run_file(value, effect["language"])
@@ -113,7 +114,7 @@ def _apply_effect(invocation: Invocation, effect: dict[str, Any]) -> None:
             elif kind == "read":
                 invocation.read(value, effect["extent"])
             elif known(value) != "-":
-                invocation.access(kind, value, effect["extent"], content=invocation.output())
+                invocation.access(kind, value, effect["extent"], content=content)
 
 
 def _printed(invocation: Invocation, nature: str) -> Value:

@@ -1,0 +1,1 @@
+"""The benchmark suite: `python -m benchmarks`. Commands are only ever judged, never run."""

@@ -1,0 +1,47 @@
+"""The analysis in process, stage by stage."""
+
+import time
+
+from benchmarks.bench import Bench, Row, percentile
+from cmdguard._facts.disk import disk_facts
+from cmdguard._guard import judge
+from cmdguard._model import LimitExceeded
+from cmdguard._policy.matching import Matcher
+from cmdguard._shell import analyse
+from cmdguard._syntax import parse
+
+
+def measure(bench: Bench) -> list[Row]:
+    times: dict[str, list[float]] = {"parse": [], "resolve": [], "match": [], "all": []}
+    for command in bench.corpus:
+        judge(bench.action(command), bench.policy, disk_facts())  # So that no import is timed.
+    for command in bench.corpus:
+        action, facts = bench.action(command), disk_facts()
+        start = time.perf_counter()
+        try:
+            parse(command)
+        except LimitExceeded:
+            pass
+        parsed = time.perf_counter()
+        analysis = analyse(action, bench.policy.grammars, facts)
+        resolved = time.perf_counter()
+        Matcher(action, bench.policy, facts, analysis.effects).findings()
+        matched = time.perf_counter()
+        judge(action, bench.policy, disk_facts())
+        # Resolving parses for itself, so the time of that is taken out.
+        spans = (
+            parsed - start,
+            max(resolved - 2 * parsed + start, 0),
+            matched - resolved,
+            time.perf_counter() - matched,
+        )
+        for values, seconds in zip(times.values(), spans, strict=True):
+            values.append(seconds * 1000)
+    return [
+        {"stage": stage, "commands": len(values)}
+        | {
+            name: round(percentile(values, share), 3)
+            for name, share in (("p50 ms", 0.5), ("p99 ms", 0.99), ("max ms", 1))
+        }
+        for stage, values in times.items()
+    ]
