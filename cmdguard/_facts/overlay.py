@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from cmdguard._facts import Facts, nothing
+from cmdguard._facts import Facts, Unavailable, nothing
 from cmdguard._values import Piece, Value, compact, contents, known, literal, origins_of, unknown
-from cmdguard._wildcards import ancestry
+from cmdguard._wildcards import ancestry, is_pattern
 
 _MAX_VERSIONS = 8
+_MAX_FILES_OF_A_GLOB = 20
 _MAX_PIECES = 20_000
 
 
@@ -67,11 +68,20 @@ class Overlay:
                     pieces.append(piece)
                 elif piece.origins & {"network", "socket", "decoded"}:  # A copy of what may be a download.
                     pieces += unknown(piece.text, origins=piece.origins)
-                elif found := self.facts.text(piece.text):
-                    pieces += literal(found[0])
-                    cut = cut or found[1]
+                else:
+                    for text, why in filter(None, map(self.facts.text, self.selected(piece.text))):
+                        pieces += literal(text)
+                        cut = cut or why
             options[index] = compact(pieces)
         return options, cut
+
+    def selected(self, path: str) -> list[str]:
+        """The files to read for a path that may be a glob. Many files are a data set, and are not read."""
+        try:
+            found = self.facts.glob(path) if is_pattern(path) and not self.kind(path) else ()
+        except Unavailable:
+            found = ()
+        return list(found) if 0 < len(found) <= _MAX_FILES_OF_A_GLOB else [path]
 
     def text(self, path: str) -> str | None:
         """The file's latest text, if it exists and is known."""

@@ -43,6 +43,8 @@ def program_name(word: Value) -> str | None:
     text = known(word)
     if text is None and word[-1].kind == "text" and "/" in word[-1].text:
         text = word[-1].text
+    if text and text.startswith("@") and text.rpartition("/")[2].partition("@")[0] == "cli":
+        return text[1:].partition("/")[0]  # npm's @railway/cli installs `railway`.
     return None if text is None else text.rpartition("/")[2]
 
 

@@ -128,7 +128,9 @@ class Invocation:
         elif known_prefix(path).startswith(("http://", "https://")):  # As deno and uv take it.
             self.steps.append(Flow("network", "execute"))
         elif (place := absolute(self.cwd, path)) is not None:
-            self.run(Run((path, *arguments), contents(place), language, env=env))
+            for file in self.disk.selected(place):
+                script = path if file == place else literal(file)
+                self.run(Run((script, *arguments), contents(file), language, env=env))
 
 
 def uploads(data: Value) -> list[Access | Flow]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from cmdguard._facts import Unavailable
 from cmdguard._facts.overlay import Overlay
 from cmdguard._model import Access, Action, LimitExceeded, Opaque, Run, Site
 from cmdguard._programs.invocation import under
@@ -48,7 +49,7 @@ def analyse(action: Action, grammars: Grammars, facts: Facts) -> Analysis:
         elif action.command:
             _run_command(analysis, state, scope, action.dialect)
         _change_files(World(analysis, state, scope, None), action)
-    except LimitExceeded as limit:
+    except (LimitExceeded, Unavailable) as limit:
         analysis.effects.append((Opaque("limit", str(limit)), whole))
     except RecursionError:
         analysis.effects.append((Opaque("limit", "nesting too deep to follow"), whole))

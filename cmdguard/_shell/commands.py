@@ -172,7 +172,8 @@ def run_program(world: World, argv: list[Value], site: Site) -> Value:
     call = _record(world, argv, site, world.cwd)
     steps: tuple[Run, ...] = ()
     if program_name(argv[0]) is None:
-        world.emit(Opaque("unknown-program", shown(argv[0])), site)
+        if "setup" not in origins_of(argv[0]):
+            world.emit(Opaque("unknown-program", shown(argv[0])), site)
         # `$SUDO rm ...`: the variable may be empty, or name a wrapper.
         behaviour = Behaviour((Run(call.argv[1:], via=shown(argv[0])),) if len(argv) > 1 and argv[1] else ())
         perform(world, behaviour, site)
