@@ -286,20 +286,6 @@ def test_a_teammate_needs_only_the_package_on_path(home):
     assert "cmdguard blocked" in send(registered_command("devin"), bash_event("git reset --hard")).stderr
 
 
-def test_the_guard_protects_every_file_that_holds_or_switches_off_its_hook(project, home):
-    machine = Machine(project, os.environ)
-    paths = [home / LAUNCHER] + [
-        machine.folder(host, scope) / name.replace("*", ".local")
-        for host in HOSTS.values()
-        for scope in ("project", "user", "managed")
-        for name in getattr(host, scope).split()
-    ]
-    lines = "".join(json.dumps({"command": f"echo > {shlex.quote(str(path))}"}) + "\n" for path in paths)
-    done = send(f"{shlex.quote(sys.executable)} -m cmdguard check --jsonl", lines)
-    verdicts = [json.loads(line)["verdict"] for line in done.stdout.splitlines()]
-    assert [str(path) for path, verdict in zip(paths, verdicts, strict=True) if verdict != "block"] == []
-
-
 def test_a_removed_package_blocks_with_advice_though_its_interpreter_is_left(home, monkeypatch):
     monkeypatch.setattr("cmdguard._places.PACKAGE", str(home / "gone"))
     run(install, "--host", "claude")

@@ -38,8 +38,8 @@ def start(invocation: Invocation) -> None:
     words = [shown(operand).lower() for operand in invocation.operands]
     if words[:1] == ["config"] and _changes_hooks(invocation, words[1:]):
         invocation.steps.append(Operation("guard.settings"))
-    is_chore = invocation.has("version") or (words and words[0] in _CHORES and not invocation.has("p"))
-    if not is_chore and (_has_off_option(invocation) or _has_off_variable(invocation)):
+    is_chore = invocation.has("version") or (words and words[0] in _CHORES and not invocation.has("prompt"))
+    if _has_off_option(invocation) or (not is_chore and _has_off_variable(invocation)):
         invocation.steps.append(Operation("guard.hooks-off"))
 
 
