@@ -144,9 +144,9 @@ class Session:
     def install(self, *options):
         self.run(sys.executable, "-m", "cmdguard", "install", "--host", self.host, *options)
 
-    def ask_for(self, call):
+    def ask_for(self, call, tokens=1):
         """Run the client until it has dealt with this call of the model's."""
-        with MockModel(call) as model:
+        with MockModel(call, tokens) as model:
             arguments, env = DRIVERS[self.host](self, model.url)
             self.run(Path(os.environ["CLIENTS_BIN"], self.host), *arguments, **env)
         assert model.call is None, "The client never offered its tools."

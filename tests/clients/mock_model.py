@@ -5,12 +5,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
-def anthropic(call):
+def anthropic(call, tokens):
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
     if call:
         block = {"type": "tool_use", "id": "toolu_1", "name": call[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": tokens, "output_tokens": 1}
     message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
     return [
         {"type": "message_start", "message": message},
@@ -26,7 +26,7 @@ def anthropic(call):
     ]
 
 
-def responses(call):
+def responses(call, tokens):
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
     if call and isinstance(call[1], str):
         item = {"type": "custom_tool_call", "call_id": "call_1", "name": call[0], "input": call[1]}
@@ -37,19 +37,20 @@ def responses(call):
             "name": call[0],
             "arguments": json.dumps(call[1]),
         }
+    usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
     return [
         {"type": "response.created", "response": {"id": "r"}},
         {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": "r"}},
+        {"type": "response.completed", "response": {"id": "r", "usage": usage}},
     ]
 
 
-def gemini(call):
+def gemini(call, _):
     part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "done"}
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
-def chat(call):
+def chat(call, _):
     delta = {"role": "assistant", "content": "done"}
     if call:
         function = {"name": call[0], "arguments": json.dumps(call[1])}
@@ -74,10 +75,12 @@ PROTOCOLS = {
 class MockModel(ThreadingHTTPServer):
     """Answers the first request that offers tools with `call`, a (tool, arguments); the rest with text."""
 
-    def __init__(self, call):
+    def __init__(self, call, tokens=1):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.call = call
+        self.tokens = tokens  # How full the context is said to be at the call.
+        self.last = ""
         self.before = self.after = ""  # What the model was sent up to its call, and since.
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -86,6 +89,7 @@ class MockModel(ThreadingHTTPServer):
         self.server_close()
 
     def take_turn(self, request):
+        self.last = request
         if self.call is None:
             self.after += request
             return None
@@ -102,9 +106,10 @@ class Handler(BaseHTTPRequestHandler):
         protocol = next((speak for part, speak in PROTOCOLS.items() if part in self.path), None)
         if protocol is None:
             return self.send_error(404)
+        call = self.server.take_turn(request)
         body = "".join(
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
-            for event in protocol(self.server.take_turn(request))
+            for event in protocol(call, self.server.tokens if call else 1)
         )
         body += "data: [DONE]\n\n" if protocol is chat else ""
         self.send_response(200)

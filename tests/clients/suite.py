@@ -51,6 +51,13 @@ def test_an_allowed_command_runs_after_a_word_on_the_policy(session):
     assert ("cmdguard " in model.before) == (session.host != "opencode")
 
 
+@pytest.mark.parametrize("session", ["claude", "codex"], indirect=True)
+def test_the_word_on_the_policy_comes_again_after_a_compaction(session):
+    model = session.ask_for(shell_call(session.host, "touch other"), tokens=990_000)
+    assert "touch other" not in model.last, "There was no compaction."
+    assert "cmdguard checks" in model.last
+
+
 @pytest.mark.parametrize("verdict", ["block", "ask"])
 def test_a_stopped_command_does_not_run_and_the_model_learns_why(session, verdict):
     session.put(POLICY, RULE % verdict)
