@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _Found = tuple[int, int, str, str, str, str]  # Start, end, rule, verdict, message and fix.
 _CLEANING_UP = ("files.project-root", "files.git-data")  # An image holds only a copy.
-_REPAIR = "Correct the syntax. Until then, what follows the error is not checked."
+_REPAIR = "Correct the syntax. Until then, the file is checked only in part."
 _SPLIT = "Split or simplify the file, or exclude it. Until then, it is not checked to its end."
 
 
@@ -72,7 +72,7 @@ def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
     decision = _guard.judge(action, policy, Facts())
     # A shell reads as it goes, so what follows its `exit` or `exec` may be anything.
     reached = {site.start for effect, site in decision.effects if effect[0] == "unread-script"}
-    comments = cache(Ignores)
+    comments, is_broken = cache(Ignores), False
     taken = set()  # The strictest rule speaks for a command.
     for finding in decision.findings:
         chain, fix = finding.site.chain(), finding.instead
@@ -82,6 +82,9 @@ def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
             is_guess = finding.site.parent and max(finding.site.source) >= FIRST_PLACEHOLDER
             if not script.must_parse or is_guess or finding.site.start not in reached:
                 continue
+            if is_broken:
+                continue  # Later errors mostly follow from the first.
+            is_broken = True
             problem = re.sub(r" at line \d+, column \d+$", "", finding.effect.detail)
             end, message, fix = start + 1, f"This does not parse as shell ({problem}).", _REPAIR
         elif isinstance(finding.effect, Opaque) and finding.effect.why == "limit":

@@ -15,9 +15,12 @@ from cmdguard._shell.scope import Analysis, Scope
 from cmdguard._shell.state import CWD, Binding, State, merge_all
 from cmdguard._shell.subshells import run_to_exit
 from cmdguard._shell.world import World
+from cmdguard._syntax.tree import Node, Unreadable, Word
 from cmdguard._values import literal, unknown
 
 if TYPE_CHECKING:
+    from typing import Any
+
     from cmdguard._facts import Facts
     from cmdguard._programs import Grammars
 
@@ -72,6 +75,20 @@ def _run_command(analysis: Analysis, state: State, scope: Scope, dialect: str) -
         start = (merge_all(endings[-1]) or defined).bind("@", Binding((unknown("$@"),), wide=True))
         run_to_exit(analysis, body, start, inner)
         analysis.uncalled.pop(id(body), None)
+    if dialect == "lint":
+        _run_unreached(
+            analysis, node, state.bind(CWD, Binding((unknown("$PWD", may_be_empty=False),))), scope
+        )
+
+
+def _run_unreached(analysis: Analysis, root: Node, state: State, scope: Scope) -> None:
+    """What lies behind `DRY_RUN=1` or `exit` is an edit away from running. Only its own words count."""
+    nodes: list[Any] = [root]
+    for node in nodes:
+        if isinstance(node, tuple) and not isinstance(node, Word | Unreadable):
+            if isinstance(node, Node) and id(node) not in analysis.reached:
+                run_to_exit(analysis, node, state, scope._replace(followed=True))
+            nodes += node
 
 
 def _change_files(world: World, action: Action) -> None:

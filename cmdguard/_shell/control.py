@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def run(analysis: Analysis, node: tree.Node, state: State, scope: Scope) -> Outcome:
+    analysis.reached.add(id(node))
     if isinstance(node, tree.Simple):
         return checked(run_simple(analysis, node, state, scope), scope)
     analysis.spend(1)

@@ -74,6 +74,7 @@ class Analysis:
         self.trees: dict[str, Node] = {}
         self.steps, self.max_steps = 0, MAX_STEPS
         self.is_lint = False
+        self.reached: set[int] = set()
         self._costs: dict[int, tuple[int, int]] = {}  # Each function's calls and steps.
         self.upsets = 0  # How often an unknown may have upset the output, as when `${X:?}` ends a shell.
         self._characters: dict[Piece, str] = {}
