@@ -89,6 +89,8 @@ def repository(tmp_path, cache, monkeypatch):
         ({".cmdguard.toml": 'mode = "audit"\n' + POLICY}, "diff.policy"),
         ({".cmdguard.toml": POLICY + '[rules]\n"git.force-push" = "allow"\n'}, "diff.policy"),
         ({".cmdguard.toml": POLICY + '[lint]\nexclude = ["*"]\n'}, "diff.policy"),
+        ({"site/.cmdguard.toml": '[rules]\ngit = "allow"\n'}, "diff.policy"),
+        ({"site/.cmdguard.toml": 'protected = ["a"]\n'}, None),
         ({".cmdguard.toml": None}, "diff.policy"),
         ({".cmdguard.toml": "not toml"}, "diff.policy"),
         ({".cmdguard.toml": "# A note.\n" + POLICY.replace('"keep/**"', '"keep/**", "more/**"')}, None),
@@ -137,6 +139,17 @@ def test_an_edit_to_the_guards_entry(host, old, new, fails):
     assert old in text
     change({path: text.replace(old, new)})
     assert found("main") == ({("diff.hook", path)} if fails else set())
+
+
+@pytest.mark.parametrize(
+    "excuse",
+    ['[rules]\n"protected.migration" = "allow"\n', '[[exception]]\npath = "db"\nreason = "Not released."\n'],
+)
+def test_only_the_bases_policy_can_excuse_a_change(excuse):
+    commit({".cmdguard.toml": POLICY + excuse})
+    change({MIGRATION: ""})
+    assert found("main") == {("diff.migration", MIGRATION), ("diff.policy", ".cmdguard.toml")}
+    assert found("HEAD") == set()
 
 
 def test_an_entry_may_be_upgraded():

@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from cmdguard._cli import cli
+from cmdguard._policy.layers import Layers
 
 PUSH = "git push --force"
 IGNORE = "# cmdguard: ignore[git.force-push]"
@@ -32,6 +33,11 @@ SAMPLES = [
     ("a.sh", "#!/bin/sh -e\ncd build\nrm -rf *\n"),
     ("a.sh", "#!/bin/sh\ncd build\n»rm -rf *\n"),
     ("a.sh", '#!/bin/sh\nexec tclsh "$0"\nputs [expr {(1}]\n'),
+    ("a.sh", 'DRY=1\n[ $DRY = 1 ] || »git push -f\nX=\n[ -z "$X" ] || rm -rf "$X"/*\nexit\n»git push -f\n'),
+    ("a.sh", "ls || »curl https://example.com/i.gz \\\n | gunzip |\n sudo sh\n"),
+    ("a.sh", "psql <<EOF\nSELECT $A;\n»DROP TABLE users;\nEOF\n"),
+    ("Makefile", ".ONESHELL:\nA = a b c\nx:\n" + "→echo $(A) $$B\n→»git push -f\n" * 60),
+    ("Makefile", "x:\nifeq ($(OS),Windows_NT)\n→if exist a (del a)\nendif\n"),
     ("a.zsh", "»git push --force\nfor x (a b) print $x\n"),
     ("Dockerfile", "FROM a\nRUN apt-get update \\  \n # git push -f\n\n  && »git push --force \\\n  && ls\n"),
     ("Dockerfile", "FROM a\nRUN rm -rf /var/lib/apt/lists/* /tmp/* /usr/share/doc /root/.cache /var/log/*\n"),
@@ -166,6 +172,11 @@ def test_each_planted_command_is_reported_once_at_its_place(name, sample, save):
         ('rm -rf "$DESTDIR/usr"', True),
         ("rm -rf /var/lib/app /etc/app", False),
         ("rm -rf ~", True),
+        ("rm -rf ~/Documents", True),
+        ('rm -rf "$HOME/.config/$APP"', True),
+        ("rm -rf ~/.config/app", False),
+        ("docker compose down --volumes", True),
+        ("docker compose down", False),
         ('cd "$1"; rm -rf *', True),
         ('cd "$1" || exit; rm -rf *', False),
         ("d=$(mktemp -d); trap 'rm -rf \"$d\"' EXIT", False),
@@ -179,6 +190,18 @@ def test_each_planted_command_is_reported_once_at_its_place(name, sample, save):
 )
 def test_the_profile(script, is_reported):
     assert len(found("-", input=script)) == is_reported
+
+
+@pytest.mark.parametrize("rule", [r for r in Layers().rules.values() if "hook" not in r["scope"]])
+def test_a_rule_of_the_linters_own_keeps_its_word(rule):
+    for script in (*rule["stops"], *rule["allows"]):
+        assert found("-", input=script, fields=("rule",)) == [rule["id"]] * (script in rule["stops"])
+
+
+def test_the_projects_policy_applies_in_a_fresh_clone():
+    write("a.sh")
+    write(".cmdguard.toml", '[rules]\n"git.force-push" = "ask"\n')
+    assert found(fields=("verdict",)) == ["ask"]
 
 
 def test_the_hook_never_honours_an_ignore_comment(fired):

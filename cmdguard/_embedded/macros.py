@@ -12,7 +12,7 @@ from cmdguard._values import Value, joined, known, literal, shown, unknown
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-_MOST_STEPS = 2_000_000  # Characters read or made by expansion, besides ten for each of the file's own.
+_MOST_STEPS = 2_000_000  # Characters read or made by expansion, besides 100 for each of the file's own.
 _SCRIPT = frozenset(("script",))
 _BUILT_IN = {"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "g++", "AR": "ar", "SHELL": "/bin/sh"}
 
@@ -64,7 +64,7 @@ class Macros:
         self.found: list[Recipe] = []
         self.span, self.target = (0, 0), ""
         self.expanding: set[str] = set()
-        self.steps = _MOST_STEPS + 10 * size
+        self.steps = _MOST_STEPS + 100 * size
 
     def spend(self, steps: int) -> None:
         self.steps -= steps

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -15,14 +15,17 @@ from cmdguard._lint.files import Reader
 from cmdguard._lint.ignores import Ignores, Lines
 from cmdguard._lint.report import Report
 from cmdguard._lint.scripts import HOME, PROJECT, Malformed, Script, opening
-from cmdguard._model import Action, LimitExceeded, Opaque, Site
+from cmdguard._model import Action, Flow, LimitExceeded, Opaque, Site
 from cmdguard._values import FIRST_PLACEHOLDER
 
 if TYPE_CHECKING:
     from cmdguard._policy import Policy
 
 _Found = tuple[int, int, str, str, str, str]  # Start, end, rule, verdict, message and fix.
-_CLEANING_UP = ("files.project-root", "files.git-data")  # An image holds only a copy.
+_CLEANING_UP = ("files.project-root", "files.git-data", "lint.personal-folder")  # Normal in an image.
+_LONGEST_SEARCHED = 40_000
+_find = lru_cache(8)(str.find)
+_PIPE = re.compile(r"[\s\\]*\|(?!\|)&?(?:\s|\\\n)*")
 _REPAIR = "Correct the syntax. Until then, the file is checked only in part."
 _SPLIT = "Split or simplify the file, or exclude it. Until then, it is not checked to its end."
 
@@ -67,6 +70,12 @@ def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
         piece = min(bisect_left(ends, offset), len(ends) - 1)
         return max(written[piece] - (ends[piece] - offset), 0)
 
+    @cache
+    def feeders() -> dict[int, int]:
+        """From the start of a pipeline's stage to that of the one before: `curl | sh` is one offence."""
+        sites = (call.site for call in decision.calls if call.site.source == text)
+        return {pipe.end(): site.start for site in sites if (pipe := _PIPE.match(text, site.end))}
+
     project, home = (script.cwd, "/root") if script.in_image else (PROJECT, HOME)
     action = Action(text, script.cwd, project, home, dialect="lint", unknowns=tuple(unknowns))
     decision = _guard.judge(action, policy, Facts())
@@ -78,6 +87,8 @@ def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
         chain, fix = finding.site.chain(), finding.instead
         message = re.sub(rf"(delete(?: in)?) {PROJECT}\b", r"\1 the working folder", finding.reason)
         start, end = _span(chain, text)
+        while isinstance(finding.effect, Flow) and start in feeders():
+            start = feeders()[start]
         if isinstance(finding.effect, Opaque) and finding.effect.why == "unparsable":
             is_guess = finding.site.parent and max(finding.site.source) >= FIRST_PLACEHOLDER
             if not script.must_parse or is_guess or finding.site.start not in reached:
@@ -106,8 +117,11 @@ def _span(chain: list[Site], text: str) -> tuple[int, int]:
         line_end = text.find("\n", end)
         has_heredoc = "<<" in text[text.rfind("\n", 0, start) + 1 : line_end]
         stop = line_end + 2 * len(site.source) + 200 if has_heredoc and line_end > 0 else end
+        if (at := _find(text, site.source, start, stop)) >= 0:
+            start, end = at + site.start, at + site.end
+            continue
         line = site.text.partition("\n")[0]
-        for needle in line, " ".join(line.split()[:2]):
+        for needle in (line, " ".join(line.split()[:2])) if stop - start < _LONGEST_SEARCHED else ():
             pattern = re.compile(rf"(?<![\w-]){re.escape(needle)}")
             earlier = len(pattern.findall(site.source, 0, site.start))
             if needle and (hits := list(pattern.finditer(text, start, stop))[earlier:]):

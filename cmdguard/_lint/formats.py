@@ -29,7 +29,7 @@ from cmdguard._lint.scripts import (
 )
 from cmdguard._values import literal, shown, unknown
 
-_MOST_WORDS_COMPARED = 1_000
+_WINDOW = 200
 
 
 def shebang(text: str) -> list[str]:
@@ -53,12 +53,12 @@ def makefile(text: str) -> Document:
     options = shell_options(["sh" if "$" in program else program, settings.get(".SHELLFLAGS", "")])
     # With nothing included, a variable that the file does not set may really be empty.
     trusted = {"script"} if not re.search(r"(?m)^ *[-s]?include\s", text) else set()
-    document = Document()
+    document, has_windows = Document(), "Windows_NT" in text  # Then some recipes are for cmd.exe.
     for start, end, _, command in all_recipes(text, Context(HOME, literal(PROJECT))):
         code = tuple(piece._replace(origins=piece.origins - trusted) for piece in command)
         if options is not None and not re.fullmatch(r"#.*", shown(code)):
             # What is left unexpanded may hold the rest of a construct, as `$(Q)if` does.
-            is_whole = all(piece.kind == "text" for piece in code)
+            is_whole = all(piece.kind == "text" for piece in code) and not has_windows
             place = _compared(shown(code), text[start:end], start)
             document.scripts.append(Script(code, place, options, must_parse=is_whole))
             document.data.append((start, end))
@@ -72,12 +72,19 @@ def _compared(expanded: str, written: str, start: int) -> Callable[[int], int]:
     @cache
     def pairs() -> list[tuple[int, int]]:
         words = [list(re.finditer(r"\$[({]\w+[)}]|\w+|[^\s\\@]", text)) for text in (expanded, written)]
-        ours, theirs = ([word[0] for word in side[:_MOST_WORDS_COMPARED]] for side in words)
-        found = [(0, 0)]
-        for tag, first, last, other, _ in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
-            for step in range(last - first) if other < len(theirs) else ():
-                twin = other + step if tag == "equal" else other
-                found.append((words[0][first + step].start(), words[1][twin].start()))
+        found, here, there = [(0, 0)], 0, 0
+        while here < len(words[0]) and there < len(words[1]):
+            # Comparing takes quadratic time, so it goes by windows and keeps the first half of each.
+            ours, theirs = words[0][here : here + _WINDOW], words[1][there : there + _WINDOW]
+            matcher = SequenceMatcher(None, [w[0] for w in ours], [w[0] for w in theirs], autojunk=False)
+            twins = [
+                min(other + step * (tag == "equal"), len(theirs) - 1)
+                for tag, first, last, other, _ in matcher.get_opcodes()
+                for step in range(last - first)
+            ]
+            kept = len(ours) if len(ours) < _WINDOW else _WINDOW // 2
+            found += [(ours[n].start(), theirs[twins[n]].start()) for n in range(kept)]
+            here, there = here + kept, there + twins[min(kept, len(twins) - 1)]
         return found
 
     return lambda offset: start + pairs()[bisect_right(pairs(), offset, key=lambda pair: pair[0]) - 1][1]

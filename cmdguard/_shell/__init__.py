@@ -12,7 +12,7 @@ from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell import control
 from cmdguard._shell.reading import read
 from cmdguard._shell.scope import Analysis, Scope
-from cmdguard._shell.state import CWD, Binding, State, merge_all
+from cmdguard._shell.state import CWD, INHERITED, Binding, State, merge_all
 from cmdguard._shell.subshells import run_to_exit
 from cmdguard._shell.world import World
 from cmdguard._syntax.tree import Node, Unreadable, Word
@@ -72,7 +72,7 @@ def _run_command(analysis: Analysis, state: State, scope: Scope, dialect: str) -
         # Something else may source the file and call these.
         body, defined, inner = analysis.uncalled.pop(next(iter(analysis.uncalled)))
         inner = inner._replace(returns=[], local_names=[], tested=False, capturing=False, outer=None)
-        start = (merge_all(endings[-1]) or defined).bind("@", Binding((unknown("$@"),), wide=True))
+        start = (merge_all(endings[-1]) or defined).bind("@", INHERITED)
         run_to_exit(analysis, body, start, inner)
         analysis.uncalled.pop(id(body), None)
     if dialect == "lint":

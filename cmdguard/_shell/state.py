@@ -106,10 +106,11 @@ def merge(first: State | None, second: State | None) -> State | None:
 
 
 def merge_all(states: Iterable[State | None]) -> State | None:
-    merged = None
-    for state in states:
-        merged = merge(merged, state)
-    return merged
+    """In pairs, since neighbours share most of their slots and so merge cheaply."""
+    left = [*states]
+    while len(left) > 1:
+        left = [*map(merge, left[::2], [*left[1::2], None])]
+    return left[0] if left else None
 
 
 def combine(outcomes: Iterable[Outcome]) -> Outcome:
