@@ -258,7 +258,7 @@ TABLES = {
         B declare -x @VAR=@WORD
         B local @VAR=@WORD
         B local @VAR
-        B readonly c
+        B ( readonly c; export c=y; @REPORT )
         B declare -u b
         B declare -n reference=@VAR; reference=@WORD
         unset @VAR

@@ -65,9 +65,9 @@ class Sandbox:
         self.lacking += [text for text, probe in PROBES.items() if self.bash(probe)]
 
     def bash(self, text):
-        # Reading its errors to the end also waits for what it left in the background.
+        # All that it leaves in the background holds descriptor 9, so the pipe's end is theirs too.
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        command = ["bash", "--norc", "-c", text]
+        command = ["/bin/sh", "-c", 'exec bash --norc -c "$0" 9>&1', text]
         return subprocess.run(
             command, cwd=self.home / "work", env=self.environ, timeout=120, **pipes
         ).returncode

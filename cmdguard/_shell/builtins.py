@@ -17,6 +17,7 @@ from cmdguard._shell.state import (
     INHERITED,
     LAST_PIPE,
     NEVER,
+    NEW_INPUT,
     NOUNSET,
     TRAPS,
     Binding,
@@ -196,6 +197,8 @@ def _run_wrapped(
     world: World, name: str, options: dict[str, Value], operands: list[Value], site: Site
 ) -> Outcome:
     if not operands:
+        if name == "exec" and world.scope.stdin is not world.shared_stdin:
+            world.assign(NEW_INPUT, (world.scope.stdin or (),), False)
         return world.succeed()
     inner = site._replace(via=name, parent=site)
     world.scope = world.scope._replace(depth=world.scope.deeper())

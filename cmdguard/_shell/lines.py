@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._shell.state import Binding, Outcome, State, merge, widened
+from cmdguard._shell.state import NEW_INPUT, Binding, Outcome, State, merge, widened
 from cmdguard._shell.words import field_separators
 from cmdguard._values import (
     Several,
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 def read(world: World, names: list[str], options: dict[str, Value], whole: bool) -> Outcome:
     """`read` takes any one line of its input, since we do not track how much is used up; `mapfile`, all."""
     stdin = world.scope.stdin if world.scope.stdin is not None else world.unknown("$REPLY")
+    if world.scope.stdin is world.shared_stdin and world.state.may_be_on(NEW_INPUT):
+        stdin = derived("$REPLY", stdin, world.binding(NEW_INPUT).value)  # After `exec <file`.
     delimiter = (known(options["d"]) or "\0")[:1] if "d" in options else "\n"
     if any(piece.listing for piece in stdin):
         delimiter = "\n"  # What separates the paths of a listing is whatever its reader expects.

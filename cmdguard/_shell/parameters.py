@@ -149,7 +149,11 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
     elif not fields.split or not (is_list or items):
         items = (joined(items or ()),)
     for index, item in enumerate(items or ()):
-        if index:
+        # With `IFS=:`, bash joins unquoted items by a colon and splits them again, which keeps empty ones.
+        joint = (field_separators(world) or "")[:1].strip() if index and not part.quoted else ""
+        if joint and world.supposes("items are joined"):
+            fields.add_expansion(literal(joint), False)
+        elif index:
             fields.end_field()
         fields.add_expansion(item, part.quoted)
         fields.several |= "@" in (part.name, subscript, part.prefix and operator) and (
@@ -182,7 +186,7 @@ def _defaulted(
                 world.analysis.upsets += 1
                 expand_one(world, part.operand)
     if present != (kind == "+"):
-        return items
+        return items if present else ()
     if kind in "?=":
         default = expand_one(world, part.operand)
         if kind == "?":

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 # Besides variables, slots hold all else that a branch can change. No variable has any of these names.
 CWD, ARGUMENTS, OUTPUT, TRAPS, FOLDER_STACK = ".", "@", ">", "<traps>", "<folders>"
 ERREXIT, NOUNSET, EXPORT_ALL, LAST_PIPE = "-e", "-u", "-a", "-lastpipe"
-ERROR_TRAP = "<error trap>"
+ERROR_TRAP, NEW_INPUT = "<error trap>", "<exec stdin>"
 ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or "&" and whom it refers to.
 
 MAX_OPTIONS = 8
@@ -155,4 +155,5 @@ def widened(name: str, options: tuple[Binding, ...]) -> Binding:
         origins -= {"override"}  # An unlikely value must not excuse a likely unknown.
     source = "$PWD" if name == CWD else f"${name}"
     value = unknown(source, may_be_empty=may_be_empty, origins=origins)
-    return Binding((Several(value),), any(binding.exported for binding in options), "", True)
+    is_array = name.isidentifier() and any(len(binding.items or ()) > 1 for binding in options)
+    return Binding((Several(value),) * (1 + is_array), any(binding.exported for binding in options), "", True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.parameters import value_of
-from cmdguard._shell.state import ATTRIBUTE, INHERITED, Binding, Outcome, State, merge_all, widened
+from cmdguard._shell.state import ATTRIBUTE, INHERITED, Binding, Outcome, State, merge, merge_all, widened
 from cmdguard._shell.words import brace_variants, expand, expand_one
 from cmdguard._syntax.tree import Array, Assignment, Text, Word
 from cmdguard._values import (
@@ -59,10 +59,9 @@ def unset(world: World, text: str, is_function: bool) -> None:
     elif name.isidentifier() and bracket:
         _blur(world, name, world.binding(name))
     elif name.isidentifier():
-        in_function = world.scope.local_names is not None
-        is_callers = in_function and world.binding(_local_slot(world.scope, name)) is INHERITED
+        is_callers = world.scope.parent and world.binding(_local_slot(world.scope, name)) is INHERITED
         world.assign(name, None, False)
-        if is_callers:  # If it was the caller's local, a variable that it hid comes back.
+        if is_callers:  # If it was set only for the call, a variable that it hid comes back.
             hidden = Binding((unlikely(f"${name}"),))
             world.state = world.state.updated({name: (*world.state.options(name), hidden)})
         if world.attribute(name) == "converted":
@@ -71,7 +70,7 @@ def unset(world: World, text: str, is_function: bool) -> None:
 
 def _blur(world: World, name: str, before: Binding, *items: Value) -> None:
     """An array whose keys we do not follow holds unknowns."""
-    world.state = world.state.bind(name, widened(name, (before, Binding(items), Binding(None))))
+    world.state = world.state.bind(name, widened(name, (before, Binding(((), (), *items)))))
 
 
 def declare_words(world: World, builtin: str, words: tuple[Word, ...]) -> Outcome:
@@ -126,6 +125,8 @@ def declare(world: World, builtin: str, entries: list[Value | Assignment] | list
             world.assign(name, (value,), export)
         elif export is not None:
             _export(world, name, export)
+        if "g" in flags:
+            _pass_under_locals(world, name, before)
         if "r" in flags:
             _set_attribute(world, name, "readonly")
     if builtin == "local" and world.scope.local_names is None:
@@ -155,6 +156,17 @@ def _save_outer(world: World, name: str) -> bool:
     if world.attribute(name) != "readonly":
         world.state = world.state.bind(ATTRIBUTE + name, INHERITED)
     return True
+
+
+def _pass_under_locals(world: World, name: str, before: State) -> None:
+    """`declare -g` sets the variable that locals hide, and not them."""
+    for depth in range(1, len(world.scope.frames) + 1):
+        slot = f"local {depth} {name}"
+        if any(saved.function for saved in world.state.options(slot)):
+            beneath = Binding((), function=((name, world.state.options(name)),))
+            world.state = (
+                merge(world.state, world.state.restored([name], before).bind(slot, beneath)) or before
+            )
 
 
 def _local_slot(scope: Scope, name: str) -> str:

@@ -19,6 +19,7 @@ from cmdguard._values import (
     replaced,
     shown,
     split_all,
+    split_once,
     unlikely,
 )
 
@@ -31,7 +32,8 @@ def _items(data: Value, separators: str) -> list[Value]:
     pieces = [derived(f"$(cat {p.text})", (p,))[0] if p.kind == "contents" else p for p in data]
     # What separates the paths of a listing is whatever its reader expects.
     separators += "\n" * any(piece.listing for piece in pieces)
-    return records(tuple(piece._replace(may_be_empty=False) for piece in pieces), separators)
+    items = records(tuple(pieces), separators)
+    return [(item[0]._replace(may_be_empty=False),) if len(item) == 1 else item for item in items]
 
 
 def _input(invocation: Invocation) -> Value:
@@ -64,15 +66,21 @@ def xargs(invocation: Invocation) -> None:
         batches = [[i for line in lines[n : n + size] for i in line] for n in range(0, len(lines), size)]
     else:
         batches = [items] if items else []
-    if size and any(isinstance(item, Several) and (len(item) > 1 or 1 < size < len(items)) for item in items):
-        batches.append([Several(unlikely("its input", data))])  # An unknown may end a batch anywhere.
+    is_mixed = delimiter and any(p.listing for p in data) and any(map(is_certain, items))
+    if is_mixed or (
+        size and any(isinstance(item, Several) and (len(item) > 1 or 1 < size < len(items)) for item in items)
+    ):
+        batches.append(
+            [Several(unlikely("its input", data))]
+        )  # An unknown may end an item or batch anywhere.
     for batch in batches or [[]] * (not marker and not invocation.has("skip-empty")):
         argv = [replaced(word, marker, batch[0]) for word in command] if marker else command + batch
         invocation.run(Run(tuple(argv), stdin=None if invocation.has("file") else ()))
 
 
 def _argument(item: Value) -> Value:
-    return literal(shown(item).partition("\0")[0]) if is_certain(item) else Several(item)
+    item = split_once(item, "\0")[0]
+    return item if is_certain(item) else Several(item)
 
 
 def _lines(data: Value, whole: bool, end: Value | None) -> list[list[Value]]:
