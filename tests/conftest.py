@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import cmdguard
+from cmdguard import _policy
 from cmdguard._cli import cli as root_command
 from tests import workspace as layout
 
@@ -27,6 +28,11 @@ def workspace(tmp_path_factory):
     project, environ = layout.build(tmp_path_factory.mktemp("workspace").resolve())
     environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     return SimpleNamespace(home=project.parent, project=project, environ=environ)
+
+
+@pytest.fixture(scope="session")
+def policy(workspace):
+    return _policy.load(str(workspace.project), workspace.environ)
 
 
 @pytest.fixture
