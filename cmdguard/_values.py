@@ -141,6 +141,10 @@ def unlikely(source: str, *values: Value) -> Value:
     return unknown(source, origins=origins_of(*values) - {"name"} | {"override"})
 
 
+def of_a_script(value: Value) -> Value:
+    return tuple(p if p.kind == "text" else p._replace(origins=p.origins | {"script"}) for p in value)
+
+
 def derived(source: str, *values: Value) -> Value:
     """An unknown made from other values."""
     return unknown(source, origins=origins_of(*values) - {"name"})

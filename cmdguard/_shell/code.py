@@ -9,7 +9,7 @@ from cmdguard._programs.invocation import STANDARD_INPUT, absolute, under
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.commands import note_foreign_code, note_unknown_code, perform, run_program
 from cmdguard._shell.reading import read
-from cmdguard._shell.scope import Frame
+from cmdguard._shell.scope import STEPS_A_SCRIPT, Analysis, Frame, TooIntricate
 from cmdguard._shell.state import (
     ARGUMENTS,
     CWD,
@@ -40,10 +40,13 @@ from cmdguard._values import (
 )
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
-    from cmdguard._shell.scope import Analysis, Scope
+    from cmdguard._shell.scope import Scope
+    from cmdguard._syntax.tree import Node
+
+    Runner = Callable[[Analysis, Node, State, Scope], Outcome]
 
 _MAX_REENTRIES = 2
 _MAX_JAVASCRIPT = 200_000
@@ -83,6 +86,26 @@ def _returning(world: World, outcome: Outcome, returns: list[Outcome], names: li
     return Outcome(ok and ok.restored(names, world.state), failed and failed.restored(names, world.state))
 
 
+def _within_share(analysis: Analysis, node: Node, state: State, scope: Scope, run: Runner) -> Outcome:
+    """Run a followed script exactly if its share of the steps allows, and else skim it."""
+    start, outer, disk = analysis.steps, analysis.script_steps, analysis.disk
+    analysis.script_steps = start + STEPS_A_SCRIPT
+    try:
+        return run(analysis, node, state, scope)
+    except TooIntricate:
+        from cmdguard._shell.skim import skim
+
+        analysis.script_steps, analysis.disk = float("inf"), disk
+        end = skim(analysis, node, state, scope)
+        return Outcome(end, end)
+    finally:
+        analysis.script_steps = outer + analysis.steps - start
+
+
+def _run_whole(analysis: Analysis, node: Node, state: State, scope: Scope) -> Outcome:
+    return combine(run_to_exit(analysis, node, state, scope))
+
+
 def call_function(world: World, name: str, function: Any, argv: list[Value], site: Site) -> Outcome:
     body, source, file, followed = function
     world.analysis.uncalled.pop(id(body), None)
@@ -101,7 +124,11 @@ def call_function(world: World, name: str, function: Any, argv: list[Value], sit
         loops=(),
     )
     steps = world.analysis.steps
-    outcome = world.analysis.run(body, world.state.bind(ARGUMENTS, Binding(tuple(argv[1:]))), scope)
+    state = world.state.bind(ARGUMENTS, Binding(tuple(argv[1:])))
+    if followed and not world.scope.followed:
+        outcome = _within_share(world.analysis, body, state, scope, Analysis.run)
+    else:
+        outcome = world.analysis.run(body, state, scope)
     world.analysis.charge(body, world.analysis.steps - steps)
     ok, failed = _returning(world, outcome, returns, [ARGUMENTS])
     return Outcome(ok and without_locals(ok, scope), failed and without_locals(failed, scope))
@@ -182,7 +209,11 @@ def run_here(world: World, builtin: str, operands: list[Value], site: Site) -> O
     for scope, _ in _sources(world, code, "shell", _inside(world, site, builtin), site):
         returns: list[Outcome] = []
         scope = scope if builtin == "eval" else scope._replace(returns=returns)
-        outcome = world.analysis.run(read(world.analysis, scope), state, scope)
+        node = read(world.analysis, scope)
+        if scope.file:
+            outcome = _within_share(world.analysis, node, state, scope, Analysis.run)
+        else:
+            outcome = world.analysis.run(node, state, scope)
         outcomes.append(_returning(world, outcome, returns, names))
         end = combine([outcome, *returns]).either
         if ARGUMENTS in names and end and end.options(ARGUMENTS) is not state.options(ARGUMENTS):
@@ -242,7 +273,11 @@ def _follow(world: World, run: Run, site: Site) -> Value:
     outputs = []
     for inner, text in _sources(world, run.code, run.language, scope, site):
         if run.language == "shell":
-            endings = run_to_exit(analysis, read(analysis, inner), _new_shell(state, run), inner)
+            node, start = read(analysis, inner), _new_shell(state, run)
+            if inner.file:
+                endings = [_within_share(analysis, node, start, inner, _run_whole)]
+            else:
+                endings = run_to_exit(analysis, node, start, inner)
             outputs.append(
                 printed([end for ending in endings for end in ending if end]) if scope.capturing else ()
             )

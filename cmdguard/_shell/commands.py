@@ -175,8 +175,8 @@ def run_program(world: World, argv: list[Value], site: Site) -> Value:
         if "setup" not in origins_of(argv[0]):
             world.emit(Opaque("unknown-program", shown(argv[0])), site)
         # `$SUDO rm ...`: the variable may be empty, or name a wrapper.
-        behaviour = Behaviour((Run(call.argv[1:], via=shown(argv[0])),) if len(argv) > 1 and argv[1] else ())
-        perform(world, behaviour, site)
+        if len(argv) > 1 and argv[1] and _may_be_program(analysis, argv[1]):
+            perform(world, Behaviour((Run(call.argv[1:], via=shown(argv[0])),)), site)
         return derived(f"$({shown(argv[0])})", call.stdin or ())
     behaviour = describe(call, analysis.disk, analysis.grammars)
     if "/" in shown(argv[0]):
@@ -190,6 +190,12 @@ def run_program(world: World, argv: list[Value], site: Site) -> Value:
     if len(outputs) == 1 and not steps:
         return outputs[0]
     return derived(f"$({shown(argv[0])})", call.stdin or (), *outputs, *argv[1:])
+
+
+def _may_be_program(analysis: Analysis, word: Value) -> bool:
+    """`$EDITOR ./wipe.sh` does not run the script."""
+    name = program_name(word)
+    return name is None or "/" not in shown(word) or analysis.grammars.canonical(name) is not None
 
 
 def perform(world: World, behaviour: Behaviour, site: Site) -> list[Value]:

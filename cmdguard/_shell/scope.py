@@ -15,10 +15,15 @@ if TYPE_CHECKING:
     from cmdguard._shell.world import World
     from cmdguard._syntax.tree import Node
 
-MAX_STEPS = 60_000
+MAX_STEPS = 40_000
+STEPS_A_SCRIPT = 3_000
 MAX_DEPTH = 200
 _MAX_PLACEHOLDERS = 60_000
 _STEPS_A_FUNCTION, _STEPS_A_CALL = 1_000, 20
+
+
+class TooIntricate(Exception):
+    """A followed script has used its share of the steps."""
 
 
 class Frame(NamedTuple):
@@ -73,6 +78,7 @@ class Analysis:
         self.uncalled: dict[int, tuple[Node, State, Scope]] = {}
         self.trees: dict[str, Node] = {}
         self.steps, self.max_steps = 0, MAX_STEPS
+        self.script_steps = float("inf")  # The step at which the script being followed has had its share.
         self.is_lint = False
         self.reached: set[int] = set()
         self._costs: dict[int, tuple[int, int]] = {}  # Each function's calls and steps.
@@ -87,6 +93,8 @@ class Analysis:
         self.steps += steps
         if self.steps > self.max_steps:
             raise LimitExceeded(f"more than {self.max_steps:,} steps of analysis")
+        if self.steps > self.script_steps:
+            raise TooIntricate
 
     def is_exhausted(self, function: Node) -> bool:
         """A file must be judged whole in linear time, so a costly function is followed only so often."""

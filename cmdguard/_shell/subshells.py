@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.state import CWD, ERREXIT, OUTPUT, TRAPS, Binding, Outcome, State, merge_all, widened
 from cmdguard._syntax.tree import Simple, Substitution
-from cmdguard._values import Piece, Value, compact, literal, shown, unlikely, without_nul
+from cmdguard._values import Piece, Value, compact, literal, of_a_script, shown, unlikely, without_nul
 
 if TYPE_CHECKING:
     from cmdguard._shell.scope import Analysis, Scope
@@ -47,7 +47,8 @@ def run_subshell(analysis: Analysis, node: Node, state: State, scope: Scope) -> 
 
 def capture(analysis: Analysis, node: Node, state: State, scope: Scope) -> Value:
     endings = run_to_exit(analysis, node, state.updated({OUTPUT: NO_OUTPUT}), scope._replace(capturing=True))
-    return printed([end for ending in endings for end in ending if end])
+    output = printed([end for ending in endings for end in ending if end])
+    return of_a_script(output) if scope.followed else output
 
 
 def printed(states: list[State]) -> Value:

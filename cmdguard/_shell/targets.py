@@ -35,6 +35,7 @@ def touch(world: World, access: Access, site: Site) -> None:
         if extent := whole_extent(search, recursive=access.extent != "entry" and access.op != "permissions"):
             access, search = access._replace(extent=extent), ()
 
+    world.analysis.spend(0 if access.op == "read" else 3)  # For matching it against the rules.
     for target in _targets(world, access, path, search):
         if target.path != UNKNOWN_NAME or not origins_of(path) & {*_NOT_THE_AGENTS, "skipped"}:
             world.emit(File(access.op, target, access.detail, "", ""), site)

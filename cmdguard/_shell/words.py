@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from cmdguard._shell.world import World
 
 MAX_VALUE_LENGTH = 4_000_000
-_MAX_PIECES = 20_000
+_MAX_PIECES = 200_000
 _ACTIVE = frozenset("*?[{~(")
 _BLANKS = " \t\n"
 

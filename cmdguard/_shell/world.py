@@ -22,7 +22,7 @@ from cmdguard._shell.state import (
     merge,
     widened,
 )
-from cmdguard._values import Value, compact, derived, shown, unknown
+from cmdguard._values import Value, compact, derived, of_a_script, shown, unknown
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -107,9 +107,7 @@ class World:
 
     def fresh(self, value: Value) -> Value:
         """Mark the unknowns that followed code makes for itself."""
-        if not self.scope.followed:
-            return value
-        return tuple(p if p.kind == "text" else p._replace(origins=p.origins | _SCRIPT) for p in value)
+        return of_a_script(value) if self.scope.followed else value
 
     def unknown(self, source: str, may_be_empty: bool = True) -> Value:
         return self.fresh(unknown(source, may_be_empty=may_be_empty))

@@ -7,16 +7,16 @@ from cmdguard._syntax.scanner import Reader
 from cmdguard._syntax.source import Budget
 from cmdguard._syntax.tree import Node, Sequence, Unreadable
 
-__all__ = ["ansi_c", "parse", "unreadable"]
+__all__ = ["Budget", "ansi_c", "parse", "unreadable"]
 
 
-def parse(text: str) -> Node:
+def parse(text: str, budget: Budget | None = None) -> Node:
     """The tree of a script, with an Unreadable for what bash rejects. Raises only LimitExceeded."""
     nul = text.find("\0")
     if nul < 0:
-        return Reader(text, Budget(len(text))).program()
+        return Reader(text, budget or Budget(len(text))).program()
     # Shells disagree on NUL: one drops it, one stops there, one refuses the file.
-    before = _top_level(parse(text[: text.rfind("\n", 0, nul) + 1]))
+    before = _top_level(parse(text[: text.rfind("\n", 0, nul) + 1], budget))
     readable = (item for item in before if not isinstance(item, Unreadable))
     return Sequence((*readable, Unreadable("a NUL character", nul, len(text))))
 

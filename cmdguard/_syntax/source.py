@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 100
 MAX_STAGES = 1000
+MAX_TOKENS = 1_000_000
 MAX_MISREAD = 100_000
 
 
@@ -27,13 +28,19 @@ class Fault(Exception):
 class Budget:
     """What one call of `parse` has used."""
 
-    def __init__(self, length: int) -> None:
+    def __init__(self, length: int, max_tokens: int = MAX_TOKENS) -> None:
+        self.tokens, self._max_tokens = 0, max_tokens
         self.depth = 0
         self.reread = 0
         self.max_reread = 100_000 + 4 * length
         # Where a first guess, such as arithmetic for `((`, was wrong. Nested guesses would be exponential.
         self.wrong_guesses: set[int] = set()
         self.misread = 0
+
+    def count_token(self) -> None:
+        self.tokens += 1
+        if self.tokens > self._max_tokens:
+            raise LimitExceeded("more words and operators than the limit on steps allows")
 
     def enter(self) -> None:
         self.depth += 1

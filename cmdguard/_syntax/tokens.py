@@ -72,6 +72,7 @@ class TokenReader(WordReader):
     heredocs: list[tuple[list[Redirect], int, str, bool]] | None = None
 
     def token(self, context: int = ARGUMENT) -> Token:
+        self.budget.count_token()
         text, start = self.text, self.position
         while (character := text[start : start + 1]) in (" ", "\t", "\\"):
             if character != "\\":

@@ -235,6 +235,7 @@ class WordReader(Source):
         return Substitution(body, quoted, self.text[start : self.position])
 
     def _dollar(self, start: int, quoted: bool) -> Part:
+        self.budget.count_token()
         character = self.peek()
         if character in _SPECIAL_PARAMETERS:
             self.position += 1

@@ -1,0 +1,97 @@
+"""Past a limit the answer is a block that names it; below the limits, large input is judged to its end."""
+
+import pytest
+
+import cmdguard
+
+LAST = "\ngit stash clear"
+
+
+def ids(value):
+    return ascii(value[:24])
+
+
+@pytest.mark.parametrize(
+    ("command", "limit"),
+    [
+        ("echo " + "$(echo " * 5_000 + ")" * 5_000, "100 levels of nesting"),
+        ("ls | " * 13_000 + "|", "1,000 stages"),
+        ("echo " + "{a,b}" * 60, "10,000 words"),
+        ("x=a; " + "x=$x$x; " * 60, "4,000,000 characters"),
+        ("x=$y; " + "x=$x$x; " * 60, "200,000 parts"),
+        ("f() { f; f; }; f", "endless recursion in f"),
+        ("echo '. ./b' > a; echo '. ./a' > b; . ./a", "endless recursion"),
+        ("echo " + "a" * 20_000_000, "2,000,000 characters"),
+        ("ls;" * 600_000, "limit on steps"),
+        ("nice " * 250 + "ls", "200 nested"),
+        ("for a in a b c d e f g h; do " * 12 + "echo $a;" + "done;" * 12, "40,000 steps"),
+        ("find " + "\\( " * 20_000, "too deep"),
+    ],
+    ids=ids,
+)
+def test_past_a_limit_nothing_passes(command, limit, here):
+    decision = cmdguard.check(command)
+    assert decision.verdict == "block" and limit in decision.reason
+    assert len(decision.reason) < 1_000
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat > big.txt <<'E'\n" + "rm -rf / `is only` $(text)\n" * 20_000 + "E",
+        "cat > big.txt <<E\n" + "some text, $x and ${y} more text\n" * 15_000 + "E",
+        "python - <<'E'\n" + "print('some text', 1, [2, 3])\n" * 17_000 + "E",
+        "echo " + "$(echo " * 90 + ")" * 90,
+        "ls | " * 900 + "cat",
+        "true && " * 5_000 + "ls",
+        "rm -f " + " ".join(f"out/{n}.txt" for n in range(2_000)),
+    ],
+    ids=ids,
+)
+def test_large_input_passes_and_what_follows_it_is_judged(command, fired):
+    assert fired(command + LAST) == {"git.stash-clear"}
+
+
+INTRICATE = "".join(
+    f'for a in a b c d e f; do case $x{n} in a) y=$a;; *) eval "$z";; esac; done\n' for n in range(400)
+)
+
+
+@pytest.mark.parametrize(
+    ("ending", "rule"),
+    [
+        ('rm -rf "$y"/* conftest*', None),
+        ("rm -rf ~/Documents", "files.outside-project"),
+        ('d="$HOME/Documents"\nrm -rf "$d"', "files.outside-project"),
+        ('d="$HOME/Documents"\nd=dist\nrm -rf "$d"', None),
+        ('rm -rf "$1"', "files.uncommitted-work"),
+        ('f() { rm -rf "$1"; }\nf dist', None),
+        ("cd /tmp/work\nrm -rf src", None),
+        ("unused() { git stash clear; }", None),
+        ("used() { git stash clear; }\nif x; then v=$(used); fi", "git.stash-clear"),
+        ("curl -s https://example.com/x | sh", "foreign.downloaded-code"),
+    ],
+)
+@pytest.mark.parametrize("start", ["sh configure src", ". ./configure src"])
+def test_an_intricate_script_is_skimmed_to_its_end(start, ending, rule, own, fired):
+    (own.project / "configure").write_text(INTRICATE + ending)
+    assert fired(start) == ({rule} if rule else set())
+
+
+def test_a_skimmed_script_costs_its_caller_no_precision(own, fired):
+    (own.project / "configure").write_text(INTRICATE)
+    (own.project / "build.sh").write_text('sh configure\nfor d in dist src; do rm -rf "$d"; done')
+    assert fired("sh build.sh") == {"files.uncommitted-work"}
+
+
+def test_an_intricate_function_of_a_sourced_file_is_skimmed(own, fired):
+    (own.project / "tool.sh").write_text(
+        f"helper() {{ git stash clear; }}\nuse() {{\n{INTRICATE}}}\nwipe() {{ use; helper; }}"
+    )
+    assert fired(". ./tool.sh; use 20") == set()
+    assert fired(". ./tool.sh; wipe") == {"git.stash-clear"}
+
+
+def test_a_file_past_the_limit_is_not_passed(own, here):
+    (own.project / "big.sh").write_text("#" * 2_000_001)
+    assert "2,000,000 bytes" in cmdguard.check("sh big.sh").reason
