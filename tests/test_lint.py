@@ -243,7 +243,13 @@ def test_no_damaged_sample_crashes_or_points_outside_its_file():
 def test_encodings_and_binaries():
     write("latin.sh", f"echo caf\xe9; {PUSH}\n".encode("latin-1"))
     write("binary.sh", b"\x7fELF\0\n" + PUSH.encode())
-    assert found(fields=("path", "column")) == [("latin.sh", 12)]
+    write("packed", f"#!/bin/sh\n{PUSH}\nexit\n(\0\0\1\n{PUSH}".encode())
+    write("stray.sh", b"ls\nls \0\n")
+    assert found(fields=("path", "line", "column")) == [
+        ("latin.sh", 1, 12),
+        ("packed", 2, 1),
+        ("stray.sh", 2, 4),
+    ]
     write("wide.sh", PUSH.encode("utf-16"))
     result = run()
     assert (result.exit_code, result.stderr) == (

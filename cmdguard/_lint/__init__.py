@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -16,7 +17,8 @@ from cmdguard._lint.findings import lint_text
 from cmdguard._lint.report import Report
 
 MAX_FILE_BYTES = 2_000_000
-_HEAD_BYTES = 8_000  # As far as git looks for a NUL.
+_HEAD_BYTES = 8_000
+_CONTROLS = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _FEW_FILES = 16
 
 
@@ -66,9 +68,13 @@ def lint_stream(job: Job, path: str, stream: BinaryIO, *, named: bool = True) ->
         return Result(path)
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return Result(path, error="it is in UTF-16; save it as UTF-8")
-    if b"\0" in head:
-        return Result(path)
     data = head + stream.read(MAX_FILE_BYTES)
+    nul = data.find(b"\0")
+    if nul >= 0 and (b"\n" not in data[:nul] or len(_CONTROLS.findall(data, nul, nul + _HEAD_BYTES)) > 1):
+        if not data.startswith(b"#!") or read is not formats.shell:
+            return Result(path)
+        # A script with an archive at its end. A stray NUL in text is for the parser to report.
+        data, read = data[:nul].rpartition(b"\n")[0], formats.other_shell
     if len(data) > MAX_FILE_BYTES:
         return Result(path, error=f"it has more than {MAX_FILE_BYTES:,} bytes; split it or exclude it")
     return Result(path, lint_text(path, _text(data), read, policy_of(job)))
