@@ -1,4 +1,4 @@
-"""A repository's commits, index and files, each as a tree. Nothing in the repository is written."""
+"""A repository's commits, index and files, each as a tree. New objects go to a scratch folder."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Repository:
         command = ["git", "-c", "core.splitIndex=false", *words]
         done = subprocess.run(command, input=stdin, capture_output=True, cwd=self.root, env=self._environ)
         if done.returncode:
-            raise DiffError(problem or f"git failed: {done.stderr.decode(errors='replace').strip()}")
+            raise DiffError(problem or f"git failed: {' '.join(done.stderr.decode(errors='replace').split())}")
         return done.stdout
 
     def text(self, *words: str, problem: str = "") -> str:

@@ -59,6 +59,8 @@ def _lint_file(job: Job, target: tuple[str, bool]) -> Result:
             return lint_stream(job, path, stream, named=named)
     except OSError as error:
         return Result(path, error=error.strerror or str(error))
+    except Exception as error:  # A fault of ours with one file must not hide the findings in the others.
+        return Result(path, error=f"cmdguard failed: {type(error).__name__}: {error}")
 
 
 def lint_stream(job: Job, path: str, stream: BinaryIO, *, named: bool = True) -> Result:

@@ -22,7 +22,7 @@ from cmdguard._lint.scripts import (
 )
 from cmdguard._values import Value, literal, shown, unknown
 
-_STRING = r'"(?:[^"\\]|\\.)*+"'
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
 _HEAD = re.compile(r"(?i)\s*(?:ONBUILD\s+)?(?:HEALTHCHECK\s+(?:--\S+\s+)*)?(\w+)\s*(?:--\S+\s+)*")
 _HEREDOC = re.compile(rf"""{_STRING}|'[^']*'|(?<!\S)\d*<<(-?)(["']?)([^\s<"']+)\2(?!\S)""")
 _LONGEST_VALUE = 4096
