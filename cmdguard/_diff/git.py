@@ -29,7 +29,9 @@ class Repository:
         command = ["git", "-c", "core.splitIndex=false", *words]
         done = subprocess.run(command, input=stdin, capture_output=True, cwd=self.root, env=self._environ)
         if done.returncode:
-            raise DiffError(problem or f"git failed: {' '.join(done.stderr.decode(errors='replace').split())}")
+            raise DiffError(
+                problem or f"git failed: {' '.join(done.stderr.decode(errors='replace').split())}"
+            )
         return done.stdout
 
     def text(self, *words: str, problem: str = "") -> str:
