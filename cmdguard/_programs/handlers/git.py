@@ -130,6 +130,14 @@ def ls_files(invocation: Invocation) -> None:
     invocation.stdout = found(invocation, literal("."), test) + literal("\n")
 
 
+def diff(invocation: Invocation) -> None:
+    """Whatever it is compared with, the list holds the files with uncommitted changes."""
+    from cmdguard._programs.handlers.search import TAKE, found
+
+    if invocation.has("names") and invocation.arguments.separator is None:
+        invocation.stdout = found(invocation, literal("."), ("and", ("changed",), TAKE)) + literal("\n")
+
+
 def foreach(invocation: Invocation) -> None:
     """One operand is shell code; several are a command. Either runs in each submodule's folder."""
     command, folder = tuple(invocation.operands), unknown_name("$sm_path")
