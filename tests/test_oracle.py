@@ -123,14 +123,13 @@ def covers(call, made):
 def pattern(value, anything="[^\0]"):
     def of_piece(piece):
         if piece.kind == "text":
-            text = re.sub(r"X{6,}\d+", r"\\w+", re.escape(piece.text))  # A name from mktemp.
-            return f"(?:{text})?" if piece.may_be_empty else text
+            return f"(?:{re.escape(piece.text)})" + "?" * piece.may_be_empty
         if piece.kind == "glob":
             parts = re.split(r"\*|\?|\[.+?\]", piece.text)
             return f"{anything}*".join(map(re.escape, parts))
         return anything + ("*" if piece.may_be_empty else "+")
 
-    return "".join(map(of_piece, value))
+    return re.sub(r"X{6,}\d+", r"\\w+", "".join(map(of_piece, value)))  # Our name for what mktemp makes.
 
 
 def test_each_call_that_bash_makes_was_predicted(tmp_path, policy):

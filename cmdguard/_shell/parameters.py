@@ -124,6 +124,8 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
         name = ""
     items, counted = _lookup(world, name, subscript) if name else ((world.unknown(part.source),), False)
 
+    held = items or ()
+
     if operator.lstrip(":") in ("-", "=", "+", "?"):
         items = _defaulted(fields, part, name, items, counted)
         if items is None:
@@ -143,14 +145,18 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
         counted &= not any(isinstance(item, Several) for item in items or ())
         items = tuple(_transformed(world, part, item) for item in items or (() if is_list else ((),)))
 
-    if "*" in (name, subscript) and (part.quoted or not fields.split):
+    is_joined = not fields.split or (part.quoted and "*" in (name, subscript))
+    if is_list and is_joined and held[1:] and is_displaced(world, name, held):
+        items = (unlikely(part.source, *held),)
+    elif is_joined and "*" in (name, subscript):
         separators = field_separators(world)
         items = (_blurred(world, "$*", ()) if separators is None else joined(items or (), separators[:1]),)
     elif not fields.split or not (is_list or items):
         items = (joined(items or ()),)
     for index, item in enumerate(items or ()):
         # With `IFS=:`, bash joins unquoted items by a colon and splits them again, which keeps empty ones.
-        joint = (field_separators(world) or "")[:1].strip() if index and not part.quoted else ""
+        separators = field_separators(world) if index and not part.quoted else None
+        joint = " " if separators == "" and operator else (separators or "")[:1].strip()
         if joint and world.supposes("items are joined"):
             fields.add_expansion(literal(joint), False)
         elif index:

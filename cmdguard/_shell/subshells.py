@@ -76,6 +76,8 @@ def substitute(world: World, part: Substitution) -> Value:
             scope = scope._replace(stdin=scope.stdin or world.unknown(part.source))
         upsets = analysis.upsets
         output = capture(analysis, body, state, scope)
+        # If the end is empty, the newlines before it are dropped too.
+        analysis.upsets += bool(output) and output[-1].may_be_empty and "\n" in shown(output[:-1])
         is_anything = len(output) == 1 and output[0].kind == "unknown" and output[0].may_be_empty
         if analysis.upsets > upsets and not is_anything and world.supposes("the output is upset"):
             output = unlikely(part.source, output)

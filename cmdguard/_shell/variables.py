@@ -46,7 +46,8 @@ def assign(world: World, assignment: Assignment, export: bool | None = None) -> 
         _blur(world, name, world.binding(name), value)
         return
     if append:
-        value = compact(value_of(world, name) + value)
+        is_inherited = world.binding(name) is INHERITED  # Then it may be unset, even under `set -u`.
+        value = compact((world.unknown(f"${name}") if is_inherited else value_of(world, name)) + value)
         world.analysis.spend(len(value) // 64 + len(shown(value)) // 20_000)
     is_array = any(len(binding.items or ()) > 1 for binding in world.state.options(name))
     world.assign(name, (value, *((world.binding(name).items or ())[1:] if is_array else ())), export)
@@ -125,8 +126,12 @@ def declare(world: World, builtin: str, entries: list[Value | Assignment] | list
             world.assign(name, (value,), export)
         elif export is not None:
             _export(world, name, export)
-        if "g" in flags:
+        # After `name=value function`, bash lets `-x` reach the global, and `-g` pass under that value.
+        is_given = any(binding.exported and binding.items for binding in before.options(name))
+        if "g" in flags or ("x" in flags and is_given):
             _pass_under_locals(world, name, before)
+        if "g" in flags and is_given:
+            world.state = merge(world.state, world.state.restored([name], before)) or before
         if "r" in flags:
             _set_attribute(world, name, "readonly")
     if builtin == "local" and world.scope.local_names is None:
@@ -165,7 +170,7 @@ def _pass_under_locals(world: World, name: str, before: State) -> None:
         if any(saved.function for saved in world.state.options(slot)):
             beneath = Binding((), function=((name, world.state.options(name)),))
             world.state = (
-                merge(world.state, world.state.restored([name], before).bind(slot, beneath)) or before
+                merge(world.state.restored([name], before).bind(slot, beneath), world.state) or before
             )
 
 

@@ -118,10 +118,12 @@ class World:
             attribute = self.attribute(name)
         if attribute == "converted" and items:
             items = tuple(self.fresh(derived(f"${name}", item)) for item in items)
-        if export is None:
-            before = self.state.options(name)
-            export = self.state.is_on(EXPORT_ALL) or any(b.exported and b is not INHERITED for b in before)
-        state = self.state.bind(name, Binding(items, export, self.doubt, False, None))
+        if export is None and not self.state.is_on(EXPORT_ALL):
+            exports = sorted({b.exported and b is not INHERITED for b in self.state.options(name)})
+        else:
+            exports = [export is not False]
+        options = tuple([Binding(items, exported, self.doubt, False, None) for exported in exports])
+        state = self.state.updated({name: options})
         # A variable may be read-only on some paths only, so the refused value is judged as well.
         self.state = merge(self.state, state) or state if attribute == "readonly" else state
 

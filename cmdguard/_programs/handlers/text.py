@@ -9,6 +9,7 @@ from cmdguard._record import TYPE_CHECKING
 from cmdguard._syntax import ansi_c
 from cmdguard._values import (
     Piece,
+    Several,
     Value,
     compact,
     derived,
@@ -73,6 +74,8 @@ def formatted(words: list[Value]) -> Value:
         return words[0] if len(words) == 1 else derived("$(printf)", *words)
     template = shown(words[0]).replace('\\"', '"').replace("\\'", "'")
     first, *directives = _escapes(template, "[0-7]{1,3}").replace("%%", "\uffff").split("%")
+    if directives[1:] and any(isinstance(word, Several) for word in words):
+        return derived("$(printf)", *words)  # Which argument meets which directive is not known.
     pending = words[:0:-1]
     pieces: list[Piece] = []
     while True:
@@ -109,7 +112,7 @@ def pwd(invocation: Invocation) -> None:
 
 
 def _each_line(invocation: Invocation, lines: list[Value]) -> None:
-    invocation.stdout = compact(joined(lines, "\n") + NEWLINE)
+    invocation.stdout = compact(joined([*lines, ()], "\n"))
 
 
 def dirname(invocation: Invocation) -> None:
