@@ -125,6 +125,7 @@ def test_calls_are_those_that_bash_may_make(script, calls, run):
         ('set -u; a+=; mark "$a"', True),
         ('mark "$(echo; cat f)"', True),
         ('set -- $X $Y; mark "$*"', True),
+        ('find . | while IFS=. read -r a b; do mark "$a"; done', True),
         ('mark "${RANDOM:3}"', True),
         ('for a in "$X"; do mark "$a"; done', True),
         ('for a in $X; do mark "$a"; done', False),

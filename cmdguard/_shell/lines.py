@@ -60,6 +60,8 @@ def read(world: World, names: list[str], options: dict[str, Value], whole: bool)
     else:
         if is_certain(line):
             fields = _fields(line, separators, len(names))
+        elif names[1:] and separators.strip():
+            fields = []  # Any name may hold such a separator.
         else:
             fields = split_all(line, separators)[:1] if separators and names[1:] else [line]
         spare = () if is_certain(line) else world.fresh(derived(f"${names[-1]}", line))
