@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-import re
+from cmdguard._record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import re
 
 MARK = "REDACTED"
 _NAMES = ("key", "token", "secret", "pass", "pwd", "credential", "auth", "cookie")
@@ -19,7 +22,7 @@ _PREFIXES = (
 # Compiling a pattern costs more than judging a command, so each has words without which it cannot match.
 _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     (("private key",), r"PRIVATE KEY(?: BLOCK)?-----(?P<secret>(?:[\w+/=\s]|\\n)+)"),
-    (("://",), r"://[^\s/:@\"']{0,200}:(?P<secret>[^\s/\"'$`]{1,500})@"),
+    (("@",), r"://[^\s/:@\"']{0,200}:(?P<secret>[^\s/\"'$`]{1,500})@"),
     (
         ("bearer ", "basic ", ": token "),
         r"(?:bearer|authorization: *(?:basic|token)) +(?P<secret>[\w.~+/=-]+)",
@@ -49,7 +52,7 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     ),
     (
         tuple(_PREFIXES.split()),
-        rf"\b(?P<secret>(?:{'|'.join(map(re.escape, _PREFIXES.split()))})[\w-]{{16,}})",
+        rf"\b(?P<secret>(?:{_PREFIXES.replace(' ', '|').replace('.', '[.]')})[\w-]{{16,}})",
     ),
     (
         ("akia", "asia", "eyj"),
@@ -60,12 +63,12 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
 
 def redacted(text: str, file: str = "") -> str:
     """For the text of a `file` of settings, such as .env, every value goes, whatever its name."""
-    if ".env" in file.rpartition("/")[2]:
-        text = re.sub(r"(?m)=.+", "=" + MARK, text)
     lowered = text.lower()
-    for words, pattern in _PATTERNS:
-        if any(word in lowered for word in words):
-            text = re.sub(pattern, _blanked, text, flags=re.IGNORECASE)
+    patterns = [pattern for words, pattern in _PATTERNS if any([word in lowered for word in words])]
+    for pattern in patterns + [r"=(?P<secret>.+)"] * (".env" in file.rpartition("/")[2]):
+        import re
+
+        text = re.sub(pattern, _blanked, text, flags=re.IGNORECASE)
     return text
 
 

@@ -170,10 +170,8 @@ def test_the_registered_hook_imports_nothing_of_the_projects(own):
     )
 
 
-# `re`, and what it needs, come with the parser's C module.
-STANDARD_LIBRARY = """__future__ _blake2 _collections _collections_abc _functools _json _operator _sre _stat
-collections copyreg enum errno faulthandler fcntl functools gc genericpath itertools keyword operator os
-posixpath re reprlib select stat types""".split()
+STANDARD_LIBRARY = """__future__ _blake2 _collections _collections_abc _json _stat errno faulthandler fcntl gc
+genericpath os posixpath select stat""".split()
 NEVER_FOR_A_PLAIN_COMMAND = (
     "_cli _embedded _install _library _lint _rewrite _schema _stops _trace layers compiler reasons git"
 )

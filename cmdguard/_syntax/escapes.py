@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-import re
+from cmdguard._record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import re
 
 _ESCAPE = (
     r"(?s)\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2}|\{[0-9a-fA-F]*\}?)"
@@ -15,6 +18,8 @@ def ansi_c(text: str) -> str:
     """Decode `\\n`, `\\x41` and the like. NUL is kept; a byte that is not UTF-8 becomes a lone surrogate."""
     if "\\" not in text:
         return text
+    import re
+
     decoded = re.sub(_ESCAPE, _decode, text)
     return decoded if decoded.isascii() else re.sub("[\udc80-\udcff]+", _join_bytes, decoded)
 

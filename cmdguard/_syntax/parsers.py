@@ -56,9 +56,21 @@ def _binding(package: str) -> Any:
     spec = outer and finder.find_spec(name, outer.submodule_search_locations)
     if not spec:
         raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-    module = sys.modules["_frozen_importlib"].module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # As it loads, the binding fetches re.compile for queries and enum.IntEnum for logging. We use neither,
+    # and those imports are a sixth of the hook's time. So the hook, and only it, lends stand-ins.
+    absent = {"re", "enum"} - sys.modules.keys() if "cmdguard._hook" in sys.modules else ()
+    sys.modules.update(dict.fromkeys(absent, _Unused))  # type: ignore[arg-type]
+    try:
+        module = sys.modules["_frozen_importlib"].module_from_spec(spec)
+        spec.loader.exec_module(module)
+    finally:
+        for stand_in in absent:
+            del sys.modules[stand_in]
     return sys.modules.setdefault(name, module)
+
+
+class _Unused:
+    compile = IntEnum = slice  # Something that takes any two arguments.
 
 
 def bashlex(repair: str) -> list[Parsed] | None:

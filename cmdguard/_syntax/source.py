@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from cmdguard._model import LimitExceeded
 from cmdguard._record import TYPE_CHECKING
 
@@ -67,6 +65,15 @@ class Source:
         self.budget = budget
         self.place = place
         self.position = 0
+        self._marked: dict[str, str] = {}
+
+    def next_of(self, characters: str, start: int) -> int:
+        """Where the next of these characters is, or the end. This spares the hook the import of `re`."""
+        mark = characters[0]
+        if characters not in self._marked:
+            self._marked[characters] = self.text.translate(str.maketrans(characters, mark * len(characters)))
+        found = self._marked[characters].find(mark, start)
+        return len(self.text) if found < 0 else found
 
     def peek(self) -> str:
         """The next character, or "". Passes over backslash-newline, which bash allows inside any token."""
@@ -111,6 +118,7 @@ class Source:
         if not dropped:
             return type(self)(text, self.budget, lambda position: place(start + position))
 
+        import re
         from bisect import bisect_left
 
         pieces, cuts, shifts, kept_from = [], [], [start], 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._syntax.source import Fault, ends_in_escape
 from cmdguard._syntax.tree import Array, Assignment, Parameter, Part, Redirect, Text, Word
-from cmdguard._syntax.words import METACHARACTERS, WordReader, find_in_word
+from cmdguard._syntax.words import IN_WORD, METACHARACTERS, WordReader
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -88,11 +88,9 @@ class TokenReader(WordReader):
         token: Token
         if character not in METACHARACTERS:
             # Most words are plain, and this is where the time goes.
-            found = find_in_word(text, start)
-            assert found
-            end = found.start()
+            end = self.next_of(IN_WORD, start)
             plain = text[start:end]
-            if found[0] in _WORD_ENDS and not (
+            if text[end : end + 1] in _WORD_ENDS and not (
                 context and (context == REGEX or "=" in plain or "[" in plain)
             ):
                 self.position = end

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from cmdguard._syntax.escapes import ansi_c
 from cmdguard._syntax.source import Fault, Source
 from cmdguard._syntax.tree import (
@@ -40,11 +38,11 @@ _OPERATORS = (
 )
 _ESCAPES_IN_BACKTICKS = (r"(\\\n)|(\\)[\\`$]", r'(\\\n)|(\\)[\\`$"]')  # Outside double quotes, and in.
 
-# Each finds the next character that may be more than text.
-find_in_word = re.compile(r"""[ \t\n;&|()<>'"\\$`]|\Z""").search
-_find_in_quotes = re.compile(r'["\\$`]').search
-_IN_BRACKETS = r"""[][ \t\n;&|()<>'"\\$`}/:]"""
-_find_name_end = re.compile(r"\W", re.ASCII).search
+# The characters that may be more than text.
+_IN_QUOTES = '"\\$`'
+IN_WORD = METACHARACTERS + "'" + _IN_QUOTES
+_IN_BRACKETS = IN_WORD + "[]}/:"
+_IN_NAME = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 
 
 class WordReader(Source):
@@ -65,8 +63,9 @@ class WordReader(Source):
         """Letters, digits and underscores."""
         pieces = []
         while True:
-            found = _find_name_end(self.text, self.position)
-            end = found.start() if found else len(self.text)
+            end = self.position
+            while self.text[end : end + 1] in _IN_NAME:
+                end += 1
             pieces.append(self.text[self.position : end])
             self.position = end
             if not self.text.startswith("\\\n", end):
@@ -79,11 +78,9 @@ class WordReader(Source):
         In arithmetic, single quotes hide nothing and `<(` is a comparison.
         """
         text = self.text
-        find = find_in_word if stops is METACHARACTERS else re.compile(_IN_BRACKETS).search
         nested, depth = stops is not METACHARACTERS, 0
         while True:
-            found = find(text, self.position)
-            start = found.start() if found else len(text)
+            start = self.next_of(_IN_BRACKETS if nested else IN_WORD, self.position)
             if start > self.position:
                 parts.append(Text(text[self.position : start], False))
             character = text[start : start + 1]
@@ -189,16 +186,14 @@ class WordReader(Source):
     def _quoted(self, parts: list[Part], closer: str, nested: bool) -> bool:
         """Read as in double quotes, up to `"`, the `}` of `"${x:-...}"`, or the end. Was `closer` found?"""
         text = self.text
-        find = re.compile(_IN_BRACKETS).search if closer == "}" else _find_in_quotes
         escapable = "$`\\" + ('"' + closer if closer else "")
         while True:
-            found = find(text, self.position)
-            start = found.start() if found else len(text)
+            start = self.next_of(_IN_BRACKETS if closer == "}" else _IN_QUOTES, self.position)
             if start > self.position:
                 parts.append(Text(text[self.position : start], True))
             self.position = start
-            if not found or (character := text[start]) == closer:
-                return bool(found)
+            if start == len(text) or (character := text[start]) == closer:
+                return start < len(text)
             self.position += 1
             if character == "\\":
                 escaped = text[start + 1 : start + 2]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from cmdguard._model import Opaque, Run
 from cmdguard._programs import wrapped
@@ -134,10 +133,13 @@ def awk(invocation: Invocation) -> None:
 
     editor(invocation)
     for program in map(shown, invocation.values("program") or invocation.operands[:1]):
-        # The first two alternatives pass over strings and comments.
-        tokens = r'"(?:[^"\\]|\\.)*"|#.*|\bsystem *\( *"((?:[^"\\]|\\.)*)" *\)'
-        for code in filter(None, re.findall(tokens, program)) if "system" in program else ():
-            invocation.run(Run(code=literal(re.sub(r'\\(["\\])', r"\1", code)), language="shell"))
+        if "system" in program:
+            import re
+
+            # The first two alternatives pass over strings and comments.
+            tokens = r'"(?:[^"\\]|\\.)*"|#.*|\bsystem *\( *"((?:[^"\\]|\\.)*)" *\)'
+            for code in filter(None, re.findall(tokens, program)):
+                invocation.run(Run(code=literal(re.sub(r'\\(["\\])', r"\1", code)), language="shell"))
 
 
 def tmux(invocation: Invocation) -> None:
