@@ -6,6 +6,7 @@ from cmdguard._record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+    from typing import Any
 
 
 def is_pattern(text: str) -> bool:
@@ -52,7 +53,7 @@ def matches(pattern: str, text: str) -> bool:
 
 
 def matches_sequence(
-    patterns: Sequence[str], items: Sequence[str], fits: Callable[[str, str], bool] = matches
+    patterns: Sequence[str], items: Sequence[Any], fits: Callable[[str, Any], bool] = matches
 ) -> bool:
     """Match item by item, where the pattern `**` stands for any number of items."""
     reached = {0}

@@ -133,6 +133,16 @@ def test_a_project_loosens_only_while_its_exact_contents_are_trusted(
         ('[grammar.zap]\neffects = [{ delete = "operands", extent = "tree" }]', "zap src", "zap dist"),
         (NO_TOUCH, "env touch x", "echo touch"),
         (
+            NO_TOUCH.replace('"touch"', '"rm -rf ~/.cache/*"'),
+            "rm --force -R $HOME/.cache/a",
+            "rm -r ~/.cache/a",
+        ),
+        (
+            NO_TOUCH.replace('"touch"', '"kubectl -n prod* apply"'),
+            "kubectl apply --namespace=prod1",
+            "kubectl apply",
+        ),
+        (
             NO_TOUCH.replace('"touch"', '"deploy up", options = { env = "prod*" }'),
             "deploy --env prod up",
             "deploy up",
@@ -160,6 +170,8 @@ def test_a_project_tightens_without_trust(text, stopped, allowed, write):
     ("text", "command"),
     [
         ('[[exception]]\ncommand = "git push origin scratch/*"', "git push -f origin main"),
+        ('[[exception]]\ncommand = "git push origin scratch/*"', "git push -f origin scratch/a main"),
+        ('[[exception]]\ncommand = "git push --force"', "git push --mirror"),
         ('[[exception]]\ncommand = "make wipe"', "make wipe; rm -rf ~/Documents"),
         ('[[exception]]\ncommand = "make wipe"\nrule = "git"', "make wipe"),
         ('[[exception]]\npath = "vendor/lib"', "tee vendor/lib/a vendor/b"),
@@ -191,6 +203,15 @@ def test_nothing_loosens_the_managed_layer(loosening, write, cli):
         assert "organisation's policy" in cmdguard.check(command).reason
         assert verdict(command) == "block"
     assert json.loads(cli("policy", "--json").output)["settings"]["on_error"]["value"] == "block"
+
+
+@pytest.mark.parametrize("variable", ["TMPDIR", "XDG_CACHE_HOME"])
+def test_no_variable_makes_home_disposable_or_loosens_the_floor(variable, write, own, monkeypatch):
+    monkeypatch.setenv(variable, str(own.home))
+    assert verdict("rm -rf ~/Documents/a") == "block"
+    monkeypatch.setenv(variable, str(own.home / "Documents"))
+    write("managed", 'rules = { files = "on" }')
+    assert verdict("rm -rf ~/Documents/a") == "block"
 
 
 def test_the_user_still_decides_what_the_managed_layer_leaves_open(write):
@@ -226,6 +247,7 @@ def test_a_subfolder_adds_to_the_projects_policy(write, own):
         ),
         ('[rules]\ngit = "blok"', "did you mean 'block'?"),
         ('Mode = "audit"', "did you mean 'mode'?"),
+        ('mode =\xa0"audit"', "no-break spaces"),
         ("version = 2", "reads version 1, not 2"),
         ("mode = audit", "line 1, column 8"),
         ("protected = 3", "must be a string or a list of strings"),
@@ -235,7 +257,8 @@ def test_a_subfolder_adds_to_the_projects_policy(write, own):
             "line 7: rule 'b': unknown key 'comand'",
         ),
         (NO_TOUCH + NO_TOUCH, "two rules have this id"),
-        (NO_TOUCH.replace('"touch"', '"rm -rf"'), "name it in `with`"),
+        (NO_TOUCH.replace('"touch"', '"* drop"'), "must start with a program's name"),
+        (NO_TOUCH.replace("[[rule]]", "[rule]"), "line 1: write [[rule]]"),
         (NO_TOUCH.replace('reason = "No."', ""), "'reason' is missing"),
         ("[[exception]]\nrule = 'git'", "needs a `command`"),
         ('[grammar.x]\nflag = { a = "-a" }', "did you mean 'flags'?"),

@@ -6,7 +6,7 @@ import marshal
 import os
 
 from cmdguard import _places
-from cmdguard._policy.cache import remembered
+from cmdguard._policy.cache import PREFIX, remembered
 from cmdguard._policy.sources import PolicyError, Source, sources
 from cmdguard._programs import Grammars
 from cmdguard._record import TYPE_CHECKING
@@ -82,7 +82,7 @@ def load(project: str, environ: Mapping[str, str], file: str | None = None) -> P
         path = os.path.splitext(layers[0].path)[0] + ".cache"
         floor = Policy(_compiled(path, layers[:1], floor=True), environ)
     name = _places.digest(_places.PACKAGE, *(source.path for source in layers))[:16]
-    data = _compiled(os.path.join(_places.cache_dir(environ), f"policy-{name}"), layers, floor=False)
+    data = _compiled(os.path.join(_places.cache_dir(environ), PREFIX + name), layers, floor=False)
     if floor and floor.on_error:
         data["on_error"] = floor.on_error
     return Policy(data, environ, floor if floor and floor.rule_ids else None)

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+PREFIX = "compiled-"
 _CHECKSUM_BYTES = 8
+_MAX_KEPT = 100
 
 
 def remembered(path: str, inputs: Any, build: Callable[[], dict[str, Any]], mode: int) -> dict[str, Any]:
@@ -33,9 +35,16 @@ def remembered(path: str, inputs: Any, build: Callable[[], dict[str, Any]], mode
     body = marshal.dumps((key, data))
     try:
         _places.write_private(path, _checksum(body) + body, mode)
+        _forget_oldest(os.path.dirname(path))
     except OSError:
         pass
     return dict(data)
+
+
+def _forget_oldest(folder: str) -> None:
+    entries = [entry for entry in os.scandir(folder) if entry.name.startswith(PREFIX)]
+    for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime)[:-_MAX_KEPT]:
+        os.unlink(entry)
 
 
 def _checksum(body: bytes) -> bytes:

@@ -30,6 +30,11 @@ def compile_policy(layers: Layers, *, floor: bool) -> dict[str, Any]:
                 )
     for matches in index.values():
         matches.sort(key=lambda match: ("git" in match or "holds" in match, -STRICTNESS[match["verdict"]]))
+    sets = {
+        # The environment may name a folder that is safe to delete, but not to the floor.
+        name: [p for p, _ in patterns if not (floor and name in ("temporary", "disposable") and p[0] == "$")]
+        for name, patterns in layers.sets.items()
+    }
     settings = {key: value for key, (value, _) in layers.settings.items()}
     if floor and "on_error" not in layers.fixed:
         settings["on_error"] = ""
@@ -37,7 +42,7 @@ def compile_policy(layers: Layers, *, floor: bool) -> dict[str, Any]:
         "grammars": (grammars.names, grammars.packed),
         "rules": rules,
         "index": {key: marshal.dumps(matches) for key, matches in index.items()},
-        "sets": {name: compile_patterns([p for p, _ in patterns]) for name, patterns in layers.sets.items()},
+        "sets": {name: compile_patterns(patterns) for name, patterns in sets.items()},
         "lockfiles": marshal.dumps(layers.lockfiles),
         "exceptions": [_exception(entry, grammars) for entry, _ in layers.exceptions],
         "generated": tuple(
@@ -59,51 +64,76 @@ def _keyed(match: dict[str, Any], grammars: Grammars) -> list[tuple[str, dict[st
 def _exception(entry: dict[str, Any], grammars: Grammars) -> dict[str, Any]:
     return {
         "rules": entry["rules"],
-        "commands": _commands(entry, grammars) if "command" in entry else [],
+        "commands": _commands(entry, grammars, open_ended=False) if "command" in entry else [],
         "path": compile_patterns(map(with_contents, entry.get("path", ()))),
     }
 
 
-def _commands(match: dict[str, Any], grammars: Grammars) -> list[dict[str, Any]]:
+def _commands(match: dict[str, Any], grammars: Grammars, open_ended: bool = True) -> list[dict[str, Any]]:
     """One match for each program, with aliases and spellings given the names that its grammar uses."""
-    exempt = [words for pattern in match.get("unless", ()) for words, _ in _canonical(pattern, grammars)]
+
+    def read(patterns: tuple[str, ...]) -> list[_Pattern]:
+        split = (pattern.split() for pattern in patterns)
+        return [_Pattern(program, rest, grammars) for first, *rest in split for program in first.split("|")]
+
+    exempt = [(*other.words, "**") for other in read(match.get("unless", ()))]
     return [
         {
-            "command": words,
-            "unless": [other for other in exempt if other[0] == words[0]],
-            "with": [[_option(name, spellings) for name in item.split()] for item in match.get("with", ())],
-            "without": [_option(name, spellings) for name in match.get("without", ())],
-            "options": {_option(name, spellings): values for name, values in match["options"].items()},
+            "command": (*pattern.words, *["**"] * (open_ended or "operands" in match)),
+            "unless": [other for other in exempt if other[0] == pattern.words[0]],
+            "with": [
+                [*map(pattern.name_of, item.split()), *pattern.flags] for item in match.get("with", [""])
+            ],
+            "without": list(map(pattern.name_of, match.get("without", ()))),
+            "options": pattern.options | {pattern.name_of(name): v for name, v in match["options"].items()},
             "operands": match.get("operands", ()),
         }
-        for pattern in match["command"]
-        for words, spellings in _canonical(pattern, grammars)
+        for pattern in read(match["command"])
     ]
 
 
-def _canonical(pattern: str, grammars: Grammars) -> list[tuple[tuple[str, ...], dict[str, Any]]]:
-    programs, *rest = pattern.split()
-    found = {}
-    for program in programs.split("|"):
+class _Pattern:
+    """`kubectl delete --context prod`, read through the program's grammar as a call would be."""
+
+    def __init__(self, program: str, rest: list[str], grammars: Grammars) -> None:
         name = grammars.canonical(program.rpartition("/")[2])
-        levels = [grammars.get(name)] if name else []
-        words = [name or program.rpartition("/")[2]]
-        spellings = dict(levels[0]["spellings"]) if levels else {}
-        for word in rest:
-            aliases = {alias: real for level in levels for alias, real in level.get("aliases", {}).items()}
-            choices = list(dict.fromkeys(aliases.get(choice, choice) for choice in word.split("|")))
-            levels = [
-                inner for level in levels for n, inner in level.get("subcommands", {}).items() if n in choices
-            ]
-            for level in levels:
-                spellings |= level["spellings"]
-            words.append("|".join(choices))
-        found[tuple(words)] = spellings
-    return list(found.items())
+        self.words = [name or program.rpartition("/")[2]]
+        self.flags: list[str] = []
+        self.options: dict[str, tuple[str, ...]] = {}
+        self._levels = [grammars.get(name)] if name else []
+        self._spellings = dict(self._levels[0]["spellings"]) if name else {}
+        pending = rest[::-1]
+        while pending:
+            word = pending.pop()
+            if word.startswith("-") and word.strip("-"):
+                self._add_option(word, pending)
+            elif word != "--":
+                self._add_word(word)
 
+    def _add_word(self, word: str) -> None:
+        aliases = {alias: real for level in self._levels for alias, real in level.get("aliases", {}).items()}
+        choices = list(dict.fromkeys(aliases.get(choice, choice) for choice in word.split("|")))
+        subcommands = [level.get("subcommands", {}) for level in self._levels]
+        self._levels = [known[choice] for known in subcommands for choice in choices if choice in known]
+        for level in self._levels:
+            self._spellings |= level["spellings"]
+        self.words.append("|".join(choices))
 
-def _option(name: str, spellings: dict[str, tuple[str, str]]) -> str:
-    if any(name == declared for declared, _ in spellings.values()):
-        return name
-    bare = name.lstrip("-")
-    return (spellings.get(name) or spellings.get(f"--{bare}") or spellings.get(f"-{bare}") or (bare,))[0]
+    def _add_option(self, word: str, pending: list[str]) -> None:
+        spelling, equals, value = word.partition("=")
+        is_bundle = not equals and not spelling.startswith("--") and spelling not in self._spellings
+        *flags, last = ["-" + letter for letter in spelling[1:]] if is_bundle else [spelling]
+        self.flags += map(self.name_of, flags)
+        if equals or (pending and self._spellings.get(last, ("", ""))[1] == "option"):
+            self.options[self.name_of(last)] = (value if equals else pending.pop(),)
+        else:
+            self.flags.append(self.name_of(last))
+
+    def name_of(self, option: str) -> str:
+        spellings = self._spellings
+        if any(option == declared for declared, _ in spellings.values()):
+            return option
+        bare = option.lstrip("-")
+        return str(
+            (spellings.get(option) or spellings.get(f"--{bare}") or spellings.get(f"-{bare}") or (bare,))[0]
+        )

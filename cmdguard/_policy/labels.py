@@ -29,7 +29,11 @@ class Labels:
         self.anchors = Anchors({}, _REMOTE_HOMES, ())
         if local:
             homes = self._spellings(action.home or "/")
-            self.anchors = Anchors(policy.environ, homes, self._projects(action.project or action.cwd, homes))
+            environ = dict(policy.environ)
+            for name in ("TMPDIR", "XDG_CACHE_HOME"):
+                if is_within(homes[0], environ.get(name, "-").rstrip("/") or "/"):
+                    del environ[name]  # That would make all of home disposable.
+            self.anchors = Anchors(environ, homes, self._projects(action.project or action.cwd, homes))
         self.expected: Callable[[], list[str]] = list  # The paths that git will probably be asked about.
         self._asked: set[str] = set()
         self._status: dict[str, tuple[str, bool]] = {}

@@ -17,6 +17,12 @@ from cmdguard._programs.compiler import compile_grammars
 from cmdguard._schema import SchemaError, one_of, table
 
 BUILT_IN = "built-in"
+_SAVED_ODDLY = {
+    "\0": "it looks like UTF-16, so save it as UTF-8",
+    "\r(?!\n)": "a line must end in LF or CRLF",
+    "[\xa0\u201c\u201d]": "it has no-break spaces or curly quotes",
+    "(?m)^```": "take out the Markdown fence",
+}
 _UNSEEN = ("shell.limit", "shell.unparsable")  # What these stop might hide something that is managed.
 
 
@@ -75,9 +81,8 @@ class Layers:
         try:
             self._apply(schema.policy_file(tomllib.loads(text), self.sets), source)
         except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
-            hint = "; it looks like UTF-16, so save it as UTF-8" if "\0" in text else ""
-            hint = hint or ("; a line must end in LF or CRLF" if re.search("\r(?!\n)", text) else "")
-            raise PolicyError(f"{source.path}: it is not valid TOML: {error}{hint}") from None
+            hints = [hint for sign, hint in _SAVED_ODDLY.items() if re.search(sign, text)]
+            raise PolicyError("; ".join([f"{source.path}: it is not valid TOML: {error}", *hints])) from None
         except SchemaError as error:
             raise PolicyError(f"{source.path}{_line_of(error, text)}: {error}") from None
 

@@ -52,14 +52,14 @@ class Matcher:
             hits = [
                 (m, {})
                 for m in self._policy.matches(f"command {effect.words[0]}")
-                if _fits_command(m, effect)
+                if _fits_command(m, effect, self._action.home)
             ]
         elif isinstance(effect, Operation):
             hits = [
                 (match, {"subject": effect.subject})
                 for match in self._policy.matches("operation")
-                if _fits_any(match["operation"], [effect.name])
-                and _fits_any(match.get("subject", "*"), [effect.subject])
+                if _fits_any(match["operation"], effect.name)
+                and _fits_any(match.get("subject", "*"), effect.subject)
             ]
         else:
             kind = "flow" if isinstance(effect, Flow) else "opaque"
@@ -155,42 +155,35 @@ class Matcher:
                     self._commands.setdefault(place, []).append(effect)
         return any(
             calls
-            and all(any(_fits_command(match, call) for match in exception["commands"]) for call in calls)
+            and all(
+                any(_fits_command(match, call, self._action.home) for match in exception["commands"])
+                for call in calls
+            )
             for calls in map(self._commands.get, site.chain())
         )
 
 
-def _fits_command(match: Match, command: Command) -> bool:
-    words = [UNKNOWN_NAME if word is None else word for word in command.words]
-    if not _starts_with(match["command"], words) or any(
-        _starts_with(other, words) for other in match["unless"]
-    ):
+def _fits_command(match: Match, command: Command, home: str) -> bool:
+    def fits(pattern: str, word: str | None) -> bool:
+        choices = [home + each[1:] if each.partition("/")[0] == "~" else each for each in pattern.split("|")]
+        return any([matches(choice, UNKNOWN_NAME if word is None else word) for choice in choices])
+
+    words = command.words
+    if not matches_sequence(match["command"], words, fits):
         return False
     given = {name for name, _ in command.options}
+    operands = words[sum(word != "**" for word in match["command"]) :]
     return (
-        (not match["with"] or any(given.issuperset(names) for names in match["with"]))
+        any(map(given.issuperset, match["with"]))
         and given.isdisjoint(match["without"])
-        and (
-            not match["operands"]
-            or _fits_any(match["operands"], words[sum(w != "**" for w in match["command"]) :])
-        )
+        and not any(matches_sequence(other, words, fits) for other in match["unless"])
+        and (not match["operands"] or any(fits(p, word) for p in match["operands"] for word in operands))
         and all(
-            _fits_any(
-                patterns,
-                [UNKNOWN_NAME if value is None else value for key, value in command.options if key == name],
-            )
+            any(fits(p, value) for p in patterns for key, value in command.options if key == name)
             for name, patterns in match["options"].items()
         )
     )
 
 
-def _starts_with(patterns: tuple[str, ...], words: list[str]) -> bool:
-    return matches_sequence((*patterns, "**"), words, _fits_word)
-
-
-def _fits_word(pattern: str, word: str) -> bool:
-    return any(matches(choice, word) for choice in pattern.split("|"))
-
-
-def _fits_any(patterns: Sequence[str], words: list[str]) -> bool:
-    return any(_fits_word(pattern, word) for pattern in patterns for word in words)
+def _fits_any(patterns: Sequence[str], word: str) -> bool:
+    return any(matches(choice, word) for pattern in patterns for choice in pattern.split("|"))

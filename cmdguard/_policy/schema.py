@@ -62,6 +62,9 @@ def policy_file(raw: dict[str, Any], sets: Collection[str]) -> dict[str, Any]:
     version = raw.get("version", VERSION)
     if type(version) is int and version != VERSION:
         raise SchemaError("", f"this cmdguard reads version {VERSION}, not {version}", "version")
+    for key in ("rule", "exception", "generated"):
+        if isinstance(raw.get(key), dict):
+            raise SchemaError("", f"write [[{key}]], with two brackets", key)
     file = table(raw, _FILE, "")
     for key in SETTINGS.keys() & file.keys():
         file[key] = one_of(file[key].lower(), SETTINGS[key], key)
@@ -144,8 +147,9 @@ def _command(match: dict[str, Any], place: str) -> dict[str, Any]:
     for pattern in (*match["command"], *match.get("unless", ())):
         if set(pattern.split()[0]) & set("*?"):
             raise SchemaError(place, f"{pattern!r} must start with a program's name", pattern)
-        if option := next((word for word in pattern.split() if word.startswith("-") and word != "-"), None):
-            raise SchemaError(place, f"{option!r} is an option: name it in `with` or `options`", pattern)
+    for pattern in match.get("unless", ()):
+        if " -" in pattern:
+            raise SchemaError(place, "an option that exempts goes in `without`, not in `unless`", pattern)
     options = {name: strings(value, place, name) for name, value in match.get("options", {}).items()}
     return match | {"options": options}
 
