@@ -5,13 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from cmdguard._model import STRICTNESS
-from cmdguard._policy.layers import Layers, assemble
+from cmdguard._policy.layers import Layers
 from cmdguard._policy.schema import SETTINGS
-from cmdguard._policy.sources import Source
-
-
-def loosenings_of_file(old: bytes, new: bytes) -> list[str]:
-    return loosenings(assemble([Source("given", "before", old)]), assemble([Source("given", "after", new)]))
 
 
 def loosenings(before: Layers, after: Layers) -> list[str]:

@@ -97,6 +97,6 @@ def _change_files(world: World, action: Action) -> None:
         description = f"{op} {path}"
         world.touch(Access(op, under(world.cwd, literal(place))), Site(description, 0, len(description)))
     if action.patch:
-        from cmdguard._shell.code import run_child
+        from cmdguard._shell.children import run_child
 
         run_child(world, Run(code=literal(action.patch), language="patch"), Site("apply_patch", 0, 11))

@@ -125,12 +125,12 @@ def dispatch(world: World, argv: list[Value], site: Site, words: tuple[Word, ...
     name = known(argv[0])
     outcomes = []
     if name is not None and world.state.options(f"alias {name}")[-1] is not INHERITED:
-        from cmdguard._shell.code import run_alias
+        from cmdguard._shell.functions import run_alias
 
         # Whether an alias is expanded hangs on the shell and its options, so both are judged.
         outcomes.append(run_alias(world, name, argv, site))
     if name is not None and (function := world.binding(f"{name}()").function):
-        from cmdguard._shell.code import call_function
+        from cmdguard._shell.functions import call_function
 
         outcomes.append(call_function(world, name, function, argv, site))
     else:
@@ -180,7 +180,7 @@ def run_program(world: World, argv: list[Value], site: Site) -> Value:
         return derived(f"$({shown(argv[0])})", call.stdin or ())
     behaviour = describe(call, analysis.disk, analysis.grammars)
     if "/" in shown(argv[0]):
-        from cmdguard._shell.code import local_script
+        from cmdguard._shell.children import local_script
 
         steps = local_script(world, call)
     outputs = perform(world, Behaviour(behaviour.steps + steps) if steps else behaviour, site)
@@ -203,7 +203,7 @@ def perform(world: World, behaviour: Behaviour, site: Site) -> list[Value]:
     outputs = []
     for step in behaviour.steps:
         if isinstance(step, Run):
-            from cmdguard._shell.code import run_child
+            from cmdguard._shell.children import run_child
 
             outputs.append(run_child(world, step, site))
         elif isinstance(step, Access):

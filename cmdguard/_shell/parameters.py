@@ -37,7 +37,7 @@ _USUAL = {
     "PATH": unknown("$PATH", may_be_empty=False),
     "0": unknown("$0", may_be_empty=False),
 }
-_SKIPPED = frozenset(("skipped",))
+_UNASSIGNED = frozenset(("unassigned",))
 _LONGEST_MATCHED = 1_000
 
 
@@ -61,7 +61,7 @@ def _lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value
     binding = world.binding(name)
     if binding is INHERITED and name in world.forked and name.isidentifier() and name not in _USUAL:
         # After `a && x=1`, the command means x to be its own, though it may be empty.
-        stray = unknown(f"${name}", may_be_empty=not world.state.is_on(NOUNSET), origins=_SKIPPED)
+        stray = unknown(f"${name}", may_be_empty=not world.state.is_on(NOUNSET), origins=_UNASSIGNED)
         return (world.fresh(stray),), False
     if binding is INHERITED:
         if name in _NAMES:

@@ -26,7 +26,7 @@ def run_to_exit(analysis: Analysis, node: Node, state: State, scope: Scope) -> l
     endings.append(analysis.run(node, state, scope))
     trapped = merge_all(end for ending in endings for end in ending if end and end.may_be_on(TRAPS))
     if trapped:
-        from cmdguard._shell.code import run_traps
+        from cmdguard._shell.functions import run_traps
 
         endings.append(run_traps(analysis, trapped, scope))
     return endings

@@ -37,7 +37,7 @@ def touch(world: World, access: Access, site: Site) -> None:
 
     world.analysis.spend(0 if access.op == "read" else 3)  # For matching it against the rules.
     for target in _targets(world, access, path, search):
-        if target.path != UNKNOWN_NAME or not origins_of(path) & {*_NOT_THE_AGENTS, "skipped"}:
+        if target.path != UNKNOWN_NAME or not origins_of(path) & {*_NOT_THE_AGENTS, "unassigned"}:
             world.emit(File(access.op, target, access.detail, "", ""), site)
     if access.op == "delete" and access.extent != "entry" and not search:
         _suppose_empty(world, access, access.path, site)
