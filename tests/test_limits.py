@@ -95,3 +95,11 @@ def test_an_intricate_function_of_a_sourced_file_is_skimmed(own, fired):
 def test_a_file_past_the_limit_is_not_passed(own, here):
     (own.project / "big.sh").write_text("#" * 2_000_001)
     assert "2,000,000 bytes" in cmdguard.check("sh big.sh").reason
+
+
+@pytest.mark.parametrize("client", ["psql", "mysql", "sqlite3 app.db"])
+@pytest.mark.parametrize(("ending", "rules"), [("", set()), ("DROP TABLE notes;", {"data.drop-table"})])
+def test_a_dump_is_read_to_its_end(client, ending, rules, own, fired):
+    row = "INSERT INTO notes VALUES (-1, 'drop table a; -- it''s " + "text " * 40 + "');\n"
+    (own.project / "dump.sql").write_text(row * 10_000 + ending)
+    assert fired(f"{client} < dump.sql") == rules

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 
 from cmdguard._embedded import IN_MEMORY, Context, Found
 from cmdguard._embedded.statements import Classifier, Word
@@ -13,9 +14,11 @@ from cmdguard._values import contents, literal
 if TYPE_CHECKING:
     from sqlglot.tokens import Tokenizer
 
+MAX_TOKENIZED = 600_000
 _OF_INTEREST = (
     r"(?i)(?<![a-z_])(?:drop|truncate|delete|update|source|system)\b|\\(?:i|!|\.)|\.(?:rea|sh|sy)|:r\b|!!"
 )
+_GAP = " " * 100 + "+"
 _DOT_COMMAND = r"^[ \t]*(?P<name>\.[a-z]+)(?P<rest>.*)"
 _CLIENT_COMMANDS = {
     "postgres": r"(?P<name>\\(?:!|[a-z]+\+?))(?P<rest>(?:(?<=!).*|[^\\\n]*)(?:\\\\)?)",
@@ -34,6 +37,8 @@ def scan(language: str, code: str, context: Context) -> Found:
     if not re.search(_OF_INTEREST, code):
         return []
     code = _as_the_server_sees_it(language, code)
+    if len(code) - code.count(" ") > MAX_TOKENIZED:
+        raise LimitExceeded(f"more than {MAX_TOKENIZED:,} characters of SQL, apart from rows of data")
     if context.argv and re.search(r"(?im)\battach\b|^[ \t]*\.open\b", code):
         context = context._replace(argv=())
     found: Found = []
@@ -82,6 +87,9 @@ def _as_the_server_sees_it(language: str, code: str) -> str:
     if language in ("postgres", "sql"):  # The rows of a dump are not SQL.
         rows = r"(?ims)^(copy [^;\n]* from stdin[^;\n]*;)(.*?(?:^\\\.|\Z))"
         code = re.sub(rows, lambda m: m[1].ljust(len(m[0])), code)
+    string = r"'(?:[^'\\]++|\\.)*+'" if language in ("mysql", "clickhouse") else r"'[^'\\]*+'"
+    rows = rf"""(?im)^(?:insert into [\w.`" ,()]+?values(?:[\w\s,.()+]++|-(?!-)|{string})*+;\n*)++"""
+    code = re.sub(rows, lambda m: ";".ljust(len(m[0]) - 1) + m[0][-1], code)
     if language in ("mysql", "sql"):
         code = re.sub(
             r"/\*M?!\d*((?:[^*/]|\*(?!/)|/(?!\*))*+)\*/", lambda m: f"{m[1]}  ".rjust(len(m[0])), code
@@ -100,6 +108,12 @@ def _words(language: str, sql: str, offset: int) -> list[Word]:
         return [Word(";", ";", offset + len(sql) - 1, offset + len(sql))] if sql.strip() else []
     from sqlglot.errors import TokenError
 
+    # The tokenizer would crawl through the blanks that stand for rows of data.
+    starts, shifts = [0], [offset]
+    for gap in re.finditer(_GAP, sql):
+        starts.append(gap.start() + offset - shifts[-1] + 1)
+        shifts.append(shifts[-1] + len(gap[0]) - 1)
+    sql = re.sub(_GAP, " ", sql)
     tokenizer = _tokenizer(language)
     try:
         tokens = tokenizer.tokenize(sql)
@@ -116,7 +130,8 @@ def _words(language: str, sql: str, offset: int) -> list[Word]:
             else token.text.upper()
         )
         if kind != "HINT":
-            words.append(Word(key, token.text, offset + token.start, offset + token.end + 1))
+            shift = shifts[bisect_right(starts, token.start) - 1]
+            words.append(Word(key, token.text, shift + token.start, shift + token.end + 1))
     return words
 
 

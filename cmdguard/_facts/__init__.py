@@ -14,7 +14,12 @@ if TYPE_CHECKING:
     Question = tuple[Any, ...]
 
 MAX_FILE_BYTES = 2_000_000
+MAX_DUMP_BYTES = 10_000_000
 ANY_DEPTH = 10_000
+
+
+def size_limit(path: str) -> int:
+    return MAX_DUMP_BYTES if path.lower().endswith(".sql") else MAX_FILE_BYTES
 
 
 class Unavailable(Exception):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from cmdguard._facts import MAX_FILE_BYTES, Facts, Unavailable
+from cmdguard._facts import Facts, Unavailable, size_limit
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._wildcards import ancestry
 
@@ -47,14 +47,15 @@ class Disk:
         # Opening a FIFO or a device can hang or act, and so can reading some "regular" files of the kernel's.
         if self.kind(path) != "file" or self.resolve(path).startswith(("/proc/", "/sys/")):
             return None
+        limit = size_limit(path)
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             data = file.read(128)
             if b"\0" in data:
                 return None
-            data += file.read(MAX_FILE_BYTES + 1 - len(data))
+            data += file.read(limit + 1 - len(data))
         # A self-extracting installer is a script with an archive after it.
-        head, binary, _ = data[:MAX_FILE_BYTES].partition(b"\0")
-        cut = "binary" if binary else "size" if len(data) > MAX_FILE_BYTES else ""
+        head, binary, _ = data[:limit].partition(b"\0")
+        cut = "binary" if binary else "size" if len(data) > limit else ""
         return head.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n"), cut
 
     def work_trees(self, folder: str) -> list[str]:

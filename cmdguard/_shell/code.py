@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._facts import MAX_FILE_BYTES
+from cmdguard._facts import size_limit
 from cmdguard._model import LimitExceeded, Opaque, Operation, Site
 from cmdguard._programs.invocation import STANDARD_INPUT, absolute
 from cmdguard._record import TYPE_CHECKING
@@ -89,7 +89,7 @@ def sources(
     if language == "javascript" and is_file and any(len(shown(text)) > _MAX_JAVASCRIPT for text in texts):
         texts, cut = [], "a bundle"
     if cut == "size":
-        raise LimitExceeded(f"more than {MAX_FILE_BYTES:,} bytes in {file or 'a file that it runs'}")
+        raise LimitExceeded(f"more than {size_limit(file):,} bytes in {file or 'a file that it runs'}")
     if cut:
         world.emit(Opaque("unread-script", f"{file} is in part {cut}"), site)
     if file.startswith("/dev/fd/"):
