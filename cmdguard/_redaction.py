@@ -45,6 +45,7 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     ),
     (("mysql", "mariadb"), rf"(?:mysql|mariadb)[^|;\n]{{0,500}}? (?-i:-p){_QUOTE}{_VALUE}"),
     (("sshpass", "login", "mongo"), rf"(?:sshpass|login|mongo)[^|;\n]{{0,500}}? (?-i:-p) ?{_QUOTE}{_VALUE}"),
+    (("secret set",), rf"secret set[^|;\n]{{0,500}}? (?:-b|--body)[ =]{_QUOTE}{_VALUE}"),
     (("-cli",), rf"(?:redis|valkey)-cli[^|;\n]{{0,500}}? -a {_QUOTE}{_VALUE}"),
     (
         ("sudo -s", "-stdin", "with-token"),

@@ -30,7 +30,8 @@ class Piece(NamedTuple):
     An origin is the absolute path of a file that the piece was made from, or one of: network, socket and
     decoded; shell, the output of an interactive one; setup, that of a known shell initialiser; script, an
     unknown of followed code; override, see `unlikely`; name, see `unknown_name`; field, a column picked out
-    of some text; fifo, what a named pipe gives; unassigned, a variable whose assignment may not have run.
+    of some text; fifo, what a named pipe gives; unassigned, a variable whose assignment may not have run;
+    environment, one that followed code never sets; committed, a file as git has it.
     """
 
     kind: Literal["text", "glob", "unknown", "contents", "listing"]

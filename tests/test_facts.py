@@ -213,3 +213,25 @@ def test_a_search_by_age_selects_only_what_is_that_old(own, fired):
     assert fired("find notes -type f -mtime +30 -delete") == set()
     os.utime(own.project / "notes/ideas.md", (0, time.time() - 40 * 86_400))
     assert fired("find notes -type f -mtime +30 -delete") == {"files.users-work"}
+
+
+@pytest.mark.parametrize(
+    ("text", "command", "stopped"),
+    [
+        ("rm -rf $OUT/*", "sh x.sh", True),
+        ("rm -rf $OUT/*", "OUT=dist sh x.sh", False),
+        ("rm -rf $OUT/build", "sh x.sh", False),
+        ("set -u; rm -rf $OUT/*", "sh x.sh", False),
+        ("OUT=$(tool); rm -rf $OUT/*", "sh x.sh", False),
+        ('. "$CONFIG"; rm -rf $OUT/*', "sh x.sh", False),
+        ("all:\n\trm -rf $(OUT)/*", "make -f x.sh", True),
+        ("all:\n\trm -rf $(OUT)/*", "make -f x.sh OUT=dist", False),
+        ("include made.mk\nall:\n\trm -rf $(OUT)/*", "make -f x.sh", False),
+        ("OUT = $(shell tool)\nall:\n\trm -rf $(OUT)/*", "make -f x.sh", False),
+    ],
+)
+def test_a_script_that_would_wipe_the_root_through_a_variable_that_nothing_sets(
+    text, command, stopped, own, fired
+):
+    put(own.project / "x.sh", text)
+    assert fired(command) == ({"shell.empty-variable"} if stopped else set())

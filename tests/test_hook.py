@@ -171,7 +171,8 @@ def test_the_registered_hook_imports_nothing_of_the_projects(own):
 
 
 STANDARD_LIBRARY = """__future__ _blake2 _collections _collections_abc _json _stat errno faulthandler fcntl gc
-genericpath os posixpath select stat""".split()
+genericpath os posixpath select stat
+_operator collections itertools keyword operator reprlib""".split()  # The last line is for tree-sitter 0.25.
 NEVER_FOR_A_PLAIN_COMMAND = (
     "_cli _embedded _install _library _lint _rewrite _schema _stops _trace layers compiler reasons git"
 )

@@ -132,6 +132,8 @@ def test_a_project_loosens_only_while_its_exact_contents_are_trusted(
         ),
         ('[grammar.zap]\neffects = [{ delete = "operands", extent = "tree" }]', "zap src", "zap dist"),
         (NO_TOUCH, "env touch x", "echo touch"),
+        (NO_TOUCH.replace('"touch"', '"scripts/build.sh"'), "bash scripts/build.sh", "cat scripts/build.sh"),
+        ('protected = ["/docs"]', "echo > docs/a", "echo > src/docs/a"),
         (
             NO_TOUCH.replace('"touch"', '"rm -rf ~/.cache/*"'),
             "rm --force -R $HOME/.cache/a",
@@ -227,7 +229,7 @@ def test_policy_shows_where_each_part_comes_from(write, cli):
         write("project", 'protected = "docs"'),
     ]
     lines = [line.split() for line in cli("policy").output.splitlines()]
-    for words, file in zip(("team.touch = block (locked)", "mode = audit", "docs/"), files, strict=True):
+    for words, file in zip(("team.touch = block (locked)", "mode = audit", "docs"), files, strict=True):
         assert [*words.split(), str(file)] in lines
 
 
@@ -248,6 +250,7 @@ def test_a_subfolder_adds_to_the_projects_policy(write, own):
         ('[rules]\ngit = "blok"', "did you mean 'block'?"),
         ('Mode = "audit"', "did you mean 'mode'?"),
         ('mode =\xa0"audit"', "no-break spaces"),
+        ('[rules]\nprotected = ["a"]', "line 2: [rules]: the setting 'protected' must come before"),
         ("version = 2", "reads version 1, not 2"),
         ("mode = audit", "line 1, column 8"),
         ("protected = 3", "must be a string or a list of strings"),

@@ -81,6 +81,7 @@ SECRET = "s3cr3tValue0123456789abcd"
         "mysql -uroot -p{} shop",
         "tool --api-key {} run",
         "tool --password={}",
+        "gh secret set NAME --body {}",
         "sshpass -p {} ssh host",
         "docker login -u me -p {}",
         "redis-cli -a {} ping",

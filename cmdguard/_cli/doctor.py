@@ -15,6 +15,8 @@ from cmdguard._install import HOSTS, Machine
 from cmdguard._install.checks import Check, check_launcher, examine
 from cmdguard._install.command import entry_format
 from cmdguard._install.probes import probe
+from cmdguard._policy.layers import assemble
+from cmdguard._policy.sources import sources
 from cmdguard._text import printable
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
@@ -53,6 +55,18 @@ def _diagnose(machine: Machine, names: tuple[str, ...]) -> Iterator[tuple[str | 
             None,
             Check("policy", "ok", f"The policy loads: mode {policy.mode}, on_error {policy.on_error}."),
         )
+        if ignored := assemble(sources(str(machine.project), machine.environ)).ignored:
+            message = f"{len(ignored)} part(s) of the policy are ignored, such as {ignored[0][0]}."
+            yield (
+                None,
+                Check(
+                    "policy",
+                    "warning",
+                    message,
+                    "See `cmdguard policy`, and `cmdguard trust`.",
+                    ignored[0][1],
+                ),
+            )
     examined = [(HOSTS[name], *examine(HOSTS[name], machine)) for name in names or HOSTS]
     entries = [entry for _, live, _ in examined for entry in live]
     if not entries:

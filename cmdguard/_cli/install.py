@@ -37,8 +37,9 @@ def install(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) ->
     if not hosts:
         raise click.ClickException(f"No coding agent was found. Name one: --host {'|'.join(HOSTS)}")
     if managed and (weak := unfit_to_share()):
-        needs = "A managed hook needs a cmdguard that only root can change and everyone can read"
-        click.echo(printable(f"{needs}; see {weak}. Nothing is written. The entry would be:"), err=True)
+        needs = "A managed hook needs a cmdguard and a Python that only root can change and everyone can read"
+        problem = f"{needs}, but one of them lies in {weak}. Nothing is written. The entry would be:"
+        click.echo(printable(problem), err=True)
         for host in hosts:
             _change(host, machine.target(host, scope), machine, scope, adding=True, dry_run=True)
         raise SystemExit(0 if dry_run else 1)

@@ -99,7 +99,9 @@ def lint(
     try:
         accepted = baseline.Baseline(file, project)
     except (OSError, ValueError, RecursionError) as error:
-        raise Failure(f"Cannot read the baseline {file}: {error}") from None
+        raise Failure(
+            f"Cannot read the baseline {file}: {error}. Repair it, or delete it and write it again."
+        ) from None
 
     patterns = [*policy.lint["exclude"], *(part for value in exclude for part in value.split(","))]
     results = _run(job, paths or (os.path.relpath(project),), patterns, stdin_filename)

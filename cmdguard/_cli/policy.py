@@ -66,7 +66,7 @@ def policy(policy_file: str | None, as_json: bool) -> None:
         say_json(report)
         return
     click.secho("Layers", bold=True)
-    say(f"{BUILT_IN:9} {len(report['rules'])} rules in all; `cmdguard rules` lists them", "  ")
+    say(f"{BUILT_IN:9} `cmdguard rules` lists them", "  ")
     for layer in report["layers"]:
         doubt = "" if layer["trusted"] else "  (not trusted, so it only tightens; see `cmdguard trust`)"
         say(f"{layer['layer']:9} {layer['path']}{doubt}", "  ")

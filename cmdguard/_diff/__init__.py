@@ -14,9 +14,9 @@ from cmdguard._diff.git import DiffError, Repository
 from cmdguard._diff.hooks import weakenings
 from cmdguard._install import HOSTS
 from cmdguard._lint.report import Report
-from cmdguard._policy.layers import assemble, with_contents
+from cmdguard._policy.layers import assemble
 from cmdguard._policy.loosenings import loosenings
-from cmdguard._policy.patterns import Anchors, compile_patterns
+from cmdguard._policy.patterns import Anchors, compile_patterns, with_contents
 from cmdguard._policy.sources import Source
 from cmdguard._text import excerpt
 from cmdguard._wildcards import ancestry, is_within

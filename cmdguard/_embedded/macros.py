@@ -63,6 +63,7 @@ class Macros:
         )
         self.found: list[Recipe] = []
         self.span, self.target = (0, 0), ""
+        self.has_gaps = False  # What we could not read may have set any variable.
         self.expanding: set[str] = set()
         self.steps = _MOST_STEPS + 100 * size
 
@@ -147,7 +148,8 @@ class Macros:
         value = self.variables.get(name)
         if value is None or name in self.expanding:
             is_automatic = name[:1] in "@<^+?*%|" or "$" in text
-            return _vague(f"$({text})", may_be_empty=not is_automatic)
+            origins = _SCRIPT if is_automatic or self.has_gaps else _SCRIPT | {"environment"}
+            return unknown(f"$({text})", may_be_empty=not is_automatic, origins=origins)
         if not isinstance(value, str):
             return value
         self.expanding.add(name)

@@ -90,6 +90,7 @@ class _Makefile(Macros):
     ) -> None:
         super().__init__(len(text), overrides, context, goals)
         self.include = include
+        self.has_gaps = "$(eval" in text
         self.rules: dict[str, list[_Rule]] = {}
         self.specific: dict[str, list[re.Match[str]]] = {}  # Target-specific assignments.
         self.first: list[str] = []
@@ -143,7 +144,9 @@ class _Makefile(Macros):
                         self.included.add(path)
                         if len(self.included) > _MOST_INCLUDES:
                             raise LimitExceeded(f"more than {_MOST_INCLUDES} included Makefiles")
+                        self.has_gaps |= "$(eval" in included
                         self.read(included, origin or span)
+                    self.has_gaps |= path not in self.included
             else:
                 current = self.rule(line, raw)
 

@@ -3,7 +3,7 @@
 A filter is (the root as the search spells it, least depth, greatest depth, test). A test is one of
 ("and" | "or", *tests), ("not", test), ("name" | "iname" | "path" | "ipath", pattern), ("names", *patterns),
 ("type", letters), ("mtime" | "mmin", "+3"), ("empty",), ("true",), ("maybe",), ("prune",) and ("take",),
-the action in question. A first test ("changed",) keeps to the files with uncommitted changes.
+the action in question. A first test ("git", *states) keeps to the files in those states.
 As in find, tests run from left to right; a path is selected if the run may reach "take".
 """
 
@@ -70,10 +70,10 @@ def select(root: str, search: tuple[Any, ...], skip: tuple[str, ...]) -> list[st
     spelled, least, greatest, test = search
     lister, selected, skipped = _Lister(), [], frozenset(skip)
     pending = [(root, spelled, os.path.isdir(root), 0)] if os.path.lexists(root) else []
-    if test[1:2] == (("changed",),):
+    if test[0] == "and" and test[1:] and test[1][0] == "git":
         from cmdguard._facts.git import status
 
-        changed = [path for path, state in status((root,)) if state not in ("untracked", "ignored")]
+        changed = [path for path, state in status((root,)) if state in test[1][1:]]
         pending = [(path, spelled + path[len(root) :], False, least) for path in changed]
     while pending:
         path, printed, is_folder, depth = pending.pop()

@@ -93,14 +93,18 @@ class Overlay:
     def relocate(self, source: str, destination: str, *, link: bool) -> None:
         self._origins[destination] = (source, link)
 
-    def former_path(self, path: str, *, follow: bool, moves: bool) -> str | None:
-        """Where a path really leads, if the command has moved or linked something onto it."""
+    def former_path(self, path: str, *, follow: bool, link: bool) -> str | None:
+        """Where a path really leads, if the command has linked, or else moved, something onto it."""
         for folder in ancestry(path) if self._origins else ():
             if folder in self._origins:
-                source, link = self._origins[folder]
-                leads_there = (follow or folder != path) if link else moves
+                source, is_link = self._origins[folder]
+                leads_there = is_link == link and (not link or follow or folder != path)
                 return source + path[len(folder) :] if leads_there else None
         return None
+
+    def moved_into(self, folder: str) -> list[str]:
+        """Where the things were that the command has moved to somewhere below the folder."""
+        return [old for new, (old, link) in self._origins.items() if not link and folder in ancestry(new)[1:]]
 
     def kind(self, path: str) -> str:
         return (

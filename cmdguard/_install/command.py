@@ -30,7 +30,7 @@ _FIND_HOOK = (
     '[ -r "$cg_file" ] && . "$cg_file"; exec cmdguard hook'
 )
 _MISSING = (
-    "is not installed. Ask the user to install it (pipx install PATH-OR-GIT-URL-OF-CMDGUARD) "
+    "is not installed. Ask the user to install it from its git repository (pipx install git+URL) "
     "and to run: cmdguard install"
 )
 _FAILED = "failed (status $cg_status). Ask the user to run: cmdguard doctor"

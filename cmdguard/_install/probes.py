@@ -46,7 +46,7 @@ def probe(host: Host, command: str, machine: Machine, *, enforcing: bool, closed
         if blocked if name != "allowed" else passed:
             yield Check(name, "ok", message)
         elif passed and not blocks:
-            yield Check(name, "warning", message, "The policy's `mode` or `on_error` lets it through.")
+            yield Check(name, "warning", message, "To stop it, take `mode` or `on_error` out of the policy.")
         else:
             yield Check(name, "error", f"{message} {stderr.strip()}".strip(), f"Check the policy. {fix}")
         if name == "allowed" and seconds > SLOW_SECONDS:

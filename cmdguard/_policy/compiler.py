@@ -6,8 +6,8 @@ import marshal
 from typing import Any
 
 from cmdguard._model import STRICTNESS
-from cmdguard._policy.layers import Layers, with_contents
-from cmdguard._policy.patterns import compile_patterns
+from cmdguard._policy.layers import BUILT_IN, Layers
+from cmdguard._policy.patterns import compile_patterns, with_contents
 from cmdguard._programs import Grammars
 
 
@@ -30,11 +30,7 @@ def compile_policy(layers: Layers, *, floor: bool) -> dict[str, Any]:
                 )
     for matches in index.values():
         matches.sort(key=lambda match: ("git" in match or "holds" in match, -STRICTNESS[match["verdict"]]))
-    sets = {
-        # The environment may name a folder that is safe to delete, but not to the floor.
-        name: [p for p, _ in patterns if not (floor and name in ("temporary", "disposable") and p[0] == "$")]
-        for name, patterns in layers.sets.items()
-    }
+    sets = {name: _patterns(name, entries, floor) for name, entries in layers.sets.items()}
     settings = {key: value for key, (value, _) in layers.settings.items()}
     if floor and "on_error" not in layers.fixed:
         settings["on_error"] = ""
@@ -50,6 +46,15 @@ def compile_policy(layers: Layers, *, floor: bool) -> dict[str, Any]:
         ),
         "lint": {key: tuple(value for value, _ in values) for key, values in layers.lint.items()},
     }
+
+
+def _patterns(name: str, entries: list[tuple[str, str]], floor: bool) -> list[str]:
+    patterns = [pattern if origin == BUILT_IN else with_contents(pattern) for pattern, origin in entries]
+    if name in ("temporary", "disposable"):
+        # The environment may name a folder that is safe to delete, but not to the floor.
+        return [pattern for pattern in patterns if not (floor and pattern[0] == "$")]
+    # To someone who knows .gitignore, /deploy is at the top of the project.
+    return patterns + ["." + with_contents(p) for p, origin in entries if origin != BUILT_IN and p[0] == "/"]
 
 
 def _keyed(match: dict[str, Any], grammars: Grammars) -> list[tuple[str, dict[str, Any]]]:

@@ -73,6 +73,8 @@ class Reach:
             ("machine", target.machine),
             ("detail", effect.detail),
         )
+        if effect.detail in match.get("unless-detail", ()):
+            return []
         if any(key in match and value not in match[key] for key, value in fields):
             return []
         if "git" in match or "holds" in match or match.get("exists"):

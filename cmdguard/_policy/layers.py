@@ -138,12 +138,12 @@ class Layers:
             self.lint[key] += [(value, source.path) for value in values]
 
     def _extend(self, name: str, patterns: tuple[str, ...], source: Source) -> None:
-        """A user's pattern covers all that lies below it, and can take nothing out of a set."""
+        """A user's pattern can take nothing out of a set."""
         compile_patterns(patterns)
         for pattern in patterns:
             if pattern.startswith("!"):
                 raise SchemaError(name, f"{pattern!r} cannot be negated; use an [[exception]]", pattern)
-            self.sets[name].append((with_contents(pattern), source.path))
+            self.sets[name].append((pattern, source.path))
 
     def _add_grammars(self, tables: dict[str, dict[str, Any]], source: Source) -> None:
         known = self._programs_in_use() if tables and not source.trusted else set()
@@ -195,10 +195,6 @@ def assemble(sources: list[Source]) -> Layers:
     for source in sources:
         layers.add(source)
     return layers
-
-
-def with_contents(pattern: str) -> str:
-    return pattern if pattern.endswith(("/", "/**")) else pattern + "/"
 
 
 def _listed(value: object) -> list[object]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._facts import Unavailable
 from cmdguard._model import UNKNOWN_NAME, Command, File, Finding, Flow, Operation
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._wildcards import matches, matches_sequence
+from cmdguard._wildcards import ancestry, matches, matches_sequence
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -29,17 +29,20 @@ class Matcher:
         self._scope = "lint" if action.dialect == "lint" else "hook"
         self._labels: dict[bool, Labels] = {}
         self._reaches: dict[File, Reach] = {}
+        self._moves: list[File] = []  # What has been moved out of a folder is not lost with it.
         self._commands: dict[Site, list[Command]] = {}
 
     def findings(self) -> list[Finding]:
         found: dict[tuple[str, Site], Finding] = {}
         for effect, site in self._effects:
+            if type(effect) is File and effect.op == "move" and effect.detail == "kept":
+                self._moves.append(effect)
             for match, evidence in self._hits(effect, site):
                 if (match["rule"], site) not in found:
                     from cmdguard._policy.reasons import finding
 
                     found[match["rule"], site] = finding(
-                        self._policy.rule(match["rule"]), evidence, effect, site
+                        self._policy.rule(match["rule"]), evidence, effect, site, self._action.project
                     )
         return list(found.values())
 
@@ -78,6 +81,9 @@ class Matcher:
             reach = self._reach(effect)
             try:
                 paths = reach.matching(match, excused)
+                if paths and "git" in match and effect.op == "delete" and effect.detail != "moved":
+                    moved = {path for earlier in self._moves for path in self._reach(earlier).selected()}
+                    paths = [path for path in paths if moved.isdisjoint(ancestry(path))]
                 if not paths or (match.get("unless-tracked-script") and self._in_tracked_script(site)):
                     continue
             except Unavailable as problem:
@@ -153,13 +159,15 @@ class Matcher:
             for effect, place in self._effects:
                 if isinstance(effect, Command):
                     self._commands.setdefault(place, []).append(effect)
+        programs = {match["command"][0] for match in exception["commands"]}
+        steps = [[c for c in self._commands.get(step, ()) if c.words[0] in programs] for step in site.chain()]
         return any(
             calls
             and all(
                 any(_fits_command(match, call, self._action.home) for match in exception["commands"])
                 for call in calls
             )
-            for calls in map(self._commands.get, site.chain())
+            for calls in steps
         )
 
 

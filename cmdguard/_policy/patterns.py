@@ -21,6 +21,11 @@ def compile_patterns(patterns: Iterable[str]) -> tuple[Pattern, ...]:
     return tuple(_compile(each) for pattern in patterns for each in _without_braces(pattern))
 
 
+def with_contents(pattern: str) -> str:
+    """A user's pattern covers all that lies below it."""
+    return pattern if pattern.endswith(("/", "/**")) else pattern + "/"
+
+
 def _without_braces(pattern: str) -> list[str]:
     head, _, rest = pattern.partition("{")
     choices, closed, tail = rest.partition("}")

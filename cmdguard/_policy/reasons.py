@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._model import Finding
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._text import excerpt
@@ -18,12 +16,16 @@ _MAX_REASONS = 3
 _UNCHECKED = "might lose work, and that could not be checked: {unavailable}."
 
 
-def finding(rule: dict[str, Any], evidence: dict[str, str], effect: Effect, site: Site) -> Finding:
+def finding(
+    rule: dict[str, Any], evidence: dict[str, str], effect: Effect, site: Site, project: str
+) -> Finding:
     verdict, reason, instead = rule["verdict"], rule["reason"], rule["instead"]
     if "unavailable" in evidence:
         verdict, reason, instead = "ask", _UNCHECKED, "Try again, or name fewer and narrower paths."
     # A reason either goes on from the command, as "would delete ...", or is a sentence of its own.
-    sentence = _culprit(site) + (" " if reason.startswith(("would ", "might ", "is ", "has ")) else ": ")
+    sentence = _culprit(site, project) + (
+        " " if reason.startswith(("would ", "might ", "is ", "has ")) else ": "
+    )
     return Finding(
         rule["id"], verdict, sentence + _filled(reason, evidence), _filled(instead, evidence), effect, site
     )
@@ -37,7 +39,7 @@ def _filled(template: str, evidence: dict[str, str]) -> str:
     return first
 
 
-def _culprit(site: Site) -> str:
+def _culprit(site: Site, project: str) -> str:
     chain = site.chain()
     text = next((step.text for step in chain[::-1] if step.text.strip()), "")
     steps = [excerpt(step.via, 40) for step in chain if step.via]
@@ -45,7 +47,7 @@ def _culprit(site: Site) -> str:
     steps = steps if len(steps) <= _MAX_STEPS_NAMED else [*steps[:3], "...", *steps[-2:]]
     notes = [f"via {', '.join(steps)}"] if steps else []
     if filed := next((step for step in chain[::-1] if step.file), None):
-        notes.append(f"at {excerpt(os.path.join(*filed.file.split('/')[-2:]))}:{filed.line}")
+        notes.append(f"at {excerpt(filed.file.removeprefix(project + '/'))}:{filed.line}")
     return f"`{excerpt(text)}`" + (f" ({'; '.join(notes)})" if notes else "")
 
 

@@ -37,7 +37,20 @@ _MATCHES: dict[str, dict[str, type]] = {
     "command": _COMMAND,
     "file": {
         **dict.fromkeys(
-            ("file", "extent", "by", "machine", "detail", "is", "path", "unless", "holds", "git"), tuple
+            (
+                "file",
+                "extent",
+                "by",
+                "machine",
+                "detail",
+                "unless-detail",
+                "is",
+                "path",
+                "unless",
+                "holds",
+                "git",
+            ),
+            tuple,
         ),
         **dict.fromkeys(("exists", "folder", "users-work", "unless-tracked-script"), bool),
     },
@@ -89,6 +102,8 @@ def _verdicts(entries: dict[str, Any], prefix: str = "") -> list[tuple[str, str]
         if isinstance(value, dict):
             found += _verdicts(value, f"{prefix}{key}.")
             continue
+        if key in _FILE and not prefix and (isinstance(value, list) or key in SETTINGS):
+            raise SchemaError("[rules]", f"the setting {key!r} must come before the first [table]", key)
         word = ("on" if value else "off") if isinstance(value, bool) else str(value).lower()
         word = one_of(word, ("allow", "ask", "block", "on", "off"), f"[rules] {prefix}{key}", "verdict")
         found.append((prefix + key, "allow" if word == "off" else word))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 import sys
 
-from cmdguard._model import Behaviour, Call, Command, Flow, Operation, Run
+from cmdguard._model import Behaviour, Call, Flow, Operation, Run
 from cmdguard._programs import arguments
 from cmdguard._programs.invocation import Invocation, is_assignment
 from cmdguard._record import TYPE_CHECKING
@@ -79,10 +79,7 @@ def _apply(invocation: Invocation) -> None:
         # Only some programs heed a --help that follows their operands, so what touches files stands.
         invocation.steps = [step for step in invocation.steps if not isinstance(step, Operation)]
     else:
-        words = (*found.words, *map(known, found.operands))
-        invocation.steps.insert(
-            0, Command(words, tuple([(key, known(value)) for key, value in found.options]))
-        )
+        invocation.steps.insert(0, found.command())
 
 
 def _apply_effect(invocation: Invocation, effect: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._model import Command
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._values import Value, after, is_wholly_unknown, known, known_prefix
 
@@ -24,6 +25,10 @@ class Arguments:
         self.separator: int | None = None  # How many operands came before `--`.
         self.doubtful = False  # An undeclared option stood before the subcommand or the wrapped command.
         self.levels = [grammar]
+
+    def command(self) -> Command:
+        words = (*self.words, *map(known, self.operands))
+        return Command(words, tuple([(name, known(value)) for name, value in self.options]))
 
     def role(self, name: str) -> list[Value] | None:
         """The operands in a role: of `["sources...", "target"]`, all but the last, or the last."""

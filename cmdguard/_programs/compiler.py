@@ -34,7 +34,7 @@ _ENTRY: dict[str, type] = {
 _KINDS = (*FILE_OPS, "run", "code", "script", "send", "operation", "flow", "prints")
 _EFFECT: dict[str, type] = dict.fromkeys((*_KINDS, "extent", "language"), str)
 _EFFECT |= {"with": tuple, "without": tuple, "join": bool}
-_PRINTS = ("network", "socket", "decoded", "setup", "input", "summary", "word")
+_PRINTS = ("network", "socket", "decoded", "setup", "committed", "input", "summary", "word")
 _UNRELATED = ("other", "setting")  # These gather options that are not spellings of one another.
 _NAMING = ("chdir", "workdir", "env", "keeps-env")
 

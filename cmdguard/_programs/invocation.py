@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from cmdguard._model import UNKNOWN_NAME, Access, Call, Command, Flow, Opaque, Operation, Run
+from cmdguard._programs.arguments import read as read_arguments
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._values import (
     Value,
@@ -128,6 +129,9 @@ class Invocation:
         elif known_prefix(path).startswith(("http://", "https://")):  # As deno and uv take it.
             self.steps.append(Flow("network", "execute"))
         elif (place := absolute(self.cwd, path)) is not None:
+            if not self.grammars.canonical(name := os.path.basename(place)):
+                # So that a rule on `./deploy.sh` holds for `bash deploy.sh` too.
+                self.steps.append(read_arguments(name, {}, arguments)[0].command())
             for file in self.disk.selected(place):
                 script = path if file == place else literal(file)
                 self.run(Run((script, *arguments), contents(file), language, env=env))

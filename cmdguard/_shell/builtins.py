@@ -66,6 +66,10 @@ def run_builtin(
         return declare(world, name, arguments)
     if name == "set":
         return _set(world, arguments)
+    if name == "getopts":
+        from cmdguard._shell.getopts import getopts
+
+        return getopts(world, arguments)
     if name == "let":
         calculate(world, joined(arguments))
         return world.finish()
@@ -235,10 +239,6 @@ def _set_slots(
 
         variable = shown(options.get("v", ())).partition("[")[0]
         world.assign(variable if variable.isidentifier() else "_", (world.fresh(formatted(operands)),))
-    elif name == "getopts":
-        for variable in (*names[1:2], "OPTARG", "OPTIND"):
-            world.assign(variable, (world.unknown(f"${variable}", False),))
-        return world.finish()
     elif name == "alias":
         for alias, text_of_alias in (split_once(operand, "=") for operand in operands):
             if text_of_alias is not None:

@@ -20,6 +20,7 @@ from cmdguard._values import (
     Value,
     compact,
     contents,
+    is_certain,
     joined,
     known,
     shown,
@@ -67,6 +68,7 @@ def within_share(analysis: Analysis, node: Node, state: State, scope: Scope, run
         from cmdguard._shell.skim import skim
 
         analysis.script_steps, analysis.disk = float("inf"), disk
+        analysis.has_gaps = True
         end = skim(analysis, node, state, scope)
         return Outcome(end, end)
     finally:
@@ -97,11 +99,14 @@ def sources(
     frames = entered(world, file, site) if file else scope.frames
     if frames is None:
         return
+    # What the command itself wrote into the file is as much the agent's own as the rest of the command.
+    written = [compact(version) for version in world.analysis.disk.versions(file)] if file else []
     for text in texts:
+        followed = scope.followed or (is_file and text not in written)
         source = world.analysis.encode(text)
         world.analysis.spend(len(source) // 2_000)
         yield (
-            scope._replace(source=source, file=file, followed=scope.followed or is_file, frames=frames),
+            scope._replace(source=source, file=file, followed=followed, frames=frames),
             text,
         )
 
@@ -124,7 +129,9 @@ def run_here(world: World, builtin: str, operands: list[Value], site: Site) -> O
         changes |= {ARGUMENTS: (Binding(tuple(operands[1:])),)} if operands[1:] else {}
         state, names = world.state.updated(changes), list(changes)
     outcomes = []
-    for scope, _ in sources(world, code, "shell", inside(world, site, builtin), site):
+    world.analysis.has_gaps |= not code
+    for scope, text in sources(world, code, "shell", inside(world, site, builtin), site):
+        world.analysis.has_gaps |= not (text and is_certain(text))
         returns: list[Outcome] = []
         scope = scope if builtin == "eval" else scope._replace(returns=returns)
         node = read(world.analysis, scope)

@@ -47,7 +47,7 @@ def run_compound(analysis: Analysis, node: tree.Node, state: State, scope: Scope
     testing = loop.scope._replace(tested=True)
     left = loop.repeat(state, lambda start: analysis.run(node.condition, start, testing))
     # What follows a loop that seems endless is still judged: a signal or a trap may end it.
-    return loop.outcome(left, otherwise=state)
+    return loop.outcome(left, otherwise=None if loop.always_leaves else state)
 
 
 def _run_if(analysis: Analysis, node: tree.If, state: State, scope: Scope) -> Outcome:
@@ -126,6 +126,7 @@ class _Loop:
         self._analysis, self._body = analysis, body
         self._breaks: list[State] = []
         self._continues: list[State] = []
+        self.always_leaves = False
         self.scope = scope._replace(loops=(*scope.loops, (self._breaks, self._continues)))
 
     def round(self, state: State) -> State | None:
@@ -145,6 +146,7 @@ class _Loop:
             entered, refused = condition(state)
             left = merge(left, refused)
             end = self.round(entered) if entered else None
+            self.always_leaves = end is None
             if end is None or not end.differences(state):
                 return left
             if refused is None and not merged and exact < _EXACT_ROUNDS and not self._breaks:

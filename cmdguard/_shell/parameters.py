@@ -70,7 +70,10 @@ def _lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value
             f"${int(subscript) + 1}" if name == ARGUMENTS and subscript != "@" and subscript else f"${name}"
         )
         world.analysis.upsets += name not in _USUAL and world.state.may_be_on(NOUNSET)
-        return (_USUAL.get(name) or world.unknown(source, not world.state.is_on(NOUNSET)),), False
+        value = _USUAL.get(name) or world.unknown(source, not world.state.is_on(NOUNSET))
+        if world.scope.followed and name not in _USUAL and not world.analysis.has_gaps:
+            value = (value[0]._replace(origins=value[0].origins | {"environment"}),)
+        return (value,), False
     items = world.recalled(binding)
     if binding.items is None or subscript in ("@", "*"):
         return None if binding.items is None else items, not binding.wide

@@ -79,6 +79,7 @@ class Analysis:
         self.trees: dict[str, Node] = {}
         self.steps, self.max_steps = 0, MAX_STEPS
         self.script_steps = float("inf")  # The step at which the script being followed has had its share.
+        self.has_gaps = False  # Code that we could not read may have set any variable.
         self.is_lint = False
         self.reached: set[int] = set()
         self._costs: dict[int, tuple[int, int]] = {}  # Each function's calls and steps.

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 CWD, ARGUMENTS, OUTPUT, TRAPS, FOLDER_STACK = ".", "@", ">", "<traps>", "<folders>"
 ERREXIT, NOUNSET, EXPORT_ALL, LAST_PIPE = "-e", "-u", "-a", "-lastpipe"
 ERROR_TRAP, NEW_INPUT = "<error trap>", "<exec stdin>"
+ABSENT = "absent "  # Before a path: a test has found nothing there to lose.
 ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or "&" and whom it refers to.
 
 MAX_OPTIONS = 8

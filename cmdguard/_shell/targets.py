@@ -7,6 +7,7 @@ import os
 from cmdguard._model import ACTS_ON_LINKS, UNKNOWN_NAME, Access, File, Site, Target
 from cmdguard._programs.invocation import absolute
 from cmdguard._record import TYPE_CHECKING
+from cmdguard._shell.state import ABSENT
 from cmdguard._values import Piece, Value, compact, literal, origins_of, shown, unknown, unknown_name
 from cmdguard._wildcards import escape, is_within
 
@@ -37,8 +38,14 @@ def touch(world: World, access: Access, site: Site) -> None:
 
     world.analysis.spend(0 if access.op == "read" else 3)  # For matching it against the rules.
     for target in _targets(world, access, path, search):
+        if access.op in ("delete", "shred") and target.machine == "local":
+            for former in _moved_there(world, target):
+                is_folder = world.analysis.disk.facts.kind(former) == "folder" and target.extent != "entry"
+                moved = Target(former, "tree" if is_folder else "entry")
+                world.emit(File(access.op, moved, "moved", "", ""), site)
         if target.path != UNKNOWN_NAME or not origins_of(path) & {*_NOT_THE_AGENTS, "unassigned"}:
-            world.emit(File(access.op, target, access.detail, "", ""), site)
+            for op, detail in _meanings(world, access, target):
+                world.emit(File(op, target, detail, "", ""), site)
     if access.op == "delete" and access.extent != "entry" and not search:
         _suppose_empty(world, access, access.path, site)
     if access.op in _WRITES and not search and not world.doubt:
@@ -49,18 +56,46 @@ def touch(world: World, access: Access, site: Site) -> None:
             )
 
 
+def _moved_there(world: World, target: Target) -> list[str]:
+    """What `mv` has put at or below the target is still on the disk under its old name."""
+    disk = world.analysis.disk
+    former = disk.former_path(target.path, follow=target.follow, link=False) if not target.pattern else None
+    below = disk.moved_into(target.path) if target.extent != "entry" and not target.filter else []
+    return [former, *below] if former else below
+
+
+def _meanings(world: World, access: Access, target: Target) -> list[tuple[str, str]]:
+    """What a write amounts to can hang on what is written, and on what the command has found out."""
+    if access.op == "overwrite" and access.content is not None:
+        if world.state.is_on(ABSENT + target.path):
+            return [("overwrite", "new")]
+        if not access.content:
+            return [("overwrite", "empty")]
+        if "committed" in origins_of(access.content):  # git show HEAD:file > file
+            return [("overwrite", ""), ("discard", "file")]
+    return [(access.op, access.detail)]
+
+
 def _suppose_empty(world: World, access: Access, path: Value, site: Site) -> None:
     """`rm -rf "$X/"*` is `rm -rf /*` if X is empty. Each variable may be, and so may all of them."""
     suspects = [piece for piece in path if piece.may_be_empty and not piece.origins & _NOT_THE_AGENTS]
+    if not world.analysis.is_lint:
+        suspects += [piece for piece in path if piece.may_be_empty and _is_never_set(piece)]
     for gone in [[piece] for piece in suspects[:8]] + [suspects] * (len(suspects) > 1):
         rest = compact(piece for piece in path if piece not in gone)
         # A value that we know unless something failed, as for $TMPDIR, counts only where all would be lost.
-        if not rest or (gone[0].kind == "text" and shown(rest).strip("/*.")):
+        # So does a variable that a followed script leaves to its environment.
+        is_unlikely = gone[0].kind == "text" or any(map(_is_never_set, gone))
+        if not rest or (is_unlikely and shown(rest).strip("/*.")):
             continue
         if rest[0].kind in ("text", "glob") and not rest[0].text.startswith("/"):
             rest = world.cwd + literal("/") + rest
         for target in _targets(world, access, rest, ()):
             world.emit(File("delete", target, "", "empty-variable", gone[0].text), site)
+
+
+def _is_never_set(piece: Piece) -> bool:
+    return piece.origins == {"script", "environment"} and piece.text.strip("$()").isidentifier()
 
 
 def _targets(world: World, access: Access, path: Value, search: tuple[Any, ...]) -> list[Target]:
@@ -87,7 +122,7 @@ def _targets(world: World, access: Access, path: Value, search: tuple[Any, ...])
             # `..` leads out of the folder that a link points to, not back to where the link is.
             head, _, tail = (written + "/").rpartition("/../")
             places.append(_normal(f"{disk.facts.resolve(head + '/..')}/{tail}"))
-        if former := disk.former_path(place, follow=follow, moves=access.op in ("delete", "shred")):
+        if former := disk.former_path(place, follow=follow, link=True):
             places.append(former)
     return [Target(each, extent, pattern, search, follow, machine) for each in dict.fromkeys(places)]
 

@@ -7,7 +7,17 @@ import os
 from cmdguard._model import Access, Run
 from cmdguard._programs.invocation import is_remote, read_file, under
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._values import Value, derived, known, known_prefix, literal, shown, split_once, unknown_name
+from cmdguard._values import (
+    Value,
+    derived,
+    known,
+    known_prefix,
+    literal,
+    origins_of,
+    shown,
+    split_once,
+    unknown_name,
+)
 
 if TYPE_CHECKING:
     from cmdguard._programs.invocation import Invocation
@@ -45,7 +55,9 @@ def _place(invocation: Invocation, source: Value, destination: Value, extent: st
         return
     content = () if known(source) == "/dev/null" else read_file(invocation.disk, invocation.cwd, source)
     extent = "tree" if invocation.kind(source) == "folder" else extent
-    invocation.access("overwrite", destination, extent, content=content)
+    # `grep -v x file > new && mv new file` only edits the file.
+    is_edit = invocation.locate(destination) in origins_of(content)
+    invocation.access("overwrite", destination, extent, "edited" * is_edit, content)
 
 
 def copy(invocation: Invocation) -> None:
@@ -56,7 +68,10 @@ def copy(invocation: Invocation) -> None:
 
 def move(invocation: Invocation) -> None:
     for source in invocation.operands if invocation.has("target") else invocation.operands[:-1]:
-        invocation.access("move", source, "tree")
+        if known(invocation.operands[-1]) == "/dev/null":
+            invocation.access("delete", source, "tree")
+        else:
+            invocation.access("move", source, "tree", "kept")
     for source, destination in _placements(invocation):
         _place(invocation, source, destination)
         if (origin := invocation.locate(source)) and (place := invocation.locate(destination)):

@@ -10,6 +10,7 @@ from cmdguard._wildcards import is_pattern
 if TYPE_CHECKING:
     from cmdguard._programs.invocation import Invocation
 
+_CHANGED = ("modified", "added", "conflicted")
 _WHOLE_TREE = ("", ".", "*", ":", ":/", ":/.", ":/*", ":(top)", "..")
 
 
@@ -118,7 +119,7 @@ def rev_parse(invocation: Invocation) -> None:
 
 
 def ls_files(invocation: Invocation) -> None:
-    """We do not ask git for the list: any file that the pathspecs cover may be in it."""
+    """Unless only changes are listed, any file that the pathspecs cover may be."""
     from cmdguard._programs.handlers.search import MAYBE, TAKE, found
 
     specs = [known(spec) for spec in invocation.operands]
@@ -126,7 +127,9 @@ def ls_files(invocation: Invocation) -> None:
         return
     patterns = [f"./{spec}".removesuffix("/.") + end for spec in specs for end in ("", "/*")] or ["*"]
     outside_git = ("or", ("and", ("name", ".git"), ("prune",), ("not", ("true",))), ("type", "fl"))
-    test = ("and", outside_git, ("or", *(("path", pattern) for pattern in patterns)), MAYBE, TAKE)
+    states = [*_CHANGED * invocation.has("modified"), *["untracked"] * invocation.has("others")]
+    among = ("git", *states) if states and not invocation.has("cached") else outside_git
+    test = ("and", among, ("or", *(("path", pattern) for pattern in patterns)), MAYBE, TAKE)
     invocation.stdout = found(invocation, literal("."), test) + literal("\n")
 
 
@@ -135,7 +138,7 @@ def diff(invocation: Invocation) -> None:
     from cmdguard._programs.handlers.search import TAKE, found
 
     if invocation.has("names") and invocation.arguments.separator is None:
-        invocation.stdout = found(invocation, literal("."), ("and", ("changed",), TAKE)) + literal("\n")
+        invocation.stdout = found(invocation, literal("."), ("and", ("git", *_CHANGED), TAKE)) + literal("\n")
 
 
 def foreach(invocation: Invocation) -> None:

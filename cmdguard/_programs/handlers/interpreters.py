@@ -89,6 +89,12 @@ def _interpret(invocation: Invocation, language: str) -> None:
         code = joined(invocation.values("code"), "\n")
         invocation.run(Run((literal("-"), *operands), code, language))
     elif invocation.has("module"):
+        module = shown(invocation.values("module")[-1]).replace(".", "/")
+        local = [
+            path for path in map(literal, (f"{module}.py", f"{module}/__main__.py")) if invocation.kind(path)
+        ]
+        if local and language == "python":
+            invocation.run_file(local[0], language, operands)
         invocation.run(Run((*invocation.values("module"), *operands)))
     elif operands:
         _, is_package, inside = shown(operands[0]).rpartition("node_modules/")
