@@ -11,7 +11,6 @@ import select
 from cmdguard import _audit, _hosts, _jsonio, _places, _policy, _sessions
 from cmdguard._hosts import Answer, BadEvent, Event
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._text import excerpt
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -101,6 +100,8 @@ class _Call:
         return answer
 
     def failed(self, failure: BaseException) -> Answer:
+        from cmdguard._text import excerpt
+
         if self.event and self.event.action is None:
             return Answer("pass")
         if isinstance(failure, _policy.PolicyError):

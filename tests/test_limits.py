@@ -42,6 +42,7 @@ def test_past_a_limit_nothing_passes(command, limit, here):
         "cat > big.txt <<E\n" + "some text, $x and ${y} more text\n" * 15_000 + "E",
         "python - <<'E'\n" + "print('some text', 1, [2, 3])\n" * 17_000 + "E",
         "echo " + "$(echo " * 90 + ")" * 90,
+        "echo " + "$(echo " * 90 + "$(tool)" + ")" * 90,
         "ls | " * 900 + "cat",
         "true && " * 5_000 + "ls",
         "rm -f " + " ".join(f"out/{n}.txt" for n in range(2_000)),

@@ -26,7 +26,6 @@ class Policy:
         self.environ = environ
         self.floor = floor  # What the managed layer demands, compiled without the layers below it.
         self.grammars = Grammars(*data["grammars"])
-        self.sets: dict[str, tuple[Any, ...]] = data["sets"]
         self.exceptions: list[dict[str, Any]] = data["exceptions"]
         self.mode: str = data["mode"]
         self.on_error: str = data["on_error"]
@@ -36,7 +35,14 @@ class Policy:
         self._rules: dict[str, bytes] = data["rules"]
         self._index: dict[str, bytes] = data["index"]
         self._lockfiles: bytes = data["lockfiles"]
+        self._packed_sets: bytes = data["sets"]
+        self._sets: dict[str, tuple[Any, ...]] = {}
         self._unpacked: dict[str, list[dict[str, Any]]] = {}
+
+    @property
+    def sets(self) -> dict[str, tuple[Any, ...]]:
+        self._sets = self._sets or marshal.loads(self._packed_sets)
+        return self._sets
 
     @property
     def rule_ids(self) -> list[str]:

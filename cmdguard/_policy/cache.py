@@ -24,7 +24,7 @@ def remembered(path: str, inputs: Any, build: Callable[[], dict[str, Any]], mode
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
             stored = file.readall() or b""
-        body = stored[_CHECKSUM_BYTES:]
+        body: bytes | memoryview = memoryview(stored)[_CHECKSUM_BYTES:]
         if stored[:_CHECKSUM_BYTES] == _checksum(body):
             stored_key, data = marshal.loads(body)
             if stored_key == key:
@@ -47,7 +47,7 @@ def _forget_oldest(folder: str) -> None:
         os.unlink(entry)
 
 
-def _checksum(body: bytes) -> bytes:
+def _checksum(body: bytes | memoryview) -> bytes:
     """The hash of Python's own bytecode cache, which needs no import."""
     return _imp.source_hash(0, body)
 

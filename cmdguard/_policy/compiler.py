@@ -38,7 +38,7 @@ def compile_policy(layers: Layers, *, floor: bool) -> dict[str, Any]:
         "grammars": (grammars.names, grammars.packed),
         "rules": rules,
         "index": {key: marshal.dumps(matches) for key, matches in index.items()},
-        "sets": {name: compile_patterns(patterns) for name, patterns in sets.items()},
+        "sets": marshal.dumps({name: compile_patterns(patterns) for name, patterns in sets.items()}),
         "lockfiles": marshal.dumps(layers.lockfiles),
         "exceptions": [_exception(entry, grammars) for entry, _ in layers.exceptions],
         "generated": tuple(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from cmdguard._model import Opaque
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._syntax import Budget, parse, unreadable
-from cmdguard._text import line_and_column
 
 if TYPE_CHECKING:
     from cmdguard._shell.scope import Analysis, Scope
@@ -27,6 +26,8 @@ def read(analysis: Analysis, scope: Scope) -> Node:
         analysis.spend(budget.tokens // rate)
     node = analysis.trees[source]
     for gap in () if scope.followed else unreadable(node)[:_MAX_GAPS_NAMED]:
+        from cmdguard._text import line_and_column
+
         line, column = line_and_column(source, gap.start)
         problem = Opaque("unparsable", f"{gap.problem} at line {line}, column {column}")
         analysis.effects.append((problem, scope.site(gap.start, gap.end)))

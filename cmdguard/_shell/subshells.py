@@ -75,7 +75,7 @@ def substitute(world: World, part: Substitution) -> Value:
         if part.kind == ">":
             scope = scope._replace(stdin=scope.stdin or world.unknown(part.source))
         upsets = analysis.upsets
-        output = capture(analysis, body, state, scope)
+        output = world.once(lambda: capture(analysis, body, state, scope))
         # If the end is empty, the newlines before it are dropped too.
         analysis.upsets += bool(output) and output[-1].may_be_empty and "\n" in shown(output[:-1])
         is_anything = len(output) == 1 and output[0].kind == "unknown" and output[0].may_be_empty

@@ -47,6 +47,8 @@ class World:
         self._suppositions: dict[str, bool] = {}
         self._forked: dict[str, tuple[Binding, ...]] = {}
         self.forked: set[str] = set()
+        self.captures: dict[object, tuple[Value, int]] = {}  # Shared by the worlds of one command.
+        self._captured = 0
         self._decisions = decisions
         self._breadth = 1
 
@@ -58,6 +60,18 @@ class World:
         taken = self._decisions[len(self.trail)] if len(self.trail) < len(self._decisions) else 0
         self.trail.append((taken, count))
         return taken
+
+    def once(self, capture: Callable[[], Value]) -> Value:
+        """Worlds that have not yet parted share a substitution's output, or nesting would be exponential."""
+        self._captured += 1
+        key, state, upsets = (self._captured, *self.trail), self.state, self.analysis.upsets
+        if key in self.captures:
+            self.analysis.upsets += self.captures[key][1]
+            return self.captures[key][0]
+        output = capture()
+        if self.state is state and len(self.trail) == len(key) - 1:
+            self.captures[key] = output, min(self.analysis.upsets - upsets, 1)
+        return output
 
     def supposes(self, question: str) -> bool:
         """Yes in one world and no in another, but the same throughout each."""
@@ -156,9 +170,11 @@ class World:
 def in_each_world(analysis: Analysis, state: State, scope: Scope, act: Callable[[World], Outcome]) -> Outcome:
     outcomes = []
     decisions: list[int] = []
+    captures: dict[object, tuple[Value, int]] = {}
     while True:
         analysis.spend(1)
         world = World(analysis, state, scope, decisions)
+        world.captures = captures
         try:
             outcomes.append(act(world))
         except Abort:
