@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import sys
@@ -85,6 +86,7 @@ def completion(shell: str) -> None:
 
 
 def run() -> None:
+    gc.set_threshold(100_000)  # A long script makes millions of small tuples, and almost no cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

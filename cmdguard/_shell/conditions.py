@@ -8,7 +8,7 @@ from cmdguard._shell.parameters import known_not_empty
 from cmdguard._shell.state import ABSENT, ARGUMENTS, Binding, Outcome, State, merge
 from cmdguard._shell.words import calculate, expand_one, expand_pattern
 from cmdguard._syntax import tree
-from cmdguard._values import Several, Value, is_certain, maybe_empty, shown
+from cmdguard._values import Several, Value, is_certain, literal, maybe_empty, shown
 from cmdguard._wildcards import matches
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _evaluate(world: World, terms: list[_Term], either: str, both: str) -> Outco
     if len(terms) == 2 and texts[0] in _FILE_TESTS:
         there = _has_text(world, terms[1]).ok
         if texts[0] in ("-e", "-f", "-s") and texts[1] and (path := absolute(world.cwd, terms[1].value)):
-            return Outcome(there, world.state.bind(ABSENT + path, Binding((terms[1].value,))))
+            return Outcome(there, world.state.bind(ABSENT, Binding((literal(path),))))
         return Outcome(there, world.state)
     if len(terms) == 3 and texts[1] in ("=", "==", "!="):
         outcome = _equals(world, terms[0], terms[2])

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 CWD, ARGUMENTS, OUTPUT, TRAPS, FOLDER_STACK = ".", "@", ">", "<traps>", "<folders>"
 ERREXIT, NOUNSET, EXPORT_ALL, LAST_PIPE = "-e", "-u", "-a", "-lastpipe"
 ERROR_TRAP, NEW_INPUT = "<error trap>", "<exec stdin>"
-ABSENT = "absent "  # Before a path: a test has found nothing there to lose.
+ABSENT = "<absent>"  # The path at which a test last found nothing to lose.
 ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or "&" and whom it refers to.
 
 MAX_OPTIONS = 8
@@ -142,7 +142,7 @@ def _union(name: str, first: tuple[Binding, ...], second: tuple[Binding, ...]) -
 
 def holds_values(name: str) -> bool:
     """Whether an unknown can stand for what the slot holds. For a function or a trap it cannot."""
-    return name.isidentifier() or name in (CWD, ARGUMENTS, OUTPUT, FOLDER_STACK)
+    return name.isidentifier() or name in (CWD, ARGUMENTS, OUTPUT, FOLDER_STACK, ABSENT)
 
 
 def widened(name: str, options: tuple[Binding, ...]) -> Binding:

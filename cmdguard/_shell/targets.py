@@ -67,7 +67,7 @@ def _moved_there(world: World, target: Target) -> list[str]:
 def _meanings(world: World, access: Access, target: Target) -> list[tuple[str, str]]:
     """What a write amounts to can hang on what is written, and on what the command has found out."""
     if access.op == "overwrite" and access.content is not None:
-        if world.state.is_on(ABSENT + target.path):
+        if all(binding.value == literal(target.path) for binding in world.state.options(ABSENT)):
             return [("overwrite", "new")]
         if not access.content:
             return [("overwrite", "empty")]
