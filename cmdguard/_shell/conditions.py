@@ -7,6 +7,7 @@ from cmdguard._record import TYPE_CHECKING, NamedTuple
 from cmdguard._shell.parameters import known_not_empty
 from cmdguard._shell.state import ABSENT, ARGUMENTS, Binding, Outcome, State, merge
 from cmdguard._shell.words import calculate, expand_one, expand_pattern
+from cmdguard._shell.world import Abort
 from cmdguard._syntax import tree
 from cmdguard._values import Several, Value, is_certain, literal, maybe_empty, shown
 from cmdguard._wildcards import matches
@@ -36,14 +37,23 @@ def run_test(world: World, node: tree.Test) -> Outcome:
         return world.finish()
     terms: list[_Term] = []
     for word in node.words:
-        if terms and terms[-1].text in ("=", "==", "!="):
-            pattern = expand_pattern(world, word)
-            terms.append(_Term(() if pattern == "" else world.unknown("pattern"), None, pattern))
-        else:
-            terms.append(_Term(expand_one(world, word), word))
+        try:
+            terms.append(_term(world, word, is_pattern=bool(terms) and terms[-1].text in ("=", "==", "!=")))
+        except Abort:
+            if not any(term.text in ("&&", "||") for term in terms):
+                raise
+            world.scope.exits.append(Outcome(None, world.state))
+            return world.finish()  # The shell may never come to this word.
     if any(term.text == "=~" for term in terms):
         world.state = world.state.bind("BASH_REMATCH", Binding((world.unknown("$BASH_REMATCH"),), wide=True))
     return _evaluate(world, terms, "||", "&&")
+
+
+def _term(world: World, word: tree.Word, is_pattern: bool) -> _Term:
+    if not is_pattern:
+        return _Term(expand_one(world, word), word)
+    pattern = expand_pattern(world, word)
+    return _Term(() if pattern == "" else world.unknown("pattern"), None, pattern)
 
 
 def run_brackets(world: World, values: list[Value], words: tuple[tree.Word, ...]) -> Outcome:

@@ -78,6 +78,7 @@ def substitute(world: World, part: Substitution) -> Value:
         output = world.once(lambda: capture(analysis, body, state, scope))
         # If the end is empty, the newlines before it are dropped too.
         analysis.upsets += bool(output) and output[-1].may_be_empty and "\n" in shown(output[:-1])
+        analysis.upsets += any(piece.kind == "glob" for piece in output)  # A listing of it may be empty.
         is_anything = len(output) == 1 and output[0].kind == "unknown" and output[0].may_be_empty
         if analysis.upsets > upsets and not is_anything and world.supposes("the output is upset"):
             output = unlikely(part.source, output)

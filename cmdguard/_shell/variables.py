@@ -121,6 +121,8 @@ def declare(world: World, builtin: str, entries: list[Value | Assignment] | list
         elif set(flags) & set("ilu") and world.attribute(name) != "readonly":
             _set_attribute(world, name, "converted")  # The shell changes what it stores.
         if isinstance(entry, Assignment):
+            if not entry.append:  # In `local a=("${a[@]}")`, the elements are still the caller's.
+                world.state = world.state.restored([name], before)
             assign(world, entry, export)
         elif value is not None:
             world.assign(name, (value,), export)

@@ -67,6 +67,7 @@ def xargs(invocation: Invocation) -> None:
     else:
         batches = [items] if items else []
     is_mixed = delimiter and any(p.listing for p in data) and any(map(is_certain, items))
+    is_mixed = is_mixed or any(piece.kind == "text" and piece.may_be_empty for piece in data)
     if is_mixed or (
         size and any(isinstance(item, Several) and (len(item) > 1 or 1 < size < len(items)) for item in items)
     ):

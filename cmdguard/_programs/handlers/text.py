@@ -143,7 +143,11 @@ def realpath(invocation: Invocation) -> None:
     def real(path: Value) -> Value:
         place = invocation.locate(path) if is_certain(path) else None
         if not place:
-            return under(invocation.cwd, path)
+            return (
+                derived("$(realpath)", path)
+                if ".." in shown(path).split("/")
+                else under(invocation.cwd, path)
+            )
         # It prints nothing where a folder on the way is missing.
         folder = literal(os.path.dirname(shown(path).rstrip("/")) or ".")
         fails = not invocation.kind(folder) and bool(invocation.kind(literal(".")))
