@@ -42,6 +42,8 @@ EXACT = [
     ("f() { declare -x a=z; }; a=x; a=y f; mark $a", {"x", "y", "z"}),
     ("a=y eval 'declare -g a=z; mark $a'", {"y", "z"}),
     ("set -- x y; IFS=; mark ${*%z}", {"x|y", "x y"}),
+    ("a=(x y); IFS=; mark ${a[*]%z}", {"x|y", "xy"}),
+    ("set -a; a=(x y); a[1]=z; b=(x); c=x; bash -c 'mark $a $b $c'", {"?|?|x"}),
     ("printf '%s:%s\\n' *.txt y | xargs -d : mark", {"?"}),
     ("IFS=:; set -- '' x; mark $@", {"x", "|x"}),
     ('a=(x y z); unset "a[0]"; a=u; mark "${a[@]}"', {"u|?"}),
@@ -134,6 +136,11 @@ def test_calls_are_those_that_bash_may_make(script, calls, run):
         ('mark "${RANDOM:3}"', True),
         ('for a in "$X"; do mark "$a"; done', True),
         ('for a in $X; do mark "$a"; done', False),
+        ('set -- x; while t; do set -- "$@" x; done; mark "$1"', False),
+        ('set -- x; while t; do set -- "$@" x; done; mark "$2"', True),
+        ('set -- x ""; while t; do set -- "$@" x; done; mark "$@"', True),
+        ("IFS=.; for a in *.txt; do mark $a; done", True),
+        ('IFS=.; for a in *.txt; do mark "$a"; done', False),
     ],
 )
 def test_a_word_is_held_not_to_be_empty_only_where_it_cannot_be(script, may_be_empty, run):

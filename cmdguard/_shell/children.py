@@ -131,9 +131,9 @@ def _child_state(world: World, run: Run) -> State:
 
 
 def _new_shell(state: State, run: Run) -> State:
-    """A child shell has only what was exported."""
+    """A child shell has only what was exported, and never an array."""
     slots = {
-        name: tuple(binding if binding.exported else INHERITED for binding in held)
+        name: tuple(b if b.exported and not (b.items or ())[1:] else INHERITED for b in held)
         for name, held in state.slots().items()
         if any(binding.exported for binding in held) and name not in ("IFS", "PWD", "0", "BASH_SOURCE")
     }

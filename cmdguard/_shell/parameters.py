@@ -79,7 +79,7 @@ def _lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value
         return None if binding.items is None else items, not binding.wide
     position = _integer(subscript or "0")
     if binding.wide or position is None:
-        return (items[0] if binding.wide else _blurred(world, f"${name}", (), *items),), False
+        return (items[0] if position == 0 else _blurred(world, f"${name}", (), *items),), False
     if is_displaced(world, name, items[: position + 1] if position >= 0 else items):
         return (unlikely(f"${name}", *items),), False
     return (items[position],) if -len(items) <= position < len(items) else None, True
@@ -159,8 +159,9 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
     for index, item in enumerate(items or ()):
         # With `IFS=:`, bash joins unquoted items by a colon and splits them again, which keeps empty ones.
         separators = field_separators(world) if index and not part.quoted else None
-        joint = " " if separators == "" and operator else (separators or "")[:1].strip()
-        if joint and world.supposes("items are joined"):
+        is_glued = separators == "" and bool(operator)
+        joint = " " * (subscript != "*") if is_glued else (separators or "")[:1].strip()
+        if (joint or is_glued) and world.supposes("items are joined"):
             fields.add_expansion(literal(joint), False)
         elif index:
             fields.end_field()

@@ -148,7 +148,9 @@ def holds_values(name: str) -> bool:
 def widened(name: str, options: tuple[Binding, ...]) -> Binding:
     values = [item for binding in options for item in binding.items or ()]
     # A substitution drops the newlines at the end of the output.
-    may_be_empty = any(all(p.may_be_empty or not p.text.strip("\n") for p in b.value) for b in options)
+    may_be_empty = not all(binding.items for binding in options) or any(
+        all(piece.may_be_empty or not piece.text.strip("\n") for piece in value) for value in values
+    )
     origins = origins_of(*values)
     if not all(binding.value and "name" in binding.value[0].origins for binding in options):
         origins -= {"name"}

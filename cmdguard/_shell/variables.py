@@ -34,7 +34,7 @@ def assign(world: World, assignment: Assignment, export: bool | None = None) -> 
         if keyed or before.wide:
             _blur(world, name, before, *items)
         else:
-            world.assign(name, (before.items or ()) + items, export)
+            world.assign(name, (before.items or ()) + items, export=False)
         return
     value = expand_one(world, word, "assigned")
     if subscript is not None:

@@ -18,6 +18,7 @@ from cmdguard._values import (
     literal,
     shown,
     unknown_name,
+    unlikely,
     word_pattern,
 )
 from cmdguard._wildcards import escape
@@ -60,6 +61,9 @@ class Fields:
             self.add(value)
             return
         separators = field_separators(self.world)
+        is_name = any(piece.kind in ("glob", "listing") for piece in value)
+        if is_name and (separators or "").strip(_BLANKS) and self.world.supposes("a file's name is split"):
+            value = unlikely(shown(value), value)
         for piece in value:
             if piece.kind != "text" or piece.may_be_empty:
                 self.add_unquoted((piece,))
