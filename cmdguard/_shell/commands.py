@@ -102,7 +102,7 @@ def redirected(
         return act(world)
     from cmdguard._shell.redirects import deliver, redirect
 
-    stdin, destination = redirect(world, redirects, site)
+    stdin, destination, earlier = redirect(world, redirects, site)
     before, scope = world.state, world.scope
     # Where a file to read is missing, the command does not run.
     skipped = (
@@ -116,7 +116,7 @@ def redirected(
     world.state = before.updated({OUTPUT: NO_OUTPUT})
     ok, failed = act(world)
     world.scope = scope
-    deliver(world, destination, printed([end for end in (ok, failed) if end]), site)
+    deliver(world, destination, printed([end for end in (ok, failed) if end]), site, earlier)
     failed = merge(failed or ok, skipped)  # The redirect itself may fail.
     return Outcome(ok and ok.restored([OUTPUT], before), failed and failed.restored([OUTPUT], before))
 

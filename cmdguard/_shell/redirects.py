@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cmdguard._model import Access, Site
-from cmdguard._programs.invocation import STANDARD_INPUT, read_file, under, uploads
+from cmdguard._model import Access, File, Site
+from cmdguard._programs.invocation import STANDARD_INPUT, absolute, read_file, under, uploads
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.state import Binding
 from cmdguard._shell.words import expand, expand_one
@@ -18,15 +18,19 @@ _SOCKET = unknown("a socket", origins=frozenset(("socket",)))
 _DISCARDED = Access("append", ())
 
 
-def redirect(world: World, redirects: tuple[Redirect, ...], site: Site) -> tuple[Value | None, Access | None]:
-    """Return standard input, and where standard output goes if not where it did. Other writes are emitted."""
-    stdin, stdout = world.scope.stdin, None
+def redirect(
+    world: World, redirects: tuple[Redirect, ...], site: Site
+) -> tuple[Value | None, Access | None, int]:
+    """Return standard input, where standard output goes if not where it did, and how many effects were over
+    before it was opened. Other writes are emitted."""
+    stdin, stdout, earlier = world.scope.stdin, None, len(world.analysis.effects)
     opened: dict[str, Value] = {}
     for descriptor, operator, target in redirects:
         reads = operator[0] == "<"
         descriptor = descriptor or ("0" if reads else "1")
         if operator in ("<<", "<<<"):
             opened[descriptor] = expand_one(world, target, "assigned") + literal("\n" * (operator == "<<<"))
+            earlier = earlier if stdout else len(world.analysis.effects)
         else:
             path = (expand(world, (target,)) or [()])[0]
             text = known(path)
@@ -55,12 +59,18 @@ def redirect(world: World, redirects: tuple[Redirect, ...], site: Site) -> tuple
         # `exec 3<>/dev/tcp/...` keeps the descriptor for later commands.
         if value and descriptor not in ("0", "1", "2"):
             world.state = world.state.bind(f"<&{descriptor}", Binding((value,)))
-    return stdin, stdout
+    return stdin, stdout, earlier
 
 
-def deliver(world: World, destination: Access, output: Value, site: Site) -> None:
+def deliver(world: World, destination: Access, output: Value, site: Site, earlier: int) -> None:
     if destination.path:
-        world.touch(destination._replace(content=output), site)
+        place = absolute((), destination.path)
+        # `sort file > file` empties the file before sort reads it.
+        is_lost = destination.op == "overwrite" and any(
+            isinstance(effect, File) and effect.op == "read" and effect.target.path == place
+            for effect, _ in world.analysis.effects[earlier:]
+        )
+        world.touch(destination._replace(content=() if is_lost else output), site)
     elif destination.op == "upload":
         for step in uploads(output):
             if isinstance(step, Access):

@@ -17,6 +17,7 @@ from cmdguard._values import (
     shown,
     split_once,
     unknown_name,
+    word_pattern,
 )
 
 if TYPE_CHECKING:
@@ -84,6 +85,13 @@ def link(invocation: Invocation) -> None:
         if invocation.has("symbolic") and (place := invocation.locate(destination)) and known(source):
             origin = os.path.normpath(os.path.join(os.path.dirname(place), shown(source)))
             invocation.disk.relocate(origin, place, link=True)
+
+
+def delete_matches(invocation: Invocation) -> None:
+    """rimraf and its kin expand a glob that the shell was not given."""
+    for path in () if invocation.has("dry-run") else invocation.operands:
+        text = known(path)
+        invocation.access("delete", word_pattern(text) if text else path, "tree")
 
 
 def mkdir(invocation: Invocation) -> None:
@@ -187,10 +195,11 @@ def tar(invocation: Invocation) -> None:
         invocation.steps.append(Access("overwrite", place, content=invocation.output()))
 
 
-def ssh_keygen(invocation: Invocation) -> None:
-    path = invocation.last("file")
-    if path and not invocation.has("other-task") and invocation.kind(path):
-        invocation.access("overwrite", path)
+def new_key(invocation: Invocation) -> None:
+    """ssh-keygen and openssl, for which a key's usual place is the right one unless it is taken."""
+    for path in () if invocation.has("other-task") else invocation.values("file"):
+        if path and invocation.kind(path):
+            invocation.access("overwrite", path)
 
 
 def truncate(invocation: Invocation) -> None:

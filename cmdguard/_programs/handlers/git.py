@@ -4,13 +4,25 @@ from __future__ import annotations
 
 from cmdguard._model import Operation, Run
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._values import Value, after, known, known_prefix, literal, shown, split_once, unknown_name
+from cmdguard._values import (
+    Value,
+    after,
+    known,
+    known_prefix,
+    literal,
+    origins_of,
+    shown,
+    split_once,
+    unknown,
+    unknown_name,
+)
 from cmdguard._wildcards import is_pattern
 
 if TYPE_CHECKING:
     from cmdguard._programs.invocation import Invocation
 
 _CHANGED = ("modified", "added", "conflicted")
+_CHANGES_IN = "changes in "
 _WHOLE_TREE = ("", ".", "*", ":", ":/", ":/.", ":/*", ":(top)", "..")
 
 
@@ -139,6 +151,24 @@ def diff(invocation: Invocation) -> None:
 
     if invocation.has("names") and invocation.arguments.separator is None:
         invocation.stdout = found(invocation, literal("."), ("and", ("git", *_CHANGED), TAKE)) + literal("\n")
+    elif not invocation.has("names", "reverse"):
+        separator = invocation.arguments.separator
+        words = [word for word in invocation.operands[:separator] if known(word) != "HEAD"]
+        if all(map(invocation.kind, words)):  # Any other word is a commit.
+            specs = (
+                words + invocation.operands[len(invocation.operands) if separator is None else separator :]
+            )
+            places = filter(None, map(invocation.locate, specs or [_top(invocation)]))
+            invocation.stdout = unknown("$(git diff)", origins=frozenset(_CHANGES_IN + p for p in places))
+
+
+def apply(invocation: Invocation) -> None:
+    """`git diff | git apply -R` is `git restore`. A diff that was saved to a file can be applied again."""
+    origins = sorted(origins_of(invocation.stdin))
+    is_saved = any(origin.startswith("/") for origin in origins)
+    if invocation.has("reverse") and not invocation.has("dry-run") and not is_saved:
+        places = [origin.removeprefix(_CHANGES_IN) for origin in origins if origin.startswith(_CHANGES_IN)]
+        _discard(invocation, list(map(literal, places)))
 
 
 def foreach(invocation: Invocation) -> None:

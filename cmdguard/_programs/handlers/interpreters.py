@@ -7,7 +7,7 @@ import os
 from cmdguard._model import Opaque, Run
 from cmdguard._programs import wrapped
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._values import Value, derived, joined, known, known_prefix, literal, origins_of, shown
+from cmdguard._values import Value, derived, joined, known, known_prefix, literal, origins_of, shown, unknown
 
 if TYPE_CHECKING:
     from cmdguard._programs.invocation import Invocation
@@ -71,6 +71,12 @@ def env(invocation: Invocation) -> None:
     unset = tuple((shown(name), None) for name in invocation.values("unset"))
     run = Run(tuple(operands[clears:]), env=unset, fresh_env=clears or invocation.has("clear"))
     invocation.run(wrapped(invocation, run))
+    printenv(invocation)
+
+
+def printenv(invocation: Invocation) -> None:
+    if not invocation.operands and not invocation.has("clear"):
+        invocation.stdout = unknown("$(env)", origins=frozenset(["/proc/self/environ"]))
 
 
 def flock(invocation: Invocation) -> None:

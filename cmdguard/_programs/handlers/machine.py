@@ -20,6 +20,15 @@ def kill(invocation: Invocation) -> None:
         invocation.steps.append(Operation("machine.kill-all"))
 
 
+def crontab(invocation: Invocation) -> None:
+    """To install a table that is empty is to remove the old one."""
+    files = [known(word) for word in invocation.operands]
+    is_fed = files in ([], ["-"]) and invocation.call.stdin is not None and not invocation.has("other-task")
+    table = known(invocation.stdin) if is_fed else "" if files == ["/dev/null"] else None
+    if invocation.has("remove") or (table is not None and not table.strip()):
+        invocation.steps.append(Operation("machine.remove-crontab"))
+
+
 def parted(invocation: Invocation) -> None:
     words = " ".join(known(word) or "" for word in invocation.values("commands")).split()
     if _PARTED_WRITES & set(words):
