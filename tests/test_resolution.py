@@ -120,6 +120,8 @@ def test_calls_are_those_that_bash_may_make(script, calls, run):
         ('mark "$(find . -name x)"', True),
         ('find . -name x | while read -r a; do mark "$a"; done', False),
         ('find . -name x | while read -r a b; do mark "$b"; done', True),
+        ('read -r a < <(find . -name x); mark "$a"', True),
+        ('read -r a < <(find . -name x) && mark "$a"', False),
         ('mark "$(ls *.txt)"', True),
         ('ls *.txt > f; mark "$(cat f)"', True),
         ('mark "$(if t; then echo; else echo x; fi)"', True),
@@ -146,6 +148,16 @@ def test_calls_are_those_that_bash_may_make(script, calls, run):
 def test_a_word_is_held_not_to_be_empty_only_where_it_cannot_be(script, may_be_empty, run):
     words = [call.argv[1] for call in run(script).calls if shown(call.argv[0]) == "mark"]
     assert any(all(piece.may_be_empty for piece in word) for word in words) == may_be_empty
+
+
+@pytest.mark.parametrize(
+    ("items", "all_have_it"),
+    [("x$Y", False), ("x$(find . -name y)", False), ("x*.txt", True), ('"x$(find . -name y)"', True)],
+)
+def test_only_the_first_item_of_a_split_word_has_its_prefix(items, all_have_it, run):
+    calls = run(f'for a in {items}; do mark "$a"; done').calls
+    words = [shown(call.argv[1]) for call in calls if shown(call.argv[0]) == "mark"]
+    assert words and all(word.startswith("x") for word in words) == all_have_it
 
 
 @pytest.mark.parametrize(
@@ -182,6 +194,9 @@ def test_an_unlikely_value_is_no_target(script, deleted, run):
         ("rm -rf $(ls -d ~/*)", True),
         ("rm -rf $(find . -name __pycache__)", False),
         ('rm -rf "$(find . -name __pycache__)"/*', True),
+        ('read -r a < <(find dist -type d); rm -rf "$a"/*', True),
+        ('read -r a < <(find dist -type d); rm -rf "$a"', False),
+        ('if read -r a < <(find dist -type d); then rm -rf "$a"/*; fi', False),
         ('rm -rf "$(realpath dist)"/*', False),
         ('rm -rf "$(realpath missing/dist)"/*', True),
     ],

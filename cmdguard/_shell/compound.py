@@ -110,7 +110,10 @@ def _run_for(world: World, node: tree.For) -> Outcome:
         """A glob or an unquoted unknown stands for any number of items."""
         item = tuple(p._replace(may_be_empty=False) if maybe_empty(value) else p for p in value)
         # Of `x$Y`, only the first item starts with x.
-        splits = len(item) > 1 and any(piece.kind in ("unknown", "contents") for piece in item)
+        splits = len(item) > 1 and (
+            any(piece.kind in ("unknown", "contents") for piece in item)
+            or any(piece.listing and piece.may_be_empty for piece in item)  # All that a search printed.
+        )
         items = [item, unlikely(f"${node.name}", item)] if splits else [item]
         return loop.repeat(start, lambda again: Outcome(merge_all(take(again, i) for i in items), again))
 

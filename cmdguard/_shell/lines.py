@@ -44,7 +44,8 @@ def read(world: World, names: list[str], options: dict[str, Value], whole: bool)
     lines = [split_once(line, "\0")[0] if whole else without_nul(line) for line in records(stdin, delimiter)]
     at_end: State | None = _given(world, names, (), bool(array))
     # A loop ends when the input does. Elsewhere it is unlikely, but another command may have used it up.
-    if not (world.scope.loops and world.scope.tested) and lines:
+    may_have_none = not whole and all(any(piece.listing for piece in line) for line in lines)  # As a search.
+    if not (world.scope.loops and world.scope.tested) and lines and not may_have_none:
         is_shared = stdin is world.shared_stdin
         at_end = _given(world, names, unlikely(f"${names[0]}"), bool(array)) if is_shared else None
     if whole:
