@@ -63,6 +63,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="cmdguard", message="cmdguard %(version)s")
 def cli() -> None:
     """Stop a coding agent's destructive commands before they run."""
+    gc.set_threshold(100_000)  # A long script makes millions of small tuples, and almost no cycles.
 
 
 @cli.command()
@@ -86,7 +87,6 @@ def completion(shell: str) -> None:
 
 
 def run() -> None:
-    gc.set_threshold(100_000)  # A long script makes millions of small tuples, and almost no cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
