@@ -77,12 +77,12 @@ class Disk:
         return os.path.normpath(os.path.join(base, found[0].removeprefix("gitdir:").strip())) if found else ""
 
     def glob(self, pattern: str) -> list[str]:
-        from cmdguard._facts.filters import expand_glob
+        from cmdguard._facts.listing import expand_glob
 
         return expand_glob(pattern)
 
     def select(self, root: str, search: tuple[Any, ...], skip: tuple[str, ...]) -> list[str]:
-        from cmdguard._facts.filters import select
+        from cmdguard._facts.listing import select
 
         return select(root, search, skip)
 
