@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._model import Access, Behaviour, Call, Flow, Opaque, Run, Site
 from cmdguard._programs import describe, program_name
 from cmdguard._record import TYPE_CHECKING
-from cmdguard._shell.state import INHERITED, OUTPUT, Binding, Outcome, State, combine, merge
+from cmdguard._shell.state import BENEATH, INHERITED, OUTPUT, Binding, Outcome, State, combine, merge
 from cmdguard._shell.subshells import NO_OUTPUT, printed
 from cmdguard._shell.words import expand, expand_one
 from cmdguard._shell.world import World, in_each_world
@@ -70,7 +70,14 @@ def _run_with(world: World, node: Simple, argv: list[Value], site: Site) -> Outc
     def afterwards(end: State) -> State | None:
         """Bash keeps a variable that the command goes on to export."""
         untouched = {name: held for name, held in outer.items() if end.options(name) is given.options(name)}
-        return merge(end.updated(outer), end.updated(untouched))
+        back = {
+            name: tuple(
+                each for b in end.options(BENEATH + name) for each in (held if b is INHERITED else (b,))
+            )
+            for name, held in outer.items()
+        }
+        end = end.restored([BENEATH + name for name in outer], given)
+        return merge(end.updated(back), end.updated(untouched))
 
     ok, failed = dispatch(world, argv, site, node.words)
     return Outcome(ok and afterwards(ok), failed and afterwards(failed))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _FILE_TESTS = ("-d", "-e", "-f", "-h", "-L", "-r", "-s", "-w", "-x")
 _ORDERS = {"-eq": (0,), "-ne": (-1, 1), "-lt": (-1,), "-le": (-1, 0), "-gt": (1,), "-ge": (0, 1)}
+_INFIX = ("=", "==", "!=", "-a", "-o", *_ORDERS)
 _MAX_TERMS = 200
 
 
@@ -76,6 +77,10 @@ def _evaluate(world: World, terms: list[_Term], either: str, both: str) -> Outco
     texts = [term.text for term in terms]
     if "(" in texts or len(terms) > _MAX_TERMS:
         return world.finish()
+    if len(terms) > 4 and any(
+        text == "!" and then in _INFIX for text, then in zip(texts, [*texts[1:], "="], strict=True)
+    ):
+        return world.finish()  # In a long test, bash takes even an operand `!` for the operator.
     for operator in (either, both):
         if operator in texts[1:-1] and not (len(terms) == 3 and texts[1] != operator):
             cut = texts.index(operator, 1)

@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from cmdguard._record import TYPE_CHECKING
 from cmdguard._shell.parameters import value_of
-from cmdguard._shell.state import ATTRIBUTE, INHERITED, Binding, Outcome, State, merge, merge_all, widened
+from cmdguard._shell.state import (
+    ATTRIBUTE,
+    BENEATH,
+    INHERITED,
+    Binding,
+    Outcome,
+    State,
+    merge,
+    merge_all,
+    widened,
+)
 from cmdguard._shell.words import brace_variants, expand, expand_one
 from cmdguard._syntax.tree import Array, Assignment, Text, Word
 from cmdguard._values import (
@@ -49,8 +59,14 @@ def assign(world: World, assignment: Assignment, export: bool | None = None) -> 
         is_inherited = world.binding(name) is INHERITED  # Then it may be unset, even under `set -u`.
         value = compact((world.unknown(f"${name}") if is_inherited else value_of(world, name)) + value)
         world.analysis.spend(len(value) // 64 + len(shown(value)) // 20_000)
-    is_array = any(len(binding.items or ()) > 1 for binding in world.state.options(name))
-    world.assign(name, (value, *((world.binding(name).items or ())[1:] if is_array else ())), export)
+    is_array = any(map(_later_elements, world.state.options(name)))
+    world.assign(name, (value, *(_later_elements(world.binding(name)) if is_array else ())), export)
+
+
+def _later_elements(binding: Binding) -> tuple[Value, ...]:
+    """An array without its first element. In `(*.txt)`, the first item holds later elements too."""
+    items = binding.items or ()
+    return items if isinstance(binding.value, Several) and not binding.wide else items[1:]
 
 
 def unset(world: World, text: str, is_function: bool) -> None:
@@ -133,6 +149,7 @@ def declare(world: World, builtin: str, entries: list[Value | Assignment] | list
         if "g" in flags or ("x" in flags and is_given):
             _pass_under_locals(world, name, before)
         if "g" in flags and is_given:
+            world.state = world.state.updated({BENEATH + name: world.state.options(name)})
             world.state = merge(world.state, world.state.restored([name], before)) or before
         if "r" in flags:
             _set_attribute(world, name, "readonly")

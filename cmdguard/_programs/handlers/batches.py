@@ -68,6 +68,10 @@ def xargs(invocation: Invocation) -> None:
         batches = [items] if items else []
     is_mixed = delimiter and any(p.listing for p in data) and any(map(is_certain, items))
     is_mixed = is_mixed or any(piece.kind == "text" and piece.may_be_empty for piece in data)
+    # Between two delimiters, an unknown may hold an empty item; without one, it may hold the last word.
+    is_mixed = is_mixed or (
+        (delimiter or invocation.has("eof")) and any(p.kind != "text" and not p.listing for p in data)
+    )
     if is_mixed or (
         size and any(isinstance(item, Several) and (len(item) > 1 or 1 < size < len(items)) for item in items)
     ):
@@ -88,14 +92,17 @@ def _lines(data: Value, whole: bool, end: Value | None) -> list[list[Value]]:
     """The words of each line up to the word `end`. A line that ends in a blank goes on in the next."""
     lines: list[list[Value]] = []
     goes_on = False
-    for line in filter(None, _items(data, "\n")):
+    given = [*filter(None, _items(data, "\n"))]
+    for line in given:
         if is_certain(line):
             words, is_sound = _unquoted(shown(line), whole)
         elif any(piece.kind == "text" and set(piece.text) & set("'\"\\") for piece in line):
             words, is_sound = [derived("its input", line)], True
         else:
             words, is_sound = [line] if whole else split_all(line, " \t"), True
-        if end and end in words:
+        # GNU xargs takes the input's very last word for `end` only if it begins a line.
+        is_open = line is given[-1] and words[1:] and shown(data)[-1] not in " \t\n"
+        if end and end in (words[:-1] if is_open else words):
             words, is_sound = words[: words.index(end)], False
         lines += [] if goes_on else [[]]
         lines[-1] += words
