@@ -70,13 +70,12 @@ def _run_with(world: World, node: Simple, argv: list[Value], site: Site) -> Outc
     def afterwards(end: State) -> State | None:
         """Bash keeps a variable that the command goes on to export."""
         untouched = {name: held for name, held in outer.items() if end.options(name) is given.options(name)}
-        back = {
-            name: tuple(
-                each for b in end.options(BENEATH + name) for each in (held if b is INHERITED else (b,))
-            )
-            for name, held in outer.items()
-        }
-        end = end.restored([BENEATH + name for name in outer], given)
+        back = dict(outer)
+        for name, held in outer.items():
+            earlier, beneath = given.options(BENEATH + name), end.options(BENEATH + name)
+            if declared := tuple(binding for binding in beneath if binding not in earlier):
+                back[name] = declared if declared == beneath else held + declared
+                back[BENEATH + name] = earlier
         return merge(end.updated(back), end.updated(untouched))
 
     ok, failed = dispatch(world, argv, site, node.words)

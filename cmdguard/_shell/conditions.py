@@ -59,6 +59,8 @@ def _term(world: World, word: tree.Word, is_pattern: bool) -> _Term:
 
 def run_brackets(world: World, values: list[Value], words: tuple[tree.Word, ...]) -> Outcome:
     """An unquoted unknown may be any number of words, so it tells nothing."""
+    if len(values) > 4 and _has_operand_bang(values):
+        return world.finish()  # In a long test, bash takes it for the operator.
     if any(
         not isinstance(part, tree.Text | tree.Array) and not part.quoted for w in words for part in w.parts
     ):
@@ -73,14 +75,15 @@ def run_brackets(world: World, values: list[Value], words: tuple[tree.Word, ...]
     return _evaluate(world, list(map(_Term, values, paired)), "-o", "-a")
 
 
+def _has_operand_bang(values: list[Value]) -> bool:
+    texts = [_Term(value).text for value in values]
+    return texts[-1] == "!" or any(text == "!" and texts[n + 1] in _INFIX for n, text in enumerate(texts))
+
+
 def _evaluate(world: World, terms: list[_Term], either: str, both: str) -> Outcome:
     texts = [term.text for term in terms]
     if "(" in texts or len(terms) > _MAX_TERMS:
         return world.finish()
-    if len(terms) > 4 and any(
-        text == "!" and then in _INFIX for text, then in zip(texts, [*texts[1:], "="], strict=True)
-    ):
-        return world.finish()  # In a long test, bash takes even an operand `!` for the operator.
     for operator in (either, both):
         if operator in texts[1:-1] and not (len(terms) == 3 and texts[1] != operator):
             cut = texts.index(operator, 1)

@@ -15,9 +15,7 @@ ERREXIT, NOUNSET, EXPORT_ALL, LAST_PIPE = "-e", "-u", "-a", "-lastpipe"
 ERROR_TRAP, NEW_INPUT = "<error trap>", "<exec stdin>"
 ABSENT = "<absent>"  # The path at which a test last found nothing to lose.
 ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or "&" and whom it refers to.
-BENEATH = (
-    "global "  # Before a variable's name: what `declare -g` put under the value of `name=value command`.
-)
+BENEATH = "global "  # Before a variable's name: what `declare -g` put under `name=value command`.
 
 MAX_OPTIONS = 8
 _MAX_DOUBTS = 3
