@@ -66,21 +66,23 @@ def xargs(invocation: Invocation) -> None:
         batches = [[i for line in lines[n : n + size] for i in line] for n in range(0, len(lines), size)]
     else:
         batches = [items] if items else []
-    is_mixed = delimiter and any(p.listing for p in data) and any(map(is_certain, items))
-    is_mixed = is_mixed or any(piece.kind == "text" and piece.may_be_empty for piece in data)
-    # Between two delimiters, an unknown may hold an empty item; without one, it may hold the last word.
-    is_mixed = is_mixed or (
-        (delimiter or invocation.has("eof")) and any(p.kind != "text" and not p.listing for p in data)
-    )
-    if is_mixed or (
+    if _has_unsure_ends(data, items, bool(delimiter), invocation.has("eof")) or (
         size and any(isinstance(item, Several) and (len(item) > 1 or 1 < size < len(items)) for item in items)
     ):
-        batches.append(
-            [Several(unlikely("its input", data))]
-        )  # An unknown may end an item or batch anywhere.
+        batches.append([Several(unlikely("its input", data))])
     for batch in batches or [[]] * (not marker and not invocation.has("skip-empty")):
         argv = [replaced(word, marker, batch[0]) for word in command] if marker else command + batch
         invocation.run(Run(tuple(argv), stdin=None if invocation.has("file") else ()))
+
+
+def _has_unsure_ends(data: Value, items: list[Value], has_delimiter: bool, has_end_word: bool) -> bool:
+    """Whether an item or the input may end elsewhere than the known text shows."""
+    if has_delimiter and any(piece.listing for piece in data) and any(map(is_certain, items)):
+        return True
+    if any(piece.kind == "text" and piece.may_be_empty for piece in data):
+        return True
+    # An unknown may hold two delimiters in a row, or the end word.
+    return (has_delimiter or has_end_word) and any(p.kind != "text" and not p.listing for p in data)
 
 
 def _argument(item: Value) -> Value:
@@ -100,10 +102,11 @@ def _lines(data: Value, whole: bool, end: Value | None) -> list[list[Value]]:
             words, is_sound = [derived("its input", line)], True
         else:
             words, is_sound = [line] if whole else split_all(line, " \t"), True
-        # GNU xargs takes the input's very last word for `end` only if it begins a line.
-        is_open = line is given[-1] and words[1:] and shown(data)[-1] not in " \t\n"
-        if end and end in (words[:-1] if is_open else words):
-            words, is_sound = words[: words.index(end)], False
+        if end and end in words:
+            # GNU xargs takes the input's very last word for `end` only if it begins a line.
+            is_open = line is given[-1] and words[1:] and shown(data)[-1] not in " \t\n"
+            if not is_open or end in words[:-1]:
+                words, is_sound = words[: words.index(end)], False
         lines += [] if goes_on else [[]]
         lines[-1] += words
         goes_on = shown(line)[-1] in " \t" and not whole
