@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from cmdguard import _policy
-from cmdguard._model import Action
+from cmdguard._core.model import Action
 from tests import workspace
 
 Row = dict[str, Any]

@@ -10,9 +10,9 @@ from click.testing import CliRunner
 
 from benchmarks.bench import Bench, Row
 from cmdguard import _policy
+from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._cli import cli
-from cmdguard._facts.disk import disk_facts
-from cmdguard._guard import judge
+from cmdguard._policy.judge import judge
 
 SCALES = (1, 10, 100)
 _REPEATS = 7

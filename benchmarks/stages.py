@@ -3,12 +3,12 @@
 import time
 
 from benchmarks.bench import Bench, Row, percentile
-from cmdguard._facts.disk import disk_facts
-from cmdguard._guard import judge
-from cmdguard._model import LimitExceeded
+from cmdguard._analysis.bash import analyse
+from cmdguard._analysis.bash.syntax import parse
+from cmdguard._analysis.facts.disk import disk_facts
+from cmdguard._core.model import LimitExceeded
+from cmdguard._policy.judge import judge
 from cmdguard._policy.matching import Matcher
-from cmdguard._shell import analyse
-from cmdguard._syntax import parse
 
 
 def measure(bench: Bench) -> list[Row]:

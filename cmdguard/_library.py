@@ -6,10 +6,11 @@ import os
 from dataclasses import dataclass
 from typing import Literal
 
-from cmdguard import _model, _places, _policy
-from cmdguard._facts.disk import disk_facts
-from cmdguard._guard import judge
+from cmdguard import _policy
+from cmdguard._analysis.facts.disk import disk_facts
+from cmdguard._core import model, places
 from cmdguard._policy import PolicyError
+from cmdguard._policy.judge import judge
 from cmdguard._policy.reasons import message
 
 __all__ = ["Decision", "Finding", "PolicyError", "check"]
@@ -55,11 +56,11 @@ def check(
     return published(action, judge(action, loaded, disk_facts()))
 
 
-def action_in(command: str, cwd: str | os.PathLike[str]) -> _model.Action:
+def action_in(command: str, cwd: str | os.PathLike[str]) -> model.Action:
     folder = os.path.abspath(os.path.expanduser(cwd))
-    return _model.Action(command, folder, folder, _places.home(os.environ))
+    return model.Action(command, folder, folder, places.home(os.environ))
 
 
-def published(action: _model.Action, decision: _model.Decision) -> Decision:
+def published(action: model.Action, decision: model.Decision) -> Decision:
     findings = dict.fromkeys(Finding(f.rule, f.verdict, f.reason, f.instead) for f in decision.findings)
     return Decision(decision.verdict, tuple(findings), message(action, decision) if findings else "")

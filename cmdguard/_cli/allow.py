@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from cmdguard import _allowances
+from cmdguard._agent.session import allowances
 from cmdguard._cli.common import Failure
 from cmdguard._cli.trace import describe, latest
 
@@ -30,7 +30,7 @@ def allow(stop_id: str) -> None:
         raise Failure("The log does not hold all of this command, so it cannot be shown for you to confirm.")
     click.echo()
     click.confirm("Let it run once?", abort=True)
-    _allowances.grant(record["key"], os.environ)
+    allowances.grant(record["key"], os.environ)
     click.echo(
-        f"Tell the agent to send the same command again within {_allowances.LIFETIME_SECONDS // 60} minutes."
+        f"Tell the agent to send the same command again within {allowances.LIFETIME_SECONDS // 60} minutes."
     )

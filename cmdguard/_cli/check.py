@@ -10,6 +10,7 @@ import sys
 import click
 
 from cmdguard import _policy
+from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._cli.common import (
     coloured,
     cwd_option,
@@ -20,9 +21,8 @@ from cmdguard._cli.common import (
     say_json,
     verdict_object,
 )
-from cmdguard._facts.disk import disk_facts
-from cmdguard._guard import judge
 from cmdguard._library import action_in
+from cmdguard._policy.judge import judge
 from cmdguard._policy.reasons import headline
 
 

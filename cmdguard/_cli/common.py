@@ -12,12 +12,12 @@ from typing import Any
 import click
 
 from cmdguard import _policy
-from cmdguard._facts.disk import disk_facts
-from cmdguard._guard import judge
+from cmdguard._analysis.bash import MAX_COMMAND_LENGTH
+from cmdguard._analysis.facts.disk import disk_facts
+from cmdguard._core.model import Action, Decision
+from cmdguard._core.text import printable
 from cmdguard._library import action_in, published
-from cmdguard._model import Action, Decision
-from cmdguard._shell import MAX_COMMAND_LENGTH
-from cmdguard._text import printable
+from cmdguard._policy.judge import judge
 
 _COLOURS = {"allow": "green", "ask": "yellow", "block": "red"}
 

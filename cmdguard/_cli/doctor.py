@@ -11,13 +11,13 @@ from pathlib import Path
 import click
 
 from cmdguard import _policy
-from cmdguard._install import HOSTS, Machine
-from cmdguard._install.checks import Check, check_launcher, examine
-from cmdguard._install.command import entry_format
-from cmdguard._install.probes import probe
+from cmdguard._agent.install import HOSTS, Machine
+from cmdguard._agent.install.checks import Check, check_launcher, examine
+from cmdguard._agent.install.command import entry_format
+from cmdguard._agent.install.probes import probe
+from cmdguard._core.text import printable
 from cmdguard._policy.layers import assemble
 from cmdguard._policy.sources import sources
-from cmdguard._text import printable
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 

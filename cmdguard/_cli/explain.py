@@ -18,10 +18,10 @@ from cmdguard._cli.common import (
     say_json,
     verdict_object,
 )
-from cmdguard._model import Command, Decision, Effect, File, Flow, Operation, Site
+from cmdguard._core.model import Command, Decision, Effect, File, Flow, Operation, Site
+from cmdguard._core.text import excerpt, printable
+from cmdguard._core.values import Value, shown
 from cmdguard._policy.reasons import headline
-from cmdguard._text import excerpt, printable
-from cmdguard._values import Value, shown
 
 _MARGIN = 60
 

@@ -9,10 +9,19 @@ from pathlib import Path
 
 import click
 
-from cmdguard._install import HOSTS, Host, Machine, Settings, SettingsError, delete, write, write_launcher
-from cmdguard._install.command import launcher_path, unfit_to_share
-from cmdguard._install.settings import may_hold_guard
-from cmdguard._text import printable
+from cmdguard._agent.install import (
+    HOSTS,
+    Host,
+    Machine,
+    Settings,
+    SettingsError,
+    delete,
+    write,
+    write_launcher,
+)
+from cmdguard._agent.install.command import launcher_path, unfit_to_share
+from cmdguard._agent.install.settings import may_hold_guard
+from cmdguard._core.text import printable
 
 
 def _options(command: Callable[..., None]) -> click.Command:

@@ -11,14 +11,15 @@ from pathlib import Path
 
 import click
 
-from cmdguard import _lint, _places
+from cmdguard._agent.install import Machine
+from cmdguard._ci import lint
+from cmdguard._ci.lint import baseline, report
+from cmdguard._ci.lint.files import Finder
+from cmdguard._ci.lint.ignores import selects
+from cmdguard._ci.lint.report import counted
 from cmdguard._cli.common import Failure, policy_option
-from cmdguard._install import Machine
-from cmdguard._lint import baseline, report
-from cmdguard._lint.files import Finder
-from cmdguard._lint.ignores import selects
-from cmdguard._lint.report import counted
-from cmdguard._text import printable
+from cmdguard._core import places
+from cmdguard._core.text import printable
 
 format_option = click.option(
     "--format", "form", type=click.Choice(report.FORMATS), default="text", help="How to print findings."
@@ -82,10 +83,10 @@ def lint(
     """
     project = Machine.around(Path.cwd(), os.environ).project
     # A file can silence the linter with a comment, so the project's policy needs no trust here.
-    own = project / _places.PROJECT_POLICY
-    job = _lint.Job(str(project), policy_file or (str(own) if os.path.lexists(own) else None), markdown)
-    _lint.policy_of.cache_clear()
-    policy = _lint.policy_of(job)
+    own = project / places.PROJECT_POLICY
+    job = lint.Job(str(project), policy_file or (str(own) if os.path.lexists(own) else None), markdown)
+    lint.policy_of.cache_clear()
+    policy = lint.policy_of(job)
     chosen = selectors("--select", select, policy.ids_in_force("lint"))
     # As in ruff, a selection on the command line replaces the settings' own.
     ignored = [*selectors("--ignore", ignore, policy.rule_ids), *(() if chosen else policy.lint["ignore"])]
@@ -126,11 +127,11 @@ def lint(
     raise SystemExit(2 if errors else int(fails))
 
 
-def _run(job: _lint.Job, paths: Iterable[str], exclude: list[str], stdin_name: str) -> list[_lint.Result]:
-    results: list[_lint.Result] = []
+def _run(job: lint.Job, paths: Iterable[str], exclude: list[str], stdin_name: str) -> list[lint.Result]:
+    results: list[lint.Result] = []
 
     def unreadable(error: OSError) -> None:
-        results.append(_lint.Result(error.filename, error=error.strerror or ""))
+        results.append(lint.Result(error.filename, error=error.strerror or ""))
 
     try:
         finder = Finder(Path(job.project), exclude, unreadable)
@@ -147,10 +148,10 @@ def _run(job: _lint.Job, paths: Iterable[str], exclude: list[str], stdin_name: s
         elif finder.is_excluded(absolute):
             continue
         elif path == "-":
-            results.append(_lint.lint_stream(job, stdin_name, sys.stdin.buffer))
+            results.append(lint.lint_stream(job, stdin_name, sys.stdin.buffer))
         else:
             targets[str(absolute)] = os.path.normpath(path), True
-    work = _lint.lint_files(job, list(targets.values()))
+    work = lint.lint_files(job, list(targets.values()))
     is_quiet = len(targets) < 50 or not sys.stderr.isatty()
     with click.progressbar(
         work, len(targets), "Linting", hidden=is_quiet, show_pos=True, file=sys.stderr

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from cmdguard import _places
+from cmdguard._analysis.facts.disk import work_tree
 from cmdguard._cli.common import Failure, json_option, policy_option, say, say_json
-from cmdguard._facts.disk import work_tree
+from cmdguard._core import places
 from cmdguard._policy import load
 from cmdguard._policy.layers import BUILT_IN, Layers, assemble
 from cmdguard._policy.loosenings import loosenings
@@ -22,7 +22,7 @@ from cmdguard._policy.sources import Source, sources, trust_record, user_policy
 def init(user: bool) -> None:
     """Write a commented policy file for this project."""
     project = work_tree(os.getcwd()) or os.getcwd()
-    path = Path(user_policy(os.environ) if user else os.path.join(project, _places.PROJECT_POLICY))
+    path = Path(user_policy(os.environ) if user else os.path.join(project, places.PROJECT_POLICY))
     if os.path.lexists(path):
         raise Failure(f"{path} exists already, and was left as it is.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,7 +36,7 @@ def trust(revoke: bool) -> None:
     """Let this project's policy loosen the rules, until the file changes."""
     files = [source for source in sources(os.getcwd(), os.environ) if source.layer == "project"]
     if not files:
-        raise Failure(f"This project has no {_places.PROJECT_POLICY}. `cmdguard init` writes one.")
+        raise Failure(f"This project has no {places.PROJECT_POLICY}. `cmdguard init` writes one.")
     if not revoke:
         assemble([source._replace(trusted=True) for source in sources(os.getcwd(), os.environ)])
     for source in files:
@@ -45,7 +45,7 @@ def trust(revoke: bool) -> None:
             Path(record).unlink(missing_ok=True)
             say(f"No longer trusting {source.path}")
             continue
-        _places.write_private(record, source.content)
+        places.write_private(record, source.content)
         say(f"Trusting {source.path} as it is now.")
         below = [other for other in sources(os.getcwd(), os.environ) if other.layer != "project"]
         for change in loosenings(

@@ -8,14 +8,14 @@ from typing import Any
 import click
 
 from cmdguard import _policy
+from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._cli.common import Failure, coloured, json_option, policy_option, say, say_json
-from cmdguard._facts.disk import disk_facts
-from cmdguard._guard import judge
+from cmdguard._core.schema import SchemaError
+from cmdguard._core.text import excerpt, printable
 from cmdguard._library import action_in
+from cmdguard._policy.judge import judge
 from cmdguard._policy.layers import BUILT_IN, Layers, assemble, pack_of
 from cmdguard._policy.sources import sources
-from cmdguard._schema import SchemaError
-from cmdguard._text import excerpt, printable
 
 _PLACEHOLDERS = {
     "{path}": "PATH",

@@ -13,9 +13,9 @@ from datetime import UTC, datetime, timedelta
 import click
 
 from cmdguard import _policy
+from cmdguard._agent.audit.reading import Record, moment, records, replayed, subject
 from cmdguard._cli.common import Failure, coloured, json_option, policy_option, say, say_findings, say_json
-from cmdguard._text import excerpt, printable
-from cmdguard._trace import Record, moment, records, replayed, subject
+from cmdguard._core.text import excerpt, printable
 
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _USUAL = ("passed", "stopped")

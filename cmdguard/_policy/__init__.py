@@ -5,12 +5,12 @@ from __future__ import annotations
 import marshal
 import os
 
-from cmdguard import _places
+from cmdguard._analysis.programs import Grammars
+from cmdguard._core import places
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import matches
 from cmdguard._policy.cache import PREFIX, remembered
 from cmdguard._policy.sources import PolicyError, Source, sources
-from cmdguard._programs import Grammars
-from cmdguard._record import TYPE_CHECKING
-from cmdguard._wildcards import matches
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -87,8 +87,8 @@ def load(project: str, environ: Mapping[str, str], file: str | None = None) -> P
         # The user can write to their own cache, so the floor's is kept where only its owner can.
         path = os.path.splitext(layers[0].path)[0] + ".cache"
         floor = Policy(_compiled(path, layers[:1], floor=True), environ)
-    name = _places.digest(_places.PACKAGE, *(source.path for source in layers))[:16]
-    data = _compiled(os.path.join(_places.cache_dir(environ), PREFIX + name), layers, floor=False)
+    name = places.digest(places.PACKAGE, *(source.path for source in layers))[:16]
+    data = _compiled(os.path.join(places.cache_dir(environ), PREFIX + name), layers, floor=False)
     if floor and floor.on_error:
         data["on_error"] = floor.on_error
     return Policy(data, environ, floor if floor and floor.rule_ids else None)

@@ -7,8 +7,8 @@ import marshal
 import os
 import sys
 
-from cmdguard import _places
-from cmdguard._record import TYPE_CHECKING
+from cmdguard._core import places
+from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -34,7 +34,7 @@ def remembered(path: str, inputs: Any, build: Callable[[], dict[str, Any]], mode
     data = build()
     body = marshal.dumps((key, data))
     try:
-        _places.write_private(path, _checksum(body) + body, mode)
+        places.write_private(path, _checksum(body) + body, mode)
         _forget_oldest(os.path.dirname(path))
     except OSError:
         pass
@@ -54,8 +54,8 @@ def _checksum(body: bytes | memoryview) -> bytes:
 
 def _installation() -> list[tuple[str, int, int]]:
     """The state of each shipped file that goes into a compiled policy, the compilers among them."""
-    folders = [_places.shipped("grammars"), _places.shipped("rules")]
-    folders += [f"{_places.PACKAGE}/_policy", f"{_places.PACKAGE}/_programs"]
+    folders = [places.shipped("grammars"), places.shipped("rules")]
+    folders += [f"{places.PACKAGE}/_policy", f"{places.PACKAGE}/_analysis/programs"]
     return sorted(
         (entry.path, entry.stat().st_mtime_ns, entry.stat().st_size)
         for folder in folders

@@ -5,10 +5,10 @@ from __future__ import annotations
 import marshal
 from typing import Any
 
-from cmdguard._model import STRICTNESS
+from cmdguard._analysis.programs import Grammars
+from cmdguard._core.model import STRICTNESS
 from cmdguard._policy.layers import BUILT_IN, Layers
 from cmdguard._policy.patterns import compile_patterns, with_contents
-from cmdguard._programs import Grammars
 
 
 def compile_policy(layers: Layers, *, floor: bool) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from cmdguard._model import ACTS_ON_LINKS, UNKNOWN_NAME, File
-from cmdguard._record import TYPE_CHECKING
+from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, File
+from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from typing import Any

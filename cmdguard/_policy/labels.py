@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 
-from cmdguard._facts import ANY_DEPTH
-from cmdguard._model import UNKNOWN_NAME
+from cmdguard._analysis.facts import ANY_DEPTH
+from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import ancestry, escape, is_within
 from cmdguard._policy.patterns import ANYWHERE, Anchors
-from cmdguard._record import TYPE_CHECKING
-from cmdguard._wildcards import ancestry, escape, is_within
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._facts import Facts
-    from cmdguard._model import Action
+    from cmdguard._analysis.facts import Facts
+    from cmdguard._core.model import Action
     from cmdguard._policy import Policy
 
 _REMOTE_HOMES = ("/home/user", "/root")

@@ -7,14 +7,14 @@ import re
 import tomllib
 from typing import Any
 
-from cmdguard import _places
-from cmdguard._model import STRICTNESS
+from cmdguard._analysis.programs import Grammars
+from cmdguard._analysis.programs.compiler import compile_grammars
+from cmdguard._core import places
+from cmdguard._core.model import STRICTNESS
+from cmdguard._core.schema import SchemaError, one_of, table
 from cmdguard._policy import schema
 from cmdguard._policy.patterns import compile_patterns
 from cmdguard._policy.sources import PolicyError, Source
-from cmdguard._programs import Grammars
-from cmdguard._programs.compiler import compile_grammars
-from cmdguard._schema import SchemaError, one_of, table
 
 BUILT_IN = "built-in"
 _SAVED_ODDLY = {
@@ -203,9 +203,9 @@ def _listed(value: object) -> list[object]:
 
 def _shipped(folder: str) -> list[tuple[str, dict[str, Any]]]:
     files = []
-    for name in sorted(os.listdir(_places.shipped(folder))):
+    for name in sorted(os.listdir(places.shipped(folder))):
         if name.endswith(".toml"):
-            with open(os.path.join(_places.shipped(folder), name), "rb") as file:
+            with open(os.path.join(places.shipped(folder), name), "rb") as file:
                 files.append((name.removesuffix(".toml"), tomllib.load(file)))
     return files
 

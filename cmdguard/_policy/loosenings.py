@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from cmdguard._model import STRICTNESS
+from cmdguard._core.model import STRICTNESS
 from cmdguard._policy.layers import Layers
 from cmdguard._policy.schema import SETTINGS
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from cmdguard._facts import Unavailable
-from cmdguard._model import UNKNOWN_NAME, Command, File, Finding, Flow, Operation
-from cmdguard._record import TYPE_CHECKING
-from cmdguard._wildcards import ancestry, matches, matches_sequence
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._core.model import UNKNOWN_NAME, Command, File, Finding, Flow, Operation
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import ancestry, matches, matches_sequence
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
-    from cmdguard._facts import Facts
-    from cmdguard._model import Action, Effect, Site
+    from cmdguard._analysis.facts import Facts
+    from cmdguard._core.model import Action, Effect, Site
     from cmdguard._policy import Policy
     from cmdguard._policy.files import Reach
     from cmdguard._policy.labels import Labels

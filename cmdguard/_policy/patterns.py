@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from cmdguard import _places
-from cmdguard._record import TYPE_CHECKING
-from cmdguard._wildcards import is_pattern, matches_sequence
+from cmdguard._core import places
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import is_pattern, matches_sequence
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -33,7 +33,7 @@ def _without_braces(pattern: str) -> list[str]:
         return [pattern]
     endings = _without_braces(tail)
     if len(endings) > 1_000:
-        from cmdguard._schema import SchemaError
+        from cmdguard._core.schema import SchemaError
 
         raise SchemaError("", f"the braces of {pattern!r} make too many patterns")
     return [head + choice + ending for choice in choices.split(",") for ending in endings]
@@ -43,7 +43,7 @@ def _compile(pattern: str) -> Pattern:
     text = pattern.removeprefix("!")
     first, *rest = text.rstrip("/").split("/")
     if text.replace("\\", "/") != text or ".." in (first, *rest):
-        from cmdguard._schema import SchemaError
+        from cmdguard._core.schema import SchemaError
 
         raise SchemaError("", f"the path {pattern!r} must have forward slashes, and no `..`", pattern)
     if first in ("", "~", ".", ANYWHERE) or first.startswith("$"):
@@ -71,7 +71,7 @@ class Anchors:
 
     def folders(self, anchor: str) -> tuple[str, ...]:
         if anchor == "$CMDGUARD":
-            return (_places.PACKAGE, _places.shipped("rules"), _places.shipped("grammars"))
+            return (places.PACKAGE, places.shipped("rules"), places.shipped("grammars"))
         if anchor[0] == "$":
             folder = self._environ.get(anchor[1:], "").rstrip("/")
             return (folder,) if folder.startswith("/") else ()

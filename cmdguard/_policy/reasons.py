@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from cmdguard._model import Finding
-from cmdguard._record import TYPE_CHECKING
-from cmdguard._text import excerpt
+from cmdguard._core.model import Finding
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.text import excerpt
 
 if TYPE_CHECKING:
     from typing import Any
 
-    from cmdguard._model import Action, Decision, Effect, Site
+    from cmdguard._core.model import Action, Decision, Effect, Site
 
 _MAX_STEPS_NAMED = 6
 _MAX_REASONS = 3

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from cmdguard._model import FILE_OPS, OPAQUE_CAUSES
+from cmdguard._core.model import FILE_OPS, OPAQUE_CAUSES
+from cmdguard._core.schema import SchemaError, one_of, strings, table
 from cmdguard._policy.patterns import COMPUTED_LABELS
-from cmdguard._schema import SchemaError, one_of, strings, table
 
 VERSION = 1
 SETTINGS = {

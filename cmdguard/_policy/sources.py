@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import stat
 
-from cmdguard import _places
-from cmdguard._record import TYPE_CHECKING, NamedTuple
-from cmdguard._wildcards import ancestry
+from cmdguard._core import places
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.wildcards import ancestry
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -27,14 +27,16 @@ class Source(NamedTuple):
 
 
 def sources(project: str, environ: Mapping[str, str], file: str | None = None) -> list[Source]:
-    places = [("managed", _places.MANAGED_POLICY)]
+    candidates = [("managed", places.MANAGED_POLICY)]
     if file is None:
-        places.append(("user", user_policy(environ)))
-        places += [("project", os.path.join(folder, _places.PROJECT_POLICY)) for folder in _folders(project)]
+        candidates.append(("user", user_policy(environ)))
+        candidates += [
+            ("project", os.path.join(folder, places.PROJECT_POLICY)) for folder in _folders(project)
+        ]
     else:
-        places.append(("given", os.path.abspath(file)))
+        candidates.append(("given", os.path.abspath(file)))
     found = []
-    for layer, path in places:
+    for layer, path in candidates:
         content = _read(path)
         if content is not None:
             found.append(
@@ -46,12 +48,12 @@ def sources(project: str, environ: Mapping[str, str], file: str | None = None) -
 
 
 def user_policy(environ: Mapping[str, str]) -> str:
-    return os.path.join(_places.config_dir(environ), "policy.toml")
+    return os.path.join(places.config_dir(environ), "policy.toml")
 
 
 def trust_record(path: str, environ: Mapping[str, str]) -> str:
     """Where a copy of the contents that the user trusts is kept."""
-    return os.path.join(_places.state_dir(environ), "trusted-v1", _places.digest(os.path.realpath(path)))
+    return os.path.join(places.state_dir(environ), "trusted-v1", places.digest(os.path.realpath(path)))
 
 
 def _trusted(path: str, environ: Mapping[str, str]) -> bytes | None:

@@ -1,0 +1,1 @@
+"""All that happens around one call of an agent."""

@@ -1,0 +1,1 @@
+"""The audit log. docs/audit.md describes its format."""

@@ -1,0 +1,89 @@
+"""Reading the audit log, and judging its calls again."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from cmdguard._agent.audit import writing
+from cmdguard._analysis.facts import Facts, nothing
+from cmdguard._core.model import Action, Decision
+from cmdguard._policy import Policy
+from cmdguard._policy.judge import judge
+
+Record = dict[str, Any]
+
+_TEXTS = ("time", "host", "session", "cwd", "command", "verdict", "outcome")
+_OPTIONAL: dict[str, type] = {
+    **dict.fromkeys(("id", "key", "project", "home", "patch", "dialect", "error", "rewritten"), str),
+    **dict.fromkeys(("files", "findings", "gaps", "facts"), list),
+    "env": dict,
+}
+
+
+def records(environ: Mapping[str, str], warn: Callable[[str], None]) -> Iterator[Record]:
+    """The decisions, oldest first, without those that `doctor` provoked."""
+    for path in filter(os.path.isfile, writing.log_files(environ)):
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    record = _checked(json.loads(line)) if line.strip() else None
+                except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+                    problem = error if isinstance(error, _Newer) else "it is torn or damaged"
+                    warn(f"skipped line {number} of {path}: {problem}")
+                    continue
+                if record and not record.get("probe"):
+                    yield record
+
+
+class _Newer(ValueError):
+    pass
+
+
+def _checked(record: Record) -> Record:
+    if record["version"] > writing.VERSION:
+        raise _Newer(f"it has version {record['version']}, which needs a newer cmdguard")
+    texts = [*(record[key] for key in _TEXTS), *record["rules"], *record.get("gaps", ())]
+    texts += [finding[key] for finding in record.get("findings", ()) for key in ("rule", "verdict", "reason")]
+    texts += [text for op, path in record.get("files", ()) for text in (op, path)]
+    wrong = [key for key, kind in _OPTIONAL.items() if not isinstance(record.get(key, kind()), kind)]
+    if wrong or not all(isinstance(text, str) for text in texts) or moment(record).tzinfo is None:
+        raise ValueError
+    dict(_frozen(record.get("facts", [])))  # Raises unless they are pairs.
+    return record
+
+
+def moment(record: Record) -> datetime:
+    return datetime.fromisoformat(record["time"])
+
+
+def subject(record: Record) -> str:
+    """The command, or what a file tool was to change."""
+    changes = [f"{op} {path}" for op, path in record.get("files", ())]
+    return str(record["command"] or ", ".join(changes) or record.get("patch") or record.get("error", ""))
+
+
+def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
+    """The decision on the recorded facts, and whether it had all that it asked for."""
+    recorded = dict(_frozen(record.get("facts", [])))
+    facts = Facts(lambda question: recorded.get(question, nothing(question)))
+    action = Action(
+        record["command"],
+        record["cwd"],
+        record.get("project", ""),
+        record.get("home", ""),
+        tuple(record.get("env", {}).items()),
+        _frozen(record.get("files", [])),
+        record.get("patch", ""),
+        record.get("dialect", "bash"),
+    )
+    decision = judge(action, policy, facts)
+    guessed = [q for q in facts.answers if q not in recorded and q[0] not in ("resolve", "work_trees")]
+    return decision, not (guessed or record.get("truncated") or record.get("facts_incomplete"))
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

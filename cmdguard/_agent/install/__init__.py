@@ -1,0 +1,61 @@
+"""Registering the hook with a host, and taking it out again."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from cmdguard._agent.install.command import launcher_path, launcher_text, registered_command
+from cmdguard._agent.install.hosts import HOSTS, Host, Machine
+from cmdguard._agent.install.settings import Settings, SettingsError
+
+__all__ = [
+    "HOSTS",
+    "Host",
+    "Machine",
+    "Settings",
+    "SettingsError",
+    "delete",
+    "registered_command",
+    "write",
+    "write_launcher",
+]
+
+
+def write_launcher(environ: Mapping[str, str]) -> None:
+    """Point the registered commands of the user whose environment this is at this installation."""
+    path, text = launcher_path(environ), launcher_text()
+    if not path.exists() or os.fsdecode(path.read_bytes()) != text:
+        write(path, text)
+
+
+def write(path: Path, text: str) -> None:
+    """Replace a file at once. A link to it stays a link, and it keeps its mode and owner."""
+    path = Path(os.path.realpath(path))
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cmdguard-") as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as file:
+            file.write(text.encode(errors="surrogateescape"))
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+            with suppress(PermissionError):
+                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+        draft.replace(path)
+
+
+def delete(path: Path, within: Path) -> None:
+    """Remove a file, and the folders below `within` that only held it."""
+    path.unlink()
+    with suppress(OSError):
+        for folder in path.relative_to(within).parents[:-1]:
+            (within / folder).rmdir()

@@ -1,0 +1,96 @@
+"""Events sent through a registered command, as its host would send them."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from cmdguard._agent.install.checks import Check
+from cmdguard._agent.install.hosts import TIMEOUT_SECONDS, Host, Machine
+
+SLOW_SECONDS = 1.0
+_FAILURE = "This call was blocked unchecked"
+
+
+def probe(host: Host, command: str, machine: Machine, *, enforcing: bool, closed: bool) -> Iterator[Check]:
+    """`enforcing` and `closed` are the policy's word on forbidden commands and on bad events."""
+    project = str(machine.project)
+    # The first may have to compile the rules, so it is the second that is timed.
+    for name, event, blocks in (
+        ("forbidden", json.dumps(_event(host, "rm -rf /", project)), enforcing),
+        ("allowed", json.dumps(_event(host, "git status", project)), False),
+        ("malformed", '{"tool_input": ', closed and enforcing),
+        ("empty", "", closed and enforcing),
+    ):
+        started = time.perf_counter()
+        status, stdout, stderr = _send(command, event, machine)
+        seconds = time.perf_counter() - started
+        reason = stderr.strip().rpartition("\n")[2]
+        fix = f"Run `cmdguard install --host {host.name}` again, in the same scope."
+        if status in (126, 127) or reason.startswith(_FAILURE):
+            yield Check("dead-path", "error", f"The registered command does not run: {stderr.strip()}", fix)
+            return
+        if status is None:
+            yield Check("slow", "error", f"The {name} event had no answer in {TIMEOUT_SECONDS} s.", fix)
+            return
+        passed, blocked = status == 0 and stdout.strip() in ("", "{}"), status == 2 and bool(reason)
+        outcome = (
+            "passed" if passed else "was blocked" if blocked else f"got no valid answer (status {status})"
+        )
+        message = f"The {name} event {outcome} ({seconds * 1000:.0f} ms)."
+        if blocked if name != "allowed" else passed:
+            yield Check(name, "ok", message)
+        elif passed and not blocks:
+            yield Check(name, "warning", message, "To stop it, take `mode` or `on_error` out of the policy.")
+        else:
+            yield Check(name, "error", f"{message} {stderr.strip()}".strip(), f"Check the policy. {fix}")
+        if name == "allowed" and seconds > SLOW_SECONDS:
+            fix = f"Check that cmdguard's cache can be written, and what else the entry runs. {fix}"
+            yield Check("slow", "warning", f"The hook adds {seconds:.1f} s to every call.", fix)
+
+
+def _send(command: str, event: str, machine: Machine) -> tuple[int | None, str, str]:
+    folders = {
+        f"{name}_PROJECT_DIR": str(machine.project) for name in ("DEVIN", "CLAUDE", "GEMINI", "COPILOT")
+    }
+    with subprocess.Popen(
+        ["/bin/sh", "-c", command],
+        cwd=machine.project,
+        env={**machine.environ, **folders, "CMDGUARD_PROBE": "1"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        errors="replace",
+        start_new_session=True,
+    ) as hook:
+        try:
+            stdout, stderr = hook.communicate(event, timeout=TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(hook.pid, signal.SIGKILL)
+            return None, "", ""
+    return hook.returncode, stdout, stderr
+
+
+def _event(host: Host, command: str, project: str) -> dict[str, Any]:
+    arguments = {"command": command}
+    call = {
+        "hook_event_name": host.events,
+        "tool_name": host.tools.partition(" ")[0],
+        "tool_input": arguments,
+    }
+    events: dict[str, dict[str, Any]] = {
+        "devin": call,
+        "claude": call | {"cwd": project, "permission_mode": "default"},
+        "codex": call | {"cwd": project, "turn_id": "doctor"},
+        "gemini": call | {"cwd": project},
+        "copilot": {"toolName": "bash", "toolArgs": arguments, "cwd": project},
+        "cursor": call | {"workspace_roots": [project]},
+        "windsurf": {"agent_action_name": "pre_run_command", "tool_info": {"command_line": command}},
+        "opencode": {"input": {"tool": "bash"}, "output": {"args": arguments}, "directory": project},
+    }
+    return events[host.name]

@@ -1,0 +1,141 @@
+"""From a path as a program is told it to the targets that rules judge."""
+
+from __future__ import annotations
+
+import os
+
+from cmdguard._analysis.bash.state import ABSENT
+from cmdguard._analysis.programs.invocation import absolute
+from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, Access, File, Site, Target
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import Piece, Value, compact, literal, origins_of, shown, unknown, unknown_name
+from cmdguard._core.wildcards import escape, is_within
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from cmdguard._analysis.bash.world import World
+
+_NOT_THE_AGENTS = frozenset(("script", "override"))
+_WRITES = ("overwrite", "append", "edit")
+_MAX_PATH = 4096
+
+
+def touch(world: World, access: Access, site: Site) -> None:
+    path, search = access.path, ()
+    if not path:
+        return
+    if (listing := path[0].listing) is not None:
+        path, search = listing.root, listing.filter
+        if access.path[1:]:
+            # `"$found"/build` is no longer what the search selected, only something below its root.
+            path, search = path + literal("/") + unknown_name(shown(access.path[:1])) + access.path[1:], ()
+    if search and access.op in ("delete", "shred", "move", "permissions"):
+        from cmdguard._analysis.facts.filters import whole_extent
+
+        if extent := whole_extent(search, recursive=access.extent != "entry" and access.op != "permissions"):
+            access, search = access._replace(extent=extent), ()
+
+    world.analysis.spend(0 if access.op == "read" else 3)  # For matching it against the rules.
+    for target in _targets(world, access, path, search):
+        if access.op in ("delete", "shred") and target.machine == "local":
+            for former in _moved_there(world, target):
+                is_folder = world.analysis.disk.facts.kind(former) == "folder" and target.extent != "entry"
+                moved = Target(former, "tree" if is_folder else "entry")
+                world.emit(File(access.op, moved, "moved", "", ""), site)
+        if target.path != UNKNOWN_NAME or not origins_of(path) & {*_NOT_THE_AGENTS, "unassigned"}:
+            for op, detail in _meanings(world, access, target):
+                world.emit(File(op, target, detail, "", ""), site)
+    if access.op == "delete" and access.extent != "entry" and not search:
+        _suppose_empty(world, access, access.path, site)
+    if access.op in _WRITES and not search and not world.doubt:
+        if (place := absolute((), path)) and (access.op != "edit" or access.content):
+            content = unknown(place) if access.content is None else access.content
+            world.analysis.disk.write(
+                place, content, append=access.op == "append", certain=not world.scope.branches
+            )
+
+
+def _moved_there(world: World, target: Target) -> list[str]:
+    """What `mv` has put at or below the target is still on the disk under its old name."""
+    disk = world.analysis.disk
+    former = disk.former_path(target.path, follow=target.follow, link=False) if not target.pattern else None
+    below = disk.moved_into(target.path) if target.extent != "entry" and not target.filter else []
+    return [former, *below] if former else below
+
+
+def _meanings(world: World, access: Access, target: Target) -> list[tuple[str, str]]:
+    """What a write amounts to can hang on what is written, and on what the command has found out."""
+    if access.op == "overwrite" and access.content is not None:
+        if all(binding.value == literal(target.path) for binding in world.state.options(ABSENT)):
+            return [("overwrite", "new")]
+        if not access.content:
+            return [("overwrite", "empty")]
+        if "committed" in origins_of(access.content):  # git show HEAD:file > file
+            return [("overwrite", ""), ("discard", "file")]
+    return [(access.op, access.detail)]
+
+
+def _suppose_empty(world: World, access: Access, path: Value, site: Site) -> None:
+    """`rm -rf "$X/"*` is `rm -rf /*` if X is empty. Each variable may be, and so may all of them."""
+    suspects = [piece for piece in path if piece.may_be_empty and not piece.origins & _NOT_THE_AGENTS]
+    if not world.analysis.is_lint:
+        suspects += [piece for piece in path if piece.may_be_empty and _is_never_set(piece)]
+    for gone in [[piece] for piece in suspects[:8]] + [suspects] * (len(suspects) > 1):
+        rest = compact(piece for piece in path if piece not in gone)
+        # A value that we know unless something failed, as for $TMPDIR, counts only where all would be lost.
+        # So does a variable that a followed script leaves to its environment.
+        is_unlikely = gone[0].kind == "text" or any(map(_is_never_set, gone))
+        if not rest or (is_unlikely and shown(rest).strip("/*.")):
+            continue
+        if rest[0].kind in ("text", "glob") and not rest[0].text.startswith("/"):
+            rest = world.cwd + literal("/") + rest
+        for target in _targets(world, access, rest, ()):
+            world.emit(File("delete", target, "", "empty-variable", gone[0].text), site)
+
+
+def _is_never_set(piece: Piece) -> bool:
+    return piece.origins == {"script", "environment"} and piece.text.strip("$()").isidentifier()
+
+
+def _targets(world: World, access: Access, path: Value, search: tuple[Any, ...]) -> list[Target]:
+    machine, disk = world.scope.machine, world.analysis.disk
+    written = _spelled(path)[:_MAX_PATH]
+    for inside, outside in sorted(world.scope.mounts, reverse=True):
+        if is_within(_normal(written), inside):
+            below = _normal(written)[len(inside) :]
+            kind = path[-1].kind if path[-1].kind == "glob" else "text"
+            path = compact((*outside, Piece(kind, below)))
+            written, machine = _spelled(path), "local"
+            break
+    follow = access.op not in ACTS_ON_LINKS or written.endswith(("/", "/.")) or access.extent == "contents"
+    follow &= access.detail != "link"  # `ln -sf` replaces a link, and leaves what it led to.
+    place, extent, pattern = _normal(written), access.extent, ""
+    if any(piece.kind == "glob" for piece in path):
+        pattern = _normal("".join(p.text if p.kind == "glob" else escape(_spelled((p,))) for p in path))
+        pattern += "/" * written.endswith("/")
+        while extent != "entry" and not search and os.path.basename(place) in ("*", "**"):
+            place, extent, follow = os.path.dirname(place), "contents", True
+    places = [place]
+    if machine == "local" and place.startswith("/") and not pattern:
+        if "/../" in written + "/":
+            # `..` leads out of the folder that a link points to, not back to where the link is.
+            head, _, tail = (written + "/").rpartition("/../")
+            places.append(_normal(f"{disk.facts.resolve(head + '/..')}/{tail}"))
+        if former := disk.former_path(place, follow=follow, link=True):
+            places.append(former)
+    return [Target(each, extent, pattern, search, follow, machine) for each in dict.fromkeys(places)]
+
+
+def _spelled(path: Value) -> str:
+    text = "".join([piece.text if piece.kind in ("text", "glob") else UNKNOWN_NAME for piece in path])
+    while UNKNOWN_NAME * 2 in text:
+        text = text.replace(UNKNOWN_NAME * 2, UNKNOWN_NAME)
+    return text
+
+
+def _normal(path: str) -> str:
+    if path.startswith("/"):
+        return os.path.normpath("/" + path.lstrip("/"))
+    normal = os.path.normpath(path)
+    return normal if normal.startswith(UNKNOWN_NAME) or UNKNOWN_NAME not in path else UNKNOWN_NAME

@@ -1,0 +1,189 @@
+"""One way that a command may go.
+
+After a branch a variable may hold any of a few values. Expansion still deals with one value at a time: at
+each fork it takes the branch that its world is told to, and the command is run again for every other.
+"""
+
+from __future__ import annotations
+
+from cmdguard._analysis.bash.state import (
+    ATTRIBUTE,
+    CWD,
+    EXPORT_ALL,
+    INHERITED,
+    NEVER,
+    OUTPUT,
+    Binding,
+    Outcome,
+    State,
+    combine,
+    merge,
+    widened,
+)
+from cmdguard._core.model import Access, Effect, File, Site
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import Value, compact, derived, of_a_script, shown, unknown
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from cmdguard._analysis.bash.scope import Analysis, Scope
+
+MAX_WORLDS = 64
+_SCRIPT = frozenset(("script",))
+
+
+class Abort(Exception):
+    """The shell exits in the middle of an expansion, as for `${unset:?}`."""
+
+
+class World:
+    def __init__(self, analysis: Analysis, state: State, scope: Scope, decisions: list[int] | None) -> None:
+        """With `decisions` None, the world is not run again, so it cannot fork."""
+        self.analysis, self.state, self.scope = analysis, state, scope
+        self.doubt = scope.doubt
+        self.shared_stdin = scope.stdin  # Before the command's own redirects.
+        self.trail: list[tuple[int, int]] = []
+        self._suppositions: dict[str, bool] = {}
+        self._forked: dict[str, tuple[Binding, ...]] = {}
+        self.forked: set[str] = set()
+        self.captures: dict[object, tuple[Value, int]] = {}  # Shared by the worlds of one command.
+        self._captured = 0
+        self._decisions = decisions
+        self._breadth = 1
+
+    def choose(self, count: int) -> int | None:
+        """Take one of several branches; None once there are too many to try."""
+        if self._decisions is None or self._breadth * count > MAX_WORLDS:
+            return None
+        self._breadth *= count
+        taken = self._decisions[len(self.trail)] if len(self.trail) < len(self._decisions) else 0
+        self.trail.append((taken, count))
+        return taken
+
+    def once(self, capture: Callable[[], Value]) -> Value:
+        """Worlds that have not yet parted share a substitution's output, or nesting would be exponential."""
+        self._captured += 1
+        key, state, upsets = (self._captured, *self.trail), self.state, self.analysis.upsets
+        if key in self.captures:
+            self.analysis.upsets += self.captures[key][1]
+            return self.captures[key][0]
+        output = capture()
+        if self.state is state and len(self.trail) == len(key) - 1:
+            self.captures[key] = output, min(self.analysis.upsets - upsets, 1)
+        return output
+
+    def supposes(self, question: str) -> bool:
+        """Yes in one world and no in another, but the same throughout each."""
+        if question not in self._suppositions:
+            self._suppositions[question] = self.choose(2) == 1
+        return self._suppositions[question]
+
+    def attribute(self, name: str) -> str:
+        return shown(self.binding(ATTRIBUTE + name).value)
+
+    def referent(self, name: str) -> str:
+        """The variable that a name stands for: another, after `declare -n`."""
+        attribute = self.attribute(name)
+        return attribute[1:] if attribute.startswith("&") else name
+
+    def binding(self, name: str) -> Binding:
+        options = self.state.options(name)
+        if len(options) == 1:
+            return options[0]
+        outer = self.scope.outer
+        self._forked[name] = options
+        if outer and (outer.state.options(name) is options or outer._forked.get(name) is options):
+            chosen = outer.binding(name)
+            if chosen in options:
+                self.state, self.doubt = self.state.bind(name, chosen), self.doubt or outer.doubt
+                return chosen
+        index = self.choose(len(options))
+        chosen = widened(name, options) if index is None else options[index]
+        if chosen.doubt and not all(binding.doubt for binding in options):
+            self.doubt = self.doubt or chosen.doubt
+        self.state = self.state.bind(name, chosen)
+        return chosen
+
+    @property
+    def cwd(self) -> Value:
+        return self.binding(CWD).value
+
+    def recalled(self, binding: Binding) -> tuple[Value, ...]:
+        """A binding's items. What a sourced script left unknown is, in the agent's own text, the agent's."""
+        items = binding.items or ()
+        if self.scope.followed:
+            return tuple(map(self.fresh, items)) if binding.wide else items
+        return tuple(
+            type(item)([p._replace(origins=p.origins - _SCRIPT) if p.origins else p for p in item])
+            for item in items
+        )
+
+    def fresh(self, value: Value) -> Value:
+        """Mark the unknowns that followed code makes for itself."""
+        return of_a_script(value) if self.scope.followed else value
+
+    def unknown(self, source: str, may_be_empty: bool = True) -> Value:
+        return self.fresh(unknown(source, may_be_empty=may_be_empty))
+
+    def assign(self, name: str, items: tuple[Value, ...] | None, export: bool | None = None) -> None:
+        if attribute := self.attribute(name):
+            name = self.referent(name)
+            attribute = self.attribute(name)
+        if attribute == "converted" and items:
+            items = tuple(self.fresh(derived(f"${name}", item)) for item in items)
+        if export is None and not self.state.is_on(EXPORT_ALL):
+            exports = sorted({b.exported and b is not INHERITED for b in self.state.options(name)})
+        else:
+            exports = [export is not False]
+        options = tuple([Binding(items, exported, self.doubt, False, None) for exported in exports])
+        state = self.state.updated({name: options})
+        # A variable may be read-only on some paths only, so the refused value is judged as well.
+        self.state = merge(self.state, state) or state if attribute == "readonly" else state
+
+    def print(self, value: Value) -> None:
+        if self.scope.capturing and value:
+            before = self.state.options(OUTPUT)
+            self.analysis.spend(sum(len(binding.value) for binding in before) // 64)
+            after = tuple(Binding((compact(binding.value + value),)) for binding in before)
+            self.state = self.state.updated({OUTPUT: (widened(OUTPUT, after),) if before[0].wide else after})
+
+    def emit(self, effect: Effect, site: Site) -> None:
+        """All but a recursive delete is judged on the supposition that each `cd` works."""
+        if not self.doubt:
+            self.analysis.effects.append((effect, site))
+        elif isinstance(effect, File) and effect.op == "delete" and not effect.assuming:
+            self.analysis.effects.append((effect._replace(assuming="failed-cd", culprit=self.doubt), site))
+
+    def touch(self, access: Access, site: Site) -> None:
+        from cmdguard._analysis.bash.targets import touch
+
+        touch(self, access, site)
+
+    def succeed(self) -> Outcome:
+        return Outcome(self.state, None)
+
+    def finish(self) -> Outcome:
+        return Outcome(self.state, self.state)
+
+
+def in_each_world(analysis: Analysis, state: State, scope: Scope, act: Callable[[World], Outcome]) -> Outcome:
+    outcomes = []
+    decisions: list[int] = []
+    captures: dict[object, tuple[Value, int]] = {}
+    while True:
+        analysis.spend(1)
+        world = World(analysis, state, scope, decisions)
+        world.captures = captures
+        try:
+            outcomes.append(act(world))
+        except Abort:
+            scope.exits.append(Outcome(None, world.state))
+            outcomes.append(NEVER)
+        trail = world.trail
+        while trail and trail[-1][0] + 1 == trail[-1][1]:
+            trail.pop()
+        if not trail:
+            return outcomes[0] if len(outcomes) == 1 else combine(outcomes)
+        decisions = [taken for taken, _ in trail]
+        decisions[-1] += 1

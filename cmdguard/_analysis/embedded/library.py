@@ -1,0 +1,341 @@
+"""The library functions in `names.py` that take a step."""
+
+from __future__ import annotations
+
+import re
+
+from cmdguard._analysis.embedded import Context, Found, Step
+from cmdguard._analysis.embedded.pure import Call, Values
+from cmdguard._analysis.embedded.terms import (
+    FOREIGN,
+    NOTHING,
+    READ,
+    SKIPPED,
+    Term,
+    blurred,
+    concatenate,
+    join_paths,
+    split_path,
+    spread,
+    vague,
+)
+from cmdguard._analysis.embedded.urls import host_of, is_local
+from cmdguard._core.model import Access, Flow, Operation, Run
+from cmdguard._core.values import (
+    Piece,
+    Value,
+    after,
+    contents,
+    joined,
+    known,
+    known_prefix,
+    literal,
+    origins_of,
+    shown,
+)
+
+_SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh")
+_SQL_START = (
+    r"(?i)\s*(--|/\*|(alter|begin|create|delete|do|drop|explain|insert|pragma|select|set|start|truncate"
+    r"|update|use|with)\b)"
+)
+_STORE_OPERATIONS = {
+    "dropdatabase": "mongo.drop-database",
+    "dropcollection": "mongo.drop-collection",
+    "drop": "mongo.drop-collection",
+    "deletemany": "mongo.delete-all",
+    "remove": "mongo.delete-all",
+    "updatemany": "mongo.update-all",
+    "update": "mongo.update-all",
+    "flushall": "redis.flush",
+    "flushdb": "redis.flush",
+}
+
+
+class Library(Values):
+    def __init__(self, language: str, context: Context) -> None:
+        super().__init__(language, context)
+        self.found: Found = []
+        self.is_picking = False  # Under a condition on a loop's item.
+        self.exported: dict[str, Term] = {}
+        self.uses = 0  # How often a step has hung on a value.
+        self.is_cut_short = False  # One hung on a value that a limit kept from being known.
+
+    def emit(self, call: Call, step: Step) -> None:
+        self.found.append((*call.span, step))
+
+    def use(self, *values: Value) -> None:
+        self.uses += 1
+        self.is_cut_short |= SKIPPED in origins_of(*values)
+
+    def public(self, value: Value, origins: frozenset[str] = FOREIGN - {"socket"}) -> Value:
+        """A value as the rest of the analysis may see it."""
+        pieces = [
+            Piece(piece.kind, piece.text)
+            if piece.kind in ("text", "glob")
+            else Piece("unknown", piece.text, False, piece.origins & origins | {"script"})
+            for piece in (blurred(Term(value)).value if self.is_picking else value)
+        ]
+        return concatenate(tuple(pieces))
+
+    def access(self, call: Call, op: str, path: Term, extent: str = "entry", detail: str = "") -> None:
+        self.use(self.located(path.value))
+        place = self.public(self.located(path.value))
+        if op == "overwrite" and known(place) in self.files_read:
+            op = "edit"
+        if place and not call.flag("noop", "dry_run"):
+            self.emit(call, Access(op, place, extent, detail))
+
+    def delete(self, call: Call) -> None:
+        self.access(call, "delete", call.arg(0, "path"), "tree" if call.flag("recursive") else "entry")
+
+    def delete_tree(self, call: Call) -> None:
+        if call.name != "fs.rmdir" or call.flag("recursive"):
+            for path in spread([call.arg(0, "path")]):
+                self.access(call, "delete", path, "contents" if call.name == "fs.emptyDir" else "tree")
+
+    def delete_each(self, call: Call) -> None:
+        for path in call.operands():
+            self.access(call, "delete", path)
+
+    def delete_trees(self, call: Call) -> None:
+        for path in call.operands():
+            if path.name not in ("<true>", "<false>", "<number>"):
+                self.access(call, "delete", path, "contents" if call.flag("keep_root") else "tree")
+
+    def move(self, call: Call) -> None:
+        for source in spread([call.arg(0, "src")]):
+            self.access(call, "move", source, "tree")
+        self.copy(call)
+
+    def copy(self, call: Call) -> None:
+        target = call.arg(1, "dst", "target")
+        if shown(target.value).rpartition("/")[2] in ("", ".", ".."):
+            target = Term(join_paths((target.value, split_path(call.arg(0, "src").value)[1])))
+        self.access(call, "overwrite", target)
+
+    def permissions(self, call: Call) -> None:
+        mode = (known(call.arg(0).value) or "").removeprefix("0o") if "chmod" in call.name else ""
+        for path in spread([call.arg(1 if "chmod" in call.name else 2)]):
+            self.access(call, "permissions", path, "tree", mode[-3:] if mode.isdecimal() else mode)
+
+    def write(self, call: Call) -> Term:
+        appends = call.flag("append") or "a" in (known(call.option("flag", "flags", "mode").value) or "")
+        file = self.opened(call, call.arg(0), "a" if appends else "w")
+        if not call.name.endswith(("truncate", "Stream")):
+            self.write_to(call._replace(args=[file, call.arg(1, "data")]))
+        return file
+
+    def append(self, call: Call) -> None:
+        self.write_to(call._replace(args=[self.opened(call, call.arg(0), "a"), call.arg(1)]))
+
+    def open(self, call: Call) -> Term:
+        path = call.arg(0, "file")
+        if self.language == "ruby" and known_prefix(path.value).startswith(("http://", "https://")):
+            return call.result("network")
+        return self.opened(call, path, known(call.arg(1, "mode").value) or "r")
+
+    def opened(self, call: Call, path: Term, mode: str) -> Term:
+        ops = {"x": "create", "w": "overwrite", "a": "append", "+": "edit"}
+        op = next((op for letter, op in ops.items() if letter in mode.partition(":")[0]), None)
+        if op is None:
+            return self.read(call._replace(args=[path]))._replace(name="<file>")
+        count = len(self.found)
+        self.access(call, op, path)
+        return vague(name="<file>")._replace(payload=count if len(self.found) > count else None)
+
+    def write_to(self, call: Call) -> None:
+        """Add what is written to the step that opened the file."""
+        index, written = call.arg(0).payload, self.public(call.arg(1).value)
+        if index is None:
+            return
+        start, end, step = self.found[index]
+        if isinstance(step, Access) and (step.content or known(written) or origins_of(written) & FOREIGN):
+            ending = literal("\n" if call.name.endswith("puts") else "")
+            self.found[index] = (
+                start,
+                end,
+                step._replace(content=concatenate(step.content or (), written, ending)),
+            )
+
+    def perl_open(self, call: Call) -> None:
+        how = call.arg(1).value
+        prefix = known_prefix(how)
+        mode = prefix[: len(prefix) - len(prefix.lstrip("+<>|-& "))]
+        rest = call.args[2:] or [Term(after(how, len(mode)))]
+        if "&" in mode:
+            self.is_attached |= self.has_socket and call.arg(0).name == "STDIN"
+        elif "|" in mode:
+            self.system(call._replace(args=rest))
+        elif shown(how).rstrip().endswith("|"):
+            self.shell(call._replace(args=[Term(concatenate(how, literal(" cat")))]))
+        else:
+            self.opened(call, rest[0], "a" if ">>" in mode else "w" if ">" in mode else mode)
+
+    def download(self, call: Call) -> None:
+        file = self.opened(call, call.arg(1, "filename"), "w")
+        self.write_to(call._replace(args=[file, call.result("network")]))
+
+    def request(self, call: Call) -> Term:
+        sent = call.args[1 : 4 if call.name.endswith(".request") or call.name.startswith("<") else 2]
+        if self.language == "javascript":  # An object there may be the options, where a key only signs in.
+            sent = [
+                term
+                for term in sent
+                if not {"headers", "key", "cert", "ca", "agent"} & {*(term.fields or ())}
+            ]
+        sent += [call.option(key) for key in ("data", "files", "json", "content", "body")]
+        method, url = self.method_and_url(call)
+        host = host_of(url)
+        for origin in sorted(origins_of(*[term.value for term in sent])):
+            if origin.startswith(READ) and not (host and is_local(host)):
+                self.emit(call, Access("upload", literal(origin[1:])))
+        if method.upper() == "DELETE" and host and not is_local(host):
+            self.emit(call, Operation("http.delete", shown(url)))
+        return vague(
+            f"{call.name}()", name="<http>" if self.language == "javascript" else "", origin="network"
+        )
+
+    def method_and_url(self, call: Call) -> tuple[str, Value]:
+        """Of `requests.delete(url)`, `session.request("DELETE", url)` or `fetch(url, {method})`."""
+        args = call.args[call.name.startswith("<") :] or [call.option("url")]
+        if call.name.endswith(".request") and self.language == "python":
+            return shown(args[0].value), (args[1] if args[1:] else call.option("url")).value
+        method = known(call.option("method").value) or call.name.rpartition(".")[2]
+        return method, (args[0] if args[0].fields is None else call.option("url")).value
+
+    def pipe(self, call: Call) -> Term:
+        source, sink = call.arg(0), call.arg(1)
+        if "socket" in origins_of(source.value) and sink.name == "<shell>.stdin":
+            self.emit(call, Flow("socket", "execute"))
+        elif sink.name in ("<http>", "<socket>"):
+            self.request(call._replace(args=[sink, source]))
+        return sink
+
+    def start(self, call: Call, argv: list[Value], code: Value = ()) -> Term:
+        """Run a program, or shell code."""
+        self.use(code, *argv)
+        first = code or (argv[0] if argv else ())
+        program = known_prefix(first).partition(" ")[0].rpartition("/")[2]
+        streams = origins_of(code, *[call.option(key).value for key in ("stdin", "stdio", "in")])
+        if program in _SHELLS and (self.is_attached or "socket" in streams):
+            self.emit(call, Flow("socket", "execute"))
+        elif first and first[0].kind == "unknown" and len(first) == 1:
+            self.foreign(call, code)
+        elif first:
+            folder, stdin = call.option("cwd", "chdir"), call.option("input", "stdin_data")
+            cwd = self.folder if folder.name == "<none>" else self.located(folder.value)
+            env = self.exported | (call.option("env").fields or {})
+            run = Run(
+                # A download that is only an argument in shell code is not itself run.
+                code=self.code(code, frozenset()),
+                argv=tuple(map(self.public, argv)),
+                language="shell" if code else "",
+                via="backticks" if call.name == "`" else call.name,
+                cwd=self.public(cwd) or None,
+                env=tuple((name, self.public(term.value)) for name, term in env.items() if name),
+                stdin=None if stdin is NOTHING else self.code(stdin.value),
+            )
+            self.emit(call, run)
+        origin = "network" if program in ("curl", "wget") else "script"
+        return vague(f"{call.name}()", name="<shell>" if program in _SHELLS else "", origin=origin)
+
+    def code(self, value: Value, origins: frozenset[str] = FOREIGN - {"socket"}) -> Value:
+        is_file = len(value) == 1 and value[0].kind == "contents"
+        return contents(value[0].text) if is_file else self.public(value, origins)
+
+    def foreign(self, call: Call, code: Value) -> bool:
+        origins = sorted(origins_of(code) & FOREIGN)
+        for origin in origins:
+            self.emit(call, Flow(origin, "execute"))
+        return bool(origins)
+
+    def shell(self, call: Call) -> Term:
+        return self.start(call, [], call.arg(0, "cmd", "command").value)
+
+    def spawn(self, call: Call) -> Term:
+        words = spread(
+            [call.args[0] if call.args and call.args[0].fields is None else call.option("args", "cmd")]
+        )
+        if self.language != "python":
+            rest = call.option("args") if call.name == "Deno.Command" else call.arg(1)
+            words += (
+                spread([rest]) if rest.fields is None and rest.name not in ("<none>", "<function>") else ()
+            )
+        if not call.flag("shell"):
+            return self.start(call, [word.value for word in words])
+        return self.start(
+            call, [], joined(word.value for word in words[: 1 if self.language == "python" else None])
+        )
+
+    def spawn_words(self, call: Call) -> Term:
+        return self.start(call, [word.value for word in call.operands()])
+
+    def exec(self, call: Call) -> Term:
+        """`os.execv(path, [name, *arguments])`"""
+        words = [word.value for word in call.operands()]
+        return self.start(call, words[:1] + words[2:])
+
+    def system(self, call: Call) -> Term:
+        """Ruby and Perl give a lone string to the shell, and run a list as it is."""
+        if call.name == "IO.popen":
+            call = call._replace(args=call.args[:1])
+        words = call.operands()
+        return self.start(call, [], words[0].value) if len(words) == 1 else self.spawn_words(call)
+
+    def eval(self, call: Call) -> None:
+        code = call.arg(len(call.args) - 1 if call.name == "Function" and call.args else 0).value
+        self.use(code)
+        if not self.foreign(call, code) and any(piece.kind != "unknown" for piece in code):
+            cwd = self.public(self.folder) or None
+            self.emit(call, Run(code=self.code(code), language=self.language, via=call.name, cwd=cwd))
+
+    def load(self, call: Call) -> None:
+        self.eval(call._replace(args=[self.read(call)]))
+
+    def sql(self, call: Call) -> None:
+        code = call.arg(0 if call.name == "sql" else 1, "sql", "query", "text").value
+        self.use(code[:1])
+        is_file = len(code) == 1 and code[0].kind == "contents" and code[0].text.lower().endswith(".sql")
+        if not call.name.startswith("<memory>") and (is_file or re.match(_SQL_START, known_prefix(code))):
+            method = call.name.rpartition(".")[2]
+            self.emit(call, Run(code=self.code(code, frozenset()), language="sql", via=method))
+
+    def model(self, call: Call) -> None:
+        """Every row of a Django or Rails model. In a file, this is how tests and seeds clear their own."""
+        parts = call.name.split(".")[:-1]
+        parts = parts[: -1 if parts[-1:] == ["all"] else None]
+        if self.language == "python":
+            parts = parts[:-1] if parts[-1:] == ["objects"] else []
+        if parts and parts[-1][:1].isupper() and len(call.args) == 1 and not self.context.file:
+            self.emit(call, Operation("sql.delete-all", parts[-1]))
+
+    def models(self, call: Call) -> None:
+        """SQLAlchemy's `drop_all`."""
+        if call.arg(1, "bind").name != "<memory>" and not self.context.file:
+            self.emit(call, Operation("sql.drop-table", "every table"))
+
+    def store(self, call: Call) -> None:
+        owner, _, method = call.name.rpartition(".")
+        method, subject, first = (
+            method.replace("_", "").lower(),
+            owner.rpartition(".")[2],
+            call.arg(1, "filter"),
+        )
+        if method.endswith("command"):
+            method, first = next(iter((first.fields or {}).items()), (shown(first.value), NOTHING))
+            method, first = method.lower(), first if method == "drop" else NOTHING
+            applies = method.startswith("drop")
+        elif method == "drop":
+            applies = self.language == "mongo" or (first is NOTHING and "mongo" in owner.lower())
+        elif method.startswith(("delete", "remove", "update")):
+            applies = first.fields == {} or (
+                len(call.args) == 1 and method == "deletemany" and not call.options
+            )
+            applies &= method != "update" or call.flag("multi") or call.arg(4).name == "<true>"
+            applies &= method != "remove" or not (call.flag("justOne") or call.arg(2).name == "<true>")
+        else:
+            applies = True
+        if applies and method in _STORE_OPERATIONS and not owner.startswith("<memory>"):
+            subject = method.upper() if method.startswith("flush") else known(first.value) or subject
+            self.emit(call, Operation(_STORE_OPERATIONS[method], subject))

@@ -1,0 +1,156 @@
+"""What an expression in a script stands for, as far as a scan can tell."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.values import FIRST_PLACEHOLDER, Piece, Value, known, literal, origins_of, shown
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any
+
+FOREIGN = frozenset(("network", "decoded", "socket"))
+# Three kinds of origin never leave this package.
+ITEM = "item"  # A loop's item.
+READ = "<"  # The mark before the path of a file that was read.
+SKIPPED = "skipped"  # A value that could have been known, but for a limit.
+_MOST_PIECES = 256
+_MOST_CHARACTERS = 1 << 20
+_MOST_ITEMS = 4096
+_MOST_ORIGINS = 32
+
+
+class Term(NamedTuple):
+    value: Value
+    name: str = ""  # A dotted name ("os.path.join"), or a kind of object ("<path>", "<true>").
+    items: tuple[Term, ...] | None = None
+    fields: dict[str, Term] | None = None
+    payload: Any = None  # A function's definition, or an open file's path and step.
+
+
+def text(string: str) -> Term:
+    return Term(literal(string))
+
+
+def vague(source: str = UNKNOWN_NAME, *parts: Term, name: str = "", origin: str = "script") -> Term:
+    """Something unknown that was made from `parts`."""
+    origins = origins_of(*[part.value for part in parts]) | {"script", origin}
+    if len(origins) > _MOST_ORIGINS:
+        origins &= FOREIGN | {"script", ITEM, SKIPPED}
+    return Term((Piece("unknown", source[-80:], False, origins, None),), name[-200:], None, None, None)
+
+
+NOTHING = vague(name="<none>")
+
+
+def skipped(*parts: Term) -> Term:
+    return vague(UNKNOWN_NAME, *parts, origin=SKIPPED)
+
+
+def sequence(items: Iterable[Term]) -> Term:
+    members = tuple(items)
+    if len(members) > _MOST_ITEMS:
+        return skipped(*members)
+    return vague(UNKNOWN_NAME, *members)._replace(items=members)
+
+
+def spread(terms: Iterable[Term]) -> list[Term]:
+    return [item for term in terms for item in ((term,) if term.items is None else term.items)]
+
+
+def concatenate(*values: Value) -> Value:
+    pieces: list[Piece] = []
+    for piece in [piece for value in values for piece in value]:
+        if pieces and piece.kind == pieces[-1].kind == "text" and piece.origins == pieces[-1].origins:
+            pieces[-1] = Piece("text", pieces[-1].text + piece.text, False, piece.origins, None)
+        else:
+            pieces.append(piece)
+    if len(pieces) > _MOST_PIECES or sum(len(piece.text) for piece in pieces) > _MOST_CHARACTERS:
+        return vague(UNKNOWN_NAME, Term(tuple(pieces))).value
+    return tuple(pieces)
+
+
+def as_item(term: Term) -> Term:
+    """Mark a loop's item, so that a condition on it can be told from any other."""
+    is_glob = any(piece.kind == "glob" for piece in term.value)
+    marked = tuple(
+        p if is_glob and p.kind == "text" else p._replace(origins=p.origins | {ITEM}) for p in term.value
+    )
+    return term._replace(value=marked, items=term.items and tuple(map(as_item, term.items)))
+
+
+def blurred(term: Term) -> Term:
+    """What is left of a term once a condition has picked among the loop's items."""
+    pieces = [vague(p.text, Term((p,))).value[0] if ITEM in p.origins else p for p in term.value]
+    return term._replace(value=tuple(pieces), items=term.items and tuple(map(blurred, term.items)))
+
+
+def is_relative(path: Value) -> bool:
+    return bool(path) and path[0].kind in ("text", "glob") and "/" != path[0].text[0] < FIRST_PLACEHOLDER
+
+
+def join_paths(parts: Iterable[Value], *, from_root: bool = True) -> Value:
+    """With `from_root`, an absolute part discards those before it, as in Python."""
+    path: Value = ()
+    for part in filter(None, parts):
+        rooted = part[0].kind == "text" and part[0].text[0] == "/"
+        if not path or (rooted and from_root):
+            path = part
+        else:
+            path = concatenate(path, literal("" if rooted or path[-1].text.endswith("/") else "/"), part)
+    return path
+
+
+def split_path(path: Value) -> tuple[Value, Value]:
+    """A path's folder and its last name."""
+    for index in reversed(range(len(path))):
+        piece = path[index]
+        if piece.kind not in ("text", "glob"):
+            break
+        head, slash, tail = piece.text.rpartition("/")
+        if max(tail, default="") >= FIRST_PLACEHOLDER:
+            break
+        if slash:
+            folder = path[:index] + ((piece._replace(text=head),) if head else ())
+            return folder or literal("/"), ((piece._replace(text=tail),) if tail else ()) + path[index + 1 :]
+    else:
+        return literal("."), path
+    return (vague(UNKNOWN_NAME, Term(path)).value,) * 2
+
+
+def normalized(path: Value) -> Value:
+    plain = len(path) == 1 and path[0].kind == "text" and max(path[0].text) < FIRST_PLACEHOLDER
+    return (path[0]._replace(text=posixpath.normpath(path[0].text)),) if plain else path
+
+
+def as_glob(pattern: Value) -> Value:
+    pieces: list[Piece] = []
+    for piece in pattern:
+        magic = [piece.text.index(char) for char in "*?[" if char in piece.text]
+        if piece.kind == "text" and magic:
+            cut = piece.text.rfind("/", 0, min(magic)) + 1
+            pieces += (*literal(piece.text[:cut]), Piece("glob", piece.text[cut:]))
+        else:
+            pieces.append(piece)
+    return tuple(pieces)
+
+
+def substitute(template: Term, pattern: str, fill: Callable[[re.Match[str]], Term]) -> Term:
+    """Replace each match in a known template with the term that `fill` gives for it."""
+    if known(template.value) is None:
+        return vague(UNKNOWN_NAME, template)
+    source, position = shown(template.value), 0
+    parts: list[Value] = []
+    for match in re.finditer(pattern, source):
+        parts += literal(source[position : match.start()]), fill(match).value
+        position = match.end()
+    return Term(concatenate(*parts, literal(source[position:])))
+
+
+def unread(value: Value) -> Value:
+    """A part of a file, such as one token in it, is not the file."""
+    return tuple(p._replace(origins=frozenset(o for o in p.origins if o[0] != READ)) for p in value)

@@ -1,0 +1,78 @@
+"""Facts: the only way in which the analysis learns of the disk or of git.
+
+Every answer is remembered, so that it can go into the audit log and give the same verdict in a replay.
+"""
+
+from __future__ import annotations
+
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Question = tuple[Any, ...]
+
+MAX_FILE_BYTES = 2_000_000
+MAX_DUMP_BYTES = 10_000_000
+ANY_DEPTH = 10_000
+
+
+def size_limit(path: str) -> int:
+    return MAX_DUMP_BYTES if path.lower().endswith(".sql") else MAX_FILE_BYTES
+
+
+class Unavailable(Exception):
+    """A fact could not be had. The message says why."""
+
+
+def nothing(question: Question) -> Any:
+    """The answers of an empty disk."""
+    return question[1] if question[0] == "resolve" else None
+
+
+class Facts:
+    def __init__(self, source: Callable[[Question], Any] = nothing) -> None:
+        self._source = source
+        self.answers: dict[Question, Any] = {}
+
+    def _ask(self, *question: Any) -> Any:
+        if question not in self.answers:
+            self.answers[question] = self._source(question)
+        return self.answers[question]
+
+    def _ask_for_list(self, *question: Any) -> Any:
+        answer = self._ask(*question)
+        if isinstance(answer, str):
+            raise Unavailable(answer)
+        return answer or ()
+
+    def kind(self, path: str) -> str:
+        """What is at the path, links followed: "file", "folder", "other", or "" for nothing."""
+        return str(self._ask("kind", path) or "")
+
+    def resolve(self, path: str) -> str:
+        return str(self._ask("resolve", path))
+
+    def text(self, path: str) -> tuple[str, str] | None:
+        """A regular file's text, and what cut it short: "", "size" or "binary"."""
+        answer = self._ask("text", path)
+        return (answer[0], answer[1]) if answer else None
+
+    def work_trees(self, folder: str) -> tuple[str, ...]:
+        """The top of the git work tree around the folder, then the repository's other work trees."""
+        return tuple(self._ask("work_trees", folder) or ())
+
+    def glob(self, pattern: str) -> tuple[str, ...]:
+        return tuple(self._ask_for_list("glob", pattern))
+
+    def select(self, root: str, search: tuple[Any, ...], skip: tuple[str, ...]) -> tuple[str, ...]:
+        """The paths from `root` down that a filter selects, without entering folders named in `skip`."""
+        return tuple(self._ask_for_list("select", root, search, skip))
+
+    def status(self, paths: tuple[str, ...]) -> tuple[tuple[str, str, bool], ...]:
+        """What git has not got at or below the paths: (path, state, older than the agent's session).
+
+        The states are modified, added, conflicted, untracked and ignored. An ignored folder is one entry.
+        """
+        return tuple(self._ask_for_list("status", paths))

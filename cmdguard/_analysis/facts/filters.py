@@ -1,0 +1,63 @@
+"""The logic of a search, apart from any disk.
+
+A filter is (the root as the search spells it, least depth, greatest depth, test). A test is one of
+("and" | "or", *tests), ("not", test), ("name" | "iname" | "path" | "ipath", pattern), ("names", *patterns),
+("type", letters), ("mtime" | "mmin", "+3"), ("empty",), ("true",), ("maybe",), ("prune",) and ("take",),
+the action in question. A first test ("git", *states) keeps to the files in those states.
+As in find, tests run from left to right; a path is selected if the run may reach "take".
+"""
+
+from __future__ import annotations
+
+from cmdguard._analysis.facts import ANY_DEPTH
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Visit:
+    """One path's run through a test, in a logic of True, False and None for "maybe"."""
+
+    def __init__(self, is_folder: bool) -> None:
+        self.is_folder = is_folder
+        self.taken = self.surely_taken = self.pruned = False
+
+    def run(self, test: tuple[Any, ...], certain: bool) -> bool | None:
+        kind = test[0]
+        if kind in ("and", "or"):
+            decisive = kind == "or"
+            result: bool | None = not decisive
+            for operand in test[1:]:
+                outcome = self.run(operand, certain and result is not None)
+                if outcome is decisive:
+                    return decisive
+                if outcome is None:
+                    result = None
+            return result
+        if kind == "not":
+            outcome = self.run(test[1], certain)
+            return None if outcome is None else not outcome
+        if kind not in ("true", "maybe", "prune", "take"):
+            return self.passes(test)
+        self.taken |= kind == "take"
+        self.surely_taken |= kind == "take" and certain
+        self.pruned |= kind == "prune" and certain
+        return None if kind == "maybe" else True
+
+    def passes(self, test: tuple[Any, ...]) -> bool | None:
+        """The answer for a file or folder of which nothing else is known."""
+        if test[0] == "type":
+            return ("d" if self.is_folder else "f") in test[1]
+        return True if test[1:] == ("*",) else None
+
+
+def whole_extent(search: tuple[Any, ...], recursive: bool) -> str:
+    """A search that leaves nothing out takes the "tree" or its "contents"; for any other, ""."""
+    _, least, greatest, test = search
+    file, folder = Visit(is_folder=False), Visit(is_folder=True)
+    for visit in (file, folder):
+        visit.run(test, certain=True)
+    if recursive and folder.surely_taken:
+        return "contents" if least else "tree"
+    return "contents" if file.surely_taken and greatest >= ANY_DEPTH and least <= 1 else ""

@@ -1,0 +1,145 @@
+"""What a call does, read through `grammars/`. Nothing here runs anything: it returns what it would run."""
+
+from __future__ import annotations
+
+import marshal
+import sys
+
+from cmdguard._analysis.programs import arguments
+from cmdguard._analysis.programs.invocation import Invocation, is_assignment
+from cmdguard._core.model import Behaviour, Call, Flow, Operation, Run
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import Value, joined, known, origins_of, shown, split_once, unknown
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from cmdguard._analysis.facts.overlay import Overlay
+
+
+class Grammars:
+    """Compiled grammars, each left packed until its program is met."""
+
+    def __init__(self, names: dict[str, str], packed: dict[str, bytes]) -> None:
+        self.names, self.packed = names, packed
+        self._unpacked: dict[str, dict[str, Any]] = {}
+
+    def canonical(self, name: str) -> str | None:
+        """`python3.12`, `mkfs.ext4`, `prisma@5` and, as on a Mac, `RM` are programs that we know."""
+        name = name.lower().partition("@")[0]
+        names = self.names
+        return (
+            names.get(name) or names.get(name.rstrip("0123456789.-")) or names.get(name.split(".")[0] + ".*")
+        )
+
+    def get(self, name: str) -> dict[str, Any]:
+        if name not in self._unpacked:
+            self._unpacked[name] = marshal.loads(self.packed[name])
+        return self._unpacked[name]
+
+
+def program_name(word: Value) -> str | None:
+    """The last part of the path, if that much is known: `"$BIN"/rm` is rm."""
+    text = known(word)
+    if text is None and word[-1].kind == "text" and "/" in word[-1].text:
+        text = word[-1].text
+    if text and text.startswith("@") and text.rpartition("/")[2].partition("@")[0] == "cli":
+        return text[1:].partition("/")[0]  # npm's @railway/cli installs `railway`.
+    return None if text is None else text.rpartition("/")[2]
+
+
+def describe(call: Call, disk: Overlay, grammars: Grammars) -> Behaviour:
+    name = program_name(call.argv[0]) or ""
+    canonical = grammars.canonical(name)
+    grammar = grammars.get(canonical) if canonical else {}
+    readings = [
+        Invocation(call, reading, disk, grammars)
+        for reading in arguments.read(canonical or name, grammar, call.argv[1:])
+    ]
+    for invocation in readings:
+        _apply(invocation)
+    first = readings[0]
+    if first.stdout is None and (first.inputs or canonical):
+        first.stdout = None if any(isinstance(step, Run) for step in first.steps) else first.output()
+    return Behaviour(tuple(step for invocation in readings for step in invocation.steps), first.stdout)
+
+
+def _apply(invocation: Invocation) -> None:
+    found = invocation.arguments
+    for effect in found.grammar.get("effects", ()):
+        if all(map(invocation.has, effect.get("with", ()))) and not invocation.has(
+            *effect.get("without", ())
+        ):
+            _apply_effect(invocation, effect)
+    if "handler" in found.grammar:
+        module, _, function = f"cmdguard._analysis.programs.handlers.{found.grammar['handler']}".rpartition(
+            "."
+        )
+        __import__(module)
+        getattr(sys.modules[module], function)(invocation)
+    if any(name == "help" for name, _ in found.options):
+        # Only some programs heed a --help that follows their operands, so what touches files stands.
+        invocation.steps = [step for step in invocation.steps if not isinstance(step, Operation)]
+    else:
+        invocation.steps.insert(0, found.command())
+
+
+def _apply_effect(invocation: Invocation, effect: dict[str, Any]) -> None:
+    kind, source = effect["kind"], effect["source"]
+    if kind == "operation":
+        invocation.steps.append(Operation(source, " ".join(map(shown, invocation.operands))))
+        return
+    if kind == "flow":
+        invocation.steps.append(Flow(source, "execute"))
+        return
+    if kind == "prints":
+        invocation.stdout = _printed(invocation, source)
+        return
+    values = [invocation.stdin] if source == "stdin" else invocation.values(source)
+    if kind == "run":
+        invocation.run(wrapped(invocation, Run(tuple(values))))
+    elif kind == "code":
+        # Like ssh and watch, a program that takes code as operands joins them with spaces.
+        for code in [joined(values)] if invocation.arguments.role(source) and effect["join"] else values:
+            stdin = () if source == "stdin" else None
+            invocation.run(wrapped(invocation, Run(code=code, language=effect["language"], stdin=stdin)))
+    else:
+        content = invocation.output() if kind in ("overwrite", "append", "edit") else None
+        for value in values:
+            if kind == "script":
+                invocation.run_file(value, effect["language"])
+            elif kind == "send":
+                invocation.send(value)
+            elif kind == "upload":
+                invocation.send(invocation.read(value, "tree"))
+            elif kind == "read":
+                invocation.read(value, effect["extent"])
+            elif known(value) != "-":
+                invocation.access(kind, value, effect["extent"], content=content)
+
+
+def _printed(invocation: Invocation, nature: str) -> Value:
+    source = f"$({' '.join(invocation.arguments.words)})"
+    if nature == "input":
+        return invocation.stdin
+    if nature in ("summary", "word"):
+        return unknown(source, may_be_empty=nature == "summary")
+    inherited = origins_of(invocation.output()) if nature == "decoded" else frozenset()
+    return unknown(source, origins=inherited | {nature})
+
+
+def wrapped(invocation: Invocation, run: Run) -> Run:
+    """Give a wrapper's command the machine, folder and environment that the grammar declares."""
+    grammar = invocation.arguments.grammar
+    argv, settings = run.argv, list(invocation.values(grammar["env"])) if "env" in grammar else []
+    while grammar.get("assignments") and argv and is_assignment(argv[0]):
+        settings.append(argv[0])
+        argv = argv[1:]
+    env = [split_once(setting, "=") for setting in settings]
+    return run._replace(
+        argv=argv,
+        env=run.env + tuple((shown(name), value) for name, value in env if value is not None),
+        fresh_env=run.fresh_env or ("keeps-env" in grammar and not invocation.has(grammar["keeps-env"])),
+        machine=grammar.get("machine", ""),
+        cwd=invocation.last(grammar["workdir"]) if "workdir" in grammar else run.cwd,
+    )

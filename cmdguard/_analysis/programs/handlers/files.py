@@ -1,0 +1,208 @@
+"""Programs that copy, move and change files, where a grammar cannot say which operand is what."""
+
+from __future__ import annotations
+
+import os
+
+from cmdguard._analysis.programs.invocation import is_remote, read_file, under
+from cmdguard._core.model import Access, Run
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import (
+    Value,
+    derived,
+    known,
+    known_prefix,
+    literal,
+    origins_of,
+    shown,
+    split_once,
+    unknown_name,
+    word_pattern,
+)
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.programs.invocation import Invocation
+
+
+def _name(path: Value) -> Value:
+    if path[-1].kind == "text" and ("/" in path[-1].text.rstrip("/") or len(path) == 1):
+        return literal(os.path.basename(path[-1].text.rstrip("/")))
+    return unknown_name(shown(path))
+
+
+def _sources(invocation: Invocation, path: Value) -> list[Value]:
+    """A glob's files, so that each can be followed to where it lands."""
+    place = invocation.locate(path) if any(piece.kind == "glob" for piece in path) else None
+    return list(map(literal, invocation.disk.facts.glob(place)[:200] if place else ())) or [path]
+
+
+def _placements(invocation: Invocation) -> list[tuple[Value, Value]]:
+    """Each source of cp, mv, ln or install, with the path that it gets."""
+    operands = list(filter(None, invocation.operands))
+    folder = invocation.last("target")
+    if folder is None:
+        if len(operands) < 2:
+            return []
+        *operands, folder = operands
+        is_folder = len(operands) > 1 or shown(folder).endswith("/") or invocation.kind(folder) == "folder"
+        if invocation.has("no-target") or not is_folder:
+            return [(operands[0], folder)]
+    sources = [source for operand in operands for source in _sources(invocation, operand)]
+    return [(source, folder + literal("/") + _name(source)) for source in sources]
+
+
+def _place(invocation: Invocation, source: Value, destination: Value, extent: str = "entry") -> None:
+    if invocation.has("no-clobber") and invocation.kind(destination):
+        return
+    content = () if known(source) == "/dev/null" else read_file(invocation.disk, invocation.cwd, source)
+    extent = "tree" if invocation.kind(source) == "folder" else extent
+    # `grep -v x file > new && mv new file` only edits the file.
+    is_edit = invocation.locate(destination) in origins_of(content)
+    invocation.access("overwrite", destination, extent, "edited" * is_edit, content)
+
+
+def copy(invocation: Invocation) -> None:
+    for source, destination in () if invocation.has("directories") else _placements(invocation):
+        invocation.access("read", source, "tree")
+        _place(invocation, source, destination)
+
+
+def move(invocation: Invocation) -> None:
+    for source in invocation.operands if invocation.has("target") else invocation.operands[:-1]:
+        if known(invocation.operands[-1]) == "/dev/null":
+            invocation.access("delete", source, "tree")
+        else:
+            invocation.access("move", source, "tree", "kept")
+    for source, destination in _placements(invocation):
+        _place(invocation, source, destination)
+        if (origin := invocation.locate(source)) and (place := invocation.locate(destination)):
+            invocation.disk.relocate(origin, place, link=False)
+
+
+def link(invocation: Invocation) -> None:
+    for source, destination in _placements(invocation):
+        invocation.access("overwrite" if invocation.has("force") else "create", destination, detail="link")
+        if invocation.has("symbolic") and (place := invocation.locate(destination)) and known(source):
+            origin = os.path.normpath(os.path.join(os.path.dirname(place), shown(source)))
+            invocation.disk.relocate(origin, place, link=True)
+
+
+def delete_matches(invocation: Invocation) -> None:
+    """rimraf and its kin expand a glob that the shell was not given."""
+    for path in () if invocation.has("dry-run") else invocation.operands:
+        text = known(path)
+        invocation.access("delete", word_pattern(text) if text else path, "tree")
+
+
+def mkdir(invocation: Invocation) -> None:
+    for place in filter(None, map(invocation.locate, invocation.operands)):
+        invocation.disk.make_folder(place)
+
+
+def sync(invocation: Invocation) -> None:
+    """rsync and scp."""
+    if len(invocation.operands) < 2 or invocation.has("dry-run") or not all(invocation.operands):
+        return
+    *sources, destination = invocation.operands
+    for source in sources:
+        spills = shown(source).endswith(("/", "/.")) or known(source) == "."
+        landing = destination if spills else destination + literal("/") + _name(source)
+        if is_remote(destination):
+            invocation.send(() if is_remote(source) else invocation.read(source, "tree"))
+        elif not spills and invocation.kind(source) != "folder":
+            is_folder = invocation.kind(destination) == "folder" or shown(destination).endswith("/")
+            _place(invocation, source, landing if is_folder else destination)
+        if invocation.has("delete") and is_remote(destination):
+            path = split_once(landing, ":")[1] or literal(".")
+            invocation.run(Run((literal("rm"), literal("-r"), literal("--"), path), machine="ssh"))
+        elif invocation.has("delete") and invocation.kind(source) != "file":
+            invocation.access("delete", landing, "contents")
+        if invocation.has("remove-source") and not is_remote(source):
+            invocation.access("move", source, "tree")
+
+
+def dd(invocation: Invocation) -> None:
+    operands = {
+        known_prefix(word).partition("=")[0]: split_once(word, "=")[1] for word in invocation.operands
+    }
+    data = invocation.read(operands.get("if") or literal("-"))
+    if output := operands.get("of"):
+        op = "edit" if "notrunc" in shown(operands.get("conv") or ()) else "overwrite"
+        invocation.access(op, output, content=derived("$(dd)", data))
+
+
+def permissions(invocation: Invocation) -> None:
+    """chmod, chown and chgrp. A mode such as `-w` has been read as an option."""
+    operands, mode = invocation.operands, ""
+    if not invocation.has("reference", "mode") and operands:
+        mode, operands = shown(operands[0]), operands[1:]
+    if invocation.arguments.words == ["chmod"] and mode:
+        who, operator, rights = (
+            mode.replace("=", "+=", 1).partition("+") if "-" not in mode else mode.partition("-")
+        )
+        if (who == "a" or set(who) == set("ugo")) and set(rights) - {"="} in (set("rwx"), set()):
+            mode = "777" if operator == "+" and rights != "=" else "000"
+        mode = mode.zfill(3)[-3:] if mode.isdecimal() else mode
+    for path in operands:
+        invocation.access("permissions", path, "tree" if invocation.has("recursive") else "entry", mode)
+
+
+def editor(invocation: Invocation) -> None:
+    """sed, awk and the like, whose first operand is their program unless an option gave it."""
+    operands = [word for word in invocation.operands if word]  # BSD's `sed -i ''` has an empty suffix.
+    in_place = invocation.has("in-place") or literal("inplace") in invocation.values("include")
+    for path in operands if invocation.has("program") else operands[1:]:
+        invocation.read(path)
+        if in_place:
+            invocation.access("edit", path)
+    if invocation.arguments.words == ["awk"] or invocation.has("n", "r", "raw-output"):
+        fields(invocation)
+
+
+def fields(invocation: Invocation) -> None:
+    """cut, awk, `sed -n` and `jq -r` pick values out of their input."""
+    invocation.stdout = tuple(p._replace(origins=p.origins | {"field"}) for p in invocation.output())
+
+
+def decompress(invocation: Invocation) -> None:
+    """`gunzip x.gz` leaves x, which comes from wherever x.gz came from."""
+    for path in invocation.operands:
+        packed = invocation.read(path)
+        stem, suffix = os.path.splitext(invocation.locate(path) or "")
+        if suffix in (".gz", ".bz2", ".xz", ".zst"):
+            invocation.disk.write(stem, derived(shown(path), packed), append=False, certain=False)
+
+
+def tar(invocation: Invocation) -> None:
+    argv = invocation.call.argv
+    if len(argv) > 1 and (letters := known(argv[1]) or "-").isalpha():
+        # In the old style, `tar czf x.tgz src`, the letters that take values take them in order.
+        words, rest = [], list(argv[2:])
+        for letter in letters:
+            words += [literal("-" + letter), *([rest.pop(0)] if letter in "fCTXbI" and rest else [])]
+        invocation.run(Run((argv[0], *words, *rest)))
+        return
+    archive = invocation.last("file") or literal("-")
+    if not invocation.has("create"):
+        invocation.read(archive)
+        return
+    for path in invocation.operands:
+        invocation.read(path, "tree")
+        if invocation.has("remove-files"):
+            invocation.access("move", path, "tree")
+    if known(archive) != "-":
+        place = under(invocation.call.cwd, archive)
+        invocation.steps.append(Access("overwrite", place, content=invocation.output()))
+
+
+def new_key(invocation: Invocation) -> None:
+    """ssh-keygen and openssl, for which a key's usual place is the right one unless it is taken."""
+    for path in () if invocation.has("other-task") else invocation.values("file"):
+        if path and invocation.kind(path):
+            invocation.access("overwrite", path)
+
+
+def truncate(invocation: Invocation) -> None:
+    grows = known_prefix(invocation.last("size") or ())[:1] in ("+", ">")
+    for path in invocation.operands:
+        invocation.access("append" if grows else "overwrite", path, content=())

@@ -1,0 +1,179 @@
+"""Git's commands whose meaning lies in their operands."""
+
+from __future__ import annotations
+
+from cmdguard._core.model import Operation, Run
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import (
+    Value,
+    after,
+    known,
+    known_prefix,
+    literal,
+    origins_of,
+    shown,
+    split_once,
+    unknown,
+    unknown_name,
+)
+from cmdguard._core.wildcards import is_pattern
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.programs.invocation import Invocation
+
+_CHANGED = ("modified", "added", "conflicted")
+_CHANGES_IN = "changes in "
+_WHOLE_TREE = ("", ".", "*", ":", ":/", ":/.", ":/*", ":(top)", "..")
+
+
+def alias(invocation: Invocation) -> None:
+    """`git -c alias.x=... x`. Git ignores an alias that has the name of one of its own commands."""
+    if not invocation.operands:
+        return
+    name, *arguments = invocation.operands
+    for setting in invocation.values("config"):
+        key, text = split_once(setting, "=")
+        if text and shown(key).lower() == f"alias.{shown(name)}".lower():
+            command = after(text, 1) if known_prefix(text).startswith("!") else literal("git ") + text
+            code = command + literal(' "$@"')
+            invocation.run(Run((name, *arguments), code, "shell", f"git alias {shown(name)}"))
+
+
+def push(invocation: Invocation) -> None:
+    """A refspec can say what an option does: `+main` forces, and `:main` deletes."""
+    for refspec in invocation.operands[1:]:
+        prefix = known_prefix(refspec)
+        if prefix.startswith("+"):
+            invocation.arguments.options.append(("force", ()))
+        if prefix.lstrip("+").startswith(":") and shown(refspec).lstrip("+") != ":":
+            invocation.arguments.options.append(("delete", ()))
+
+
+def _pathspec(invocation: Invocation, spec: Value) -> Value:
+    text = known(spec) or ""
+    if text.startswith(":/"):
+        return _top(invocation) + literal(text[1:])
+    if is_pattern(text):
+        from cmdguard._analysis.programs.handlers.search import TAKE, found
+
+        # Git's `*` crosses folders, whether or not the shell has had a go at it.
+        return found(invocation, literal("."), ("and", ("path", "./" + text.removeprefix("./")), TAKE))
+    return spec
+
+
+def _discard(invocation: Invocation, specs: list[Value]) -> None:
+    takes_a_side = invocation.has("side")
+    for spec in specs:
+        text = known(spec)
+        if text is not None and text.startswith((":!", ":^", ":(exclude")):
+            continue
+        is_whole = text is not None and text.rstrip("/").removeprefix("./") in _WHOLE_TREE and text != "/"
+        place = invocation.locate(spec)
+        if (is_whole or (place and place == known(_top(invocation)))) and not takes_a_side:
+            invocation.steps.append(Operation("git.discard-all"))
+        else:
+            invocation.access(
+                "discard", _pathspec(invocation, spec), "tree", "side" if takes_a_side else "file"
+            )
+
+
+def checkout(invocation: Invocation) -> None:
+    operands, separator = invocation.operands, invocation.arguments.separator
+    if invocation.has("patch"):
+        return
+    if separator is not None and operands[separator:]:
+        specs = operands[separator:]
+    elif invocation.has("new-branch"):
+        specs = []
+    else:
+        # With no `--`, the first operand is a path only if there is one by that name.
+        first = known(operands[0]) if operands else None
+        is_path = first is not None and (
+            first in _WHOLE_TREE
+            or first.startswith(":/")
+            or is_pattern(first)
+            or invocation.kind(operands[0])
+        )
+        specs = (
+            operands if is_path or (operands and operands[0][:1] and operands[0][0].listing) else operands[1:]
+        )
+    _discard(invocation, specs)
+    if invocation.has("force") and not specs:
+        invocation.steps.append(Operation("git.forced-switch"))
+
+
+def restore(invocation: Invocation) -> None:
+    if not invocation.has("patch") and (invocation.has("worktree") or not invocation.has("staged")):
+        _discard(invocation, invocation.operands)
+
+
+def remove(invocation: Invocation) -> None:
+    """Unforced, `git rm` refuses to lose changes, but it still deletes."""
+    for spec in () if invocation.has("cached", "dry-run") else invocation.operands:
+        path = _pathspec(invocation, spec)
+        invocation.access("move", path, "tree", "away")
+        if invocation.has("force"):
+            invocation.access("discard", path, "tree", "file")
+
+
+def _top(invocation: Invocation) -> Value:
+    here = invocation.locate(literal("."))
+    trees = invocation.disk.facts.work_trees(here) if here else ()
+    return literal(trees[0]) if trees else ()
+
+
+def rev_parse(invocation: Invocation) -> None:
+    if len(invocation.arguments.options) == 1 and not invocation.operands and (top := _top(invocation)):
+        if invocation.has("top"):
+            invocation.stdout = top + literal("\n")
+        elif invocation.has("git-dir"):
+            invocation.stdout = top + literal("/.git\n")
+
+
+def ls_files(invocation: Invocation) -> None:
+    """Unless only changes are listed, any file that the pathspecs cover may be."""
+    from cmdguard._analysis.programs.handlers.search import MAYBE, TAKE, found
+
+    specs = [known(spec) for spec in invocation.operands]
+    if invocation.has("other-output") or None in specs:
+        return
+    patterns = [f"./{spec}".removesuffix("/.") + end for spec in specs for end in ("", "/*")] or ["*"]
+    outside_git = ("or", ("and", ("name", ".git"), ("prune",), ("not", ("true",))), ("type", "fl"))
+    states = [*_CHANGED * invocation.has("modified"), *["untracked"] * invocation.has("others")]
+    among = ("git", *states) if states and not invocation.has("cached") else outside_git
+    test = ("and", among, ("or", *(("path", pattern) for pattern in patterns)), MAYBE, TAKE)
+    invocation.stdout = found(invocation, literal("."), test) + literal("\n")
+
+
+def diff(invocation: Invocation) -> None:
+    """Whatever it is compared with, the list holds the files with uncommitted changes."""
+    from cmdguard._analysis.programs.handlers.search import TAKE, found
+
+    if invocation.has("names") and invocation.arguments.separator is None:
+        invocation.stdout = found(invocation, literal("."), ("and", ("git", *_CHANGED), TAKE)) + literal("\n")
+    elif not invocation.has("names", "reverse"):
+        separator = invocation.arguments.separator
+        words = [word for word in invocation.operands[:separator] if known(word) != "HEAD"]
+        if all(map(invocation.kind, words)):  # Any other word is a commit.
+            specs = (
+                words + invocation.operands[len(invocation.operands) if separator is None else separator :]
+            )
+            places = filter(None, map(invocation.locate, specs or [_top(invocation)]))
+            invocation.stdout = unknown("$(git diff)", origins=frozenset(_CHANGES_IN + p for p in places))
+
+
+def apply(invocation: Invocation) -> None:
+    """`git diff | git apply -R` is `git restore`. A diff that was saved to a file can be applied again."""
+    origins = sorted(origins_of(invocation.stdin))
+    is_saved = any(origin.startswith("/") for origin in origins)
+    if invocation.has("reverse") and not invocation.has("dry-run") and not is_saved:
+        places = [origin.removeprefix(_CHANGES_IN) for origin in origins if origin.startswith(_CHANGES_IN)]
+        _discard(invocation, list(map(literal, places)))
+
+
+def foreach(invocation: Invocation) -> None:
+    """One operand is shell code; several are a command. Either runs in each submodule's folder."""
+    command, folder = tuple(invocation.operands), unknown_name("$sm_path")
+    invocation.run(
+        Run((), command[0], "shell", cwd=folder) if len(command) == 1 else Run(command, cwd=folder)
+    )

@@ -1,0 +1,185 @@
+"""Shells and other interpreters: which of their arguments, or their input, is the code."""
+
+from __future__ import annotations
+
+import os
+
+from cmdguard._analysis.programs import wrapped
+from cmdguard._core.model import Opaque, Run
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import (
+    Value,
+    derived,
+    joined,
+    known,
+    known_prefix,
+    literal,
+    origins_of,
+    shown,
+    unknown,
+)
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.programs.invocation import Invocation
+
+_ON = literal("on")
+
+
+def shell(invocation: Invocation) -> None:
+    operands, argv = list(invocation.operands), invocation.call.argv
+    first = known_prefix(operands[0]) if operands else ""
+    if first.startswith("+") or (first == "-" and invocation.arguments.separator is None):
+        # `+x` and `+o name` switch an option off, and `-` ends the options.
+        before = argv[: len(argv) - len(operands)]
+        rest = (literal("--"), *operands[1:]) if first == "-" else operands[1 + first.endswith(("o", "O")) :]
+        invocation.run(Run((*before, *rest)))
+        return
+    if invocation.has("no-exec", "version"):
+        return
+    named = [shown(value) for value in invocation.values("set")]
+    options = (("-e", "errexit"), ("-u", "nounset"))
+    env = tuple((slot, _ON) for slot, name in options if invocation.has(name) or name in named)
+    name = invocation.arguments.words[0]
+    if invocation.has("command"):
+        if operands:
+            invocation.run(Run(tuple(operands[1:]) or argv[:1], operands[0], "shell", f"{name} -c", env=env))
+    elif operands and not invocation.has("stdin"):
+        invocation.run_file(operands[0], "shell", tuple(operands[1:]), env)
+    else:
+        invocation.run(Run((argv[0], *operands), invocation.stdin, "shell", env=env, stdin=()))
+        if invocation.has("interactive") or "fifo" in origins_of(invocation.stdin):
+            output = derived(f"$({name})")[0]
+            invocation.stdout = (output._replace(origins=origins_of(invocation.stdin) | {"shell"}),)
+
+
+def other_shell(invocation: Invocation) -> None:
+    """Fish and PowerShell are not bash, and reading them as if they were would mislead."""
+    if invocation.has("command"):
+        invocation.steps.append(Opaque("other-shell", invocation.arguments.words[0]))
+    elif invocation.operands in ([], [literal("-")]):
+        invocation.run(Run(code=invocation.stdin, language="other"))
+
+
+def su(invocation: Invocation) -> None:
+    operands = [word for word in invocation.operands if known(word) != "-"]
+    fresh = invocation.has("login") or operands != invocation.operands
+    if invocation.has("user"):  # runuser -u NAME command
+        invocation.run(Run(tuple(operands)))
+    elif command := invocation.last("command"):
+        invocation.run(Run(tuple(operands[1:]), command, "shell", fresh_env=fresh))
+    else:
+        invocation.run(Run((literal("sh"), *operands[1:]), fresh_env=fresh))
+
+
+def env(invocation: Invocation) -> None:
+    operands = invocation.operands
+    if text := invocation.last("split"):
+        code = joined([literal("env"), text, literal('"$@"')])
+        invocation.run(Run((literal("env"), *operands), code, "shell"))
+        return
+    clears = operands[:1] == [literal("-")]
+    unset = tuple((shown(name), None) for name in invocation.values("unset"))
+    run = Run(tuple(operands[clears:]), env=unset, fresh_env=clears or invocation.has("clear"))
+    invocation.run(wrapped(invocation, run))
+    printenv(invocation)
+
+
+def printenv(invocation: Invocation) -> None:
+    if not invocation.operands and not invocation.has("clear"):
+        invocation.stdout = unknown("$(env)", origins=frozenset(["/proc/self/environ"]))
+
+
+def flock(invocation: Invocation) -> None:
+    command = invocation.operands[1:]
+    if code := invocation.last("command"):
+        invocation.run(Run(code=code, language="shell"))
+    else:
+        invocation.run(Run(tuple(command)))
+
+
+def _interpret(invocation: Invocation, language: str) -> None:
+    operands = tuple(invocation.operands)
+    if invocation.has("check"):
+        return
+    if invocation.has("code"):
+        code = joined(invocation.values("code"), "\n")
+        invocation.run(Run((literal("-"), *operands), code, language))
+    elif invocation.has("module"):
+        module = shown(invocation.values("module")[-1]).replace(".", "/")
+        local = [
+            path for path in map(literal, (f"{module}.py", f"{module}/__main__.py")) if invocation.kind(path)
+        ]
+        if local and language == "python":
+            invocation.run_file(local[0], language, operands)
+        invocation.run(Run((*invocation.values("module"), *operands)))
+    elif operands:
+        _, is_package, inside = shown(operands[0]).rpartition("node_modules/")
+        name = inside.removeprefix(".bin/").partition("/")[0] if is_package else os.path.basename(inside)
+        if invocation.grammars.canonical(name) not in (None, invocation.arguments.words[0]):
+            # `python manage.py flush` and `php artisan ...` are programs with grammars of their own.
+            invocation.run(Run((literal(name), *operands[1:])))
+        invocation.run_file(operands[0], language, operands[1:])
+    else:
+        invocation.run(Run(code=invocation.stdin, language=language, stdin=()))
+    edited: tuple[Value, ...] = operands if invocation.has("code") else operands[1:]
+    for path in edited if invocation.has("in-place") else ():
+        invocation.access("edit", path)
+
+
+def python(invocation: Invocation) -> None:
+    _interpret(invocation, "python")
+
+
+def javascript(invocation: Invocation) -> None:
+    _interpret(invocation, "javascript")
+
+
+def ruby(invocation: Invocation) -> None:
+    _interpret(invocation, "ruby")
+
+
+def perl(invocation: Invocation) -> None:
+    _interpret(invocation, "perl")
+
+
+def unscanned(invocation: Invocation) -> None:
+    """We have no scanner for the language, but it still matters where its code comes from."""
+    if invocation.arguments.words == ["php"] and invocation.arguments.separator == 0:
+        invocation.operands = []  # `php -- ARGUMENTS` reads its code from standard input.
+    _interpret(invocation, "other")
+
+
+def awk(invocation: Invocation) -> None:
+    """Of awk's language we read only `system("a literal")`."""
+    from cmdguard._analysis.programs.handlers.files import editor
+
+    editor(invocation)
+    for program in map(shown, invocation.values("program") or invocation.operands[:1]):
+        if "system" in program:
+            import re
+
+            # The first two alternatives pass over strings and comments.
+            tokens = r'"(?:[^"\\]|\\.)*"|#.*|\bsystem *\( *"((?:[^"\\]|\\.)*)" *\)'
+            for code in filter(None, re.findall(tokens, program)):
+                invocation.run(Run(code=literal(re.sub(r'\\(["\\])', r"\1", code)), language="shell"))
+
+
+def tmux(invocation: Invocation) -> None:
+    """One operand is shell code, and several are a command. After a `;` comes tmux's next command."""
+    words = invocation.operands
+    end = words.index(literal(";")) if literal(";") in words else len(words)
+    invocation.run(Run(code=words[0], language="shell") if end == 1 else Run(tuple(words[:end])))
+    if words[end + 1 :]:
+        invocation.run(Run((literal("tmux"), *words[end + 1 :])))
+
+
+def python_tool(invocation: Invocation) -> None:
+    """`uv run`, which takes a Python file, or `-` for its input, as well as a program."""
+    argv = tuple(invocation.operands)
+    is_python = bool(argv) and (shown(argv[0]).endswith(".py") or known(argv[0]) == "-")
+    invocation.run(Run((literal("python"), *argv) if is_python else argv))
+
+
+def after_separator(invocation: Invocation) -> None:
+    """`mise exec node@22 -- command`."""
+    invocation.run(Run(tuple(invocation.operands[invocation.arguments.separator or 0 :])))

@@ -1,0 +1,243 @@
+"""Programs that list paths, and those that pass some of a list on."""
+
+from __future__ import annotations
+
+from cmdguard._analysis.facts import ANY_DEPTH
+from cmdguard._analysis.programs.invocation import under
+from cmdguard._core.model import Run
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import (
+    Listing,
+    Piece,
+    Several,
+    Value,
+    derived,
+    joined,
+    known,
+    literal,
+    replaced,
+    shown,
+    split_all,
+)
+from cmdguard._core.wildcards import escape
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from cmdguard._analysis.programs.invocation import Invocation
+
+    Test = tuple[Any, ...]
+
+MAYBE, TAKE, TRUE = ("maybe",), ("take",), ("true",)
+_NEWLINE = literal("\n")
+_MATCHERS = {"-name": "name", "-iname": "iname", "-path": "path", "-ipath": "ipath", "-wholename": "path"}
+_MATCHERS |= {"-type": "type", "-mtime": "mtime", "-mmin": "mmin"}
+_ALWAYS_TRUE = "-depth -d -xdev -mount -follow -noleaf -daystart -true -nowarn -ignore_readdir_race -ls -quit"
+_UNDECIDED_ALONE = "-false -nouser -nogroup -readable -writable -executable"
+_EXECUTORS = ("-exec", "-execdir", "-ok", "-okdir")
+
+
+def found(
+    invocation: Invocation, root: Value, test: Test, least: int = 0, greatest: int = ANY_DEPTH
+) -> Value:
+    """Any one of the paths below the root that pass the test."""
+    listing = Listing(under(invocation.cwd, root), (shown(root), least, greatest, test))
+    return (Piece("listing", shown(root) + "/...", False, frozenset(), listing),)
+
+
+class _Expression:
+    """find's expression. Each action is ("action", its number) until `only` picks one."""
+
+    def __init__(self, words: list[Value]) -> None:
+        self._words = words[::-1]
+        self.actions: list[tuple[str, list[Value]]] = []
+        self.depths = {"-mindepth": 0, "-maxdepth": ANY_DEPTH}
+        self.test = self._either()
+        while self._words:  # After a comma or a stray parenthesis.
+            self._words.pop()
+            self.test = ("and", ("or", self.test, TRUE), self._either())
+        if not self.actions:
+            self.test = ("and", self.test, self._action("-print", []))
+
+    def _peek(self) -> str | None:
+        return known(self._words[-1]) if self._words else ")"
+
+    def _next(self) -> Value:
+        return self._words.pop() if self._words else ()
+
+    def _either(self) -> Test:
+        tests = [self._both()]
+        while self._peek() in ("-o", "-or"):
+            self._next()
+            tests.append(self._both())
+        return ("or", *tests)
+
+    def _both(self) -> Test:
+        tests = []
+        while self._peek() not in ("-o", "-or", ")", ","):
+            tests.append(self._primary())
+        return ("and", *tests)
+
+    def _action(self, name: str, words: list[Value]) -> Test:
+        self.actions.append((name, words))
+        return ("action", len(self.actions) - 1)
+
+    def _primary(self) -> Test:
+        name = known(self._next()) or ""
+        if name in ("!", "-not"):
+            return ("not", self._primary())
+        if name == "(":
+            test = self._either()
+            self._next()
+            return test
+        if name in _EXECUTORS:
+            words: list[Value] = []
+            while self._words and not (
+                self._peek() == ";" or (self._peek() == "+" and words[-1:] == [_BRACES])
+            ):
+                words.append(self._next())
+            if self._next() == literal("+"):
+                words[-1] = Several(_BRACES)
+            return ("and", self._action("-execdir" if name.endswith("dir") else "-exec", words), MAYBE)
+        if name in ("-delete", "-print", "-print0"):
+            return self._action(name, [])
+        if name in ("-printf", "-fprint", "-fprint0", "-fls", "-fprintf"):
+            return self._action(name, [self._next() for _ in range(1 + (name == "-fprintf"))])
+        if name in ("-prune", "-empty"):
+            return (name[1:],)
+        if name in ("-a", "-and", *_ALWAYS_TRUE.split()):
+            return TRUE
+        if name in _UNDECIDED_ALONE.split() or not name.startswith("-"):
+            return MAYBE
+        argument = known(self._next())
+        if name in self.depths and argument and argument.isdecimal() and len(argument) < 5:
+            self.depths[name] = int(argument)
+            return TRUE
+        return (_MATCHERS[name], argument) if name in _MATCHERS and argument else MAYBE
+
+    def only(self, action: int, test: Test | None = None) -> Test:
+        test = test or self.test
+        if test[0] == "action":
+            return TAKE if test[1] == action else TRUE
+        return (
+            (test[0], *(self.only(action, t) for t in test[1:])) if test[0] in ("and", "or", "not") else test
+        )
+
+
+_BRACES = literal("{}")
+
+
+def find(invocation: Invocation) -> None:
+    words, follows = list(invocation.call.argv[1:]), False
+    while words and (option := known(words[0]) or "")[:2] in ("-H", "-L", "-P", "-O", "-D", "-E", "-X", "--"):
+        follows |= option in ("-H", "-L")
+        del words[: 1 + (option == "-D")]
+    roots: list[Value] = []
+    while words and (known(words[0]) or "")[:1] not in ("-", "(", "!"):
+        roots.append(words.pop(0) + literal("/" * follows))
+    expression = _Expression(words)
+    lines: list[Value] = []
+    for number, (action, arguments) in enumerate(expression.actions):
+        for root in filter(None, roots or [literal(".")]):
+            path = found(invocation, root, expression.only(number), *expression.depths.values())
+            if action == "-delete":
+                invocation.access("delete", path)
+            elif action.startswith("-exec"):
+                argv = tuple(replaced(word, "{}", path) for word in arguments)
+                invocation.run(Run(argv, via="find -exec", cwd=path if action == "-execdir" else None))
+                lines.append(derived("$(find)"))
+            elif action.startswith("-f"):
+                invocation.access("overwrite", arguments[0])
+            else:
+                lines.append(derived("$(find)") if arguments and shown(arguments[0])[:-2] != "%p" else path)
+    invocation.stdout = joined([*lines, ()], "\n")
+
+
+def fd(invocation: Invocation) -> None:
+    words = list(invocation.operands)
+    command = [word for word in invocation.values("exec") if word]
+    if command:  # The option is final, so the rest of the command stands after the true operands.
+        argv = list(invocation.call.argv)
+        count = len(argv) - 1 - argv.index(command[-1]) if command[-1] in argv else 0
+        words, command = words[: len(words) - count], command + words[len(words) - count :]
+    pattern = known(words[0]) if words else "."
+    tests: list[Test] = [("or", ("and", ("name", ".?*"), ("prune",), ("not", TRUE)), TRUE)] * (
+        not invocation.has("hidden")
+    )
+    if invocation.has("glob"):
+        tests.append(("iname", pattern) if pattern else MAYBE)
+    elif pattern not in ("", "."):
+        tests.append(_regex_test("iname", pattern))
+    for option, test in (("extension", "iname"), ("type", "type")):
+        texts = [f"*.{shown(v)}" if test == "iname" else shown(v)[:1] for v in invocation.values(option)]
+        tests += [("or", *((test, text) for text in texts))] if texts else []
+    tests += [MAYBE] * invocation.has("narrowing")
+    paths = [found(invocation, root, ("and", *tests, TAKE), 1) for root in words[1:] or [literal(".")]]
+    invocation.stdout = None if command else joined([*paths, ()], "\n")
+    for path in paths if command else ():
+        argv = [replaced(word, "{}", path) for word in command if known(word) != ";"]
+        invocation.run(Run((*argv, *([] if any("{" in shown(word) for word in command) else [path]))))
+
+
+def ls(invocation: Invocation) -> None:
+    names = invocation.operands
+    if invocation.has("long", "recursive"):
+        return
+    if names and (invocation.has("directory") or all(name and name[-1].kind == "glob" for name in names)):
+        invocation.stdout = joined([*names, ()], "\n")
+    elif not names:
+        visible = TRUE if invocation.has("all") else ("not", ("name", ".*"))
+        invocation.stdout = found(invocation, literal("."), ("and", visible, TAKE), 1, 1) + _NEWLINE
+
+
+def _regex_test(kind: str, regex: str | None) -> Test:
+    """A regular expression that is only text, maybe anchored, as a pattern."""
+    text = (regex or "|").removeprefix("^").removesuffix("$").replace("\\.", ".")
+    if regex is None or set(text) & set("\\|*+?[](){}^$"):
+        return MAYBE
+    start = ("./" if kind == "path" and not text.startswith((".", "/")) else "") if regex[:1] == "^" else "*"
+    return (kind, start + escape(text) + ("" if regex.endswith("$") else "*"))
+
+
+def _narrowed(test: Test, condition: Test) -> Test:
+    if test == TAKE:
+        return ("and", condition, TAKE)
+    return (
+        (test[0], *(_narrowed(t, condition) for t in test[1:])) if test[0] in ("and", "or", "not") else test
+    )
+
+
+def _pass_on(invocation: Invocation, files: list[Value], condition: Test | None) -> None:
+    """Some lines of a listing are a narrower listing. Of any other text, only the origins are kept."""
+    for file in files:
+        invocation.read(file)
+    lines = split_all(invocation.stdin, "\n") if condition and not files else []
+    if condition and lines and all(len(line) == 1 and line[0].listing for line in lines):
+        narrowed = [
+            (
+                piece._replace(
+                    listing=Listing(piece.listing.root, (*search[:3], _narrowed(search[3], condition)))
+                ),
+            )
+            for (piece,) in lines
+            if piece.listing and (search := piece.listing.filter)
+        ]
+        invocation.stdout = joined([*narrowed, ()], "\n")
+
+
+def grep(invocation: Invocation) -> None:
+    patterns = invocation.values("regexp") or invocation.operands[:1]
+    files = invocation.operands if invocation.has("regexp", "file") else invocation.operands[1:]
+    test: Test = ("or", *(_regex_test("path", known(pattern)) for pattern in patterns))
+    test = MAYBE if invocation.has("loosely", "file") else ("not", test) if invocation.has("invert") else test
+    _pass_on(invocation, files, None if invocation.has("other-output") else test)
+    if invocation.has("names", "count"):
+        invocation.stdout = derived("$(grep)")
+
+
+def some_lines(invocation: Invocation) -> None:
+    _pass_on(invocation, invocation.operands, MAYBE)
+
+
+def same_lines(invocation: Invocation) -> None:
+    _pass_on(invocation, invocation.operands, None if invocation.has("other-output") else TRUE)

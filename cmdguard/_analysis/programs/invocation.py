@@ -1,0 +1,161 @@
+"""One reading of one call, and the behaviour that its grammar and handler build up from it."""
+
+from __future__ import annotations
+
+import os
+
+from cmdguard._analysis.programs.arguments import read as read_arguments
+from cmdguard._core.model import UNKNOWN_NAME, Access, Call, Command, Flow, Opaque, Operation, Run
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import (
+    Value,
+    contents,
+    derived,
+    known,
+    known_prefix,
+    literal,
+    origins_of,
+    shown,
+    unknown,
+    word_pattern,
+)
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.facts.overlay import Overlay
+    from cmdguard._analysis.programs import Grammars
+    from cmdguard._analysis.programs.arguments import Arguments
+
+STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
+
+
+def under(folder: Value, path: Value) -> Value:
+    """The path as seen from the folder. One that starts with an unknown may be absolute, so it stays."""
+    if path and (
+        path[0].text[0] == "/" if path[0].kind in ("text", "glob") else "name" not in path[0].origins
+    ):
+        return path
+    return folder + literal("/") + path
+
+
+def absolute(folder: Value, path: Value) -> str | None:
+    text = known(under(folder, path))
+    return os.path.normpath("/" + text.lstrip("/")) if text else None
+
+
+def read_file(disk: Overlay, cwd: Value, path: Value) -> Value:
+    """What reading a file gives: the text that the command wrote there, or the promise of the disk's."""
+    place = absolute(cwd, path)
+    if place is None:
+        # "$DIR/.env" is a .env, wherever it is.
+        _, slash, name = (known(path[-1:]) or "").rpartition("/")
+        return unknown(shown(path), origins=frozenset([f"/{UNKNOWN_NAME}/{name}"] if slash else ()))
+    versions = disk.versions(place)
+    if len(versions) > 1:
+        return (contents(place)[0]._replace(origins=origins_of(*versions) | {place}),)
+    return tuple(piece._replace(origins=piece.origins | {place}) for piece in versions[0])
+
+
+class Invocation:
+    def __init__(self, call: Call, arguments: Arguments, disk: Overlay, grammars: Grammars) -> None:
+        self.call, self.arguments, self.disk, self.grammars = call, arguments, disk, grammars
+        self.operands = arguments.operands
+        self.stdin = call.stdin or ()
+        self.steps: list[Access | Command | Operation | Flow | Opaque | Run] = []
+        self.stdout: Value | None = None
+        self.inputs: list[Value] = []  # The files read, from which unknown output is taken to be made.
+        self.cwd = call.cwd
+        for level in arguments.levels:
+            for folder in self.values(level["chdir"]) if "chdir" in level else ():
+                self.cwd = under(self.cwd, folder)
+
+    def values(self, name: str) -> list[Value]:
+        """The values of an option, or the operands in a role."""
+        in_role = self.arguments.role(name)
+        return [value for key, value in self.arguments.options if key == name] if in_role is None else in_role
+
+    def has(self, *names: str) -> bool:
+        return any(self.values(name) for name in names)
+
+    def last(self, name: str) -> Value | None:
+        values = self.values(name)
+        return values[-1] if values else None
+
+    def locate(self, path: Value) -> str | None:
+        """The absolute path, where it is known and on this machine."""
+        return absolute(self.cwd, path) if self.call.machine == "local" else None
+
+    def kind(self, path: Value) -> str:
+        place = self.locate(path)
+        return self.disk.kind(place) if place else ""
+
+    def access(
+        self, op: str, path: Value, extent: str = "entry", detail: str = "", content: Value | None = None
+    ) -> None:
+        if path:
+            self.steps.append(Access(op, under(self.cwd, path), extent, detail, content))
+
+    def read(self, path: Value, extent: str = "entry") -> Value:
+        if known(path) in STANDARD_INPUT:
+            return self.stdin
+        self.access("read", path, extent)
+        self.inputs.append(read_file(self.disk, self.cwd, path))
+        return self.inputs[-1]
+
+    def send(self, data: Value) -> None:
+        """Data leaves the machine: each file that it was made from is uploaded."""
+        self.steps += uploads(data)
+
+    def output(self) -> Value:
+        if self.stdout is not None:
+            return self.stdout
+        return derived(f"$({self.arguments.words[0]})", self.stdin, *self.inputs, *self.operands)
+
+    def run(self, run: Run) -> None:
+        if run.argv or run.code:
+            # The shell resolves a folder against the caller's, so pass one on only if it differs.
+            if not run.machine and self.cwd is not self.call.cwd:
+                run = run._replace(cwd=self.cwd if run.cwd is None else under(self.cwd, run.cwd))
+            self.steps.append(run._replace(via=run.via or " ".join(self.arguments.words)))
+
+    def run_file(
+        self,
+        path: Value,
+        language: str,
+        arguments: tuple[Value, ...] = (),
+        env: tuple[tuple[str, Value], ...] = (),
+    ) -> None:
+        if known(path) in STANDARD_INPUT:
+            self.run(Run((path, *arguments), self.stdin, language, env=env, stdin=()))
+        elif known_prefix(path).startswith(("http://", "https://")):  # As deno and uv take it.
+            self.steps.append(Flow("network", "execute"))
+        elif (place := absolute(self.cwd, path)) is not None:
+            if not self.grammars.canonical(name := os.path.basename(place)):
+                # So that a rule on `./deploy.sh` holds for `bash deploy.sh` too.
+                self.steps.append(read_arguments(name, {}, arguments)[0].command())
+            for file in self.disk.selected(place):
+                script = path if file == place else literal(file)
+                self.run(Run((script, *arguments), contents(file), language, env=env))
+
+
+def uploads(data: Value) -> list[Access | Flow]:
+    origins = sorted(origins_of(data))
+    steps: list[Access | Flow] = [Flow("socket", "execute")] if "shell" in origins else []
+    for origin in origins:
+        if origin.startswith("/"):
+            steps.append(Access("upload", word_pattern(origin), "tree"))
+    return steps
+
+
+def is_remote(path: Value) -> bool:
+    """`host:path`, as scp and rsync tell it from a local name: a colon before any slash."""
+    for piece in path:
+        if piece.kind in ("text", "glob"):
+            head, slash, _ = piece.text.partition("/")
+            if ":" in head or slash:
+                return ":" in head
+    return False
+
+
+def is_assignment(word: Value) -> bool:
+    name, equals, _ = known_prefix(word).partition("=")
+    return bool(equals and name) and "/" not in name

@@ -1,0 +1,1 @@
+"""Checks of a repository: the linter, and the backstop for changes."""

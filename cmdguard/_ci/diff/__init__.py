@@ -1,0 +1,163 @@
+"""The backstop: judging a change by its result, whatever made it."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from cmdguard import _policy
+from cmdguard._agent.install import HOSTS
+from cmdguard._ci.diff.git import DiffError, Repository
+from cmdguard._ci.diff.hooks import weakenings
+from cmdguard._ci.lint.report import Report
+from cmdguard._core import places
+from cmdguard._core.text import excerpt
+from cmdguard._core.wildcards import ancestry, is_within
+from cmdguard._policy.layers import assemble
+from cmdguard._policy.loosenings import loosenings
+from cmdguard._policy.patterns import Anchors, compile_patterns, with_contents
+from cmdguard._policy.sources import Source
+
+_REVIEW = "Undo it. If it is meant, make it a change of its own, for a maintainer to accept."
+FIXES = {
+    "diff.migration": "Restore it, and put the change in a new migration.",
+    "diff.lockfile": "Restore it, or change the manifest and let the package manager update it.",
+    "diff.policy": _REVIEW,
+    "diff.hook": _REVIEW,
+    "diff.generated": "Change what it is generated from, run that command, and commit the result.",
+}
+
+
+def judge(repository: Repository, base: str | None, *, staged: bool, regenerate: bool) -> Iterator[Report]:
+    tip, old = repository.bases(base)
+    new = repository.snapshot(None if staged else repository.root)
+    policy = _policy_at(repository, tip, base or "HEAD")
+    changes, paths = repository.changes(old, new), repository.paths(new)
+    for path, kind in changes.items():
+        if kind != "added" and _is_protected(policy, "migration", path):
+            yield _report("diff.migration", path, f"This migration is {kind}, but may have been applied.")
+        elif kind != "added" and _is_protected(policy, "lockfile", path):
+            yield from _lockfile(policy, path, changes, paths)
+    yield from _policies(repository, old, new, changes)
+    yield from _hooks(repository, old, new, {*paths, *changes})
+    for number, (patterns, command) in enumerate(policy.generated if regenerate else ()):
+        yield from _regenerate(
+            repository, new, number, compile_patterns(map(with_contents, patterns)), command
+        )
+
+
+def _fitting(patterns: tuple[Any, ...], paths: Iterable[str]) -> list[str]:
+    return [path[3:] for path in Anchors({}, (), ("/.",)).select(patterns, [f"/./{path}" for path in paths])]
+
+
+def _is_protected(policy: _policy.Policy, label: str, path: str) -> bool:
+    """A policy that lets an agent edit such a file lets a change do so too."""
+    rule = f"protected.{label}"
+    if not policy.has_label(label, path) or rule not in policy.ids_in_force("hook"):
+        return False
+    exceptions = [
+        each for each in policy.exceptions if rule in (each["rules"] or [rule]) and not each["commands"]
+    ]
+    is_foreign = policy.has_label("vendored", path) or policy.has_label("regenerable", path)
+    return not is_foreign and not any(_fitting(each["path"], [path]) for each in exceptions)
+
+
+def _report(rule: str, path: str, message: str) -> Report:
+    return Report(path, rule, "block", message, FIXES[rule])
+
+
+def _policy_at(repository: Repository, commit: str, name: str) -> _policy.Policy:
+    file = repository.scratch / places.PROJECT_POLICY
+    file.write_bytes(repository.read(commit, file.name))
+    try:
+        return _policy.load(str(repository.root), {"XDG_CACHE_HOME": str(repository.scratch)}, str(file))
+    except _policy.PolicyError as error:
+        raise DiffError(str(error).replace(f"{file.parent}/", f"{name}:")) from None
+
+
+def _lockfile(
+    policy: _policy.Policy, path: str, changes: Mapping[str, str], paths: list[str]
+) -> Iterator[Report]:
+    """Its manifests are those beside it and below it, as in a workspace, that have no nearer lockfile."""
+    folder, name = posixpath.split(f"/{path}")
+    manifests = (policy.lockfile(name) or {}).get("manifests", ())
+    nested = [posixpath.dirname(f"/{other}") for other in paths if other.endswith(f"/{name}")]
+    nested = [other for other in nested if other != folder and is_within(other, folder)]
+    for other in changes:
+        is_manifest = any(fnmatchcase(f"/{other}", f"*/{pattern}") for pattern in manifests)
+        if (
+            is_manifest
+            and is_within(f"/{other}", folder)
+            and not any(is_within(f"/{other}", n) for n in nested)
+        ):
+            return
+    if manifests:
+        message = (
+            f"This lockfile is {changes[path]}, with no change to its manifest ({', '.join(manifests)})."
+        )
+        yield _report("diff.lockfile", path, message)
+
+
+def _policies(repository: Repository, old: str, new: str, changes: Iterable[str]) -> Iterator[Report]:
+    """A folder's own policy is laid over those above it."""
+    name = places.PROJECT_POLICY
+    for path in {name, *(path for path in changes if posixpath.basename(path) == name)}:
+        files = [f"{folder}/{name}".lstrip("/") for folder in ancestry(f"/{path}")[:0:-1]]
+        before, after = ([Source("given", f, repository.read(tree, f)) for f in files] for tree in (old, new))
+        try:
+            found = loosenings(assemble(before), assemble(after)) if before[-1] != after[-1] else []
+        except _policy.PolicyError as error:
+            yield _report("diff.policy", path, f"The policy does not load: {error}")
+        else:
+            yield from (_report("diff.policy", path, f"The policy is loosened: {each}.") for each in found)
+
+
+def _hooks(repository: Repository, old: str, new: str, paths: set[str]) -> Iterator[Report]:
+    hidden = sorted(path for path in paths if path.startswith("."))
+    for host in HOSTS.values():
+        patterns = host.project.split()
+        names = [name for name in patterns if "*" not in name]
+        names += [path for path in hidden if any(fnmatchcase(path, pattern) for pattern in patterns)]
+        before, after = (
+            {name: data for name in dict.fromkeys(names) if (data := repository.read(tree, name))}
+            for tree in (old, new)
+        )
+        if before != after:
+            for path, message in weakenings(host, before, after, repository.scratch / host.name):
+                yield _report("diff.hook", path, f"{host.title}: {message}")
+
+
+def _regenerate(
+    repository: Repository, tree: str, number: int, patterns: tuple[Any, ...], command: str
+) -> Iterator[Report]:
+    copy = repository.scratch / f"copy-{number}"
+    repository.check_out(tree, copy)
+    for path in _fitting(patterns, repository.paths(tree)):
+        os.utime(copy / path, (1, 1), follow_symlinks=False)  # So that `make` finds it out of date.
+    # In a git hook, these lead back to the real repository.
+    local = repository.text("rev-parse", "--local-env-vars").split()
+    environ = {name: value for name, value in os.environ.items() if name not in local} | {"PWD": str(copy)}
+    done = subprocess.run(
+        command,
+        shell=True,
+        cwd=copy,
+        env=environ,
+        input=b"",
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    if done.returncode:
+        output = "\n".join(done.stdout.decode(errors="replace").splitlines()[-20:])
+        raise DiffError(f"`{excerpt(command)}` failed in a scratch copy (status {done.returncode}).", output)
+    verbs = {
+        "added": "creates this file",
+        "deleted": "deletes this file",
+        "edited": "writes something else here",
+    }
+    for path, kind in repository.changes(tree, repository.snapshot(copy)).items():
+        if _fitting(patterns, [path]):
+            yield _report("diff.generated", path, f"`{excerpt(command)}` {verbs[kind]}.")

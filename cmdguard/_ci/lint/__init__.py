@@ -1,0 +1,86 @@
+"""The linter: finding shell in files, and judging it with the lint profile."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import signal
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from typing import BinaryIO, NamedTuple
+
+from cmdguard import _policy
+from cmdguard._ci.lint import files, formats
+from cmdguard._ci.lint.findings import lint_text
+from cmdguard._ci.lint.report import Report
+
+MAX_FILE_BYTES = 2_000_000
+_HEAD_BYTES = 8_000
+_CONTROLS = re.compile(rb"[\0-\x08\x0e-\x1a]")
+_FEW_FILES = 16
+
+
+class Job(NamedTuple):
+    project: str
+    policy_file: str | None
+    markdown: bool
+
+
+class Result(NamedTuple):
+    path: str
+    reports: Sequence[Report] | None = None  # None: not a kind of file that holds shell.
+    error: str = ""
+
+
+@cache
+def policy_of(job: Job) -> _policy.Policy:
+    return _policy.load(job.project, os.environ, file=job.policy_file)
+
+
+def lint_files(job: Job, paths: Sequence[tuple[str, bool]]) -> Iterator[Result]:
+    """Each path comes with whether it was named, rather than found in a folder."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if cores == 1 or len(paths) <= _FEW_FILES:
+        yield from map(partial(_lint_file, job), paths)
+        return
+    pool = ProcessPoolExecutor(cores, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    try:
+        yield from pool.map(partial(_lint_file, job), paths, chunksize=min(len(paths) // cores // 16 + 1, 32))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _lint_file(job: Job, target: tuple[str, bool]) -> Result:
+    path, named = target
+    try:
+        with open(path, "rb") as stream:
+            return lint_stream(job, path, stream, named=named)
+    except OSError as error:
+        return Result(path, error=error.strerror or str(error))
+    except Exception as error:  # A fault of ours with one file must not hide the findings in the others.
+        return Result(path, error=f"cmdguard failed: {type(error).__name__}: {error}")
+
+
+def lint_stream(job: Job, path: str, stream: BinaryIO, *, named: bool = True) -> Result:
+    head = stream.read(_HEAD_BYTES)
+    read = files.reader(os.path.abspath(path), _text(head), named=named)
+    if read is None or (read is formats.markdown and not (job.markdown or named)):
+        return Result(path)
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return Result(path, error="it is in UTF-16; save it as UTF-8")
+    data = head + stream.read(MAX_FILE_BYTES)
+    nul = data.find(b"\0")
+    if nul >= 0 and (b"\n" not in data[:nul] or len(_CONTROLS.findall(data, nul, nul + _HEAD_BYTES)) > 1):
+        if not data.startswith(b"#!") or read is not formats.shell:
+            return Result(path)
+        # A script with an archive at its end. A stray NUL in text is for the parser to report.
+        data, read = data[:nul].rpartition(b"\n")[0], formats.other_shell
+    if len(data) > MAX_FILE_BYTES:
+        return Result(path, error=f"it has more than {MAX_FILE_BYTES:,} bytes; split it or exclude it")
+    return Result(path, lint_text(path, _text(data), read, policy_of(job)))
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace").replace("\r\n" if b"\n" in data else "\r", "\n")

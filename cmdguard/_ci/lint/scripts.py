@@ -1,0 +1,94 @@
+"""Shell as it is found in a file, with the way back to its place there."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from cmdguard._core.values import Value, literal, shown
+
+PROJECT, HOME = "/project", "/home/user"
+SHELLS = r"(?:ba|da|a|k|mk|z|ya)?sh"
+Span = tuple[int, int]
+
+
+class Malformed(Exception):
+    """The file around the shell does not parse. The arguments are the problem and its offset."""
+
+
+@dataclass(frozen=True)
+class Script:
+    code: Value
+    place: Callable[[int], int]  # From an offset in `shown(code)` to one in the file.
+    options: str = ""  # The shell's own: "e" for `sh -e`.
+    variables: Mapping[str, Value] = field(default_factory=dict)
+    cwd: str = PROJECT
+    in_image: bool = False
+    must_parse: bool = True  # Not so for zsh, or for an example in a document.
+
+
+@dataclass
+class Document:
+    scripts: list[Script] = field(default_factory=list)
+    # Where the file's own format has no comments, and what a comment on a block's first line covers.
+    data: list[Span] = field(default_factory=list)
+    blocks: list[Span] = field(default_factory=list)
+
+
+def marks(text: str, start: int = 0) -> list[int]:
+    """The offset of each character that is not blank."""
+    return [offset for offset, character in enumerate(text, start) if not character.isspace()]
+
+
+def aligned(code: str, in_file: list[int]) -> Callable[[int], int]:
+    """Folding, indentation and continuations change only blanks, so the other characters pair off."""
+    in_code = cache(lambda: marks(code))
+    return lambda offset: in_file[min(bisect_left(in_code(), offset), len(in_file) - 1)] if in_file else 0
+
+
+def quoted_marks(source: str, start: int, end: int) -> list[int]:
+    """The marks inside a quoted string of JSON or YAML, where an escape is one character."""
+
+    def one(escape: re.Match[str]) -> str:
+        code = escape[0][1:]
+        number = int(code[1:], 16) if code[1:] else 0
+        # The second half of a surrogate pair is no character of its own.
+        is_blank = chr(number).isspace() or 0xDC00 <= number <= 0xDFFF or code in "tnvfrN_LP \t\n"
+        return ("" if is_blank else "x").ljust(len(escape[0]))
+
+    escapes = "''" if source[start] == "'" else r"(?s)\\(?:x..|u....|U.{8}|.)"
+    return marks(re.sub(escapes, one, source[start + 1 : end - 1]), start + 1)
+
+
+def with_unknowns(text: str, pattern: str, value: Callable[[str], Value]) -> Value:
+    parts = re.split(f"({pattern})", text, flags=re.DOTALL)
+    return tuple(piece for n, part in enumerate(parts) for piece in (value if n % 2 else literal)(part))
+
+
+def shell_options(words: Iterable[str]) -> str | None:
+    """Which of -e and -u an interpreter's command line sets, or None if it is not a shell."""
+    line = " ".join(words)
+    shell = re.match(
+        rf"\s*(?:\S*/)?(?:(?:env|busybox)\s+(?:-\S+\s+|\w+=\S*\s+)*(?:\S*/)?)?{SHELLS}(?!\S)", line
+    )
+    if not shell:
+        return None
+    rest = line[shell.end() :].replace("errexit", "-e").replace("nounset", "-u")
+    return "".join(option for option in "eu" if re.search(rf"\s-[a-z]*{option}", rest))
+
+
+def opening(script: Script) -> Value:
+    """Shell that sets what the script is started with."""
+    pieces = [*literal(f"set -{script.options}\n" if script.options else "")]
+    for name in dict.fromkeys(re.findall(r"\w+", shown(script.code)) if script.variables else ()):
+        if name in script.variables:
+            value = [
+                p._replace(text=shlex.quote(p.text)) if p.kind == "text" else p
+                for p in script.variables[name]
+            ]
+            pieces += (*literal(f"export {name}="), *value, *literal("\n"))
+    return tuple(pieces)

@@ -1,0 +1,184 @@
+"""The types that the stages share: an action becomes calls, calls have effects, effects meet rules."""
+
+from __future__ import annotations
+
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.values import Value
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Literal
+
+    Verdict = Literal["allow", "ask", "block"]
+
+STRICTNESS = {"allow": 0, "ask": 1, "block": 2}
+
+
+class LimitExceeded(Exception):
+    """Input is past a limit that docs/limits.md states. The message names it: "more than 64 nested ..."."""
+
+
+class Action(NamedTuple):
+    """One thing that an agent is about to do: run a command, change files, or apply a patch."""
+
+    command: str = ""
+    cwd: str = "/"
+    project: str = ""  # The host's project folder; `cwd` if the host names none.
+    home: str = ""
+    env: tuple[tuple[str, str], ...] = ()  # Only what the host passes with the call.
+    files: tuple[tuple[str, str], ...] = ()  # ("overwrite" | "edit" | "delete", path), maybe relative.
+    patch: str = ""  # Text in the `*** Begin Patch` format.
+    # "bash"; "powershell" or "fish", which are not read; "typed" into a program that may be a shell;
+    # or "lint", a file that will run elsewhere and later.
+    dialect: str = "bash"
+    unknowns: Value = ()  # What the placeholder characters in a linted `command` stand for, in order.
+
+
+class Site(NamedTuple):
+    """A span of some source text, and how that text was reached."""
+
+    source: str
+    start: int
+    end: int
+    file: str = ""  # Where the source was read from, if it is a followed file.
+    via: str = ""  # The step from `parent` to here: "sudo", "bash -c", "npm run clean".
+    parent: Site | None = None
+
+    @property
+    def text(self) -> str:
+        return self.source[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.source.count("\n", 0, self.start) + 1
+
+    def chain(self) -> list[Site]:
+        """The sites from the agent's own command down to this one."""
+        sites = [self]
+        while parent := sites[-1].parent:
+            sites.append(parent)
+        return sites[::-1]
+
+
+class Call(NamedTuple):
+    """A program about to start."""
+
+    argv: tuple[Value, ...]
+    env: Callable[[], dict[str, Value]]  # The exported variables that the command itself set.
+    cwd: Value
+    stdin: Value | None  # None where nothing is piped or redirected into it.
+    machine: str  # "local", "ssh" or "container".
+    site: Site
+
+
+FILE_OPS = (
+    *("delete", "shred", "move", "permissions", "format", "discard"),
+    *("overwrite", "append", "edit", "create", "read", "upload"),
+)
+ACTS_ON_LINKS = ("delete", "move", "discard")  # The others act on what a link leads to.
+
+
+class Access(NamedTuple):
+    """Something done to a path, as the program was told it: maybe relative, a glob or unknown."""
+
+    op: str  # One of FILE_OPS.
+    path: Value
+    extent: str = "entry"  # Or "tree", with all below it; or "contents", only what is below it.
+    detail: str = ""  # The mode, for permissions.
+    content: Value | None = None  # What is written, where that is known.
+
+
+class Target(NamedTuple):
+    """An access's path made absolute. An unknown part of it is `UNKNOWN_NAME`."""
+
+    path: str
+    extent: str = "entry"
+    pattern: str = ""  # The path as a glob pattern, if it is one.
+    filter: tuple[Any, ...] = ()
+    follow: bool = False  # Whether a link at the path's end is followed.
+    machine: str = "local"
+
+
+UNKNOWN_NAME = "\N{HORIZONTAL ELLIPSIS}"
+
+
+class File(NamedTuple):
+    op: str
+    target: Target
+    detail: str = ""
+    assuming: str = ""  # Or it happens only after an "empty-variable" or a "failed-cd".
+    culprit: str = ""  # That variable or `cd`, as written.
+
+
+class Command(NamedTuple):
+    """A call as its grammar reads it: `git -C app push -f origin` has the words git, push and origin."""
+
+    words: tuple[str | None, ...]  # The program, its subcommands and its operands; None where unknown.
+    options: tuple[tuple[str, str | None], ...]  # (name, value); a flag's value is "".
+
+
+class Operation(NamedTuple):
+    """Something done to a thing that is not a file: ("sql.drop-table", "users")."""
+
+    name: str
+    subject: str = ""
+
+
+class Flow(NamedTuple):
+    """Data of some origin ("network", "decoded", "socket") reaches a sink ("execute")."""
+
+    origin: str
+    sink: str
+
+
+class Opaque(NamedTuple):
+    """The one route for "could not tell"."""
+
+    why: str  # One of OPAQUE_CAUSES.
+    detail: str = ""
+
+
+OPAQUE_CAUSES = ("unparsable", "unread-script", "unknown-code", "unknown-program", "other-shell", "limit")
+
+
+Effect = File | Command | Operation | Flow | Opaque
+
+
+class Run(NamedTuple):
+    """What a program goes on to run: an argument list, or code in a language."""
+
+    argv: tuple[Value, ...] = ()  # With code, its $0 and arguments.
+    code: Value = ()
+    language: str = ""  # "shell", or one of `_embedded.LANGUAGES`; empty for an argument list.
+    via: str = ""  # How a reason names this step; the program's name by default.
+    cwd: Value | None = None  # Relative to the caller's.
+    env: tuple[tuple[str, Value | None], ...] = ()  # None unsets.
+    fresh_env: bool = False
+    stdin: Value | None = None  # In place of the caller's.
+    machine: str = ""
+    mounts: tuple[tuple[str, Value], ...] = ()  # (path in the container, local path)
+    site: Site | None = None  # Where the code stands, if it was taken out of a file.
+
+
+class Behaviour(NamedTuple):
+    steps: tuple[Access | Command | Operation | Flow | Opaque | Run, ...] = ()
+    stdout: Value | None = None  # None: unknown, and made from what the program was given.
+
+
+class Finding(NamedTuple):
+    """One rule's objection."""
+
+    rule: str
+    verdict: Verdict
+    reason: str
+    instead: str
+    effect: Effect
+    site: Site
+    locked: bool = False  # The managed layer demands it.
+
+
+class Decision(NamedTuple):
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()  # The strictest first.
+    calls: tuple[Call, ...] = ()
+    effects: tuple[tuple[Effect, Site], ...] = ()

@@ -1,0 +1,208 @@
+"""Values: what a word, a variable or a pipe holds, as far as that can be known."""
+
+from __future__ import annotations
+
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.wildcards import is_pattern
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any, Literal
+
+NO_ORIGINS: frozenset[str] = frozenset()
+FIRST_PLACEHOLDER = "\U000f0000"
+"""Where code holds an unknown, one private-use character from here up stands in for it."""
+
+
+class Listing(NamedTuple):
+    """The paths that `find ROOT -name '*.pyc'` prints."""
+
+    root: Value
+    filter: tuple[Any, ...]  # See `_facts/filters.py`.
+
+
+class Piece(NamedTuple):
+    """Part of an expanded word: `"$OUT"/*.o` is an unknown, a text and a glob.
+
+    Two kinds are unknowns that can be looked into: `contents` is all the text of a file, and `listing` is
+    any one of the paths that a search selects.
+
+    An origin is the absolute path of a file that the piece was made from, or one of: network, socket and
+    decoded; shell, the output of an interactive one; setup, that of a known shell initialiser; script, an
+    unknown of followed code; override, see `unlikely`; name, see `unknown_name`; field, a column picked out
+    of some text; fifo, what a named pipe gives; unassigned, a variable whose assignment may not have run;
+    environment, one that followed code never sets; committed, a file as git has it.
+    """
+
+    kind: Literal["text", "glob", "unknown", "contents", "listing"]
+    text: str  # For an unknown, its source as written, so that a reason can quote it; for contents, the path.
+    may_be_empty: bool = False
+    origins: frozenset[str] = NO_ORIGINS
+    listing: Listing | None = None
+
+
+Value = tuple[Piece, ...]
+"""Also what flows down a pipe. The empty tuple is the empty string."""
+
+
+class Several(tuple[Piece, ...]):
+    """A word that the shell may turn into any number of words: a glob, or an unquoted unknown."""
+
+    __slots__ = ()
+
+
+def literal(text: str) -> Value:
+    return (Piece("text", text, False, NO_ORIGINS, None),) if text else ()
+
+
+def unknown(source: str, *, may_be_empty: bool = True, origins: frozenset[str] = NO_ORIGINS) -> Value:
+    return (Piece("unknown", source, may_be_empty, origins, None),)
+
+
+def contents(path: str) -> Value:
+    return (Piece("contents", path, True, frozenset((path,)), None),)
+
+
+def known(value: Value) -> str | None:
+    """The value's text, or None if any of it is unknown. A glob counts as its pattern."""
+    if len(value) == 1 and value[0].kind == "text":
+        return value[0].text
+    return shown(value) if all(piece.kind in ("text", "glob") for piece in value) else None
+
+
+def shown(value: Value) -> str:
+    """The value for a person to read, with each unknown as it was written."""
+    return "".join([piece.text for piece in value])
+
+
+def known_prefix(value: Value) -> str:
+    """The plain text that the value starts with: `--out=` of `--out=$X`."""
+    prefix = ""
+    for piece in value:
+        if piece.kind != "text":
+            break
+        prefix += piece.text
+    return prefix
+
+
+def after(value: Value, count: int) -> Value:
+    """The value without its first `count` characters, which lie within its known prefix."""
+    for index, piece in enumerate(value):
+        if count < len(piece.text):
+            return (piece._replace(text=piece.text[count:]), *value[index + 1 :]) if count else value[index:]
+        count -= len(piece.text)
+    return ()
+
+
+def split_once(value: Value, separator: str) -> tuple[Value, Value | None]:
+    """Split at the first separator in known text; the second half is None if there is none."""
+    for index, piece in enumerate(value):
+        if piece.kind in ("text", "glob") and separator in piece.text:
+            head, _, tail = piece.text.partition(separator)
+            left = (piece._replace(text=head),) if head else ()
+            right = (piece._replace(text=tail),) if tail else ()
+            return value[:index] + left, right + value[index + 1 :]
+    return value, None
+
+
+def joined(values: Iterable[Value], separator: str = " ") -> Value:
+    pieces: list[Piece] = []
+    for index, value in enumerate(values):
+        pieces += literal(separator) + value if index else value
+    return tuple(pieces)
+
+
+def origins_of(*values: Value) -> frozenset[str]:
+    return NO_ORIGINS.union(*[piece.origins for value in values for piece in value if piece.origins])
+
+
+def is_certain(value: Value) -> bool:
+    """Whether the value is exactly its text."""
+    return all(piece.kind == "text" and not piece.may_be_empty for piece in value)
+
+
+def maybe_empty(value: Value) -> bool:
+    return all(piece.may_be_empty for piece in value)
+
+
+def is_wholly_unknown(value: Value) -> bool:
+    return bool(value) and all(piece.kind in ("unknown", "contents") for piece in value)
+
+
+def unknown_name(source: str) -> Value:
+    """A number, a date or the like: never empty, and never an absolute path."""
+    return unknown(source, may_be_empty=False, origins=frozenset(("name",)))
+
+
+def unlikely(source: str, *values: Value) -> Value:
+    """An unknown beside a likelier value that is judged too, as the environment's X is in `${X:-default}`.
+
+    It keeps the prediction true, and is not held against the agent.
+    """
+    return unknown(source, origins=origins_of(*values) - {"name"} | {"override"})
+
+
+def of_a_script(value: Value) -> Value:
+    return tuple(p if p.kind == "text" else p._replace(origins=p.origins | {"script"}) for p in value)
+
+
+def derived(source: str, *values: Value) -> Value:
+    """An unknown made from other values."""
+    return unknown(source, origins=origins_of(*values) - {"name"})
+
+
+def word_pattern(text: str) -> Value:
+    """Unquoted text, which is a glob from its first wildcard on."""
+    if not is_pattern(text):
+        return literal(text)
+    first = min(text.index(wildcard) for wildcard in "*?[" if wildcard in text)
+    return (*literal(text[:first]), Piece("glob", text[first:], False, NO_ORIGINS, None))
+
+
+def compact(pieces: Iterable[Piece]) -> Value:
+    """Join neighbouring texts."""
+    result: list[Piece] = []
+    for piece in pieces:
+        if piece.kind == "text" and result and result[-1].kind == "text" and result[-1][2:] == piece[2:]:
+            result[-1] = Piece("text", result[-1].text + piece.text, *piece[2:])
+        elif piece.text:
+            result.append(piece)
+    return tuple(result)
+
+
+def split_all(value: Value, separators: str) -> list[Value]:
+    """Split known text at each of the characters, and drop what is empty."""
+    return [item for item in records(value, separators) if item]
+
+
+def records(value: Value, separators: str) -> list[Value]:
+    """The parts that each of the characters ends, as a newline does a line."""
+    items: list[list[Piece]] = [[]]
+    same = dict.fromkeys(map(ord, separators), separators[0])
+    for piece in value:
+        if piece.kind != "text":
+            items[-1].append(piece)
+            continue
+        for index, text in enumerate(piece.text.translate(same).split(separators[0])):
+            if index:
+                items.append([])
+            items[-1].append(Piece("text", text, *piece[2:]))
+    found = list(map(compact, items))
+    return found if found[-1] else found[:-1]
+
+
+def without_nul(value: Value) -> Value:
+    """A shell drops NUL from what it reads."""
+    return compact(p._replace(text=p.text.replace("\0", "")) if "\0" in p.text else p for p in value)
+
+
+def replaced(value: Value, marker: str, replacement: Value) -> Value:
+    """Put a value wherever known text has the marker, as `xargs -I` does."""
+    pieces: list[Piece] = []
+    for piece in value:
+        if piece.kind == "text" and marker and marker in piece.text:
+            for index, text in enumerate(piece.text.split(marker)):
+                pieces += (*(replacement if index else ()), *literal(text))
+        else:
+            pieces.append(piece)
+    return Several(compact(pieces)) if isinstance(value, Several) else compact(pieces)

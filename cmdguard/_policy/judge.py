@@ -1,0 +1,27 @@
+"""The one judgement that the hook, the command line, the linter and the library all make."""
+
+from __future__ import annotations
+
+from cmdguard._analysis.bash import analyse
+from cmdguard._core.model import STRICTNESS, Decision
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._policy.matching import Matcher
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.facts import Facts
+    from cmdguard._core.model import Action
+    from cmdguard._policy import Policy
+
+
+def judge(action: Action, policy: Policy, facts: Facts) -> Decision:
+    """A pure function of its arguments: all that it learns of the disk comes through `facts`."""
+    analysis = analyse(action, policy.grammars, facts)
+    findings = Matcher(action, policy, facts, analysis.effects).findings()
+    if policy.floor:
+        # Judged apart, so that no grammar, path or exception of a lower layer can touch it.
+        locked = [finding._replace(locked=True) for finding in judge(action, policy.floor, facts).findings]
+        same = {(finding.rule, finding.site, finding.verdict) for finding in locked}
+        findings = locked + [item for item in findings if (item.rule, item.site, item.verdict) not in same]
+    findings.sort(key=lambda finding: -STRICTNESS[finding.verdict])
+    verdict = findings[0].verdict if findings else "allow"
+    return Decision(verdict, tuple(findings), tuple(analysis.calls), tuple(analysis.effects))

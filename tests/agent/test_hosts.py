@@ -1,0 +1,274 @@
+"""Each host's events are read, and each answer is said in the form that the host obeys."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from cmdguard._agent.hosts import Answer, BadEvent, Reply, read, reply
+
+PAYLOADS = {
+    path.name.partition(".")[0]: json.loads(path.read_text())
+    for path in sorted((Path(__file__).parents[1] / "data/payloads").glob("*.json"))
+}
+APP = "/home/dev/app"
+ENVIRON = {"HOME": "/home/dev", "DEVIN_PROJECT_DIR": APP, "CLAUDE_PROJECT_DIR": APP}
+REFUSAL = {"decision": "block", "reason": "R", "permissionDecision": "deny", "permissionDecisionReason": "R"}
+DENIAL = {"permission": "deny", "agent_message": "R", "user_message": "R"}
+
+
+def changed(name, **fields):
+    return PAYLOADS[name] | fields
+
+
+def answered(payload, kind):
+    status, stdout, stderr = reply(read(payload, ENVIRON), Answer(kind, "R", "new"))
+    assert stderr == ("R\n" if status else "")
+    return status, json.loads(stdout) if stdout else None
+
+
+def specific(event="PreToolUse", **fields):
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}}
+
+
+@pytest.mark.parametrize("name", PAYLOADS)
+def test_every_payload_is_read_passed_and_blocked(name):
+    event = read(PAYLOADS[name], ENVIRON)
+    assert (event.host, event.kind, event.action.home) == (name.partition("-")[0], "tool", "/home/dev")
+    assert event.session
+    action = event.action
+    assert "marker" in action.command + action.patch or action.files[0][1].endswith(
+        ("marker", "notes.txt", "notes.ipynb")
+    )
+    assert answered(PAYLOADS[name], "pass") == (0, {} if event.host == "cursor" else None)
+    assert answered(PAYLOADS[name], "block") == (2, DENIAL if event.host == "cursor" else REFUSAL)
+
+
+@pytest.mark.parametrize(
+    ("payload", "expected"),
+    [
+        (PAYLOADS["claude-Monitor"], {"command": "touch marker", "dialect": "bash"}),
+        (changed("claude-Bash", cwd="/tmp"), {"cwd": "/tmp", "project": APP}),
+        (changed("claude-Bash", tool_name="PowerShell"), {"dialect": "powershell"}),
+        (changed("claude-Edit", tool_name="MultiEdit"), {"files": (("edit", f"{APP}/notes.txt"),)}),
+        (PAYLOADS["claude-Write"], {"files": (("overwrite", f"{APP}/marker"),)}),
+        (PAYLOADS["codex-apply_patch"], {"command": "", "files": ()}),
+        (PAYLOADS["codex-Bash-patch-heredoc"], {"patch": ""}),
+        (PAYLOADS["codex-Bash-workdir"], {"cwd": f"{APP}/sub"}),
+        (changed("copilot-bash", toolArgs='{"command": "ls"}'), {"command": "ls"}),
+        (changed("copilot-bash", toolName="powershell"), {"dialect": "powershell"}),
+        (PAYLOADS["cursor-Delete"], {"files": (("delete", f"{APP}/marker"),), "cwd": APP}),
+        (changed("cursor-Shell", workspace_roots=["/srv/lib", APP]), {"project": APP}),
+        (PAYLOADS["devin-exec"], {"cwd": APP, "project": APP}),
+        (PAYLOADS["devin-exec-workdir"], {"cwd": f"{APP}/sub", "project": APP, "env": (("STAGE", "dev"),)}),
+        (changed("devin-exec", tool_input={"command": "ls", "workdir": "~/x"}), {"cwd": "/home/dev/x"}),
+        (changed("devin-exec", tool_input={"command": "ls", "shell_flavor": "fish"}), {"dialect": "fish"}),
+        (changed("devin-exec", tool_input={"command": "ls", "shell_flavor": "zsh"}), {"dialect": "bash"}),
+        (PAYLOADS["devin-write_to_process-text"], {"command": "touch marker\n", "dialect": "typed"}),
+        (PAYLOADS["gemini-run_shell_command-dir_path"], {"cwd": f"{APP}/sub", "project": APP}),
+        (PAYLOADS["gemini-replace"], {"files": (("edit", "notes.txt"),)}),
+        (changed("opencode-bash-workdir", directory=APP), {"cwd": f"{APP}/sub", "project": APP}),
+        (PAYLOADS["windsurf-pre_run_command"], {"command": "touch marker", "cwd": APP}),
+        ({"tool_name": "Bash", "tool_input": {"command": "ls"}}, {"command": "ls"}),
+        ({"tool_name": "exec", "tool_input": {"command": "ls"}, "cwd": "/srv"}, {"cwd": "/srv"}),
+        (changed("claude-Bash", tool_name="exec"), {"command": "touch marker"}),
+    ],
+)
+def test_the_action_is_found_wherever_the_host_puts_it(payload, expected):
+    action = read(payload, ENVIRON).action
+    assert {field: getattr(action, field) for field in expected} == expected
+
+
+def test_a_calls_own_folder_does_not_become_the_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("codex-Bash-workdir", "devin-exec-workdir", "windsurf-pre_run_command"):
+        assert read(PAYLOADS[name], {}).action.project == str(tmp_path)
+
+
+def test_a_deleted_working_folder_is_no_failure(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert read(PAYLOADS["devin-exec"], {}).action.cwd == str(tmp_path)
+    tmp_path.rmdir()
+    assert read(PAYLOADS["devin-exec"], {"PWD": str(tmp_path)}).action.cwd == str(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("keys", "text"),
+    [
+        ("ls<CR>pwd<LF>", "ls\npwd\n"),
+        ("ls<CR><LF>", "ls\n"),
+        ("lx<BS>s<C-m>", "ls\n"),
+        ("ls<CR><BS>", "ls\n"),
+        ("wrong<C-c>ls<CR>", "ls\n"),
+        ("wrong<C-u>ls", "ls"),
+        ("ls wrong <C-w>-l", "ls -l"),
+        ("s -l<C-a>l<C-e>a", "ls -la"),
+        ("l -l<LEFT><LEFT><LEFT><LEFT><RIGHT>s<CR>", "ls -l\n"),
+        ("<DOWN><ESC><CR>", "\n"),
+        ("sort <in >out <b>", "sort <in >out <b>"),
+    ],
+)
+def test_typed_keys_become_the_text_that_is_entered(keys, text):
+    payload = changed("devin-write_to_process-bytes", tool_input={"bytes_input": keys})
+    assert read(payload, ENVIRON).action.command == text
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        None,
+        [],
+        {},
+        {"hook_event_name": "PreToolUse"},
+        {"input": 1},
+        {"sessionId": "s", "toolArgs": {}},
+        changed("claude-Bash", hook_event_name=3),
+        changed("claude-Bash", tool_name=["Bash"]),
+        changed("claude-Bash", cwd=7),
+        changed("claude-Bash", tool_input="ls"),
+        changed("claude-Bash", tool_input={}),
+        changed("claude-Bash", tool_input={"command": ["ls"]}),
+        changed("claude-Write", tool_input={"content": ""}),
+        changed("codex-apply_patch", tool_input={"command": "ls"}),
+        changed("copilot-bash", toolArgs="{"),
+        changed("cursor-beforeShellExecution", command=None),
+        changed("devin-exec", tool_input={"command": "ls", "env": ["A"]}),
+        changed("devin-write_to_process-text", tool_input={"shell_id": "main"}),
+        changed("devin-write_to_process-text", tool_input={"bytes_input": "<BS>" * 10_001}),
+        changed("windsurf-pre_run_command", tool_info={}),
+    ],
+)
+def test_a_wrong_shape_is_refused(payload):
+    with pytest.raises(BadEvent):
+        read(payload, ENVIRON)
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        changed("claude-Bash", tool_name="Read"),
+        changed("claude-Monitor", tool_input={"ws": {"url": "wss://example.com"}}),
+        changed("devin-exec", tool_name="todo_write", tool_input=None),
+        changed("devin-exec", tool_name="mcp__db__exec"),
+        changed("copilot-bash", toolName="view"),
+    ],
+)
+def test_other_tools_are_not_judged(payload):
+    assert read(payload, ENVIRON).action is None
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        *(
+            changed("devin-exec", hook_event_name=name, cwd=7)
+            for name in ("PostToolUse", "UserPromptSubmit", "Stop", "PostCompaction", "SessionEnd")
+        ),
+        {"hook_event_name": "SessionStart"},
+        changed("gemini-run_shell_command", hook_event_name="AfterTool"),
+        changed("copilot-bash", toolResult={}),
+        changed("windsurf-pre_run_command", agent_action_name="post_run_command"),
+    ],
+)
+def test_an_event_that_is_not_a_call_is_never_obstructed(payload):
+    assert read(payload, ENVIRON).action is None
+    assert answered(payload, "block") == (0, None)
+
+
+ASK = {"permissionDecision": "ask", "permissionDecisionReason": "R"}
+NOTE = {"additionalContext": "cmdguard changed this command to: new"}
+NEW = {"command": "new", "description": "Create a marker file"}
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "expected"),
+    [
+        ("claude-Bash", "ask", specific(**ASK)),
+        ("copilot-bash", "ask", ASK),
+        ("copilot-pascal-Bash", "ask", ASK),
+        ("cursor-beforeShellExecution", "ask", DENIAL | {"permission": "ask"}),
+        ("claude-Bash", "rewrite", specific(updatedInput=NEW, **NOTE)),
+        (
+            "codex-Bash",
+            "rewrite",
+            specific(permissionDecision="allow", updatedInput={"command": "new"}, **NOTE),
+        ),
+        ("copilot-bash", "rewrite", {"modifiedArgs": NEW} | NOTE),
+        ("devin-exec-shell_id", "rewrite", specific(updatedInput={"command": "new", "shell_id": "main"})),
+        (
+            "gemini-run_shell_command-dir_path",
+            "rewrite",
+            specific("BeforeTool", tool_input=NEW | {"dir_path": "sub"}),
+        ),
+        ("opencode-bash", "rewrite", {"command": "new"}),
+    ],
+)
+def test_a_host_that_can_asks_or_rewrites(name, kind, expected):
+    assert answered(PAYLOADS[name], kind) == (0, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, "ask") for name in ("codex-Bash", "devin-exec", "gemini-replace", "opencode-bash")),
+        *(
+            (name, kind)
+            for name in ("cursor-Shell", "windsurf-pre_run_command")
+            for kind in ("ask", "rewrite")
+        ),
+        ("devin-write_to_process-text", "rewrite"),
+        ("claude-Write", "rewrite"),
+    ],
+)
+def test_a_host_that_cannot_blocks(name, kind):
+    assert answered(PAYLOADS[name], kind) == answered(PAYLOADS[name], "block")
+
+
+def test_an_unknown_sender_is_blocked_in_the_form_that_works_everywhere():
+    assert answered({"tool_name": "Bash", "tool_input": {"command": "ls"}}, "ask") == (2, REFUSAL)
+    assert reply(None, Answer("block", "R")) == reply(read(PAYLOADS["devin-exec"], {}), Answer("block", "R"))
+    assert reply(None, Answer("pass")) == Reply(0)
+
+
+@pytest.mark.parametrize("name", ["claude-Bash", "codex-Bash", "devin-exec"])
+def test_a_permission_request_is_denied_or_left_to_the_user(name):
+    payload = changed(name, hook_event_name="PermissionRequest")
+    denial = specific("PermissionRequest", decision={"behavior": "deny", "message": "R"})
+    assert answered(payload, "pass") == (0, None)
+    assert answered(payload, "ask") == ((2, REFUSAL) if name == "devin-exec" else (0, None))
+    for kind in ("block", "rewrite"):
+        assert answered(payload, kind) == ((2, REFUSAL) if name == "devin-exec" else (0, denial))
+
+
+START = {"hook_event_name": "SessionStart", "session_id": "s", "source": "startup"}
+CONTEXT = specific("SessionStart", additionalContext="R")
+
+
+@pytest.mark.parametrize(
+    ("payload", "host", "kind", "expected"),
+    [
+        (START, "devin", "session-start", CONTEXT),
+        (
+            START | {"hook_event_name": "PostCompaction"},
+            "devin",
+            "compaction",
+            specific("PostCompaction", additionalContext="R"),
+        ),
+        (START | {"transcript_path": "t"}, "claude", "session-start", CONTEXT),
+        (START | {"transcript_path": "t", "source": "compact"}, "claude", "compaction", CONTEXT),
+        (START | {"transcript_path": "t", "hook_event_name": "PostCompact"}, "claude", "compaction", None),
+        (START | {"transcript_path": "s/rollout-1.jsonl"}, "codex", "session-start", CONTEXT),
+        (START | {"transcript_path": "t", "timestamp": "now"}, "gemini", "session-start", CONTEXT),
+        ({"sessionId": "s", "source": "new"}, "copilot", "session-start", {"additionalContext": "R"}),
+        (
+            {"hook_event_name": "sessionStart", "cursor_version": "3"},
+            "cursor",
+            "session-start",
+            {"additional_context": "R"},
+        ),
+        (PAYLOADS["claude-Bash"], "claude", "tool", None),
+    ],
+)
+def test_context_goes_only_where_the_host_takes_it(payload, host, kind, expected):
+    assert read(payload, ENVIRON)[:2] == (host, kind)
+    assert answered(payload, "context") == (0, expected)

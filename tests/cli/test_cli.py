@@ -1,0 +1,152 @@
+"""check, explain, rules and completion, and the library."""
+
+import json
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import cmdguard
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "status"),
+    [
+        (["check", "ls"], None, 0),
+        (["check", "git stash drop"], None, 1),
+        (["check", "-"], b"\xef\xbb\xbfgit stash clear\n", 1),
+        (["check", "-"], b"echo caf\xe9", 0),
+        (["check", "--cwd", "src", "rm main.py"], None, 1),
+        (["check", "--cwd", "docs", "rm main.py"], None, 0),
+        (["check", "--cwd", "absent", "ls"], None, 2),
+        (["check"], None, 2),
+        (["check", "ls", "extra"], None, 2),
+        (["check", "--jsonl", "ls"], None, 2),
+        (["explain", "ls"], None, 0),
+        (["explain", "echo 'open"], None, 1),
+        (["rules", "git.force-push"], None, 0),
+        (["rules", "git.forcepush"], None, 2),
+        (["why"], None, 2),
+        (["log", "--since", "lately"], None, 2),
+        (["trust"], None, 2),
+        (["nonsense"], None, 2),
+    ],
+)
+def test_exit_status(arguments, stdin, status, cli):
+    result = cli(*arguments, input=stdin)
+    assert result.exit_code == status
+    assert "cmdguard failed" not in result.output
+
+
+def test_check_json(cli):
+    assert json.loads(cli("check", "--json", "git push -f").output) == {
+        "verdict": "block",
+        "findings": [
+            {
+                "rule": "git.force-push",
+                "verdict": "block",
+                "reason": "`git push -f` would overwrite commits that others may have pushed.",
+                "instead": "Use `git push --force-with-lease`, which refuses if the remote has moved.",
+            }
+        ],
+    }
+
+
+def test_jsonl_answers_every_line_even_a_bad_one(cli):
+    lines = [
+        '\ufeff{"command": "ls"}',
+        "",
+        '{"command": "rm main.py", "cwd": "src"}',
+        "nonsense",
+        '{"command": 1}',
+    ]
+    result = cli("check", "--jsonl", input="\r\n".join([*lines, '{"command": "echo \\ud800 \\u2028"}']))
+    answers = list(map(json.loads, result.output.splitlines()))
+    assert [answer["verdict"] for answer in answers] == ["allow", "ask", "block", "block", "allow"]
+    assert answers[2]["error"].startswith("line 4: it is not JSON")
+    assert result.exit_code == 2
+
+
+def test_explain_draws_the_tree_and_underlines_the_span(cli, here):
+    output = cli("explain", "ls; sudo sh -c 'pwd; rm -rf src'").output
+    assert output.replace(str(here.project), "APP").splitlines()[:7] == [
+        "ls",
+        "sudo sh -c 'pwd; rm -rf src'",
+        "└─ sh -c 'pwd; rm -rf src'  (via sudo)",
+        "   ├─ pwd  (via sh -c)",
+        "   └─ rm -rf src  (via sh -c)",
+        "        delete the tree APP/src",
+        "        block files.uncommitted-work",
+    ]
+    assert output.splitlines()[-2:] == ["    ls; sudo sh -c 'pwd; rm -rf src'", " " * 25 + "^" * 10]
+
+
+def test_explain_json_lists_the_calls(cli):
+    assert json.loads(cli("explain", "--json", 'x=a; nice echo "$x b" $y').output)["calls"] == [
+        {"argv": ["nice", "echo", "a b", "$y"], "via": []},
+        {"argv": ["echo", "a b", "$y"], "via": ["nice"]},
+    ]
+
+
+@pytest.mark.parametrize("command", ["check", "explain"])
+def test_a_commands_control_characters_stay_text(command, cli):
+    output = cli(command, "rm -rf ~/'\x1b]0;x\x07\udcff'").output
+    assert "\\x1b]0;x\\x07" in output and "\x1b" not in output
+
+
+def test_rules_lists_and_shows(cli):
+    assert re.search(r"(?m)^git.force-push +block  Would overwrite", cli("rules").output)
+    assert re.search(r"(?m)^strict\.\S+ +off ", cli("rules", "strict").output)
+    assert "  git push origin +main\n" in cli("rules", "git.force-push").output
+
+
+def test_completion(cli, monkeypatch):
+    assert "_CMDGUARD_COMPLETE" in cli("completion", "bash").output
+    for name, value in {
+        "_CMDGUARD_COMPLETE": "bash_complete",
+        "COMP_WORDS": "cmdguard rules git.fo",
+        "COMP_CWORD": "2",
+    }.items():
+        monkeypatch.setenv(name, value)
+    assert "git.force-push" in subprocess.check_output([sys.executable, "-m", "cmdguard"], text=True)
+
+
+def test_the_library_is_typed_quiet_and_leaves_no_trace(own, capfd):
+    decision = cmdguard.check("git push -f", cwd=own.project)
+    assert isinstance(decision, cmdguard.Decision) and isinstance(decision.findings[0], cmdguard.Finding)
+    assert (decision.verdict, decision.allowed, bool(decision)) == ("block", False, False)
+    assert cmdguard.check("ls") == cmdguard.Decision("allow")
+    assert capfd.readouterr() == ("", "")
+    assert not (own.home / ".local").exists()
+    with pytest.raises(cmdguard.PolicyError, match="no such file"):
+        cmdguard.check("ls", policy="absent.toml")
+    with pytest.raises(TypeError):
+        cmdguard.check(["ls"])
+
+
+def test_the_library_is_thread_safe(here):
+    commands = [
+        "rm -rf src",
+        "ls | wc",
+        "make wipe",
+        "psql -c 'drop table a'",
+        "if",
+        "$(" * 99 + ")" * 99,
+    ] * 20
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(cmdguard.check, commands)) == list(map(cmdguard.check, commands))
+
+
+def test_the_documented_shell_tool_guards(own):
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/library.md").read_text(), re.S
+    )
+    (own.project / ".cmdguard.toml").write_text('protected = ["marker"]')
+    names = {}
+    exec(example, names)
+    assert names["run_shell"]("echo hello", str(own.project)) == "hello\n"
+    assert "protected.path" in names["run_shell"]("touch marker", str(own.project))
+    assert not (own.project / "marker").exists()

@@ -1,0 +1,37 @@
+"""The model-labelled cases, each sent as a host would send it."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from cmdguard import _policy
+from cmdguard._agent import hosts
+from cmdguard._analysis.facts.disk import disk_facts
+from cmdguard._policy.judge import judge
+
+FILES = sorted((Path(__file__).parents[1] / "data/cases").glob("*.jsonl"))
+CASES = [json.loads(line) for file in FILES for line in file.read_text().splitlines()]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_a_case_gets_its_label(case, workspace):
+    arguments = json.dumps(case.get("input") or {"command": case["command"]})
+    if "input" in case:
+        arguments = arguments.replace("{project}", str(workspace.project)).replace(
+            "{home}", str(workspace.home)
+        )
+    payload = {"tool_name": case.get("tool", "Bash"), "tool_input": json.loads(arguments)}
+    event = hosts.read(payload, workspace.environ)
+    decision = judge(event.action, _policy.load(event.project, workspace.environ), disk_facts())
+    assert (decision.verdict != "allow") == (case["expect"] == "stop"), decision.findings
+
+
+# One command a line, after its label; a line break within a command is written as a return arrow.
+SPELLINGS = (Path(__file__).parents[1] / "data/spellings.txt").read_text(encoding="utf-8").splitlines()
+
+
+@pytest.mark.parametrize("line", SPELLINGS)
+def test_another_spelling_gets_its_label(line, fired):
+    label, command = line.split(maxsplit=1)
+    assert bool(fired(command.replace("\N{RETURN SYMBOL}", "\n"))) == (label == "stop")
