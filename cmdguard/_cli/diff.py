@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from cmdguard._ci import diff
+from cmdguard._ci.diff import FIXES, judge
 from cmdguard._ci.diff.git import DiffError, Repository
 from cmdguard._ci.lint import report
 from cmdguard._ci.lint.ignores import selects
@@ -31,11 +31,11 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
     """
     if base is None and not staged:
         raise click.UsageError("Give a BASE, such as origin/main, or --staged.")
-    ignored = selectors("--ignore", ignore, diff.FIXES)
+    ignored = selectors("--ignore", ignore, FIXES)
     try:
         with tempfile.TemporaryDirectory(prefix="cmdguard-", ignore_cleanup_errors=True) as scratch:
             repository = Repository(Path(scratch).resolve())
-            judged = sorted(diff.judge(repository, base, staged=staged, regenerate=regenerate))
+            judged = sorted(judge(repository, base, staged=staged, regenerate=regenerate))
     except DiffError as error:
         if error.args[1:]:
             click.echo(printable(error.args[1], keep="\n\t"), err=True)

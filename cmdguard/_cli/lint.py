@@ -12,8 +12,7 @@ from pathlib import Path
 import click
 
 from cmdguard._agent.install import Machine
-from cmdguard._ci import lint
-from cmdguard._ci.lint import baseline, report
+from cmdguard._ci.lint import Job, Result, baseline, lint_files, lint_stream, policy_of, report
 from cmdguard._ci.lint.files import Finder
 from cmdguard._ci.lint.ignores import selects
 from cmdguard._ci.lint.report import counted
@@ -84,9 +83,9 @@ def lint(
     project = Machine.around(Path.cwd(), os.environ).project
     # A file can silence the linter with a comment, so the project's policy needs no trust here.
     own = project / places.PROJECT_POLICY
-    job = lint.Job(str(project), policy_file or (str(own) if os.path.lexists(own) else None), markdown)
-    lint.policy_of.cache_clear()
-    policy = lint.policy_of(job)
+    job = Job(str(project), policy_file or (str(own) if os.path.lexists(own) else None), markdown)
+    policy_of.cache_clear()
+    policy = policy_of(job)
     chosen = selectors("--select", select, policy.ids_in_force("lint"))
     # As in ruff, a selection on the command line replaces the settings' own.
     ignored = [*selectors("--ignore", ignore, policy.rule_ids), *(() if chosen else policy.lint["ignore"])]
@@ -127,11 +126,11 @@ def lint(
     raise SystemExit(2 if errors else int(fails))
 
 
-def _run(job: lint.Job, paths: Iterable[str], exclude: list[str], stdin_name: str) -> list[lint.Result]:
-    results: list[lint.Result] = []
+def _run(job: Job, paths: Iterable[str], exclude: list[str], stdin_name: str) -> list[Result]:
+    results: list[Result] = []
 
     def unreadable(error: OSError) -> None:
-        results.append(lint.Result(error.filename, error=error.strerror or ""))
+        results.append(Result(error.filename, error=error.strerror or ""))
 
     try:
         finder = Finder(Path(job.project), exclude, unreadable)
@@ -148,10 +147,10 @@ def _run(job: lint.Job, paths: Iterable[str], exclude: list[str], stdin_name: st
         elif finder.is_excluded(absolute):
             continue
         elif path == "-":
-            results.append(lint.lint_stream(job, stdin_name, sys.stdin.buffer))
+            results.append(lint_stream(job, stdin_name, sys.stdin.buffer))
         else:
             targets[str(absolute)] = os.path.normpath(path), True
-    work = lint.lint_files(job, list(targets.values()))
+    work = lint_files(job, list(targets.values()))
     is_quiet = len(targets) < 50 or not sys.stderr.isatty()
     with click.progressbar(
         work, len(targets), "Linting", hidden=is_quiet, show_pos=True, file=sys.stderr

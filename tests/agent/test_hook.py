@@ -25,7 +25,8 @@ def blocked(done):
 
 
 def run_patched(patch, event=EVENT):
-    code = f"import cmdguard._agent.process.oneshot as hook, cmdguard._policy.judge as guard, os, time\n{patch}\nhook.main()"
+    imports = "import cmdguard._agent.process.oneshot as hook, cmdguard._policy.judge as guard, os, time"
+    code = f"{imports}\n{patch}\nhook.main()"
     return subprocess.run([sys.executable, "-c", code], input=event, capture_output=True, text=True)
 
 

@@ -123,7 +123,7 @@ def test_no_secret_reaches_the_log_by_another_field(own, hook, log):
 
 
 def test_the_log_is_capped_and_keeps_the_newest(own, cli, log, monkeypatch):
-    monkeypatch.setattr(_audit, "MAX_LOG_BYTES", 1_000)
+    monkeypatch.setattr(writing, "MAX_LOG_BYTES", 1_000)
     for number in range(100):
         writing.append({"verdict": "block", "outcome": "stopped", "error": str(number)}, None, os.environ)
     assert sum(file.stat().st_size for file in log.parent.iterdir()) < 2_500
