@@ -2,26 +2,14 @@
 
 from __future__ import annotations
 
-from cmdguard._core.model import Access, Flow, LimitExceeded, Opaque, Operation, Run
-from cmdguard._core.record import NamedTuple
-from cmdguard._core.values import Value, literal
+from cmdguard._analysis.embedded.context import IN_MEMORY, Context, Found, Step
+from cmdguard._core.model import LimitExceeded, Opaque
 
-Step = Access | Operation | Flow | Opaque | Run
-Found = list[tuple[int, int, Step]]
+__all__ = ["IN_MEMORY", "LANGUAGES", "Context", "Found", "Step", "scan"]
 
 _SCRIPTS = ("python", "javascript", "ruby", "perl", "mongo")
 _SQL = ("sql", "postgres", "mysql", "sqlite", "duckdb", "clickhouse", "tsql")
 LANGUAGES = (*_SCRIPTS, *_SQL, "redis", "patch", "diff")
-IN_MEMORY = literal(":memory:")
-"""As the one argument of SQL code: the database that it starts in holds nothing to lose."""
-
-
-class Context(NamedTuple):
-    home: str
-    cwd: Value
-    file: str = ""  # The script's path, if the code was read from one.
-    argv: tuple[Value, ...] = ()  # The arguments after the script.
-    env: tuple[tuple[str, Value], ...] = ()
 
 
 def scan(language: str, code: str, context: Context) -> Found:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from cmdguard._analysis.embedded import Context, Found
+from cmdguard._analysis.embedded.context import Context, Found
 from cmdguard._analysis.embedded.pure import Call
 from cmdguard._analysis.embedded.scopes import Names, Scope
 from cmdguard._analysis.embedded.terms import (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.embedded import Context, Found
+from cmdguard._analysis.embedded.context import Context, Found
 from cmdguard._core.model import Access
 from cmdguard._core.values import literal
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 
-from cmdguard._analysis.embedded import IN_MEMORY, Context, Found
+from cmdguard._analysis.embedded.context import IN_MEMORY, Context, Found
 from cmdguard._analysis.embedded.statements import Classifier, Word
 from cmdguard._core.model import LimitExceeded, Run
 from cmdguard._core.record import TYPE_CHECKING

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 
-from cmdguard._analysis.embedded import Found
+from cmdguard._analysis.embedded.context import Found
 from cmdguard._core.model import UNKNOWN_NAME, Operation
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import FIRST_PLACEHOLDER
