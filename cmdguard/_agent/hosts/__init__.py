@@ -24,15 +24,15 @@ def read(payload: object, environ: Mapping[str, str]) -> Event:
 
 
 def reply(event: Event | None, answer: Answer) -> Reply:
-    stops = answer.kind not in ("pass", "context")
+    stops = answer.kind not in ("pass", "notice", "context")
     if event is None:
         return refuse(answer.text) if stops else Reply(0)
     if event.kind in ("tool", "permission"):
-        if not stops:
+        if not stops and (answer.kind, event.kind) != ("notice", "tool"):
             answer = Answer("pass")
         elif answer.kind == "rewrite" and not _can_rewrite(event):
             answer = Answer("block", answer.text)
-    elif answer.kind != "context" or event.kind == "other":
+    elif answer.kind != "context" or event.kind in ("other", "prompt"):
         answer, stops = Answer("pass"), False
     return _adapter(event.host).reply(event, answer) or (refuse(answer.text) if stops else Reply(0))
 

@@ -16,7 +16,7 @@ class BadEvent(Exception):
 
 class Event(NamedTuple):
     host: str
-    kind: str  # "tool", "permission", "session-start", "compaction" or "other"
+    kind: str  # "tool", "permission", "session-start", "compaction", "prompt" or "other"
     payload: dict[str, Any]
     action: Action | None = None  # None unless it is a call of a tool that we judge.
     session: str = ""
@@ -24,12 +24,13 @@ class Event(NamedTuple):
     cwd: str = ""
     project: str = ""
     parent_id: str = ""  # The call that this event is a second report of.
+    written: str | None = None  # The new text, for a tool that writes one whole file.
 
 
 class Answer(NamedTuple):
     """What the guard wants; the adapter says it in the way that its host understands."""
 
-    kind: str  # "pass", "ask", "block", "rewrite" or "context"
+    kind: str  # "pass", "notice" (a pass with one line to the user and the model), "ask", "block", ...
     text: str = ""  # The reason or the context. For a rewrite, the reason to give if it must be a block.
     command: str = ""  # The rewritten command.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts.base import Answer, Event, Reply, rewrite_note, say_specific
+from cmdguard._agent.hosts.base import Answer, Event, Reply, rewrite_note, say, say_specific
 from cmdguard._agent.hosts.events import read_event
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -26,6 +26,9 @@ def reply(event: Event, answer: Answer) -> Reply | None:
         return say_specific("PermissionRequest", decision={"behavior": "deny", "message": answer.text})
     if "transcript_path" not in event.payload and "permission_mode" not in event.payload:
         return None  # An imitator might run the command on an answer that it does not know.
+    if answer.kind == "notice":
+        specific = {"hookEventName": "PreToolUse", "additionalContext": answer.text}
+        return say(systemMessage=answer.text, hookSpecificOutput=specific)
     if answer.kind == "ask":
         return say_specific("PreToolUse", permissionDecision="ask", permissionDecisionReason=answer.text)
     if answer.kind == "rewrite":

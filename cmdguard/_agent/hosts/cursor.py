@@ -25,7 +25,7 @@ def read(payload: dict[str, Any], environ: Mapping[str, str]) -> Event:
 
 
 def reply(event: Event, answer: Answer) -> Reply:
-    if answer.kind == "pass":
+    if answer.kind in ("pass", "notice"):
         return say()  # With `failClosed`, no output at all is a failure.
     if answer.kind == "context":
         return say(additional_context=answer.text)

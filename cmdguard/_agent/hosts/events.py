@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _KINDS = {
     **dict.fromkeys(("", "pretooluse", "beforetool", "beforeshellexecution"), "tool"),
     **dict.fromkeys(("postcompaction", "postcompact"), "compaction"),
+    **dict.fromkeys(("userpromptsubmit", "beforeagent", "beforesubmitprompt"), "prompt"),
     "permissionrequest": "permission",
     "sessionstart": "session-start",
 }
@@ -67,7 +68,10 @@ def read_event(
             raise BadEvent("the event names no tool")
         place = Action("", cwd, project, environ.get("HOME", ""))
         action = _action(tool, fields.get("tool_input"), place)
-    return Event(host, kind, payload, action, session, call_id, action.cwd if action else cwd, project)
+    event = Event(host, kind, payload, action, session, call_id, action.cwd if action else cwd, project)
+    if action and action.files and action.files[0][0] == "overwrite":
+        return event._replace(written=text(fields["tool_input"], "content", "file_text"))
+    return event
 
 
 def _absolute(folder: str, environ: Mapping[str, str]) -> str:
