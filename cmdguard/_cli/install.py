@@ -19,7 +19,7 @@ from cmdguard._agent.install import (
     write,
     write_launcher,
 )
-from cmdguard._agent.install.command import launcher_path, unfit_to_share
+from cmdguard._agent.install.launcher import launcher_path, unfit_to_share
 from cmdguard._agent.install.settings import may_hold_guard
 from cmdguard._core.text import printable
 

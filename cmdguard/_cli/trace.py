@@ -13,7 +13,8 @@ from datetime import UTC, datetime, timedelta
 import click
 
 from cmdguard import _policy
-from cmdguard._agent.audit.reading import Record, moment, records, replayed, subject
+from cmdguard._agent.audit.reading import moment, records, replayed, subject
+from cmdguard._agent.audit.records import Record
 from cmdguard._cli.common import Failure, coloured, json_option, policy_option, say, say_findings, say_json
 from cmdguard._core.text import excerpt, printable
 
@@ -76,7 +77,8 @@ def log(
     since: datetime | None, verdicts: tuple[str, ...], rules: tuple[str, ...], stats: bool, as_json: bool
 ) -> None:
     """List the hook's decisions, oldest first."""
-    verdicts += ("ask", "block") * ("stop" in verdicts)
+    if "stop" in verdicts:
+        verdicts += ("ask", "block")
     chosen = (
         record
         for record in logged(since)
@@ -104,15 +106,15 @@ def log(
 def _count(chosen: Iterable[Record], as_json: bool) -> None:
     counts: dict[str, Counter[str]] = {key: Counter() for key in ("verdicts", "outcomes", "hosts", "rules")}
     for record in chosen:
-        for key, counter in counts.items():
-            counter.update(
-                record["rules"] if key == "rules" else [record[key.removesuffix("s")] or "unknown"]
-            )
+        counts["verdicts"][record["verdict"] or "unknown"] += 1
+        counts["outcomes"][record["outcome"] or "unknown"] += 1
+        counts["hosts"][record["host"] or "unknown"] += 1
+        counts["rules"].update(record["rules"])
     total = counts["verdicts"].total()
     if as_json:
         say_json({"version": 1, "total": total} | {key: dict(c.most_common()) for key, c in counts.items()})
         return
-    click.echo(f"{total:,} decision{'s' * (total != 1)}")
+    click.echo(f"{total:,} decision{'' if total == 1 else 's'}")
     for key, counter in counts.items():
         if counter:
             click.secho(key.capitalize(), bold=True)
@@ -154,14 +156,20 @@ def describe(record: Record) -> None:
     }
     fields |= {"folder": record["cwd"], "verdict": f"{record['verdict']} ({record['outcome']})"}
     fields |= {"env": " ".join(f"{name}={value}" for name, value in record.get("env", {}).items())}
-    fields |= {"became": record.get("rewritten"), "error": record.get("error")}
+    fields |= {
+        "became": record.get("rewritten"),
+        "saved": record.get("checkpoint"),
+        "error": record.get("error"),
+    }
     for name, value in fields.items():
         if value:
             click.echo(f"{name:8} {printable(value)}")
     click.echo()
-    say(subject(record) + "\n(The rest was too long to log.)" * bool(record.get("truncated")), "    ")
+    say(subject(record), "    ")
+    if record.get("truncated"):
+        say("(The rest was too long to log.)", "    ")
     click.echo()
-    say_findings(record.get("findings", ()))
+    say_findings(dict(finding) for finding in record.get("findings", ()))
 
 
 @click.command()

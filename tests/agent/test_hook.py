@@ -26,6 +26,7 @@ def blocked(done):
 
 def run_patched(patch, event=EVENT):
     imports = "import cmdguard._agent.process.oneshot as hook, cmdguard._policy.judge as guard, os, time"
+    imports += "; from cmdguard._agent.process import call"
     code = f"{imports}\n{patch}\nhook.main()"
     return subprocess.run([sys.executable, "-c", code], input=event, capture_output=True, text=True)
 
@@ -104,7 +105,7 @@ def test_input_that_never_closes_is_a_block(own):
 
 
 CRASH = "guard.judge = lambda *_: 1 / 0"
-SLOW = "hook.DEADLINE_SECONDS = 1; guard.judge = lambda *_: time.sleep(30)"
+SLOW = "call.DEADLINE_SECONDS = 1; guard.judge = lambda *_: time.sleep(30)"
 
 
 @pytest.mark.parametrize(("patch", "words"), [(CRASH, "ZeroDivisionError"), (SLOW, "limit of 1 seconds")])
@@ -126,7 +127,7 @@ def test_a_project_cannot_choose_to_fail_open(own, cli):
 
 def test_code_that_cannot_be_interrupted_is_ended(own):
     done = run_patched(
-        "hook.DEADLINE_SECONDS = 1; hook._GRACE_SECONDS = 0; guard.judge = lambda *_: sum(range(10**12))"
+        "call.DEADLINE_SECONDS = 1; hook._GRACE_SECONDS = 0; guard.judge = lambda *_: sum(range(10**12))"
     )
     assert done.returncode == 1  # The registered command turns this into a block.
 

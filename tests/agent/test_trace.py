@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._agent.audit import writing
+from cmdguard._agent.audit import entries, writing
 from cmdguard._agent.audit.redaction import redacted
 
 STORED = Path(__file__).parents[1] / "data/log-v1.jsonl"
@@ -125,7 +125,9 @@ def test_no_secret_reaches_the_log_by_another_field(own, hook, log):
 def test_the_log_is_capped_and_keeps_the_newest(own, cli, log, monkeypatch):
     monkeypatch.setattr(writing, "MAX_LOG_BYTES", 1_000)
     for number in range(100):
-        writing.append({"verdict": "block", "outcome": "stopped", "error": str(number)}, None, os.environ)
+        writing.append(
+            entries.line(entries.Entry(None, "block", "stopped", error=str(number)), {}), os.environ
+        )
     assert sum(file.stat().st_size for file in log.parent.iterdir()) < 2_500
     numbers = [int(record["error"]) for record in lines(cli("log", "--json").output)]
     assert len(numbers) > 5 and numbers == list(range(100 - len(numbers), 100))

@@ -6,19 +6,19 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
-from typing import Any
 
-from cmdguard._agent.audit import writing
+from cmdguard._agent.audit import entries, writing
+from cmdguard._agent.audit.records import Record
 from cmdguard._analysis.facts import Facts, nothing
 from cmdguard._core.model import Action, Decision
 from cmdguard._policy import Policy
 from cmdguard._policy.judge import judge
 
-Record = dict[str, Any]
-
 _TEXTS = ("time", "host", "session", "cwd", "command", "verdict", "outcome")
 _OPTIONAL: dict[str, type] = {
-    **dict.fromkeys(("id", "key", "project", "home", "patch", "dialect", "error", "rewritten"), str),
+    **dict.fromkeys(
+        ("id", "key", "project", "home", "patch", "dialect", "error", "rewritten", "checkpoint"), str
+    ),
     **dict.fromkeys(("files", "findings", "gaps", "facts"), list),
     "env": dict,
 }
@@ -44,15 +44,17 @@ class _Newer(ValueError):
 
 
 def _checked(record: Record) -> Record:
-    if record["version"] > writing.VERSION:
+    """Raises unless the JSON has the types that it is given here."""
+    if record["version"] > entries.VERSION:
         raise _Newer(f"it has version {record['version']}, which needs a newer cmdguard")
-    texts = [*(record[key] for key in _TEXTS), *record["rules"], *record.get("gaps", ())]
-    texts += [finding[key] for finding in record.get("findings", ()) for key in ("rule", "verdict", "reason")]
+    texts = [*map(record.get, _TEXTS), *record["rules"], *record.get("gaps", ())]
+    for finding in record.get("findings", ()):
+        texts += [finding["rule"], finding["verdict"], finding["reason"]]
     texts += [text for op, path in record.get("files", ()) for text in (op, path)]
     wrong = [key for key, kind in _OPTIONAL.items() if not isinstance(record.get(key, kind()), kind)]
     if wrong or not all(isinstance(text, str) for text in texts) or moment(record).tzinfo is None:
         raise ValueError
-    dict(_frozen(record.get("facts", [])))  # Raises unless they are pairs.
+    _recorded_facts(record)
     return record
 
 
@@ -63,12 +65,12 @@ def moment(record: Record) -> datetime:
 def subject(record: Record) -> str:
     """The command, or what a file tool was to change."""
     changes = [f"{op} {path}" for op, path in record.get("files", ())]
-    return str(record["command"] or ", ".join(changes) or record.get("patch") or record.get("error", ""))
+    return record["command"] or ", ".join(changes) or record.get("patch") or record.get("error", "")
 
 
 def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
     """The decision on the recorded facts, and whether it had all that it asked for."""
-    recorded = dict(_frozen(record.get("facts", [])))
+    recorded = _recorded_facts(record)
     facts = Facts(lambda question: recorded.get(question, nothing(question)))
     action = Action(
         record["command"],
@@ -76,7 +78,7 @@ def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
         record.get("project", ""),
         record.get("home", ""),
         tuple(record.get("env", {}).items()),
-        _frozen(record.get("files", [])),
+        tuple((op, path) for op, path in record.get("files", ())),
         record.get("patch", ""),
         record.get("dialect", "bash"),
     )
@@ -85,5 +87,9 @@ def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
     return decision, not (guessed or record.get("truncated") or record.get("facts_incomplete"))
 
 
-def _frozen(value: Any) -> Any:
+def _recorded_facts(record: Record) -> dict[object, object]:
+    return {_frozen(question): _frozen(answer) for question, answer in record.get("facts", ())}
+
+
+def _frozen(value: object) -> object:
     return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -10,8 +10,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from cmdguard._agent.install.command import launcher_path, launcher_text, registered_command
+from cmdguard._agent.install.command import registered_command
 from cmdguard._agent.install.hosts import HOSTS, Host, Machine
+from cmdguard._agent.install.launcher import launcher_path, launcher_text
 from cmdguard._agent.install.settings import Settings, SettingsError
 
 __all__ = [

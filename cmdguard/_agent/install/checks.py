@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from cmdguard._agent.install.command import ENTRY, launcher_path, launcher_text, registered_command
+from cmdguard._agent.install.command import ENTRY, registered_command
 from cmdguard._agent.install.hosts import HOSTS, SCOPES, TIMEOUT_SECONDS, Host, Machine
 from cmdguard._agent.install.settings import DEVIN_FILE, Hook, Settings, SettingsError, may_hold_guard
-from cmdguard._agent.process.oneshot import DEADLINE_SECONDS
+from cmdguard._agent.process.call import DEADLINE_SECONDS
 
 # Other spellings of an event before a call, and other names that select a tool.
 _EVENT_ALIASES = {("copilot", "PreToolUse"): "Bash Write Edit", ("cursor", "beforeShellExecution"): ""}
@@ -48,23 +47,6 @@ def examine(host: Host, machine: Machine) -> tuple[list[Entry], list[Check]]:
         checks += _check_entry(entry, live)
     checks += _check_switches(host, [settings for _, settings in files], live)
     return live, checks + list(_check_doubles(host, machine, live))
-
-
-def check_launcher(machine: Machine) -> Iterator[Check]:
-    path = launcher_path(machine.environ)
-    try:
-        text = os.fsdecode(path.read_bytes())
-        python = shlex.split(text, comments=True)[2]
-    except (OSError, ValueError, IndexError):
-        message = "Your launcher is missing or damaged, so hooks need a `cmdguard` on PATH, and start slower."
-        yield Check("no-launcher", "warning", message, "Run `cmdguard install`.", str(path))
-        return
-    if not os.access(python, os.X_OK):
-        message = f"Your launcher starts {python}, which is gone."
-        yield Check("dead-path", "error", message, "Run `cmdguard install`.", str(path))
-    elif text != launcher_text():
-        message = f"Your launcher starts another installation of cmdguard, with {python}."
-        yield Check("other-installation", "warning", message, "Run `cmdguard install`.", str(path))
 
 
 def _read_all(host: Host, machine: Machine) -> tuple[list[tuple[str, Settings]], list[Check]]:

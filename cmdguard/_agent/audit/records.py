@@ -1,0 +1,41 @@
+"""A line of the log, as JSON has it. docs/audit.md says what each field means."""
+
+from collections.abc import Sequence
+from typing import NotRequired, TypedDict
+
+
+class LoggedFinding(TypedDict):
+    rule: str
+    verdict: str
+    reason: str
+    instead: NotRequired[str]
+    managed: NotRequired[bool]
+
+
+class Record(TypedDict):
+    version: int
+    time: str
+    host: str
+    session: str
+    cwd: str
+    project: NotRequired[str]
+    home: NotRequired[str]
+    command: str
+    truncated: NotRequired[bool]
+    files: NotRequired[Sequence[tuple[str, str]]]
+    patch: NotRequired[str]
+    env: NotRequired[dict[str, str]]
+    dialect: NotRequired[str]
+    rules: list[str]
+    verdict: str
+    outcome: str
+    id: NotRequired[str]
+    key: NotRequired[str]
+    rewritten: NotRequired[str]
+    checkpoint: NotRequired[str]
+    error: NotRequired[str]
+    findings: NotRequired[list[LoggedFinding]]
+    gaps: NotRequired[list[str]]
+    facts: NotRequired[Sequence[tuple[Sequence[object], object]]]
+    facts_incomplete: NotRequired[bool]
+    probe: NotRequired[bool]

@@ -1,0 +1,54 @@
+"""The launcher: the file that each registered command sources, which starts this installation."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import stat
+import sys
+import sysconfig
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+
+from cmdguard._core import places
+
+_FORMAT = 1
+_PACKAGES = ("cmdguard", "tree_sitter", "tree_sitter_bash", "bashlex", "sqlglot")
+
+
+def launcher_path(environ: Mapping[str, str]) -> Path:
+    return Path(places.data_dir(environ), "hook.sh")
+
+
+def launcher_text() -> str:
+    hook = shlex.quote(os.path.join(places.PACKAGE, "_hook.py"))  # `pip uninstall` leaves the interpreter.
+    return (
+        f"# cmdguard-launcher-v{_FORMAT}. Written by `cmdguard install`; each registered hook sources it.\n"
+        f"[ -x {shlex.quote(sys.executable)} ] && [ -r {hook} ] && {exec_python()}\n"
+    )
+
+
+def unfit_to_share() -> Path | None:
+    """A part of this installation that someone other than root can replace, or that not everyone can read."""
+    package = Path(places.PACKAGE)
+    parts = [Path(sys.executable), Path(sysconfig.get_path("stdlib")), package, *map(Path, _import_path())]
+    for part in parts:
+        for path in (part, *part.parents, *part.resolve().parents):
+            status = path.stat()
+            shared = status.st_mode & (stat.S_IWOTH | (stat.S_IWGRP if status.st_gid else 0))
+            replaceable = status.st_uid or (shared and not status.st_mode & stat.S_ISVTX)
+            if replaceable or not status.st_mode & stat.S_IXOTH:
+                return path
+    return None
+
+
+def exec_python() -> str:
+    """`-I` keeps a project's `json.py` out; `-S` saves the time that finding these folders would take."""
+    code = f"import sys; sys.path += {_import_path()!a}; from cmdguard._hook import main; main()"
+    return f"exec {shlex.quote(sys.executable)} -I -S -X utf8 -c {shlex.quote(code)}"
+
+
+def _import_path() -> list[str]:
+    origins = (spec.origin for spec in map(find_spec, _PACKAGES) if spec)
+    return list(dict.fromkeys(str(Path(origin).parents[1]) for origin in origins if origin))

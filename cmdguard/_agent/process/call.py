@@ -1,0 +1,138 @@
+"""Answering one call of an agent. The process around it brings the input, keeps the time and logs."""
+
+from __future__ import annotations
+
+from cmdguard import _policy
+from cmdguard._agent import hosts
+from cmdguard._agent.audit.entries import Entry
+from cmdguard._agent.hosts import Answer, BadEvent, Event, Reply
+from cmdguard._agent.session import start
+from cmdguard._core import jsonio, places
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+DEADLINE_SECONDS = 5
+_BRIEFING = """\
+cmdguard checks each shell command and file edit before it runs, and stops those that lose what cannot \
+be got back: deleting outside the project or over uncommitted work, git reset --hard, clean -f and \
+push --force, dropping data, tearing down infrastructure, running downloads, uploading secrets.
+Prefer git stash, git reset --keep and --force-with-lease; write `cd x && ...` and "${DIR:?}"/*; keep \
+scratch files under /tmp.
+Change lockfiles, generated and vendored code through their own tools; add a migration, never edit one.
+If a call is stopped, take the alternative that it gives, or ask the user. Do not go round the stop."""
+
+
+class Overdue(BaseException):
+    """The deadline has passed. Not an Exception, so that no handler on the way can swallow it."""
+
+
+class Request(NamedTuple):
+    """All that a host gives to its hook."""
+
+    event: bytes
+    environ: Mapping[str, str]
+    folder: str  # Where the hook was started; empty if that folder has been deleted.
+    ticket: str = ""  # The same for a second try at one call, after a resident server failed to answer.
+
+
+class Response(NamedTuple):
+    reply: Reply
+    entry: Entry | None = None  # For the audit log.
+
+
+def respond(request: Request) -> Response:
+    """A failure becomes a block, unless the policy says otherwise."""
+    call = _Call(request)
+    try:
+        return call.answer()
+    except (Exception, Overdue) as failure:
+        return call.failed(failure)
+
+
+def respond_to_failure(request: Request, failure: BaseException) -> Response:
+    """For a call whose event could not be had."""
+    return _Call(request).failed(failure)
+
+
+class _Call:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.folder = request.folder or request.environ.get("PWD") or "/"
+        self.environ = {**request.environ, "HOME": places.home(request.environ), "PWD": self.folder}
+        self.event: Event | None = None
+        self.policy: _policy.Policy | None = None
+
+    def answer(self) -> Response:
+        event = hosts.read(_payload(self.request.event), self.environ)
+        self.event = event = event._replace(call_id=event.call_id or self.request.ticket)
+        started = start.start_of(event.session, self.environ)
+        if event.kind in ("session-start", "compaction"):
+            enforcing = _policy.load(event.project, self.environ).mode == "enforce"
+            return self._response(Answer("context", _BRIEFING) if enforcing else Answer("pass"))
+        if event.action is None:
+            return self._response(Answer("pass"))
+        from cmdguard._analysis.facts.disk import disk_facts
+        from cmdguard._policy.judge import judge
+
+        self.policy = _policy.load(event.project, self.environ)
+        facts = disk_facts(started)
+        decision = judge(event.action, self.policy, facts)
+        entry = Entry(event, decision.verdict, "passed", decision, facts)
+        if decision.verdict == "allow":
+            return self._response(Answer("pass"), entry)
+        from cmdguard._agent.session.stops import settle
+
+        answer, notes = settle(event, decision, self.policy, facts)
+        return self._response(answer, entry.with_notes(notes))
+
+    def failed(self, failure: BaseException) -> Response:
+        if self.event and self.event.action is None:
+            return self._response(Answer("pass"))
+        problem, advice = _explained(failure)
+        fails_open = not isinstance(failure, _policy.PolicyError) and self._fails_open()
+        entry = Entry(self.event, "block", "failed-open" if fails_open else "stopped", error=problem)
+        sentence = problem if problem.endswith("?") else problem + "."
+        reason = f"cmdguard blocked this call because {sentence} {advice}"
+        return self._response(Answer("pass" if fails_open else "block", reason), entry)
+
+    def _response(self, answer: Answer, entry: Entry | None = None) -> Response:
+        return Response(hosts.reply(self.event, answer), entry)
+
+    def _fails_open(self) -> bool:
+        project = self.event.project if self.event else self.folder
+        try:
+            policy = self.policy or _policy.load(project, self.environ)
+        except Exception:
+            return False
+        return policy.on_error == "allow" or all(p.mode == "audit" for p in (policy, policy.floor or policy))
+
+
+def _payload(event: bytes) -> object:
+    text = event.decode(errors="replace").removeprefix("\ufeff")
+    if not text or text.isspace():
+        raise BadEvent("it is empty")
+    try:
+        return jsonio.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadEvent(f"it is not JSON: {error}") from None
+
+
+def _explained(failure: BaseException) -> tuple[str, str]:
+    """What went wrong, and what the agent should do."""
+    from cmdguard._core.text import excerpt
+
+    if isinstance(failure, _policy.PolicyError):
+        problem, advice = f"its policy is broken. {failure}", "Ask the user to correct that file."
+    elif isinstance(failure, BadEvent):
+        problem, advice = f"the host's event is unusable: {failure}", "Ask the user to run `cmdguard doctor`."
+    elif isinstance(failure, Overdue):
+        problem, advice = (
+            f"the check passed its limit of {DEADLINE_SECONDS} seconds",
+            "Try a simpler command.",
+        )
+    else:
+        problem = f"it failed: {type(failure).__name__}: {failure}"
+        advice = "Try a simpler command, and tell the user."
+    return excerpt(problem, 600).rstrip("."), advice
