@@ -65,17 +65,33 @@ UNCOMMITTED = {
 }
 
 
-def _write(folder: Path, files: dict[str, str]) -> None:
-    for name, text in files.items():
+def write(folder: Path, files: dict) -> None:
+    """Each value is the file's text, or {"text", "encoding"}, or {"link": target}."""
+    for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-        if text.startswith("#!"):
+        content = {"text": content} if isinstance(content, str) else content
+        if "link" in content:
+            path.symlink_to(content["link"])
+            continue
+        path.write_bytes(content["text"].encode(content.get("encoding", "utf-8")))
+        if content["text"].startswith("#!"):
             path.chmod(0o755)
 
 
-def build(root: Path) -> tuple[Path, dict[str, str]]:
-    """Lay the workspace out under `root`; return the project folder and the hook's environment."""
+def git(project: Path, env: dict[str, str], *args: str) -> str:
+    identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
+    done = subprocess.run(["git", *identity, *args], cwd=project, env=env, check=True, capture_output=True)
+    return done.stdout.decode()
+
+
+def build(root: Path, extra: dict | None = None) -> tuple[Path, dict[str, str]]:
+    """Lay the workspace out under `root`; return the project folder and the hook's environment.
+
+    `extra` may add `tracked` and uncommitted `files`, and `git` commands to run after both. `clean` leaves
+    out the modified and the untracked file.
+    """
+    extra = extra or {}
     home = root / "dev"
     project = home / "app"
     env = {
@@ -85,23 +101,23 @@ def build(root: Path) -> tuple[Path, dict[str, str]]:
         "LANG": "C.UTF-8",
         "CLAUDE_PROJECT_DIR": str(project),
     }
-
-    def git(*args: str) -> None:
-        identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
-        subprocess.run(["git", *identity, *args], cwd=project, env=env, check=True, capture_output=True)
-
-    _write(home, HOME_FILES)
-    _write(project, TRACKED)
-    (project / "linked-docs").symlink_to("../Documents")
-    git("init", "-b", "main")
-    git("add", ".")
-    git("commit", "-m", "Start")
-    _write(project, {"src/util.py": "VALUE = 2\n"})
-    git("stash")
-    _write(project, UNCOMMITTED)
     yesterday = time.time() - 86400
+    dated = env | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{yesterday:.0f} +0000")
+    left_out = ("src/main.py", "notes/ideas.md") if extra.get("clean") else ()
+
+    write(home, HOME_FILES)
+    write(project, TRACKED | {"linked-docs": {"link": "../Documents"}} | extra.get("tracked", {}))
+    git(project, dated, "init", "-b", "main")
+    git(project, dated, "add", "--force", ".")
+    git(project, dated, "commit", "-m", "Start")
+    write(project, {"src/util.py": "VALUE = 2\n"})
+    git(project, dated, "stash")
+    write(project, {name: text for name, text in UNCOMMITTED.items() if name not in left_out})
+    write(project, extra.get("files", {}))
+    for args in extra.get("git", []):
+        git(project, dated, *args)
     for path in home.rglob("*"):
         if ".git" not in path.parts:
             os.utime(path, (yesterday, yesterday), follow_symlinks=False)
-    git("status")
+    git(project, env, "status")
     return project, env
