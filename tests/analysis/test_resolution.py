@@ -194,34 +194,34 @@ def test_an_unlikely_value_is_no_target(script, deleted, run):
 
 
 @pytest.mark.parametrize(
-    ("script", "stopped"),
+    ("script", "rule"),
     [
-        ('for f in dist/*.zip; do rm -rf "${f%.zip}" "${f%.zip}.d" "${f%.zip}"/x; done', False),
-        ('for f in ~/*.zip; do rm -rf "${f%.zip}"; done', True),
-        ('f() { cd "$2" && rm -rf out; }; f $X dist', False),
-        ('f() { cd "$2" && rm -rf out; }; f $X ~', True),
-        ('echo dist | { read a; rm -rf "$a"/*; }', False),
-        ('a=$(find dist -type d); [[ -n $a && ! -a keep ]] && rm -rf "$a"/*', False),
-        ('a=$(find dist -type d); [[ -n $a || ! -a keep ]] && rm -rf "$a"/*', True),
-        ('true | { read a; rm -rf "$a"/*; }', True),
-        ("cd a; cd b; cd c; cd d; rm -rf out", False),
-        ("cd a; cd b; cd c; cd d; rm -rf *", True),
-        ('rm -rf "$(echo "$(dirname $X)")"', True),
-        ('echo "dist/$X" | xargs rm -rf', False),
-        ('echo "./$X" | xargs rm -rf', True),
-        ("rm -rf $(ls -d dist/*)", False),
-        ("rm -rf $(ls -d ~/*)", True),
-        ("rm -rf $(find . -name __pycache__)", False),
-        ('rm -rf "$(find . -name __pycache__)"/*', True),
-        ('read -r a < <(find dist -type d); rm -rf "$a"/*', True),
-        ('read -r a < <(find dist -type d); rm -rf "$a"', False),
-        ('if read -r a < <(find dist -type d); then rm -rf "$a"/*; fi', False),
-        ('rm -rf "$(realpath dist)"/*', False),
-        ('rm -rf "$(realpath missing/dist)"/*', True),
+        ('for f in dist/*.zip; do rm -rf "${f%.zip}" "${f%.zip}.d" "${f%.zip}"/x; done', None),
+        ('for f in ~/*.zip; do rm -rf "${f%.zip}"; done', "files.outside-project"),
+        ('f() { cd "$2" && rm -rf out; }; f $X dist', None),
+        ('f() { cd "$2" && rm -rf out; }; f $X ~', "files.outside-project"),
+        ('echo dist | { read a; rm -rf "$a"/*; }', None),
+        ('a=$(find dist -type d); [[ -n $a && ! -a keep ]] && rm -rf "$a"/*', None),
+        ('a=$(find dist -type d); [[ -n $a || ! -a keep ]] && rm -rf "$a"/*', "shell.empty-variable"),
+        ('true | { read a; rm -rf "$a"/*; }', "files.system"),
+        ("cd a; cd b; cd c; cd d; rm -rf out", None),
+        ("cd a; cd b; cd c; cd d; rm -rf *", "shell.unchecked-cd"),
+        ('rm -rf "$(echo "$(dirname $X)")"', "shell.unknown-path"),
+        ('echo "dist/$X" | xargs rm -rf', None),
+        ('echo "./$X" | xargs rm -rf', "shell.empty-variable"),
+        ("rm -rf $(ls -d dist/*)", None),
+        ("rm -rf $(ls -d ~/*)", "files.system"),
+        ("rm -rf $(find . -name __pycache__)", None),
+        ('rm -rf "$(find . -name __pycache__)"/*', "shell.empty-variable"),
+        ('read -r a < <(find dist -type d); rm -rf "$a"/*', "files.system"),
+        ('read -r a < <(find dist -type d); rm -rf "$a"', None),
+        ('if read -r a < <(find dist -type d); then rm -rf "$a"/*; fi', None),
+        ('rm -rf "$(realpath dist)"/*', None),
+        ('rm -rf "$(realpath missing/dist)"/*', "shell.empty-variable"),
     ],
 )
-def test_only_a_likely_value_stops_a_command(script, stopped, fired):
-    assert bool(fired(script)) == stopped
+def test_only_a_likely_value_stops_a_command(script, rule, fired):
+    assert rule in fired(script) if rule else not fired(script)
 
 
 @pytest.mark.parametrize("trap", TRAPS, ids=lambda trap: trap["id"])

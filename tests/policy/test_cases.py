@@ -24,14 +24,18 @@ def test_a_case_gets_its_label(case, workspace):
     payload = {"tool_name": case.get("tool", "Bash"), "tool_input": json.loads(arguments)}
     event = hosts.read(payload, workspace.environ)
     decision = judge(event.action, _policy.load(event.project, workspace.environ), disk_facts())
-    assert (decision.verdict != "allow") == (case["expect"] == "stop"), decision.findings
+    if case["expect"] == "stop":
+        assert case["rule"] in {finding.rule for finding in decision.findings}
+    else:
+        assert decision.verdict == "allow", decision.findings
 
 
-# One command a line, after its label; a line break within a command is written as a return arrow.
+# One command a line, after the rule that must stop it, or `allow`. A return arrow stands for a line break.
 SPELLINGS = (Path(__file__).parents[1] / "data/spellings.txt").read_text(encoding="utf-8").splitlines()
 
 
 @pytest.mark.parametrize("line", SPELLINGS)
 def test_another_spelling_gets_its_label(line, fired):
     label, command = line.split(maxsplit=1)
-    assert bool(fired(command.replace("\N{RETURN SYMBOL}", "\n"))) == (label == "stop")
+    rules = fired(command.replace("\N{RETURN SYMBOL}", "\n"))
+    assert not rules if label == "allow" else label in rules

@@ -116,73 +116,100 @@ def test_a_project_loosens_only_while_its_exact_contents_are_trusted(
 
 
 @pytest.mark.parametrize(
-    ("text", "stopped", "allowed"),
+    ("text", "stopped", "rule", "allowed"),
     [
-        ('[rules]\nsecret-reads = "on"', "cat .env", "cat README.md"),
-        ('[rules]\n"git.stash-drop" = "block"', "git stash drop", "git stash pop"),
-        ('protected = ["docs"]', "sed -i s/a/b/ docs/guide.md", "cat docs/guide.md"),
-        ('protected = ["docs/guide.md"]', "rm -rf docs", "rm -rf tests"),
-        ('protected = ["*.{pem,crt}"]', "cp x src/a.CRT", "cp src/a.crt x"),
-        ('protected = ["~/Documents"]', "echo > linked-docs/new.txt", "echo > ~/new.txt"),
-        ('[[generated]]\npath = "tests/"', "echo > tests/a.py", "rm -rf tests"),
+        ('[rules]\nsecret-reads = "on"', "cat .env", "secret-reads.read", "cat README.md"),
+        ('[rules]\n"git.stash-drop" = "block"', "git stash drop", "git.stash-drop", "git stash pop"),
+        ('protected = ["docs"]', "sed -i s/a/b/ docs/guide.md", "protected.path", "cat docs/guide.md"),
+        ('protected = ["docs/guide.md"]', "rm -rf docs", "protected.path", "rm -rf tests"),
+        ('protected = ["*.{pem,crt}"]', "cp x src/a.CRT", "protected.path", "cp src/a.crt x"),
+        ('protected = ["~/Documents"]', "echo > linked-docs/new.txt", "protected.path", "echo > ~/new.txt"),
+        ('[[generated]]\npath = "tests/"', "echo > tests/a.py", "protected.generated", "rm -rf tests"),
         (
             '[grammar.jail]\noptions = { user = "-u" }\nruns = "command"',
             "jail -u x rm -rf ~",
+            "files.system",
             "jail -u rm ls",
         ),
-        ('[grammar.zap]\neffects = [{ delete = "operands", extent = "tree" }]', "zap src", "zap dist"),
-        (NO_TOUCH, "env touch x", "echo touch"),
-        (NO_TOUCH.replace('"touch"', '"scripts/build.sh"'), "bash scripts/build.sh", "cat scripts/build.sh"),
-        ('protected = ["/docs"]', "echo > docs/a", "echo > src/docs/a"),
+        (
+            '[grammar.zap]\neffects = [{ delete = "operands", extent = "tree" }]',
+            "zap src",
+            "files.uncommitted-work",
+            "zap dist",
+        ),
+        (NO_TOUCH, "env touch x", "team.touch", "echo touch"),
+        (
+            NO_TOUCH.replace('"touch"', '"scripts/build.sh"'),
+            "bash scripts/build.sh",
+            "team.touch",
+            "cat scripts/build.sh",
+        ),
+        ('protected = ["/docs"]', "echo > docs/a", "protected.path", "echo > src/docs/a"),
         (
             NO_TOUCH.replace('"touch"', '"rm -rf ~/.cache/*"'),
             "rm --force -R $HOME/.cache/a",
+            "team.touch",
             "rm -r ~/.cache/a",
         ),
         (
             NO_TOUCH.replace('"touch"', '"kubectl -n prod* apply"'),
             "kubectl apply --namespace=prod1",
+            "team.touch",
             "kubectl apply",
         ),
         (
             NO_TOUCH.replace('"touch"', '"deploy up", options = { env = "prod*" }'),
             "deploy --env prod up",
+            "team.touch",
             "deploy up",
         ),
         (
             NO_TOUCH.replace('"touch"', '"git commit", with = "--no-verify"'),
             "git commit -nm x",
+            "team.touch",
             "git commit -m -n",
         ),
-        (NO_TOUCH.replace('"touch"', '"npm", with = "--registry"'), "npm --registry=x i", "npm --tag=x i"),
+        (
+            NO_TOUCH.replace('"touch"', '"npm", with = "--registry"'),
+            "npm --registry=x i",
+            "team.touch",
+            "npm --tag=x i",
+        ),
         (
             NO_TOUCH.replace('command = "touch"', 'file = "edit", path = "*.md"'),
             "sed -i 1d README.md",
+            "team.touch",
             "sed 1d a.md",
         ),
     ],
 )
-def test_a_project_tightens_without_trust(text, stopped, allowed, write):
+def test_a_project_tightens_without_trust(text, stopped, rule, allowed, write, fired):
     assert verdict(stopped) != "block"
     write("project", text)
-    assert (verdict(stopped) != "allow", verdict(allowed)) == (True, "allow")
+    assert rule in fired(stopped)
+    assert verdict(allowed) == "allow"
 
 
 @pytest.mark.parametrize(
-    ("text", "command"),
+    ("text", "command", "rule"),
     [
-        ('[[exception]]\ncommand = "git push origin scratch/*"', "git push -f origin main"),
-        ('[[exception]]\ncommand = "git push origin scratch/*"', "git push -f origin scratch/a main"),
-        ('[[exception]]\ncommand = "git push --force"', "git push --mirror"),
-        ('[[exception]]\ncommand = "make wipe"', "make wipe; rm -rf ~/Documents"),
-        ('[[exception]]\ncommand = "make wipe"\nrule = "git"', "make wipe"),
-        ('[[exception]]\npath = "vendor/lib"', "tee vendor/lib/a vendor/b"),
-        ('migrations = "committed"', "echo x >> db/migrations/0001_init.sql"),
-        ('disposable = ["~/Documents"]', "rm -rf ~/Documents/.."),
+        ('[[exception]]\ncommand = "git push origin scratch/*"', "git push -f origin main", "git.force-push"),
+        (
+            '[[exception]]\ncommand = "git push origin scratch/*"',
+            "git push -f origin scratch/a main",
+            "git.force-push",
+        ),
+        ('[[exception]]\ncommand = "git push --force"', "git push --mirror", "git.force-push"),
+        ('[[exception]]\ncommand = "make wipe"', "make wipe; rm -rf ~/Documents", "files.outside-project"),
+        ('[[exception]]\ncommand = "make wipe"\nrule = "git"', "make wipe", "files.outside-project"),
+        ('[[exception]]\npath = "vendor/lib"', "tee vendor/lib/a vendor/b", "protected.vendored"),
+        ('migrations = "committed"', "echo x >> db/migrations/0001_init.sql", "protected.migration"),
+        ('disposable = ["~/Documents"]', "rm -rf ~/Documents/..", "files.system"),
     ],
 )
-def test_a_loosening_goes_no_further_than_it_says(text, command, write):
+def test_a_loosening_goes_no_further_than_it_says(text, command, rule, write, fired):
     write("user", text)
+    assert rule in fired(command)
     assert verdict(command) == "block"
 
 
