@@ -1,0 +1,1 @@
+"""PowerShell, as a front end of the engine."""
