@@ -22,8 +22,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -31,6 +29,8 @@ from unittest import mock
 
 from click.testing import CliRunner
 
+from cmdguard._agent.audit import entries, writing
+from cmdguard._agent.process import call
 from cmdguard._cli import cli
 from tests import workspace
 
@@ -113,9 +113,11 @@ def _call(step, project, environ):
 
 
 def _hook(event, environ):
-    command = [sys.executable, "-m", "cmdguard", "hook"]
-    done = subprocess.run(command, input=json.dumps(event), env=environ, capture_output=True, text=True)
-    return done.returncode, done.stdout, done.stderr
+    """What the hook's process does, without the process."""
+    reply, entry = call.respond(call.Request(json.dumps(event).encode(), environ, event["cwd"]))
+    if entry:
+        writing.append(entries.line(entry, environ), environ)
+    return reply.status, reply.stdout, reply.stderr
 
 
 def _event(step, project):
