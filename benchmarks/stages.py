@@ -3,7 +3,7 @@
 import time
 
 from benchmarks.bench import Bench, Row, percentile
-from cmdguard._analysis.bash import analyse
+from cmdguard._analysis.actions import analyse
 from cmdguard._analysis.bash.syntax import parse
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core.model import LimitExceeded

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Value
+from cmdguard._core.values import Search, Value
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, Literal
+    from typing import Literal
 
     Verdict = Literal["allow", "ask", "block"]
 
@@ -94,7 +94,7 @@ class Target(NamedTuple):
     path: str
     extent: str = "entry"
     pattern: str = ""  # The path as a glob pattern, if it is one.
-    filter: tuple[Any, ...] = ()
+    filter: Search | None = None
     follow: bool = False  # Whether a link at the path's end is followed.
     machine: str = "local"
 
@@ -149,7 +149,9 @@ class Run(NamedTuple):
 
     argv: tuple[Value, ...] = ()  # With code, its $0 and arguments.
     code: Value = ()
-    language: str = ""  # "shell", or one of `_embedded.LANGUAGES`; empty for an argument list.
+    language: str = (
+        ""  # "shell", or one of the front ends in `_analysis/actions.py`; empty for an argument list.
+    )
     via: str = ""  # How a reason names this step; the program's name by default.
     cwd: Value | None = None  # Relative to the caller's.
     env: tuple[tuple[str, Value | None], ...] = ()  # None unsets.
@@ -160,8 +162,11 @@ class Run(NamedTuple):
     site: Site | None = None  # Where the code stands, if it was taken out of a file.
 
 
+Step = Access | Command | Operation | Flow | Opaque | Run
+
+
 class Behaviour(NamedTuple):
-    steps: tuple[Access | Command | Operation | Flow | Opaque | Run, ...] = ()
+    steps: tuple[Step, ...] = ()
     stdout: Value | None = None  # None: unknown, and made from what the program was given.
 
 

@@ -7,18 +7,62 @@ from cmdguard._core.wildcards import is_pattern
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any, Literal
+    from typing import Literal, TypeAlias
 
-NO_ORIGINS: frozenset[str] = frozenset()
+    Source = Literal[
+        "file",  # The text of the file at the origin's path.
+        "opened",  # The same, where embedded code opened it. The path may be relative.
+        "changes",  # The diff of what is uncommitted at the origin's path.
+        "committed",  # A file as git has it.
+        "network",
+        "socket",
+        "decoded",
+        "fifo",  # What a named pipe gives.
+        "shell",  # The output of an interactive one.
+        "setup",  # The output of a known shell initialiser.
+    ]
+    Trait = Literal[
+        "script",  # An unknown of followed code, which is not held against the agent.
+        "override",  # See `unlikely`.
+        "name",  # See `unknown_name`.
+        "field",  # A column picked out of some text.
+        "unassigned",  # A variable whose assignment may not have run.
+        "environment",  # A variable that followed code never sets.
+        "every-key",  # The list of all the keys in a store.
+        "item",  # A loop's item, in embedded code.
+        "skipped",  # What embedded code could have told, but for a limit.
+    ]
+    Test: TypeAlias = tuple["str | Test", ...]  # `facts/filters.py` lists the tests.
+
 FIRST_PLACEHOLDER = "\U000f0000"
 """Where code holds an unknown, one private-use character from here up stands in for it."""
+
+
+class Origin(NamedTuple):
+    """Where some data came from."""
+
+    source: Source
+    path: str = ""
+
+
+NO_ORIGINS: frozenset[Origin] = frozenset()
+NO_TRAITS: frozenset[Trait] = frozenset()
+
+
+class Search(NamedTuple):
+    """Which paths below a root are selected."""
+
+    spelled: str  # The root as the search prints it.
+    least_depth: int
+    greatest_depth: int
+    test: Test
 
 
 class Listing(NamedTuple):
     """The paths that `find ROOT -name '*.pyc'` prints."""
 
     root: Value
-    filter: tuple[Any, ...]  # See `_facts/filters.py`.
+    filter: Search
 
 
 class Piece(NamedTuple):
@@ -26,19 +70,14 @@ class Piece(NamedTuple):
 
     Two kinds are unknowns that can be looked into: `contents` is all the text of a file, and `listing` is
     any one of the paths that a search selects.
-
-    An origin is the absolute path of a file that the piece was made from, or one of: network, socket and
-    decoded; shell, the output of an interactive one; setup, that of a known shell initialiser; script, an
-    unknown of followed code; override, see `unlikely`; name, see `unknown_name`; field, a column picked out
-    of some text; fifo, what a named pipe gives; unassigned, a variable whose assignment may not have run;
-    environment, one that followed code never sets; committed, a file as git has it.
     """
 
     kind: Literal["text", "glob", "unknown", "contents", "listing"]
     text: str  # For an unknown, its source as written, so that a reason can quote it; for contents, the path.
     may_be_empty: bool = False
-    origins: frozenset[str] = NO_ORIGINS
+    origins: frozenset[Origin] = NO_ORIGINS  # Where it came from.
     listing: Listing | None = None
+    traits: frozenset[Trait] = NO_TRAITS  # What it is.
 
 
 Value = tuple[Piece, ...]
@@ -52,15 +91,17 @@ class Several(tuple[Piece, ...]):
 
 
 def literal(text: str) -> Value:
-    return (Piece("text", text, False, NO_ORIGINS, None),) if text else ()
+    return (Piece("text", text, False, NO_ORIGINS, None, NO_TRAITS),) if text else ()
 
 
-def unknown(source: str, *, may_be_empty: bool = True, origins: frozenset[str] = NO_ORIGINS) -> Value:
-    return (Piece("unknown", source, may_be_empty, origins, None),)
+def unknown(
+    source: str, *, may_be_empty: bool = True, origins: Iterable[Origin] = (), traits: Iterable[Trait] = ()
+) -> Value:
+    return (Piece("unknown", source, may_be_empty, frozenset(origins), None, frozenset(traits)),)
 
 
 def contents(path: str) -> Value:
-    return (Piece("contents", path, True, frozenset((path,)), None),)
+    return (Piece("contents", path, True, frozenset((Origin("file", path),)), None, NO_TRAITS),)
 
 
 def known(value: Value) -> str | None:
@@ -112,8 +153,26 @@ def joined(values: Iterable[Value], separator: str = " ") -> Value:
     return tuple(pieces)
 
 
-def origins_of(*values: Value) -> frozenset[str]:
+def origins_of(*values: Value) -> frozenset[Origin]:
     return NO_ORIGINS.union(*[piece.origins for value in values for piece in value if piece.origins])
+
+
+def comes_from(value: Value, *sources: Source) -> bool:
+    return any([origin.source in sources for piece in value for origin in piece.origins])
+
+
+def paths_behind(value: Value, source: Source = "file") -> list[str]:
+    """The files that the value was made from."""
+    return sorted([origin.path for origin in origins_of(value) if origin.source == source])
+
+
+def foreign_source(value: Value) -> Source | None:
+    """How the value reached this machine, if it would be foreign as code."""
+    return next((source for source in ("socket", "network", "decoded") if comes_from(value, source)), None)
+
+
+def traits_of(*values: Value) -> frozenset[Trait]:
+    return NO_TRAITS.union(*[piece.traits for value in values for piece in value if piece.traits])
 
 
 def is_certain(value: Value) -> bool:
@@ -131,7 +190,7 @@ def is_wholly_unknown(value: Value) -> bool:
 
 def unknown_name(source: str) -> Value:
     """A number, a date or the like: never empty, and never an absolute path."""
-    return unknown(source, may_be_empty=False, origins=frozenset(("name",)))
+    return unknown(source, may_be_empty=False, traits=("name",))
 
 
 def unlikely(source: str, *values: Value) -> Value:
@@ -139,16 +198,16 @@ def unlikely(source: str, *values: Value) -> Value:
 
     It keeps the prediction true, and is not held against the agent.
     """
-    return unknown(source, origins=origins_of(*values) - {"name"} | {"override"})
+    return unknown(source, origins=origins_of(*values), traits=traits_of(*values) - {"name"} | {"override"})
 
 
 def of_a_script(value: Value) -> Value:
-    return tuple(p if p.kind == "text" else p._replace(origins=p.origins | {"script"}) for p in value)
+    return tuple(p if p.kind == "text" else p._replace(traits=p.traits | {"script"}) for p in value)
 
 
 def derived(source: str, *values: Value) -> Value:
     """An unknown made from other values."""
-    return unknown(source, origins=origins_of(*values) - {"name"})
+    return unknown(source, origins=origins_of(*values), traits=traits_of(*values) - {"name"})
 
 
 def word_pattern(text: str) -> Value:
@@ -156,7 +215,7 @@ def word_pattern(text: str) -> Value:
     if not is_pattern(text):
         return literal(text)
     first = min(text.index(wildcard) for wildcard in "*?[" if wildcard in text)
-    return (*literal(text[:first]), Piece("glob", text[first:], False, NO_ORIGINS, None))
+    return (*literal(text[:first]), Piece("glob", text[first:], False, NO_ORIGINS, None, NO_TRAITS))
 
 
 def compact(pieces: Iterable[Piece]) -> Value:

@@ -6,7 +6,9 @@ from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any
+    from typing import TypeVar
+
+    Item = TypeVar("Item")
 
 
 def is_pattern(text: str) -> bool:
@@ -53,7 +55,9 @@ def matches(pattern: str, text: str) -> bool:
 
 
 def matches_sequence(
-    patterns: Sequence[str], items: Sequence[Any], fits: Callable[[str, Any], bool] = matches
+    patterns: Sequence[str],
+    items: Sequence[Item],
+    fits: Callable[[str, Item], bool] = matches,  # type: ignore[assignment]
 ) -> bool:
     """Match item by item, where the pattern `**` stands for any number of items."""
     reached = {0}

@@ -12,7 +12,7 @@ from collections import Counter
 
 import pytest
 
-from cmdguard._analysis.bash import analyse
+from cmdguard._analysis.actions import analyse
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core.model import Action, Opaque
 from cmdguard._core.values import Several, is_certain, shown

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._analysis.bash import analyse
+from cmdguard._analysis.actions import analyse
 from cmdguard._analysis.facts import Facts
 from cmdguard._core.model import Action, File, Opaque
 from cmdguard._core.values import is_certain, shown

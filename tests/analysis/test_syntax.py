@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._analysis.bash.syntax import ansi_c, parse, parsers, tree, unreadable
+from cmdguard._analysis.bash.syntax import parse, parsers, tree, unreadable
 from cmdguard._analysis.bash.syntax.tree import Parameter, Simple, Substitution, Text, Unreadable, Word
+from cmdguard._core.escapes import ansi_c
 from cmdguard._core.model import LimitExceeded
 
 TRAPS = [

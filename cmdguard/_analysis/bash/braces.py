@@ -104,7 +104,8 @@ def _rejoined(tokens: list[Token]) -> tuple[Part, ...]:
             parts[-1] = Text(last.text + token, False)
         elif parts and isinstance(last := parts[-1], Parameter) and (more := _name_goes_on(last, token)):
             parts[-1] = last._replace(name=last.name + more, source=last.source + more)
-            parts += [Text(token[len(more) :], False)] * (token != more)
+            if token != more:
+                parts.append(Text(token[len(more) :], False))
         else:
             parts.append(Text(token, False))
     return tuple(parts)

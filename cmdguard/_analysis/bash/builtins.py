@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from cmdguard._analysis.bash.commands import DECLARATIONS, run_builtin_or_program, run_program
 from cmdguard._analysis.bash.state import (
     ARGUMENTS,
     CWD,
+    DECLARATIONS,
     ERREXIT,
     ERROR_TRAP,
     EXPORT_ALL,
@@ -15,16 +15,16 @@ from cmdguard._analysis.bash.state import (
     INHERITED,
     LAST_PIPE,
     NEVER,
-    NEW_INPUT,
     NOUNSET,
     TRAPS,
     Binding,
     Outcome,
+    TrapSites,
     merge,
     widened,
 )
 from cmdguard._analysis.bash.words import calculate
-from cmdguard._analysis.programs.invocation import under
+from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Several,
@@ -73,21 +73,19 @@ def run_builtin(
     if name == "let":
         calculate(world, joined(arguments))
         return world.finish()
-    options, operands = _options(arguments, _VALUED.get(name, ""))
+    options, operands = options_of(name, arguments)
     if name in ("cd", "pushd", "popd"):
         return _change_folder(world, name, options, operands, site)
     if name in ("exit", "return", "break", "continue"):
         return _jump(world, name, known(operands[0]) if operands else "")
-    if name in ("builtin", "command", "exec"):
-        return _run_wrapped(world, name, options, operands, site)
     if name in ("eval", "source", "."):
-        from cmdguard._analysis.bash.code import run_here
+        from cmdguard._analysis.bash.sourcing import run_here
 
         return run_here(world, name, operands, site)
     return _set_slots(world, name, options, operands, site)
 
 
-def _options(arguments: list[Value], valued: str) -> tuple[dict[str, Value], list[Value]]:
+def options_of(builtin: str, arguments: list[Value]) -> tuple[dict[str, Value], list[Value]]:
     options: dict[str, Value] = {}
     rest = list(arguments)
     while (
@@ -98,7 +96,7 @@ def _options(arguments: list[Value], valued: str) -> tuple[dict[str, Value], lis
             break
         for index, letter in enumerate(text[1:], 2):
             options[letter] = ()
-            if letter in valued:
+            if letter in _VALUED.get(builtin, ""):
                 options[letter] = literal(text[index:]) or (rest.pop(0) if rest else ())
                 break
     return options, rest
@@ -126,7 +124,7 @@ def _change_folder(
     if name != "cd" and ("n" in options or (operands and known_prefix(operands[0])[:1] in ("+", "-"))):
         return _reorder_folders(world, [here.value, *stack], operands[:1], moves="n" not in options)
     if name == "cd" and (not operands or known(operands[0]) == "-"):
-        from cmdguard._analysis.bash.parameters import value_of
+        from cmdguard._analysis.bash.lookup import value_of
 
         path = value_of(world, "OLDPWD" if operands else "HOME")
     elif name == "popd" or not operands:
@@ -154,7 +152,7 @@ def _change_folder(
     if name == "popd" or _is_there(world, text, known(here.value)):
         # Still, what follows `||` is judged: as if in the new folder, where it would be at its most harmless.
         return Outcome(world.state, world.state if world.scope.tested and not world.scope.followed else None)
-    if path and maybe_empty(path) and text is None and not (world.scope.followed or world.analysis.is_lint):
+    if path and maybe_empty(path) and text is None and not (world.scope.followed or world.engine.is_lint):
         return Outcome(merge(world.state, stayed), stayed)  # `cd ""` succeeds, and goes nowhere.
     return Outcome(world.state, stayed)
 
@@ -172,7 +170,7 @@ def _reorder_folders(world: World, folders: list[Value], operands: list[Value], 
 
 def _is_there(world: World, folder: str | None, here: str | None) -> bool:
     """Whether `cd` cannot fail. In a followed script only what is known to happen counts."""
-    disk = world.analysis.disk
+    disk = world.engine.disk
     if folder is None:
         return world.scope.followed
     if is_within(here or "", folder) or disk.is_fresh(folder):
@@ -194,24 +192,6 @@ def _jump(world: World, name: str, argument: str | None) -> Outcome:
     is_known = bool(argument and argument.isdigit() and len(argument) < 3)
     succeeds = is_known and not (argument or "").strip("0")
     destination.append(Outcome(state if succeeds or not is_known else None, None if succeeds else state))
-    return NEVER
-
-
-def _run_wrapped(
-    world: World, name: str, options: dict[str, Value], operands: list[Value], site: Site
-) -> Outcome:
-    if not operands:
-        if name == "exec" and world.scope.stdin is not world.shared_stdin:
-            world.assign(NEW_INPUT, (world.scope.stdin or (),), False)
-        return world.succeed()
-    inner = site._replace(via=name, parent=site)
-    world.scope = world.scope._replace(depth=world.scope.deeper())
-    if options.keys() & {"v", "V"}:
-        return run_builtin_or_program(world, [literal("which"), *operands], inner)
-    if name != "exec":
-        return run_builtin_or_program(world, operands, inner)
-    world.print(run_program(world, operands, inner))
-    world.scope.exits.append(world.finish())
     return NEVER
 
 
@@ -249,13 +229,14 @@ def _set_slots(
             world.assign(ERROR_TRAP, (literal("on"),), False)
         held = world.binding(TRAPS)
         if operands[0] not in (held.items or ()):
-            traps = Binding((*(held.items or ()), operands[0]), function=(*(held.function or ()), site))
+            sites = held.extra.sites if isinstance(held.extra, TrapSites) else ()
+            traps = Binding((*(held.items or ()), operands[0]), extra=TrapSites((*sites, site)))
             world.state = world.state.bind(TRAPS, traps)
     return world.succeed()
 
 
 def _shift(world: World, count: str) -> Outcome:
-    from cmdguard._analysis.bash.parameters import is_displaced
+    from cmdguard._analysis.bash.lookup import is_displaced
 
     held = world.binding(ARGUMENTS)
     if held.items is None or held.wide:
@@ -264,7 +245,8 @@ def _shift(world: World, count: str) -> Outcome:
         # After `shift $((OPTIND - 1))`, any tail of the arguments may be left.
         tails = [Binding(held.items[n:]) for n in range(len(held.items) + 1)]
         options = [tail for tail in tails if not known_prefix(tail.value).startswith("-")]
-        options += [Binding((Several(unlikely("$@", *held.items)),))] * (options != tails)
+        if options != tails:
+            options.append(Binding((Several(unlikely("$@", *held.items)),)))
         world.state = world.state.updated({ARGUMENTS: tuple(options)})
         return world.finish()
     if is_displaced(world, ARGUMENTS, held.items[: int(count)]):

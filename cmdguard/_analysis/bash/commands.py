@@ -2,41 +2,48 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.bash.state import BENEATH, INHERITED, OUTPUT, Binding, Outcome, State, combine, merge
+from cmdguard._analysis.bash.state import (
+    BENEATH,
+    DECLARATIONS,
+    INHERITED,
+    NEVER,
+    NEW_INPUT,
+    OUTPUT,
+    Binding,
+    Definition,
+    Outcome,
+    State,
+    combine,
+    merge,
+)
 from cmdguard._analysis.bash.subshells import NO_OUTPUT, printed
 from cmdguard._analysis.bash.syntax.tree import Redirect, Simple, Text, Word
 from cmdguard._analysis.bash.words import expand, expand_one
 from cmdguard._analysis.bash.world import World, in_each_world
-from cmdguard._analysis.programs import describe, program_name
-from cmdguard._core.model import Access, Behaviour, Call, Flow, Opaque, Run, Site
+from cmdguard._analysis.engine.calls import record
+from cmdguard._core.model import Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
-    Several,
     Value,
-    derived,
     is_wholly_unknown,
     known,
     literal,
-    origins_of,
-    shown,
 )
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._analysis.bash.scope import Analysis, Scope
+    from cmdguard._analysis.bash.scope import Scope, Shell
 
-FOREIGN = ("socket", "network", "decoded")
-DECLARATIONS = frozenset(("declare", "export", "local", "readonly", "typeset"))
 _BUILTINS = DECLARATIONS | frozenset(
     ". : [ alias break builtin cd command continue eval exec exit false getopts let mapfile popd printf "
     "pushd read readarray return set shift shopt source test trap true unset".split()
 )
 
 
-def run_simple(analysis: Analysis, node: Simple, state: State, scope: Scope) -> Outcome:
+def run_simple(shell: Shell, node: Simple, state: State, scope: Scope) -> Outcome:
     site = scope.site(node.start, node.end)
-    return in_each_world(analysis, state, scope, lambda world: _run(world, node, site))
+    return in_each_world(shell, state, scope, lambda world: _run(world, node, site))
 
 
 def _run(world: World, node: Simple, site: Site) -> Outcome:
@@ -57,17 +64,17 @@ def _run(world: World, node: Simple, site: Site) -> Outcome:
         return redirected(world, node.redirects, site, lambda world: dispatch(world, argv, site, words))
     from cmdguard._analysis.bash.variables import assign
 
-    steps = world.analysis.steps
+    steps = world.engine.budget.steps
     for assignment in node.assignments:
         assign(world, assignment)
     # With no command, the status is that of the last substitution, if one ran.
-    may_fail = words or world.analysis.steps > steps
+    may_fail = words or world.engine.budget.steps > steps
     return redirected(world, node.redirects, site, World.finish if may_fail else World.succeed)
 
 
 def _run_with(world: World, node: Simple, argv: list[Value], site: Site) -> Outcome:
     """`NAME=value command`: the variable is exported, and only for this command."""
-    from cmdguard._analysis.bash.parameters import value_of
+    from cmdguard._analysis.bash.lookup import value_of
 
     outer: dict[str, tuple[Binding, ...]] = {}
     for name, word, append, _ in node.assignments:
@@ -93,21 +100,13 @@ def _run_with(world: World, node: Simple, argv: list[Value], site: Site) -> Outc
 
 def _note_unknown_code(world: World, argv: list[Value], was_code: bool, site: Site) -> None:
     """An unknown that stood in the text of `eval` or `sh -c` is code, not merely a program's name."""
-    is_foreign = note_foreign_code(world, argv[0], (site.parent or site) if was_code else site)
+    from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
+
+    is_foreign = note_foreign_code(
+        world.engine, argv[0], (site.parent or site) if was_code else site, world.doubt
+    )
     if not is_foreign and was_code and all(map(is_wholly_unknown, argv)):
-        note_unknown_code(world, argv[0], site)
-
-
-def note_foreign_code(world: World, code: Value, site: Site) -> bool:
-    origin = next((origin for origin in FOREIGN if origin in origins_of(code)), None)
-    if origin:
-        world.emit(Flow(origin, "execute"), site)
-    return origin is not None
-
-
-def note_unknown_code(world: World, code: Value, site: Site) -> None:
-    if not origins_of(code) & {"script", "setup", "override"}:
-        world.emit(Opaque("unknown-code", shown(code)), site.parent or site)
+        note_unknown_code(world.engine, argv[0], site, world.doubt)
 
 
 def redirected(
@@ -144,7 +143,7 @@ def dispatch(world: World, argv: list[Value], site: Site, words: tuple[Word, ...
 
         # Whether an alias is expanded hangs on the shell and its options, so both are judged.
         outcomes.append(run_alias(world, name, argv, site))
-    if name is not None and (function := world.binding(f"{name}()").function):
+    if name is not None and isinstance(function := world.binding(f"{name}()").extra, Definition):
         from cmdguard._analysis.bash.functions import call_function
 
         outcomes.append(call_function(world, name, function, argv, site))
@@ -160,69 +159,28 @@ def run_builtin_or_program(
     if name in _BUILTINS and not (name == "printf" and argv[1:2] != [literal("-v")]):
         from cmdguard._analysis.bash.builtins import run_builtin
 
-        _record(world, argv, site, ())
+        record(world.engine, world.context(), argv, site)
+        if name in ("builtin", "command", "exec"):
+            return _run_wrapped(world, name, argv[1:], site)
         return run_builtin(world, name, argv[1:], site, words[1:])
-    world.print(run_program(world, argv, site))
+    world.run_program(argv, site)
     return world.finish()
 
 
-def _record(world: World, argv: list[Value], site: Site, cwd: Value) -> Call:
-    state = world.state
+def _run_wrapped(world: World, name: str, arguments: list[Value], site: Site) -> Outcome:
+    from cmdguard._analysis.bash.builtins import options_of
 
-    def environment() -> dict[str, Value]:
-        slots = state.slots().items()
-        return {name: held[-1].value for name, held in slots if held[-1].exported and held[-1].items}
-
-    call = Call(tuple(argv), environment, cwd, world.scope.stdin, world.scope.machine, site)
-    world.analysis.calls.append(call)
-    world.analysis.spend(len(argv) // 16)
-    return call
-
-
-def run_program(world: World, argv: list[Value], site: Site) -> Value:
-    """Judge a program and all that it runs, and return what it prints."""
-    analysis = world.analysis
-    if not argv[0]:
-        return ()
-    call = _record(world, argv, site, world.cwd)
-    steps: tuple[Run, ...] = ()
-    if program_name(argv[0]) is None:
-        if "setup" not in origins_of(argv[0]):
-            world.emit(Opaque("unknown-program", shown(argv[0])), site)
-        # `$SUDO rm ...`: the variable may be empty, or name a wrapper.
-        if len(argv) > 1 and argv[1] and _may_be_program(analysis, argv[1]):
-            perform(world, Behaviour((Run(call.argv[1:], via=shown(argv[0])),)), site)
-        return derived(f"$({shown(argv[0])})", call.stdin or ())
-    behaviour = describe(call, analysis.disk, analysis.grammars)
-    if "/" in shown(argv[0]):
-        from cmdguard._analysis.bash.children import local_script
-
-        steps = local_script(world, call)
-    outputs = perform(world, Behaviour(behaviour.steps + steps) if steps else behaviour, site)
-    analysis.upsets += world.scope.capturing and any(isinstance(word, Several) for word in argv)
-    if behaviour.stdout is not None or not world.scope.capturing:
-        return behaviour.stdout or ()
-    if len(outputs) == 1 and not steps:
-        return outputs[0]
-    return derived(f"$({shown(argv[0])})", call.stdin or (), *outputs, *argv[1:])
-
-
-def _may_be_program(analysis: Analysis, word: Value) -> bool:
-    """`$EDITOR ./wipe.sh` does not run the script."""
-    name = program_name(word)
-    return name is None or "/" not in shown(word) or analysis.grammars.canonical(name) is not None
-
-
-def perform(world: World, behaviour: Behaviour, site: Site) -> list[Value]:
-    """Emit a program's effects, follow what it runs, and return what each of those prints."""
-    outputs = []
-    for step in behaviour.steps:
-        if isinstance(step, Run):
-            from cmdguard._analysis.bash.children import run_child
-
-            outputs.append(run_child(world, step, site))
-        elif isinstance(step, Access):
-            world.touch(step, site)
-        else:
-            world.emit(step, site)
-    return outputs
+    options, operands = options_of(name, arguments)
+    if not operands:
+        if name == "exec" and world.scope.stdin is not world.shared_stdin:
+            world.assign(NEW_INPUT, (world.scope.stdin or (),), False)
+        return world.succeed()
+    inner = site._replace(via=name, parent=site)
+    world.scope = world.scope._replace(depth=world.scope.deeper())
+    if options.keys() & {"v", "V"}:
+        return run_builtin_or_program(world, [literal("which"), *operands], inner)
+    if name != "exec":
+        return run_builtin_or_program(world, operands, inner)
+    world.run_program(operands, inner)
+    world.scope.exits.append(world.finish())
+    return NEVER

@@ -24,7 +24,7 @@ from cmdguard._core.wildcards import matches
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._analysis.bash.scope import Analysis, Scope
+    from cmdguard._analysis.bash.scope import Scope, Shell
 
 _EXACT_ROUNDS = 24
 _MERGED_ROUNDS = 2
@@ -32,47 +32,45 @@ _FEW_NUMBERS = 3
 _ALL_ARGUMENTS = (tree.Word((tree.Parameter("@", True, "$@"),), 0, 0),)
 
 
-def run_compound(analysis: Analysis, node: tree.Node, state: State, scope: Scope) -> Outcome:
+def run_compound(shell: Shell, node: tree.Node, state: State, scope: Scope) -> Outcome:
     if isinstance(node, tree.Test):
-        return in_each_world(analysis, state, scope, lambda world: run_test(world, node))
+        return in_each_world(shell, state, scope, lambda world: run_test(world, node))
     if isinstance(node, tree.Redirected):
         site = scope.site(node.redirects[0].target.start, node.redirects[-1].target.end)
 
         def body(world: World) -> Outcome:
-            return analysis.run(node.body, world.state, world.scope._replace(doubt=world.doubt))
+            return shell.run(node.body, world.state, world.scope._replace(doubt=world.doubt))
 
-        return in_each_world(
-            analysis, state, scope, lambda world: redirected(world, node.redirects, site, body)
-        )
+        return in_each_world(shell, state, scope, lambda world: redirected(world, node.redirects, site, body))
     scope = scope._replace(branches=scope.branches + 1)
     if isinstance(node, tree.If):
-        return _run_if(analysis, node, state, scope)
+        return _run_if(shell, node, state, scope)
     if isinstance(node, tree.Case):
-        return _run_case(analysis, node, state, scope)
+        return _run_case(shell, node, state, scope)
     if isinstance(node, tree.For):
-        return in_each_world(analysis, state, scope, lambda world: _run_for(world, node))
+        return in_each_world(shell, state, scope, lambda world: _run_for(world, node))
     assert isinstance(node, tree.While)
-    loop = _Loop(analysis, node.body, scope)
+    loop = _Loop(shell, node.body, scope)
     testing = loop.scope._replace(tested=True)
-    left = loop.repeat(state, lambda start: analysis.run(node.condition, start, testing))
+    left = loop.repeat(state, lambda start: shell.run(node.condition, start, testing))
     # What follows a loop that seems endless is still judged: a signal or a trap may end it.
     return loop.outcome(left, otherwise=None if loop.always_leaves else state)
 
 
-def _run_if(analysis: Analysis, node: tree.If, state: State, scope: Scope) -> Outcome:
+def _run_if(shell: Shell, node: tree.If, state: State, scope: Scope) -> Outcome:
     outcomes, rest = [], state
     for condition, body in node.branches:
-        taken, refused = analysis.run(condition, rest, scope._replace(tested=True))
-        outcomes.append(analysis.run(body, taken, scope) if taken else NEVER)
+        taken, refused = shell.run(condition, rest, scope._replace(tested=True))
+        outcomes.append(shell.run(body, taken, scope) if taken else NEVER)
         if refused is None:
             return combine(outcomes)
         rest = refused
     return combine(
-        [*outcomes, analysis.run(node.otherwise, rest, scope) if node.otherwise else Outcome(rest, None)]
+        [*outcomes, shell.run(node.otherwise, rest, scope) if node.otherwise else Outcome(rest, None)]
     )
 
 
-def _run_case(analysis: Analysis, node: tree.Case, state: State, scope: Scope) -> Outcome:
+def _run_case(shell: Shell, node: tree.Case, state: State, scope: Scope) -> Outcome:
     entries: list[State | None] = [None] * len(node.arms)
 
     def match(world: World) -> Outcome:
@@ -88,11 +86,11 @@ def _run_case(analysis: Analysis, node: tree.Case, state: State, scope: Scope) -
                 world.state = not_empty(world, node.subject, subject)
         return world.succeed()
 
-    outcomes = [in_each_world(analysis, state, scope, match)]
+    outcomes = [in_each_world(shell, state, scope, match)]
     carried = None
     for arm, entry in zip(node.arms, entries, strict=True):
         start = merge(entry, carried)
-        outcomes.append(analysis.run(arm.body, start, scope) if start else NEVER)
+        outcomes.append(shell.run(arm.body, start, scope) if start else NEVER)
         carried = merge(carried, outcomes[-1].either) if arm.falls_through else None
     return combine(outcomes)
 
@@ -107,7 +105,7 @@ def _run_for(world: World, node: tree.For) -> Outcome:
     values = expand(world, _ALL_ARGUMENTS if node.words is None else node.words)
     if len(values) > _FEW_NUMBERS and all(is_certain(value) and shown(value).isdigit() for value in values):
         values = [Several(unknown_name(f"${node.name}"))]
-    loop = _Loop(world.analysis, node.body, world.scope._replace(doubt=world.doubt))
+    loop = _Loop(world.shell, node.body, world.scope._replace(doubt=world.doubt))
     current: State | None = world.state
 
     def take(start: State, value: Value) -> State:
@@ -134,15 +132,15 @@ def _run_for(world: World, node: tree.For) -> Outcome:
 
 
 class _Loop:
-    def __init__(self, analysis: Analysis, body: tree.Node, scope: Scope) -> None:
-        self._analysis, self._body = analysis, body
+    def __init__(self, shell: Shell, body: tree.Node, scope: Scope) -> None:
+        self._shell, self._body = shell, body
         self._breaks: list[State] = []
         self._continues: list[State] = []
         self.always_leaves = False
         self.scope = scope._replace(loops=(*scope.loops, (self._breaks, self._continues)))
 
     def round(self, state: State) -> State | None:
-        end = merge_all([self._analysis.run(self._body, state, self.scope).either, *self._continues])
+        end = merge_all([self._shell.run(self._body, state, self.scope).either, *self._continues])
         self._continues.clear()
         return end
 

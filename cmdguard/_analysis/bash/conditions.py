@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.bash.parameters import known_not_empty
+from cmdguard._analysis.bash.lookup import known_not_empty
 from cmdguard._analysis.bash.state import ABSENT, ARGUMENTS, Binding, Outcome, State, merge
 from cmdguard._analysis.bash.syntax import tree
 from cmdguard._analysis.bash.words import calculate, expand_one, expand_pattern
 from cmdguard._analysis.bash.world import Abort
-from cmdguard._analysis.programs.invocation import absolute
+from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Several, Value, is_certain, literal, maybe_empty, shown
 from cmdguard._core.wildcards import matches

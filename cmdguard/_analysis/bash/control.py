@@ -9,6 +9,7 @@ from cmdguard._analysis.bash.state import (
     LAST_PIPE,
     NEVER,
     Binding,
+    Definition,
     Outcome,
     State,
     merge,
@@ -19,39 +20,37 @@ from cmdguard._core.model import Opaque
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.bash.scope import Analysis, Scope
+    from cmdguard._analysis.bash.scope import Scope, Shell
 
 
-def run(analysis: Analysis, node: tree.Node, state: State, scope: Scope) -> Outcome:
-    analysis.reached.add(id(node))
+def run(shell: Shell, node: tree.Node, state: State, scope: Scope) -> Outcome:
+    shell.reached.add(id(node))
     if isinstance(node, tree.Simple):
-        return checked(run_simple(analysis, node, state, scope), scope)
-    analysis.spend(1)
+        return checked(run_simple(shell, node, state, scope), scope)
+    shell.engine.budget.spend(1)
     if isinstance(node, tree.Sequence):
-        return _run_sequence(analysis, node, state, scope)
+        return _run_sequence(shell, node, state, scope)
     if isinstance(node, tree.AndOr):
-        return _run_and_or(analysis, node, state, scope)
+        return _run_and_or(shell, node, state, scope)
     if isinstance(node, tree.Pipeline):
-        return checked(_run_pipeline(analysis, node, state, scope), scope)
+        return checked(_run_pipeline(shell, node, state, scope), scope)
     if isinstance(node, tree.Not):
-        outcome = run(analysis, node.body, state, scope._replace(tested=True))
+        outcome = run(shell, node.body, state, scope._replace(tested=True))
         return Outcome(outcome.failed, outcome.ok)
     if isinstance(node, tree.Subshell):
-        outcome = run_subshell(
-            analysis, node.body, state, scope._replace(forks=scope.forks + node.background)
-        )
+        outcome = run_subshell(shell, node.body, state, scope._replace(forks=scope.forks + node.background))
         return Outcome(outcome.either, None) if node.background else checked(outcome, scope)
     if isinstance(node, tree.Function):
-        analysis.uncalled[id(node.body)] = (node.body, state, scope)
-        definition = Binding((), function=(node.body, scope.source, scope.file, scope.followed))
+        shell.uncalled[id(node.body)] = (node.body, state, scope)
+        definition = Binding((), extra=Definition(node.body, scope.source, scope.file, scope.followed))
         return Outcome(state.bind(f"{node.name}()", definition), None)
     if isinstance(node, tree.Unreadable):
-        # Where this spoils the agent's own text, `code.read` has said so. A shell would skip the rest.
-        analysis.effects.append((Opaque("unread-script", node.problem), scope.site(node.start, node.end)))
+        # Where this spoils the agent's own text, `reading.read` has said so. A shell would skip the rest.
+        shell.engine.effects.append((Opaque("unread-script", node.problem), scope.site(node.start, node.end)))
         return Outcome(state, state)
     from cmdguard._analysis.bash.compound import run_compound
 
-    outcome = run_compound(analysis, node, state, scope)
+    outcome = run_compound(shell, node, state, scope)
     return checked(outcome, scope) if isinstance(node, tree.Test) else outcome
 
 
@@ -65,24 +64,24 @@ def checked(outcome: Outcome, scope: Scope) -> Outcome:
     return outcome
 
 
-def _run_sequence(analysis: Analysis, node: tree.Sequence, state: State, scope: Scope) -> Outcome:
+def _run_sequence(shell: Shell, node: tree.Sequence, state: State, scope: Scope) -> Outcome:
     outcome = Outcome(state, None)
     for item in node.items:
         current = outcome.either
         if current is None:
             break
-        outcome = run(analysis, item, current, scope)
+        outcome = run(shell, item, current, scope)
     return outcome
 
 
-def _run_and_or(analysis: Analysis, node: tree.AndOr, state: State, scope: Scope) -> Outcome:
+def _run_and_or(shell: Shell, node: tree.AndOr, state: State, scope: Scope) -> Outcome:
     """`a && b`: b starts where a succeeded, and a failure of either fails the whole. `||` is its mirror."""
-    outcome = run(analysis, node.first, state, scope._replace(tested=True))
+    outcome = run(shell, node.first, state, scope._replace(tested=True))
     last = scope._replace(branches=scope.branches + 1)
     inner = last._replace(tested=True)
     for index, (operator, item) in enumerate(node.rest, 1):
         start = outcome.ok if operator == "&&" else outcome.failed
-        after = run(analysis, item, start, last if index == len(node.rest) else inner) if start else NEVER
+        after = run(shell, item, start, last if index == len(node.rest) else inner) if start else NEVER
         if operator == "&&":
             outcome = Outcome(after.ok, merge(outcome.failed, after.failed))
         else:
@@ -90,11 +89,11 @@ def _run_and_or(analysis: Analysis, node: tree.AndOr, state: State, scope: Scope
     return outcome
 
 
-def _run_pipeline(analysis: Analysis, node: tree.Pipeline, state: State, scope: Scope) -> Outcome:
+def _run_pipeline(shell: Shell, node: tree.Pipeline, state: State, scope: Scope) -> Outcome:
     scope = scope._replace(forks=scope.forks + 1)
     for stage in node.stages[:-1]:
-        scope = scope._replace(stdin=capture(analysis, stage, state, scope))
-    end = run_subshell(analysis, node.stages[-1], state, scope).either
+        scope = scope._replace(stdin=capture(shell, stage, state, scope))
+    end = run_subshell(shell, node.stages[-1], state, scope).either
     if state.may_be_on(LAST_PIPE):
-        end = merge(end, run(analysis, node.stages[-1], state, scope._replace(tested=True)).either)
+        end = merge(end, run(shell, node.stages[-1], state, scope._replace(tested=True)).either)
     return Outcome(end, end)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.bash.state import ARGUMENTS, Binding, Outcome
+from cmdguard._analysis.bash.state import ARGUMENTS, Binding, OptionsTaken, Outcome
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, is_certain, literal, shown
 
@@ -14,9 +14,8 @@ def getopts(world: World, operands: list[Value]) -> Outcome:
     name = shown(operands[1]) if operands[1:] else "_"
     held, index = world.binding(ARGUMENTS), world.binding("OPTIND")
     words = tuple(operands[2:]) or held.items
-    # OPTIND does not tell how far into `-abc` we are, so its binding also counts the options taken.
-    taken, read = index.function or (0, words)
-    is_ours = index.function is not None or not index.items or index.value == literal("1")
+    taken, read = index.extra if isinstance(index.extra, OptionsTaken) else (0, words)
+    is_ours = index.extra is not None or not index.items or index.value == literal("1")
     if (
         words is not None
         and not held.wide
@@ -30,7 +29,7 @@ def getopts(world: World, operands: list[Value]) -> Outcome:
             world.assign(name, (literal(letter),))
             world.assign("OPTARG", None if argument is None else (literal(argument),))
             world.state = world.state.bind(
-                "OPTIND", Binding((literal(str(position)),), function=(taken + 1, words))
+                "OPTIND", Binding((literal(str(position)),), extra=OptionsTaken(taken + 1, words))
             )
             return world.succeed() if taken < len(options) - 1 else Outcome(None, world.state)
     for variable in (name, "OPTARG", "OPTIND"):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.bash.fields import field_separators
 from cmdguard._analysis.bash.state import NEW_INPUT, Binding, Outcome, State, merge, widened
-from cmdguard._analysis.bash.words import field_separators
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Several,
@@ -37,7 +37,11 @@ def read(world: World, names: list[str], options: dict[str, Value], whole: bool)
     names = [array] if array else names or ["REPLY"]
     is_plain = "t" in options if whole else "r" in options or "\\" not in shown(stdin)
     is_readable = not any(piece.kind in ("unknown", "contents") for piece in stdin)
-    if not (is_plain and is_readable) or separators is None or options.keys() & set("nNuO" + "s" * whole):
+    if (
+        not (is_plain and is_readable)
+        or separators is None
+        or options.keys() & set("nNuOs" if whole else "nNuO")
+    ):
         for name in names:
             world.state = _given(world, [name], world.fresh(derived(f"${name}", stdin)), bool(array))
         return world.finish()

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.bash.inputs import NOWHERE, SOCKET, is_socket, opened_to_read
 from cmdguard._analysis.bash.state import Binding
 from cmdguard._analysis.bash.words import expand, expand_one
-from cmdguard._analysis.programs.invocation import STANDARD_INPUT, absolute, read_file, under, uploads
+from cmdguard._analysis.programs.invocation import uploads
 from cmdguard._core.model import Access, File, Site
+from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, known, known_prefix, literal, origins_of, unknown
+from cmdguard._core.values import Value, comes_from, known, literal, unknown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.bash.syntax.tree import Redirect
     from cmdguard._analysis.bash.world import World
 
-_NOWHERE = ("/dev/null", "/dev/stderr", "/dev/tty", "/dev/fd/2")
-_SOCKET = unknown("a socket", origins=frozenset(("socket",)))
 _DISCARDED = Access("append", ())
 
 
@@ -23,14 +23,16 @@ def redirect(
 ) -> tuple[Value | None, Access | None, int]:
     """Return standard input, where standard output goes if not where it did, and how many effects were over
     before it was opened. Other writes are emitted."""
-    stdin, stdout, earlier = world.scope.stdin, None, len(world.analysis.effects)
+    stdin, stdout, earlier = world.scope.stdin, None, len(world.engine.effects)
     opened: dict[str, Value] = {}
     for descriptor, operator, target in redirects:
         reads = operator[0] == "<"
         descriptor = descriptor or ("0" if reads else "1")
         if operator in ("<<", "<<<"):
-            opened[descriptor] = expand_one(world, target, "assigned") + literal("\n" * (operator == "<<<"))
-            earlier = earlier if stdout else len(world.analysis.effects)
+            opened[descriptor] = expand_one(world, target, "assigned") + literal(
+                "\n" if operator == "<<<" else ""
+            )
+            earlier = earlier if stdout else len(world.engine.effects)
         else:
             path = (expand(world, (target,)) or [()])[0]
             text = known(path)
@@ -38,22 +40,22 @@ def redirect(
             if operator[-1] == "&" and text is not None and (text.rstrip("-").isdigit() or text == "-"):
                 opened[descriptor] = opened.get(text) or world.binding(f"<&{text}").value
                 write = None if text == "1" else _DISCARDED
-            elif known_prefix(path).startswith(("/dev/tcp/", "/dev/udp/")):
-                opened[descriptor] = _SOCKET
-            elif text in _NOWHERE or not path:
+            elif is_socket(path):
+                opened[descriptor] = SOCKET
+            elif text in NOWHERE or not path:
                 opened[descriptor], write = (), _DISCARDED
-            elif reads and text not in STANDARD_INPUT:
-                place = under(world.cwd, path)
-                opened[descriptor] = read_file(world.analysis.disk, (), place)
-                world.touch(Access("edit" if operator == "<>" else "read", place), site)
-            elif not reads and text != "/dev/stdout":
+            elif reads:
+                given = opened_to_read(world, path, "edit" if operator == "<>" else "read", site)
+                if given is not None:
+                    opened[descriptor] = given
+            elif text != "/dev/stdout":
                 write = Access("append" if operator.endswith(">>") else "overwrite", under(world.cwd, path))
-            if "socket" in origins_of(opened.get(descriptor, ())):
+            if comes_from(opened.get(descriptor, ()), "socket"):
                 write = Access("upload", ())
             if write and descriptor == "1":
                 stdout, write = write, stdout
             if write and write.path:
-                world.touch(write._replace(content=unknown("output")), site)
+                world.perform(write._replace(content=unknown("output")), site)
         stdin = opened.get("0", stdin)
     for descriptor, value in opened.items():
         # `exec 3<>/dev/tcp/...` keeps the descriptor for later commands.
@@ -68,12 +70,9 @@ def deliver(world: World, destination: Access, output: Value, site: Site, earlie
         # `sort file > file` empties the file before sort reads it.
         is_lost = destination.op == "overwrite" and any(
             isinstance(effect, File) and effect.op == "read" and effect.target.path == place
-            for effect, _ in world.analysis.effects[earlier:]
+            for effect, _ in world.engine.effects[earlier:]
         )
-        world.touch(destination._replace(content=() if is_lost else output), site)
+        world.perform(destination._replace(content=() if is_lost else output), site)
     elif destination.op == "upload":
         for step in uploads(output):
-            if isinstance(step, Access):
-                world.touch(step, site)
-            else:
-                world.emit(step, site)
+            world.perform(step, site)

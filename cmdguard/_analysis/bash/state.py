@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Several, Value, is_certain, origins_of, shown, unknown, unlikely
+from cmdguard._core.values import Several, Value, is_certain, origins_of, shown, traits_of, unknown, unlikely
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
-    from typing import Any
+
+    from cmdguard._analysis.bash.syntax.tree import Node
+    from cmdguard._core.model import Site
 
 # Besides variables, slots hold all else that a branch can change. No variable has any of these names.
 CWD, ARGUMENTS, OUTPUT, TRAPS, FOLDER_STACK = ".", "@", ">", "<traps>", "<folders>"
@@ -17,10 +19,39 @@ ABSENT = "<absent>"  # The path at which a test last found nothing to lose.
 ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or "&" and whom it refers to.
 BENEATH = "global "  # Before a variable's name: what `declare -g` put under `name=value command`.
 
+DECLARATIONS = frozenset(("declare", "export", "local", "readonly", "typeset"))
 MAX_OPTIONS = 8
 _MAX_DOUBTS = 3
 _MAX_RECENT = 48
 _ELSEWHERE = unlikely("what a failed `cd` leaves")
+
+
+class Definition(NamedTuple):
+    """A function, and the code in which it was defined."""
+
+    body: Node
+    source: str
+    file: str
+    followed: bool
+
+
+class TrapSites(NamedTuple):
+    """Where each of the traps was set."""
+
+    sites: tuple[Site, ...]
+
+
+class Hidden(NamedTuple):
+    """The caller's slots that a local variable hides."""
+
+    slots: tuple[tuple[str, tuple[Binding, ...]], ...]
+
+
+class OptionsTaken(NamedTuple):
+    """How far `getopts` is. OPTIND alone does not tell that in the middle of `-abc`."""
+
+    number: int
+    words: tuple[Value, ...] | None
 
 
 class Binding(NamedTuple):
@@ -30,7 +61,7 @@ class Binding(NamedTuple):
     exported: bool = False
     doubt: str = ""  # It holds only if this `cd` failed.
     wide: bool = False  # It stands for more possibilities than we keep, so any merge leaves it as it is.
-    function: Any = None
+    extra: Definition | TrapSites | Hidden | OptionsTaken | None = None
 
     @property
     def value(self) -> Value:
@@ -58,6 +89,11 @@ class State:
 
     def slots(self) -> dict[str, tuple[Binding, ...]]:
         return self._settled | self._recent
+
+    def variables(self) -> dict[str, Value]:
+        """What a program that the shell starts is given."""
+        slots = self.slots().items()
+        return {name: held[-1].value for name, held in slots if held[-1].exported and held[-1].items}
 
     def updated(self, changes: Mapping[str, tuple[Binding, ...]]) -> State:
         recent = {**self._recent, **changes}
@@ -152,12 +188,13 @@ def widened(name: str, options: tuple[Binding, ...]) -> Binding:
     may_be_empty = not all(binding.items for binding in options) or any(
         all(piece.may_be_empty or not piece.text.strip("\n") for piece in value) for value in values
     )
-    origins = origins_of(*values)
-    if not all(binding.value and "name" in binding.value[0].origins for binding in options):
-        origins -= {"name"}
-    if any(p.kind == "unknown" and "override" not in p.origins for value in values for p in value):
-        origins -= {"override"}  # An unlikely value must not excuse a likely unknown.
+    traits = traits_of(*values)
+    if not all(binding.value and "name" in binding.value[0].traits for binding in options):
+        traits -= {"name"}
+    if any(p.kind == "unknown" and "override" not in p.traits for value in values for p in value):
+        traits -= {"override"}  # An unlikely value must not excuse a likely unknown.
     source = "$PWD" if name == CWD else f"${name}"
-    value = unknown(source, may_be_empty=may_be_empty, origins=origins)
+    value = unknown(source, may_be_empty=may_be_empty, origins=origins_of(*values), traits=traits)
     is_array = name.isidentifier() and any(len(binding.items or ()) > 1 for binding in options)
-    return Binding((Several(value),) * (1 + is_array), any(binding.exported for binding in options), "", True)
+    items = (Several(value), Several(value)) if is_array else (Several(value),)
+    return Binding(items, any(binding.exported for binding in options), "", True)

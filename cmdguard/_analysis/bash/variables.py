@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.bash.parameters import value_of
+from cmdguard._analysis.bash.lookup import value_of
 from cmdguard._analysis.bash.state import (
     ATTRIBUTE,
     BENEATH,
     INHERITED,
     Binding,
+    Hidden,
     Outcome,
     State,
     merge,
@@ -58,7 +59,7 @@ def assign(world: World, assignment: Assignment, export: bool | None = None) -> 
     if append:
         is_inherited = world.binding(name) is INHERITED  # Then it may be unset, even under `set -u`.
         value = compact((world.unknown(f"${name}") if is_inherited else value_of(world, name)) + value)
-        world.analysis.spend(len(value) // 64 + len(shown(value)) // 20_000)
+        world.engine.budget.spend(len(value) // 64 + len(shown(value)) // 20_000)
     is_array = any(map(_later_elements, world.state.options(name)))
     world.assign(name, (value, *(_later_elements(world.binding(name)) if is_array else ())), export)
 
@@ -110,7 +111,7 @@ def declare_words(world: World, builtin: str, words: tuple[Word, ...]) -> Outcom
 
 
 def declare(world: World, builtin: str, entries: list[Value | Assignment] | list[Value]) -> Outcome:
-    flags, before = "r" * (builtin == "readonly"), world.state
+    flags, before = "r" if builtin == "readonly" else "", world.state
     for entry in entries:
         if not isinstance(entry, Assignment) and known_prefix(entry)[:1] in ("-", "+"):
             flags += shown(entry)
@@ -176,7 +177,7 @@ def _save_outer(world: World, name: str) -> bool:
         return False
     names.append(name)
     outer = tuple((each, world.state.options(each)) for each in (name, ATTRIBUTE + name))
-    world.state = world.state.bind(slot, Binding((), function=outer))
+    world.state = world.state.bind(slot, Binding((), extra=Hidden(outer)))
     if world.attribute(name) != "readonly":
         world.state = world.state.bind(ATTRIBUTE + name, INHERITED)
     return True
@@ -186,8 +187,8 @@ def _pass_under_locals(world: World, name: str, before: State) -> None:
     """`declare -g` sets the variable that locals hide, and not them."""
     for depth in range(1, len(world.scope.frames) + 1):
         slot = f"local {depth} {name}"
-        if any(saved.function for saved in world.state.options(slot)):
-            beneath = Binding((), function=((name, world.state.options(name)),))
+        if any(saved.extra for saved in world.state.options(slot)):
+            beneath = Binding((), extra=Hidden(((name, world.state.options(name)),)))
             world.state = (
                 merge(world.state.restored([name], before).bind(slot, beneath), world.state) or before
             )
@@ -201,6 +202,9 @@ def without_locals(state: State, scope: Scope) -> State:
     """The state once a function has returned. A variable may be local on some paths only."""
     for name in dict.fromkeys(scope.local_names or ()):
         slot = _local_slot(scope, name)
-        ways = [state.updated(dict(saved.function or ())) for saved in state.options(slot)]
+        hidden = [
+            saved.extra.slots if isinstance(saved.extra, Hidden) else () for saved in state.options(slot)
+        ]
+        ways = [state.updated(dict(slots)) for slots in hidden]
         state = (merge_all(ways) or state).bind(slot, INHERITED)
     return state

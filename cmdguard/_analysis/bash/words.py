@@ -4,109 +4,22 @@ from __future__ import annotations
 
 import os
 
-from cmdguard._analysis.bash.state import INHERITED
-from cmdguard._analysis.bash.syntax.tree import Arithmetic, Array, Parameter, Part, Substitution, Text, Word
-from cmdguard._core.model import LimitExceeded
+from cmdguard._analysis.bash.fields import Fields
+from cmdguard._analysis.bash.syntax.tree import Arithmetic, Parameter, Part, Substitution, Text, Word
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
-    Piece,
-    Several,
     Value,
-    compact,
-    is_certain,
     joined,
     literal,
     shown,
     unknown_name,
-    unlikely,
     word_pattern,
 )
-from cmdguard._core.wildcards import escape
 
 if TYPE_CHECKING:
     from cmdguard._analysis.bash.world import World
 
-MAX_VALUE_LENGTH = 4_000_000
-_MAX_PIECES = 200_000
 _ACTIVE = frozenset("*?[{~(")
-_BLANKS = " \t\n"
-
-
-class Fields:
-    """Collects the fields of one word. With `split` off there is just one, as in an assignment."""
-
-    def __init__(self, world: World, split: bool) -> None:
-        self.world, self.split = world, split
-        self._done: list[Value] = []
-        self._pieces: list[Piece] = []
-        self._started = False  # Even if empty, as after `""`.
-        self._length = 0
-        self.several = False
-
-    def add(self, value: Value) -> None:
-        self._pieces += value
-        self._started = True
-        self._length += sum([len(piece.text) for piece in value])
-        if self._length > MAX_VALUE_LENGTH or len(self._pieces) > _MAX_PIECES:
-            raise LimitExceeded(
-                f"a value of more than {MAX_VALUE_LENGTH:,} characters or {_MAX_PIECES:,} parts"
-            )
-
-    def add_unquoted(self, value: Value) -> None:
-        self.add(value)
-        self.several |= not is_certain(value)
-
-    def add_expansion(self, value: Value, quoted: bool) -> None:
-        if quoted or not self.split:
-            self.add(value)
-            return
-        separators = field_separators(self.world)
-        is_name = any(piece.kind in ("glob", "listing") for piece in value)
-        if is_name and (separators or "").strip(_BLANKS) and self.world.supposes("a file's name is split"):
-            value = unlikely(shown(value), value)
-        for piece in value:
-            if piece.kind != "text" or piece.may_be_empty:
-                self.add_unquoted((piece,))
-            elif separators is None:
-                self.add_unquoted(self.world.unknown(piece.text, False))
-            else:
-                self._add_split(piece, separators)
-
-    def _add_split(self, piece: Piece, separators: str) -> None:
-        text, start, after_blank = piece.text, 0, False
-        cuts = (
-            [n for n, c in enumerate(text) if c in separators] if any(c in text for c in separators) else []
-        )
-        for end in (*cuts, len(text)):
-            if end > start:
-                found = word_pattern(text[start:end])
-                self.add_unquoted(tuple([p._replace(origins=piece.origins) for p in found]))
-                after_blank = False
-            if end < len(text):
-                # Blanks only end a field; any other separator also makes an empty one, unless it joins them.
-                is_blank = text[end] in _BLANKS
-                self._started |= not is_blank and not after_blank
-                after_blank = is_blank and (self._started or after_blank)
-                self.end_field()
-            start = end + 1
-
-    def end_field(self) -> None:
-        if self._started:
-            field = compact(self._pieces)
-            self._done.append(Several(field) if self.several else field)
-        self._pieces, self._started, self.several = [], False, False
-
-    def finish(self) -> list[Value]:
-        self.end_field()
-        self.world.analysis.spend(len(self._done) // 16 + self._length // 20_000)
-        return self._done
-
-
-def field_separators(world: World) -> str | None:
-    binding = world.binding("IFS")
-    if binding is INHERITED or binding.items is None:
-        return _BLANKS
-    return shown(binding.value) if is_certain(binding.value) else None
 
 
 def expand(world: World, words: tuple[Word, ...], role: str = "argument") -> list[Value]:
@@ -114,12 +27,12 @@ def expand(world: World, words: tuple[Word, ...], role: str = "argument") -> lis
     for word in words:
         if len(word.parts) == 1 and isinstance(only := word.parts[0], Text):
             if only.quoted or (_ACTIVE.isdisjoint(only.text) and only.text.isascii()):
-                values.append(world.analysis.decode(only.text))
+                values.append(world.engine.placeholders.decode(only.text))
                 continue
         variants = brace_variants(world, word)
         for parts in variants:
-            fields = Fields(world, split=True)
-            add_parts(fields, parts, "" if variants[1:] else role)
+            fields = Fields(world, True, _add_parts)
+            fields.add_parts(parts, "" if variants[1:] else role)
             values += fields.finish()
     return values
 
@@ -130,29 +43,19 @@ def brace_variants(world: World, word: Word) -> list[tuple[Part, ...]]:
     from cmdguard._analysis.bash.braces import expand_braces
 
     variants = expand_braces(word.parts)
-    world.analysis.spend(len(variants) // 2)
+    world.engine.budget.spend(len(variants) // 2)
     return variants
 
 
 def expand_one(world: World, word: Word | None, role: str = "") -> Value:
-    """As for an assignment: no braces, splitting or globs."""
-    fields = Fields(world, split=False)
-    add_parts(fields, word.parts if word else (), role)
-    return joined(fields.finish())
+    return Fields(world, False, _add_parts).one(word, role)
 
 
 def expand_pattern(world: World, word: Word | None) -> str | None:
-    """A pattern with its quoted parts escaped, or None if it is not known."""
-    pattern, is_known = "", True
-    for part in word.parts if word else ():
-        value = expand_one(world, Word((part,), 0, 0))
-        quoted = isinstance(part, Array) or part.quoted
-        is_known &= is_certain(value) and (quoted or not {"(", "\\"} & set(shown(value)))
-        pattern += escape(shown(value)) if quoted else shown(value)
-    return pattern if is_known else None
+    return Fields(world, False, _add_parts).pattern(word)
 
 
-def add_parts(fields: Fields, parts: tuple[Part, ...], role: str) -> None:
+def _add_parts(fields: Fields, parts: tuple[Part, ...], role: str) -> None:
     """The word's role decides where `~` is expanded: "argument", "assigned", "operand" or none of those.
 
     The unquoted text of an operand, as in `${x:-a b}`, is split like the value that it replaces.
@@ -164,7 +67,7 @@ def add_parts(fields: Fields, parts: tuple[Part, ...], role: str) -> None:
             if not part.quoted and "~" in text:
                 _add_with_tildes(fields, parts, index, role)
             elif part.quoted:
-                fields.add(world.analysis.decode(text))
+                fields.add(world.engine.placeholders.decode(text))
             else:
                 _add_text(fields, text, role)
         elif isinstance(part, Parameter):
@@ -172,9 +75,9 @@ def add_parts(fields: Fields, parts: tuple[Part, ...], role: str) -> None:
 
             add_parameter(fields, part)
         elif isinstance(part, Substitution):
-            from cmdguard._analysis.bash.subshells import substitute
+            from cmdguard._analysis.bash.substitutions import substitute
 
-            fields.add_expansion(substitute(world, part), part.quoted)
+            fields.add_expansion(substitute(world, part, expand), part.quoted)
         elif isinstance(part, Arithmetic):
             calculate(world, expand_one(world, part.expression))
             fields.add(unknown_name(part.source))
@@ -194,7 +97,7 @@ def calculate(world: World, expression: Value) -> None:
 
 
 def _add_text(fields: Fields, text: str, role: str) -> None:
-    decode = fields.world.analysis.decode
+    decode = fields.world.engine.placeholders.decode
     if role == "operand" or not fields.split:
         fields.add_expansion(decode(text), False)
     else:
@@ -214,7 +117,7 @@ def _add_with_tildes(fields: Fields, parts: tuple[Part, ...], index: int, role: 
         text = text[len(name) + 1 :]
     segments = text.split(":") if role == "assigned" or name.isidentifier() else [text]
     for number, segment in enumerate(segments):
-        _add_text(fields, ":" * bool(number), role)
+        _add_text(fields, ":" if number else "", role)
         user = segment[1:].partition("/")[0].partition(":")[0]
         is_ended = len(segment) > len(user) + 1 or number + 1 < len(segments) or index + 1 == len(parts)
         if (
@@ -229,7 +132,7 @@ def _add_with_tildes(fields: Fields, parts: tuple[Part, ...], index: int, role: 
 
 
 def _home(world: World, user: str) -> Value:
-    from cmdguard._analysis.bash.parameters import value_of
+    from cmdguard._analysis.bash.lookup import value_of
 
     home = value_of(world, {"+": "PWD", "-": "OLDPWD"}.get(user, "HOME"))
     if user in ("", "+", "-", os.path.basename(shown(home))):

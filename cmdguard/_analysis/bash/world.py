@@ -7,6 +7,7 @@ each fork it takes the branch that its world is told to, and the command is run 
 from __future__ import annotations
 
 from cmdguard._analysis.bash.state import (
+    ABSENT,
     ATTRIBUTE,
     CWD,
     EXPORT_ALL,
@@ -20,14 +21,17 @@ from cmdguard._analysis.bash.state import (
     merge,
     widened,
 )
-from cmdguard._core.model import Access, Effect, File, Site
+from cmdguard._analysis.engine.calls import perform, run_program
+from cmdguard._analysis.engine.context import Context, Environment
+from cmdguard._core.model import Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, compact, derived, of_a_script, shown, unknown
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._analysis.bash.scope import Analysis, Scope
+    from cmdguard._analysis.bash.scope import Scope, Shell
+    from cmdguard._core.model import Step
 
 MAX_WORLDS = 64
 _SCRIPT = frozenset(("script",))
@@ -38,9 +42,10 @@ class Abort(Exception):
 
 
 class World:
-    def __init__(self, analysis: Analysis, state: State, scope: Scope, decisions: list[int] | None) -> None:
+    def __init__(self, shell: Shell, state: State, scope: Scope, decisions: list[int] | None) -> None:
         """With `decisions` None, the world is not run again, so it cannot fork."""
-        self.analysis, self.state, self.scope = analysis, state, scope
+        self.shell, self.state, self.scope = shell, state, scope
+        self.engine = shell.engine
         self.doubt = scope.doubt
         self.shared_stdin = scope.stdin  # Before the command's own redirects.
         self.trail: list[tuple[int, int]] = []
@@ -64,13 +69,13 @@ class World:
     def once(self, capture: Callable[[], Value]) -> Value:
         """Worlds that have not yet parted share a substitution's output, or nesting would be exponential."""
         self._captured += 1
-        key, state, upsets = (self._captured, *self.trail), self.state, self.analysis.upsets
+        key, state, upsets = (self._captured, *self.trail), self.state, self.engine.upsets
         if key in self.captures:
-            self.analysis.upsets += self.captures[key][1]
+            self.engine.upsets += self.captures[key][1]
             return self.captures[key][0]
         output = capture()
         if self.state is state and len(self.trail) == len(key) - 1:
-            self.captures[key] = output, min(self.analysis.upsets - upsets, 1)
+            self.captures[key] = output, min(self.engine.upsets - upsets, 1)
         return output
 
     def supposes(self, question: str) -> bool:
@@ -93,17 +98,22 @@ class World:
             return options[0]
         outer = self.scope.outer
         self._forked[name] = options
-        if outer and (outer.state.options(name) is options or outer._forked.get(name) is options):
-            chosen = outer.binding(name)
-            if chosen in options:
-                self.state, self.doubt = self.state.bind(name, chosen), self.doubt or outer.doubt
-                return chosen
+        if outer and (chosen := outer.chosen(name, options)):
+            self.state, self.doubt = self.state.bind(name, chosen), self.doubt or outer.doubt
+            return chosen
         index = self.choose(len(options))
         chosen = widened(name, options) if index is None else options[index]
         if chosen.doubt and not all(binding.doubt for binding in options):
             self.doubt = self.doubt or chosen.doubt
         self.state = self.state.bind(name, chosen)
         return chosen
+
+    def chosen(self, name: str, options: tuple[Binding, ...]) -> Binding | None:
+        """This world's pick of a slot's options, so that a substitution in it picks the same."""
+        if self.state.options(name) is options or self._forked.get(name) is options:
+            if (binding := self.binding(name)) in options:
+                return binding
+        return None
 
     @property
     def cwd(self) -> Value:
@@ -115,7 +125,7 @@ class World:
         if self.scope.followed:
             return tuple(map(self.fresh, items)) if binding.wide else items
         return tuple(
-            type(item)([p._replace(origins=p.origins - _SCRIPT) if p.origins else p for p in item])
+            type(item)([p._replace(traits=p.traits - _SCRIPT) if p.traits else p for p in item])
             for item in items
         )
 
@@ -144,21 +154,43 @@ class World:
     def print(self, value: Value) -> None:
         if self.scope.capturing and value:
             before = self.state.options(OUTPUT)
-            self.analysis.spend(sum(len(binding.value) for binding in before) // 64)
+            self.engine.budget.spend(sum(len(binding.value) for binding in before) // 64)
             after = tuple(Binding((compact(binding.value + value),)) for binding in before)
             self.state = self.state.updated({OUTPUT: (widened(OUTPUT, after),) if before[0].wide else after})
 
-    def emit(self, effect: Effect, site: Site) -> None:
-        """All but a recursive delete is judged on the supposition that each `cd` works."""
-        if not self.doubt:
-            self.analysis.effects.append((effect, site))
-        elif isinstance(effect, File) and effect.op == "delete" and not effect.assuming:
-            self.analysis.effects.append((effect._replace(assuming="failed-cd", culprit=self.doubt), site))
+    def context(self, cwd: Value = ()) -> Context:
+        """The world as the engine sees it. Asking for the folder may fork it, so the caller does that."""
+        scope, state = self.scope, self.state
+        absent = {shown(binding.value) for binding in state.options(ABSENT)}
+        return Context(
+            cwd,
+            Environment(state, (), False),
+            scope.stdin,
+            scope.capturing,
+            scope.followed,
+            self.doubt,
+            scope.machine,
+            scope.mounts,
+            scope.frames,
+            scope.depth,
+            scope.branches,
+            scope.forks,
+            bool(scope.returns or scope.exits),
+            absent.pop() if len(absent) == 1 else "",
+        )
 
-    def touch(self, access: Access, site: Site) -> None:
-        from cmdguard._analysis.bash.targets import touch
+    def inside(self, site: Site, via: str) -> Scope:
+        """The scope of a function, an alias or `eval`."""
+        return self.scope._replace(
+            via=via, parent=site, depth=self.scope.deeper(), doubt=self.doubt, outer=None
+        )
 
-        touch(self, access, site)
+    def run_program(self, argv: list[Value], site: Site) -> None:
+        if argv[0]:
+            self.print(run_program(self.engine, self.context(self.cwd), tuple(argv), site))
+
+    def perform(self, step: Step, site: Site) -> None:
+        perform(self.engine, self.context(), (step,), site)
 
     def succeed(self) -> Outcome:
         return Outcome(self.state, None)
@@ -167,13 +199,13 @@ class World:
         return Outcome(self.state, self.state)
 
 
-def in_each_world(analysis: Analysis, state: State, scope: Scope, act: Callable[[World], Outcome]) -> Outcome:
+def in_each_world(shell: Shell, state: State, scope: Scope, act: Callable[[World], Outcome]) -> Outcome:
     outcomes = []
     decisions: list[int] = []
     captures: dict[object, tuple[Value, int]] = {}
     while True:
-        analysis.spend(1)
-        world = World(analysis, state, scope, decisions)
+        shell.engine.budget.spend(1)
+        world = World(shell, state, scope, decisions)
         world.captures = captures
         try:
             outcomes.append(act(world))

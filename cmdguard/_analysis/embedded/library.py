@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.embedded import Context, Found, Step
+from cmdguard._analysis.embedded.context import Context, Found, Step
 from cmdguard._analysis.embedded.pure import Call, Values
 from cmdguard._analysis.embedded.terms import (
     FOREIGN,
     NOTHING,
-    READ,
-    SKIPPED,
     Term,
     blurred,
     concatenate,
@@ -21,19 +19,28 @@ from cmdguard._analysis.embedded.terms import (
 )
 from cmdguard._analysis.embedded.urls import host_of, is_local
 from cmdguard._core.model import Access, Flow, Operation, Run
+from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
+    Origin,
     Piece,
     Value,
     after,
+    comes_from,
     contents,
     joined,
     known,
     known_prefix,
     literal,
     origins_of,
+    paths_behind,
     shown,
+    traits_of,
 )
 
+if TYPE_CHECKING:
+    from cmdguard._core.values import Source
+
+_DOWNLOADED = FOREIGN - {Origin("socket")}
 _SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh")
 _SQL_START = (
     r"(?i)\s*(--|/\*|(alter|begin|create|delete|do|drop|explain|insert|pragma|select|set|start|truncate"
@@ -66,14 +73,14 @@ class Library(Values):
 
     def use(self, *values: Value) -> None:
         self.uses += 1
-        self.is_cut_short |= SKIPPED in origins_of(*values)
+        self.is_cut_short |= "skipped" in traits_of(*values)
 
-    def public(self, value: Value, origins: frozenset[str] = FOREIGN - {"socket"}) -> Value:
+    def public(self, value: Value, origins: frozenset[Origin] = _DOWNLOADED) -> Value:
         """A value as the rest of the analysis may see it."""
         pieces = [
             Piece(piece.kind, piece.text)
             if piece.kind in ("text", "glob")
-            else Piece("unknown", piece.text, False, piece.origins & origins | {"script"})
+            else Piece("unknown", piece.text, False, piece.origins & origins, None, frozenset(("script",)))
             for piece in (blurred(Term(value)).value if self.is_picking else value)
         ]
         return concatenate(tuple(pieces))
@@ -187,9 +194,9 @@ class Library(Values):
         sent += [call.option(key) for key in ("data", "files", "json", "content", "body")]
         method, url = self.method_and_url(call)
         host = host_of(url)
-        for origin in sorted(origins_of(*[term.value for term in sent])):
-            if origin.startswith(READ) and not (host and is_local(host)):
-                self.emit(call, Access("upload", literal(origin[1:])))
+        if not (host and is_local(host)):
+            for path in paths_behind(joined(term.value for term in sent), "opened"):
+                self.emit(call, Access("upload", literal(path)))
         if method.upper() == "DELETE" and host and not is_local(host):
             self.emit(call, Operation("http.delete", shown(url)))
         return vague(
@@ -206,7 +213,7 @@ class Library(Values):
 
     def pipe(self, call: Call) -> Term:
         source, sink = call.arg(0), call.arg(1)
-        if "socket" in origins_of(source.value) and sink.name == "<shell>.stdin":
+        if comes_from(source.value, "socket") and sink.name == "<shell>.stdin":
             self.emit(call, Flow("socket", "execute"))
         elif sink.name in ("<http>", "<socket>"):
             self.request(call._replace(args=[sink, source]))
@@ -218,7 +225,7 @@ class Library(Values):
         first = code or (argv[0] if argv else ())
         program = known_prefix(first).partition(" ")[0].rpartition("/")[2]
         streams = origins_of(code, *[call.option(key).value for key in ("stdin", "stdio", "in")])
-        if program in _SHELLS and (self.is_attached or "socket" in streams):
+        if program in _SHELLS and (self.is_attached or Origin("socket") in streams):
             self.emit(call, Flow("socket", "execute"))
         elif first and first[0].kind == "unknown" and len(first) == 1:
             self.foreign(call, code)
@@ -237,17 +244,17 @@ class Library(Values):
                 stdin=None if stdin is NOTHING else self.code(stdin.value),
             )
             self.emit(call, run)
-        origin = "network" if program in ("curl", "wget") else "script"
+        origin: Source | None = "network" if program in ("curl", "wget") else None
         return vague(f"{call.name}()", name="<shell>" if program in _SHELLS else "", origin=origin)
 
-    def code(self, value: Value, origins: frozenset[str] = FOREIGN - {"socket"}) -> Value:
+    def code(self, value: Value, origins: frozenset[Origin] = _DOWNLOADED) -> Value:
         is_file = len(value) == 1 and value[0].kind == "contents"
         return contents(value[0].text) if is_file else self.public(value, origins)
 
     def foreign(self, call: Call, code: Value) -> bool:
         origins = sorted(origins_of(code) & FOREIGN)
         for origin in origins:
-            self.emit(call, Flow(origin, "execute"))
+            self.emit(call, Flow(origin.source, "execute"))
         return bool(origins)
 
     def shell(self, call: Call) -> Term:

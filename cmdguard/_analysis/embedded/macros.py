@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.embedded import Context
+from cmdguard._analysis.embedded.context import Context
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, joined, known, literal, shown, unknown
@@ -12,8 +12,9 @@ from cmdguard._core.values import Value, joined, known, literal, shown, unknown
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
+    from cmdguard._core.values import Trait
+
 _MOST_STEPS = 2_000_000  # Characters read or made by expansion, besides 100 for each of the file's own.
-_SCRIPT = frozenset(("script",))
 _BUILT_IN = {"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "g++", "AR": "ar", "SHELL": "/bin/sh"}
 
 
@@ -25,7 +26,7 @@ class Recipe(NamedTuple):
 
 
 def _vague(source: str, *, may_be_empty: bool = False) -> Value:
-    return unknown(source, may_be_empty=may_be_empty, origins=_SCRIPT)
+    return unknown(source, may_be_empty=may_be_empty, traits=("script",))
 
 
 def split_outside_brackets(text: str, separator: str, most: int = 1) -> list[str]:
@@ -148,8 +149,8 @@ class Macros:
         value = self.variables.get(name)
         if value is None or name in self.expanding:
             is_automatic = name[:1] in "@<^+?*%|" or "$" in text
-            origins = _SCRIPT if is_automatic or self.has_gaps else _SCRIPT | {"environment"}
-            return unknown(f"$({text})", may_be_empty=not is_automatic, origins=origins)
+            traits: list[Trait] = ["script"] if is_automatic or self.has_gaps else ["script", "environment"]
+            return unknown(f"$({text})", may_be_empty=not is_automatic, traits=traits)
         if not isinstance(value, str):
             return value
         self.expanding.add(name)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.embedded import Context
+from cmdguard._analysis.embedded.context import Context
 from cmdguard._analysis.embedded.terms import (
     NOTHING,
-    READ,
     Term,
     as_glob,
     as_item,
@@ -25,18 +24,22 @@ from cmdguard._analysis.embedded.terms import (
     vague,
 )
 from cmdguard._core.model import UNKNOWN_NAME
-from cmdguard._core.record import NamedTuple
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import (
+    Origin,
     Piece,
     Value,
     after,
+    comes_from,
     joined,
     known,
     known_prefix,
     literal,
-    origins_of,
     shown,
 )
+
+if TYPE_CHECKING:
+    from cmdguard._core.values import Source
 
 TEMPORARY = "/tmp/tmp.XXXXXXXXXX"
 
@@ -62,7 +65,7 @@ class Call(NamedTuple):
     def operands(self) -> list[Term]:
         return [arg for arg in spread(self.args) if arg.fields is None and arg.name != "<function>"]
 
-    def result(self, origin: str = "script", name: str = "") -> Term:
+    def result(self, origin: Source | None = None, name: str = "") -> Term:
         parts = (*self.args, *self.options.values())
         return vague(f"{self.name}()", *parts, name=name or self.name, origin=origin)
 
@@ -231,7 +234,7 @@ class Values:
         if not path:
             return call.result()
         self.files_read.add(path)
-        return Term((Piece("contents", path, True, frozenset((READ + path,))),))
+        return Term((Piece("contents", path, True, frozenset((Origin("opened", path),))),))
 
     def read_from(self, call: Call) -> Term:
         return Term(call.args[0].value)
@@ -251,7 +254,7 @@ class Values:
         return vague(call.name, name="<socket>", origin="socket")
 
     def attach(self, call: Call) -> None:
-        self.is_attached |= "socket" in origins_of(call.arg(0).value)
+        self.is_attached |= comes_from(call.arg(0).value, "socket")
 
     def connect(self, call: Call) -> Term:
         place = known(call.arg(0, "database", "url").value) if call.args or call.options else ""

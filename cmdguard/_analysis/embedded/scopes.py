@@ -5,11 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from cmdguard._analysis.embedded import Context
+from cmdguard._analysis.embedded.context import Context
 from cmdguard._analysis.embedded.library import Library
 from cmdguard._analysis.embedded.names import meanings
 from cmdguard._analysis.embedded.terms import (
-    ITEM,
     NOTHING,
     Term,
     as_item,
@@ -23,7 +22,7 @@ from cmdguard._analysis.embedded.terms import (
     vague,
 )
 from cmdguard._core.model import UNKNOWN_NAME
-from cmdguard._core.values import known, literal, origins_of
+from cmdguard._core.values import known, literal, traits_of
 
 _SPARE_STEPS_IN_A_FILE, _SPARE_STEPS_INLINE = 20_000, 100_000
 _ENVIRONMENTS = ("os.environ", "process.env", "Bun.env", "ENV", "%ENV")
@@ -56,7 +55,7 @@ class Scope(dict[str, Term]):
 
 
 def is_about_an_item(test: Term) -> bool:
-    return ITEM in origins_of(test.value) and test.name.rpartition(".")[2] not in _KIND_TESTS
+    return "item" in traits_of(test.value) and test.name.rpartition(".")[2] not in _KIND_TESTS
 
 
 class Names:

@@ -7,17 +7,26 @@ import re
 
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import FIRST_PLACEHOLDER, Piece, Value, known, literal, origins_of, shown
+from cmdguard._core.values import (
+    FIRST_PLACEHOLDER,
+    Origin,
+    Piece,
+    Value,
+    known,
+    literal,
+    origins_of,
+    shown,
+    traits_of,
+    unknown,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
-FOREIGN = frozenset(("network", "decoded", "socket"))
-# Three kinds of origin never leave this package.
-ITEM = "item"  # A loop's item.
-READ = "<"  # The mark before the path of a file that was read.
-SKIPPED = "skipped"  # A value that could have been known, but for a limit.
+    from cmdguard._core.values import Source
+
+FOREIGN = frozenset((Origin("network"), Origin("decoded"), Origin("socket")))
 _MOST_PIECES = 256
 _MOST_CHARACTERS = 1 << 20
 _MOST_ITEMS = 4096
@@ -36,19 +45,26 @@ def text(string: str) -> Term:
     return Term(literal(string))
 
 
-def vague(source: str = UNKNOWN_NAME, *parts: Term, name: str = "", origin: str = "script") -> Term:
+def vague(source: str = UNKNOWN_NAME, *parts: Term, name: str = "", origin: Source | None = None) -> Term:
     """Something unknown that was made from `parts`."""
-    origins = origins_of(*[part.value for part in parts]) | {"script", origin}
+    values = [part.value for part in parts]
+    origins = origins_of(*values) | ({Origin(origin)} if origin else set())
     if len(origins) > _MOST_ORIGINS:
-        origins &= FOREIGN | {"script", ITEM, SKIPPED}
-    return Term((Piece("unknown", source[-80:], False, origins, None),), name[-200:], None, None, None)
+        origins &= FOREIGN
+    return Term(
+        (Piece("unknown", source[-80:], False, origins, None, traits_of(*values) | {"script"}),),
+        name[-200:],
+        None,
+        None,
+        None,
+    )
 
 
 NOTHING = vague(name="<none>")
 
 
 def skipped(*parts: Term) -> Term:
-    return vague(UNKNOWN_NAME, *parts, origin=SKIPPED)
+    return vague(UNKNOWN_NAME, *parts, Term(unknown(UNKNOWN_NAME, traits=("skipped",))))
 
 
 def sequence(items: Iterable[Term]) -> Term:
@@ -65,8 +81,8 @@ def spread(terms: Iterable[Term]) -> list[Term]:
 def concatenate(*values: Value) -> Value:
     pieces: list[Piece] = []
     for piece in [piece for value in values for piece in value]:
-        if pieces and piece.kind == pieces[-1].kind == "text" and piece.origins == pieces[-1].origins:
-            pieces[-1] = Piece("text", pieces[-1].text + piece.text, False, piece.origins, None)
+        if pieces and piece.kind == pieces[-1].kind == "text" and piece[3:] == pieces[-1][3:]:
+            pieces[-1] = Piece("text", pieces[-1].text + piece.text, False, *piece[3:])
         else:
             pieces.append(piece)
     if len(pieces) > _MOST_PIECES or sum(len(piece.text) for piece in pieces) > _MOST_CHARACTERS:
@@ -78,14 +94,14 @@ def as_item(term: Term) -> Term:
     """Mark a loop's item, so that a condition on it can be told from any other."""
     is_glob = any(piece.kind == "glob" for piece in term.value)
     marked = tuple(
-        p if is_glob and p.kind == "text" else p._replace(origins=p.origins | {ITEM}) for p in term.value
+        p if is_glob and p.kind == "text" else p._replace(traits=p.traits | {"item"}) for p in term.value
     )
     return term._replace(value=marked, items=term.items and tuple(map(as_item, term.items)))
 
 
 def blurred(term: Term) -> Term:
     """What is left of a term once a condition has picked among the loop's items."""
-    pieces = [vague(p.text, Term((p,))).value[0] if ITEM in p.origins else p for p in term.value]
+    pieces = [vague(p.text, Term((p,))).value[0] if "item" in p.traits else p for p in term.value]
     return term._replace(value=tuple(pieces), items=term.items and tuple(map(blurred, term.items)))
 
 
@@ -153,4 +169,4 @@ def substitute(template: Term, pattern: str, fill: Callable[[re.Match[str]], Ter
 
 def unread(value: Value) -> Value:
     """A part of a file, such as one token in it, is not the file."""
-    return tuple(p._replace(origins=frozenset(o for o in p.origins if o[0] != READ)) for p in value)
+    return tuple(p._replace(origins=frozenset(o for o in p.origins if o.source != "opened")) for p in value)

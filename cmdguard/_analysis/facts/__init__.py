@@ -11,7 +11,11 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    Question = tuple[Any, ...]
+    from cmdguard._core.values import Search
+
+    Answer = Any  # In a replay it is whatever JSON the log holds.
+    Question = tuple[object, ...]  # The name of a method of `Facts`, and its arguments.
+
 
 MAX_FILE_BYTES = 2_000_000
 MAX_DUMP_BYTES = 10_000_000
@@ -26,22 +30,22 @@ class Unavailable(Exception):
     """A fact could not be had. The message says why."""
 
 
-def nothing(question: Question) -> Any:
+def nothing(question: Question) -> Answer:
     """The answers of an empty disk."""
     return question[1] if question[0] == "resolve" else None
 
 
 class Facts:
-    def __init__(self, source: Callable[[Question], Any] = nothing) -> None:
+    def __init__(self, source: Callable[[Question], Answer] = nothing) -> None:
         self._source = source
-        self.answers: dict[Question, Any] = {}
+        self.answers: dict[Question, Answer] = {}
 
-    def _ask(self, *question: Any) -> Any:
+    def _ask(self, *question: object) -> Answer:
         if question not in self.answers:
             self.answers[question] = self._source(question)
         return self.answers[question]
 
-    def _ask_for_list(self, *question: Any) -> Any:
+    def _ask_for_list(self, *question: object) -> Answer:
         answer = self._ask(*question)
         if isinstance(answer, str):
             raise Unavailable(answer)
@@ -66,7 +70,7 @@ class Facts:
     def glob(self, pattern: str) -> tuple[str, ...]:
         return tuple(self._ask_for_list("glob", pattern))
 
-    def select(self, root: str, search: tuple[Any, ...], skip: tuple[str, ...]) -> tuple[str, ...]:
+    def select(self, root: str, search: Search, skip: tuple[str, ...]) -> tuple[str, ...]:
         """The paths from `root` down that a filter selects, without entering folders named in `skip`."""
         return tuple(self._ask_for_list("select", root, search, skip))
 

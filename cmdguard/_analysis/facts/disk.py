@@ -6,11 +6,12 @@ import os
 import stat
 
 from cmdguard._analysis.facts import Facts, Unavailable, size_limit
+from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import ancestry
 
 if TYPE_CHECKING:
-    from typing import Any
+    from cmdguard._analysis.facts import Answer, Question
+    from cmdguard._core.values import Search
 
 
 def disk_facts(session_start: float | None = None) -> Facts:
@@ -23,9 +24,9 @@ class Disk:
         self._session_start = session_start
         self._real_folders: dict[str, str] = {}
 
-    def answer(self, question: tuple[Any, ...]) -> Any:
+    def answer(self, question: Question) -> Answer:
         try:
-            return getattr(self, question[0])(*question[1:])
+            return getattr(self, str(question[0]))(*question[1:])
         except Unavailable as problem:
             return str(problem)
         except (OSError, ValueError):  # ValueError: a name that no file can have.
@@ -81,7 +82,7 @@ class Disk:
 
         return expand_glob(pattern)
 
-    def select(self, root: str, search: tuple[Any, ...], skip: tuple[str, ...]) -> list[str]:
+    def select(self, root: str, search: Search, skip: tuple[str, ...]) -> list[str]:
         from cmdguard._analysis.facts.listing import select
 
         return select(root, search, skip)
@@ -96,7 +97,3 @@ class Disk:
             return self._session_start is None or os.lstat(path).st_mtime < self._session_start
         except OSError:
             return False
-
-
-def work_tree(path: str) -> str | None:
-    return next((folder for folder in ancestry(path) if os.path.lexists(os.path.join(folder, ".git"))), None)

@@ -1,6 +1,6 @@
 """The logic of a search, apart from any disk.
 
-A filter is (the root as the search spells it, least depth, greatest depth, test). A test is one of
+A test is one of
 ("and" | "or", *tests), ("not", test), ("name" | "iname" | "path" | "ipath", pattern), ("names", *patterns),
 ("type", letters), ("mtime" | "mmin", "+3"), ("empty",), ("true",), ("maybe",), ("prune",) and ("take",),
 the action in question. A first test ("git", *states) keeps to the files in those states.
@@ -13,7 +13,22 @@ from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+
+    from cmdguard._core.values import Search, Test
+
+
+def operands(test: Test) -> list[Test]:
+    return [part for part in test if isinstance(part, tuple)]
+
+
+def words(test: Test) -> list[str]:
+    """A simple test's name, and then its arguments."""
+    return [part for part in test if isinstance(part, str)]
+
+
+def with_operands(test: Test, change: Callable[[Test], Test]) -> Test:
+    return tuple([change(part) if isinstance(part, tuple) else part for part in test])
 
 
 class Visit:
@@ -23,12 +38,12 @@ class Visit:
         self.is_folder = is_folder
         self.taken = self.surely_taken = self.pruned = False
 
-    def run(self, test: tuple[Any, ...], certain: bool) -> bool | None:
+    def run(self, test: Test, certain: bool) -> bool | None:
         kind = test[0]
         if kind in ("and", "or"):
             decisive = kind == "or"
             result: bool | None = not decisive
-            for operand in test[1:]:
+            for operand in operands(test):
                 outcome = self.run(operand, certain and result is not None)
                 if outcome is decisive:
                     return decisive
@@ -36,7 +51,7 @@ class Visit:
                     result = None
             return result
         if kind == "not":
-            outcome = self.run(test[1], certain)
+            outcome = self.run(operands(test)[0], certain)
             return None if outcome is None else not outcome
         if kind not in ("true", "maybe", "prune", "take"):
             return self.passes(test)
@@ -45,14 +60,14 @@ class Visit:
         self.pruned |= kind == "prune" and certain
         return None if kind == "maybe" else True
 
-    def passes(self, test: tuple[Any, ...]) -> bool | None:
+    def passes(self, test: Test) -> bool | None:
         """The answer for a file or folder of which nothing else is known."""
         if test[0] == "type":
-            return ("d" if self.is_folder else "f") in test[1]
+            return ("d" if self.is_folder else "f") in words(test)[1]
         return True if test[1:] == ("*",) else None
 
 
-def whole_extent(search: tuple[Any, ...], recursive: bool) -> str:
+def whole_extent(search: Search, recursive: bool) -> str:
     """A search that leaves nothing out takes the "tree" or its "contents"; for any other, ""."""
     _, least, greatest, test = search
     file, folder = Visit(is_folder=False), Visit(is_folder=True)

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.facts.disk import work_tree
+from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.wildcards import is_within
 
 TIMEOUT_SECONDS = 2

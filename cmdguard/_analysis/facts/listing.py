@@ -10,12 +10,12 @@ import stat
 import time
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.facts.filters import Visit
+from cmdguard._analysis.facts.filters import Visit, operands, words
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_pattern, matches
 
 if TYPE_CHECKING:
-    from typing import Any
+    from cmdguard._core.values import Search, Test
 
 MAX_ENTRIES = 200_000
 
@@ -60,14 +60,14 @@ def expand_glob(pattern: str) -> list[str]:
     return sorted(filter(os.path.isdir if pattern.endswith("/") else os.path.lexists, paths))
 
 
-def select(root: str, search: tuple[Any, ...], skip: tuple[str, ...]) -> list[str]:
+def select(root: str, search: Search, skip: tuple[str, ...]) -> list[str]:
     spelled, least, greatest, test = search
     lister, selected, skipped = _Lister(), [], frozenset(skip)
     pending = [(root, spelled, os.path.isdir(root), 0)] if os.path.lexists(root) else []
-    if test[0] == "and" and test[1:] and test[1][0] == "git":
+    if test[0] == "and" and test[1:] and (first := operands(test)[0])[0] == "git":
         from cmdguard._analysis.facts.git import status
 
-        changed = [path for path, state in status((root,)) if state in test[1][1:]]
+        changed = [path for path, state in status((root,)) if state in first[1:]]
         pending = [(path, spelled + path[len(root) :], False, least) for path in changed]
     while pending:
         path, printed, is_folder, depth = pending.pop()
@@ -96,18 +96,18 @@ class _RealPath(Visit):
         self.path, self.printed = path, printed
         self.name = printed.rstrip("/").rpartition("/")[2]
 
-    def passes(self, test: tuple[Any, ...]) -> bool | None:
-        kind = test[0]
+    def passes(self, test: Test) -> bool | None:
+        kind, *given = words(test)
         if kind == "git":
             return True  # `select` starts from these files.
         if kind in ("name", "path"):
-            return matches(test[1], self.name if kind == "name" else self.printed)
+            return matches(given[0], self.name if kind == "name" else self.printed)
         if kind == "names":
-            return bool(_any_of(test[1:]).match(self.name.lower()))
+            return bool(_any_of(tuple(given)).match(self.name.lower()))
         if kind in ("iname", "ipath"):
-            return matches(test[1].lower(), (self.name if kind == "iname" else self.printed).lower())
+            return matches(given[0].lower(), (self.name if kind == "iname" else self.printed).lower())
         try:
-            return self._inspect(*test)
+            return self._inspect(kind, *given)
         except (OSError, ValueError):
             return None
 

@@ -3,7 +3,18 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Facts, Unavailable, nothing
-from cmdguard._core.values import Piece, Value, compact, contents, known, literal, origins_of, unknown
+from cmdguard._core.values import (
+    Piece,
+    Value,
+    compact,
+    contents,
+    foreign_source,
+    known,
+    literal,
+    origins_of,
+    traits_of,
+    unknown,
+)
 from cmdguard._core.wildcards import ancestry, is_pattern
 
 _MAX_VERSIONS = 8
@@ -26,7 +37,7 @@ class Overlay:
             ("text", p.text) for each in written.values() for v in each for p in v if p.kind == "contents"
         }
         other = Overlay(
-            Facts(lambda asked: self.facts.text(asked[1]) if asked in readable else nothing(asked))
+            Facts(lambda asked: self.facts.text(str(asked[1])) if asked in readable else nothing(asked))
         )
         other._written, other._fresh_names = written, self._fresh_names
         return other
@@ -47,7 +58,7 @@ class Overlay:
         if not certain and not append:
             after = [*(version for version in before if version != content), content]
         if len(after) > _MAX_VERSIONS or len(after[-1]) > _MAX_PIECES:
-            after = [unknown(path, origins=origins_of(*after)), content]
+            after = [unknown(path, origins=origins_of(*after), traits=traits_of(*after)), content]
         self._written[path] = after
 
     def versions(self, path: str) -> list[Value]:
@@ -66,8 +77,8 @@ class Overlay:
             for piece in option:
                 if piece.kind != "contents":
                     pieces.append(piece)
-                elif piece.origins & {"network", "socket", "decoded"}:  # A copy of what may be a download.
-                    pieces += unknown(piece.text, origins=piece.origins)
+                elif foreign_source((piece,)):  # A copy of what may be a download.
+                    pieces += unknown(piece.text, origins=piece.origins, traits=piece.traits)
                 else:
                     for text, why in filter(None, map(self.facts.text, self.selected(piece.text))):
                         pieces += literal(text)

@@ -2,40 +2,32 @@
 
 from __future__ import annotations
 
-import marshal
 import sys
 
 from cmdguard._analysis.programs import arguments
+from cmdguard._analysis.programs.catalog import Grammars
 from cmdguard._analysis.programs.invocation import Invocation, is_assignment
 from cmdguard._core.model import Behaviour, Call, Flow, Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, joined, known, origins_of, shown, split_once, unknown
+from cmdguard._core.values import (
+    Origin,
+    Value,
+    joined,
+    known,
+    origins_of,
+    shown,
+    split_once,
+    traits_of,
+    unknown,
+)
+
+__all__ = ["Grammars", "describe", "program_name", "wrapped"]
 
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Literal
 
     from cmdguard._analysis.facts.overlay import Overlay
-
-
-class Grammars:
-    """Compiled grammars, each left packed until its program is met."""
-
-    def __init__(self, names: dict[str, str], packed: dict[str, bytes]) -> None:
-        self.names, self.packed = names, packed
-        self._unpacked: dict[str, dict[str, Any]] = {}
-
-    def canonical(self, name: str) -> str | None:
-        """`python3.12`, `mkfs.ext4`, `prisma@5` and, as on a Mac, `RM` are programs that we know."""
-        name = name.lower().partition("@")[0]
-        names = self.names
-        return (
-            names.get(name) or names.get(name.rstrip("0123456789.-")) or names.get(name.split(".")[0] + ".*")
-        )
-
-    def get(self, name: str) -> dict[str, Any]:
-        if name not in self._unpacked:
-            self._unpacked[name] = marshal.loads(self.packed[name])
-        return self._unpacked[name]
+    from cmdguard._core.values import Source
 
 
 def program_name(word: Value) -> str | None:
@@ -118,14 +110,14 @@ def _apply_effect(invocation: Invocation, effect: dict[str, Any]) -> None:
                 invocation.access(kind, value, effect["extent"], content=content)
 
 
-def _printed(invocation: Invocation, nature: str) -> Value:
+def _printed(invocation: Invocation, nature: Source | Literal["input", "summary", "word"]) -> Value:
     source = f"$({' '.join(invocation.arguments.words)})"
     if nature == "input":
         return invocation.stdin
     if nature in ("summary", "word"):
         return unknown(source, may_be_empty=nature == "summary")
-    inherited = origins_of(invocation.output()) if nature == "decoded" else frozenset()
-    return unknown(source, origins=inherited | {nature})
+    inputs = invocation.output() if nature == "decoded" else ()
+    return unknown(source, origins=origins_of(inputs) | {Origin(nature)}, traits=traits_of(inputs))
 
 
 def wrapped(invocation: Invocation, run: Run) -> Run:

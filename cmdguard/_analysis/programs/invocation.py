@@ -6,40 +6,29 @@ import os
 
 from cmdguard._analysis.programs.arguments import read as read_arguments
 from cmdguard._core.model import UNKNOWN_NAME, Access, Call, Command, Flow, Opaque, Operation, Run
+from cmdguard._core.paths import STANDARD_INPUT, absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
+    Origin,
     Value,
+    comes_from,
     contents,
     derived,
     known,
     known_prefix,
     literal,
     origins_of,
+    paths_behind,
     shown,
+    traits_of,
     unknown,
     word_pattern,
 )
 
 if TYPE_CHECKING:
     from cmdguard._analysis.facts.overlay import Overlay
-    from cmdguard._analysis.programs import Grammars
     from cmdguard._analysis.programs.arguments import Arguments
-
-STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
-
-
-def under(folder: Value, path: Value) -> Value:
-    """The path as seen from the folder. One that starts with an unknown may be absolute, so it stays."""
-    if path and (
-        path[0].text[0] == "/" if path[0].kind in ("text", "glob") else "name" not in path[0].origins
-    ):
-        return path
-    return folder + literal("/") + path
-
-
-def absolute(folder: Value, path: Value) -> str | None:
-    text = known(under(folder, path))
-    return os.path.normpath("/" + text.lstrip("/")) if text else None
+    from cmdguard._analysis.programs.catalog import Grammars
 
 
 def read_file(disk: Overlay, cwd: Value, path: Value) -> Value:
@@ -48,11 +37,13 @@ def read_file(disk: Overlay, cwd: Value, path: Value) -> Value:
     if place is None:
         # "$DIR/.env" is a .env, wherever it is.
         _, slash, name = (known(path[-1:]) or "").rpartition("/")
-        return unknown(shown(path), origins=frozenset([f"/{UNKNOWN_NAME}/{name}"] if slash else ()))
+        return unknown(shown(path), origins=[Origin("file", f"/{UNKNOWN_NAME}/{name}")] if slash else ())
     versions = disk.versions(place)
+    origin = Origin("file", place)
     if len(versions) > 1:
-        return (contents(place)[0]._replace(origins=origins_of(*versions) | {place}),)
-    return tuple(piece._replace(origins=piece.origins | {place}) for piece in versions[0])
+        origins, traits = origins_of(*versions) | {origin}, traits_of(*versions)
+        return (contents(place)[0]._replace(origins=origins, traits=traits),)
+    return tuple(piece._replace(origins=piece.origins | {origin}) for piece in versions[0])
 
 
 class Invocation:
@@ -138,12 +129,8 @@ class Invocation:
 
 
 def uploads(data: Value) -> list[Access | Flow]:
-    origins = sorted(origins_of(data))
-    steps: list[Access | Flow] = [Flow("socket", "execute")] if "shell" in origins else []
-    for origin in origins:
-        if origin.startswith("/"):
-            steps.append(Access("upload", word_pattern(origin), "tree"))
-    return steps
+    steps: list[Access | Flow] = [Flow("socket", "execute")] if comes_from(data, "shell") else []
+    return steps + [Access("upload", word_pattern(path), "tree") for path in paths_behind(data)]
 
 
 def is_remote(path: Value) -> bool:

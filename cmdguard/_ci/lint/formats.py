@@ -55,7 +55,7 @@ def makefile(text: str) -> Document:
     trusted = {"script"} if not re.search(r"(?m)^ *[-s]?include\s", text) else set()
     document, has_windows = Document(), "Windows_NT" in text  # Then some recipes are for cmd.exe.
     for start, end, _, command in all_recipes(text, Context(HOME, literal(PROJECT))):
-        code = tuple(piece._replace(origins=piece.origins - trusted) for piece in command)
+        code = tuple(piece._replace(traits=piece.traits - trusted) for piece in command)
         if options is not None and not re.fullmatch(r"#.*", shown(code)):
             # What is left unexpanded may hold the rest of a construct, as `$(Q)if` does.
             is_whole = all(piece.kind == "text" for piece in code) and not has_windows

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.bash.syntax.escapes import ansi_c
 from cmdguard._analysis.bash.syntax.scanner import Reader
 from cmdguard._analysis.bash.syntax.source import Budget
 from cmdguard._analysis.bash.syntax.tree import Node, Sequence, Unreadable
 
-__all__ = ["Budget", "ansi_c", "parse", "unreadable"]
+__all__ = ["Budget", "parse", "unreadable"]
 
 
 def parse(text: str, budget: Budget | None = None) -> Node:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import sys
 from _thread import allocate_lock
 
+from cmdguard._analysis import treesitter
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from typing import Any, TypeAlias
 
-    from tree_sitter import Node, Parser
+    from cmdguard._analysis.treesitter import Node
 
     Parsed: TypeAlias = "Node | _Translated"
 
-_lock = allocate_lock()  # Neither parser may be used by two threads at once.
-_parser: Parser | None = None
+_lock = allocate_lock()  # bashlex may not be used by two threads at once.
 
 _BASHLEX_KINDS = {
     "if": "if_statement",
@@ -36,41 +35,8 @@ class _Translated(NamedTuple):
 
 
 def tree_sitter(repair: str) -> list[Parsed] | None:
-    global _parser
-    with _lock:
-        if _parser is None:
-            binding = _binding("tree_sitter")
-            _parser = binding.Parser(binding.Language(_binding("tree_sitter_bash").language()))
-        root = _parser.parse(repair.encode()).root_node
+    root = treesitter.parse("tree_sitter_bash", repair.encode())
     return None if root.has_error else [*root.children]
-
-
-def _binding(package: str) -> Any:
-    """A package's C module alone: its `__init__` imports typing or importlib.resources, which are slow."""
-    name = package + "._binding"
-    if name in sys.modules:
-        return sys.modules[name]
-    # The import system's own modules, always loaded; importlib.machinery and .util only re-export them.
-    finder = sys.modules["_frozen_importlib_external"].PathFinder
-    outer = finder.find_spec(package)
-    spec = outer and finder.find_spec(name, outer.submodule_search_locations)
-    if not spec:
-        raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-    # As it loads, the binding fetches re.compile for queries and enum.IntEnum for logging. We use neither,
-    # and those imports are a sixth of the hook's time. So the hook, and only it, lends stand-ins.
-    absent = {"re", "enum"} - sys.modules.keys() if "cmdguard._hook" in sys.modules else ()
-    sys.modules.update(dict.fromkeys(absent, _Unused))  # type: ignore[arg-type]
-    try:
-        module = sys.modules["_frozen_importlib"].module_from_spec(spec)
-        spec.loader.exec_module(module)
-    finally:
-        for stand_in in absent:
-            del sys.modules[stand_in]
-    return sys.modules.setdefault(name, module)
-
-
-class _Unused:
-    compile = IntEnum = slice  # Something that takes any two arguments.
 
 
 def bashlex(repair: str) -> list[Parsed] | None:

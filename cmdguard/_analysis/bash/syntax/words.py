@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.bash.syntax.escapes import ansi_c
 from cmdguard._analysis.bash.syntax.source import Fault, Source
 from cmdguard._analysis.bash.syntax.tree import (
     Arithmetic,
@@ -15,6 +14,7 @@ from cmdguard._analysis.bash.syntax.tree import (
     Unreadable,
     Word,
 )
+from cmdguard._core.escapes import ansi_c
 
 METACHARACTERS = " \t\n;&|()<>"
 _SPECIAL_PARAMETERS = frozenset("@*#?-$!0123456789")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.bash.syntax import ansi_c
+from cmdguard._core.escapes import ansi_c
 from cmdguard._core.model import Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from cmdguard._analysis.programs.invocation import is_remote, read_file, under
+from cmdguard._analysis.programs.invocation import is_remote, read_file
 from cmdguard._core.model import Access, Run
+from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Value,
@@ -13,7 +14,7 @@ from cmdguard._core.values import (
     known,
     known_prefix,
     literal,
-    origins_of,
+    paths_behind,
     shown,
     split_once,
     unknown_name,
@@ -57,8 +58,8 @@ def _place(invocation: Invocation, source: Value, destination: Value, extent: st
     content = () if known(source) == "/dev/null" else read_file(invocation.disk, invocation.cwd, source)
     extent = "tree" if invocation.kind(source) == "folder" else extent
     # `grep -v x file > new && mv new file` only edits the file.
-    is_edit = invocation.locate(destination) in origins_of(content)
-    invocation.access("overwrite", destination, extent, "edited" * is_edit, content)
+    is_edit = invocation.locate(destination) in paths_behind(content)
+    invocation.access("overwrite", destination, extent, "edited" if is_edit else "", content)
 
 
 def copy(invocation: Invocation) -> None:
@@ -161,7 +162,7 @@ def editor(invocation: Invocation) -> None:
 
 def fields(invocation: Invocation) -> None:
     """cut, awk, `sed -n` and `jq -r` pick values out of their input."""
-    invocation.stdout = tuple(p._replace(origins=p.origins | {"field"}) for p in invocation.output())
+    invocation.stdout = tuple(p._replace(traits=p.traits | {"field"}) for p in invocation.output())
 
 
 def decompress(invocation: Invocation) -> None:

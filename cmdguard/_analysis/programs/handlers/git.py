@@ -5,12 +5,14 @@ from __future__ import annotations
 from cmdguard._core.model import Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
+    Origin,
     Value,
     after,
+    comes_from,
     known,
     known_prefix,
     literal,
-    origins_of,
+    paths_behind,
     shown,
     split_once,
     unknown,
@@ -20,9 +22,9 @@ from cmdguard._core.wildcards import is_pattern
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
+    from cmdguard._core.values import Test
 
 _CHANGED = ("modified", "added", "conflicted")
-_CHANGES_IN = "changes in "
 _WHOLE_TREE = ("", ".", "*", ":", ":/", ":/.", ":/*", ":(top)", "..")
 
 
@@ -138,10 +140,12 @@ def ls_files(invocation: Invocation) -> None:
     if invocation.has("other-output") or None in specs:
         return
     patterns = [f"./{spec}".removesuffix("/.") + end for spec in specs for end in ("", "/*")] or ["*"]
-    outside_git = ("or", ("and", ("name", ".git"), ("prune",), ("not", ("true",))), ("type", "fl"))
-    states = [*_CHANGED * invocation.has("modified"), *["untracked"] * invocation.has("others")]
-    among = ("git", *states) if states and not invocation.has("cached") else outside_git
-    test = ("and", among, ("or", *(("path", pattern) for pattern in patterns)), MAYBE, TAKE)
+    outside_git: Test = ("or", ("and", ("name", ".git"), ("prune",), ("not", ("true",))), ("type", "fl"))
+    states = list(_CHANGED) if invocation.has("modified") else []
+    if invocation.has("others"):
+        states.append("untracked")
+    among: Test = ("git", *states) if states and not invocation.has("cached") else outside_git
+    test: Test = ("and", among, ("or", *(("path", pattern) for pattern in patterns)), MAYBE, TAKE)
     invocation.stdout = found(invocation, literal("."), test) + literal("\n")
 
 
@@ -159,16 +163,14 @@ def diff(invocation: Invocation) -> None:
                 words + invocation.operands[len(invocation.operands) if separator is None else separator :]
             )
             places = filter(None, map(invocation.locate, specs or [_top(invocation)]))
-            invocation.stdout = unknown("$(git diff)", origins=frozenset(_CHANGES_IN + p for p in places))
+            invocation.stdout = unknown("$(git diff)", origins=[Origin("changes", p) for p in places])
 
 
 def apply(invocation: Invocation) -> None:
     """`git diff | git apply -R` is `git restore`. A diff that was saved to a file can be applied again."""
-    origins = sorted(origins_of(invocation.stdin))
-    is_saved = any(origin.startswith("/") for origin in origins)
+    is_saved = comes_from(invocation.stdin, "file")
     if invocation.has("reverse") and not invocation.has("dry-run") and not is_saved:
-        places = [origin.removeprefix(_CHANGES_IN) for origin in origins if origin.startswith(_CHANGES_IN)]
-        _discard(invocation, list(map(literal, places)))
+        _discard(invocation, list(map(literal, paths_behind(invocation.stdin, "changes"))))
 
 
 def foreach(invocation: Invocation) -> None:

@@ -8,13 +8,14 @@ from cmdguard._analysis.programs import wrapped
 from cmdguard._core.model import Opaque, Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
+    Origin,
     Value,
+    comes_from,
     derived,
     joined,
     known,
     known_prefix,
     literal,
-    origins_of,
     shown,
     unknown,
 )
@@ -47,9 +48,9 @@ def shell(invocation: Invocation) -> None:
         invocation.run_file(operands[0], "shell", tuple(operands[1:]), env)
     else:
         invocation.run(Run((argv[0], *operands), invocation.stdin, "shell", env=env, stdin=()))
-        if invocation.has("interactive") or "fifo" in origins_of(invocation.stdin):
-            output = derived(f"$({name})")[0]
-            invocation.stdout = (output._replace(origins=origins_of(invocation.stdin) | {"shell"}),)
+        if invocation.has("interactive") or comes_from(invocation.stdin, "fifo"):
+            output = derived(f"$({name})", invocation.stdin)[0]
+            invocation.stdout = (output._replace(origins=output.origins | {Origin("shell")}),)
 
 
 def other_shell(invocation: Invocation) -> None:
@@ -86,7 +87,7 @@ def env(invocation: Invocation) -> None:
 
 def printenv(invocation: Invocation) -> None:
     if not invocation.operands and not invocation.has("clear"):
-        invocation.stdout = unknown("$(env)", origins=frozenset(["/proc/self/environ"]))
+        invocation.stdout = unknown("$(env)", origins=[Origin("file", "/proc/self/environ")])
 
 
 def flock(invocation: Invocation) -> None:

@@ -6,30 +6,32 @@ from cmdguard._analysis.embedded.urls import host_of, is_local
 from cmdguard._core.model import Access, Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
+    Origin,
     Value,
     after,
     joined,
     known,
     known_prefix,
     literal,
-    origins_of,
     shown,
     split_all,
     split_once,
+    traits_of,
     unknown,
     word_pattern,
 )
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
+    from cmdguard._core.values import Source
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _SOCKET_ADDRESSES = ("tcp", "udp", "sctp", "dccp", "openssl", "ssl", "dtls", "socks", "proxy")
 _FILE_ADDRESSES = ("file", "open", "gopen", "create", "creat")
 
 
-def _received(invocation: Invocation, origin: str) -> Value:
-    return unknown(f"$({invocation.arguments.words[0]})", origins=frozenset((origin,)))
+def _received(invocation: Invocation, source: Source) -> Value:
+    return unknown(f"$({invocation.arguments.words[0]})", origins=[Origin(source)])
 
 
 def _request(invocation: Invocation, method: Value | None, urls: list[Value], bodies: list[Value]) -> None:
@@ -43,7 +45,7 @@ def _request(invocation: Invocation, method: Value | None, urls: list[Value], bo
         invocation.steps += [step._replace(op="upload") for step in reads]
     for url in remote if shown(method or ()).upper() == "DELETE" else ():
         # A followed script is judged only by what is known to happen.
-        if host_of(url) is not None or not origins_of(url) & {"script", "override"}:
+        if host_of(url) is not None or not traits_of(url) & {"script", "override"}:
             invocation.steps.append(Operation("http.delete", shown(url)))
 
 
@@ -177,5 +179,5 @@ def named_pipe(invocation: Invocation) -> None:
     """A shell that reads from one takes its commands as they come, like an interactive one."""
     for path in invocation.operands:
         if place := invocation.locate(path):
-            content = unknown(shown(path), origins=frozenset(("fifo",)))
+            content = unknown(shown(path), origins=[Origin("fifo")])
             invocation.disk.write(place, content, append=False, certain=False)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import ANY_DEPTH
-from cmdguard._analysis.programs.invocation import under
+from cmdguard._analysis.facts.filters import with_operands
 from cmdguard._core.model import Run
+from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Listing,
     Piece,
+    Search,
     Several,
     Value,
     derived,
@@ -22,11 +24,8 @@ from cmdguard._core.values import (
 from cmdguard._core.wildcards import escape
 
 if TYPE_CHECKING:
-    from typing import Any
-
     from cmdguard._analysis.programs.invocation import Invocation
-
-    Test = tuple[Any, ...]
+    from cmdguard._core.values import Test
 
 MAYBE, TAKE, TRUE = ("maybe",), ("take",), ("true",)
 _NEWLINE = literal("\n")
@@ -41,7 +40,7 @@ def found(
     invocation: Invocation, root: Value, test: Test, least: int = 0, greatest: int = ANY_DEPTH
 ) -> Value:
     """Any one of the paths below the root that pass the test."""
-    listing = Listing(under(invocation.cwd, root), (shown(root), least, greatest, test))
+    listing = Listing(under(invocation.cwd, root), Search(shown(root), least, greatest, test))
     return (Piece("listing", shown(root) + "/...", False, frozenset(), listing),)
 
 
@@ -52,7 +51,7 @@ class _Expression:
         self._words = words[::-1]
         self.actions: list[tuple[str, list[Value]]] = []
         self.depths = {"-mindepth": 0, "-maxdepth": ANY_DEPTH}
-        self.test = self._either()
+        self.test: Test = self._either()
         while self._words:  # After a comma or a stray parenthesis.
             self._words.pop()
             self.test = ("and", ("or", self.test, TRUE), self._either())
@@ -80,7 +79,7 @@ class _Expression:
 
     def _action(self, name: str, words: list[Value]) -> Test:
         self.actions.append((name, words))
-        return ("action", len(self.actions) - 1)
+        return ("action", str(len(self.actions) - 1))
 
     def _primary(self) -> Test:
         name = known(self._next()) or ""
@@ -118,10 +117,8 @@ class _Expression:
     def only(self, action: int, test: Test | None = None) -> Test:
         test = test or self.test
         if test[0] == "action":
-            return TAKE if test[1] == action else TRUE
-        return (
-            (test[0], *(self.only(action, t) for t in test[1:])) if test[0] in ("and", "or", "not") else test
-        )
+            return TAKE if test[1] == str(action) else TRUE
+        return with_operands(test, lambda operand: self.only(action, operand))
 
 
 _BRACES = literal("{}")
@@ -202,9 +199,7 @@ def _regex_test(kind: str, regex: str | None) -> Test:
 def _narrowed(test: Test, condition: Test) -> Test:
     if test == TAKE:
         return ("and", condition, TAKE)
-    return (
-        (test[0], *(_narrowed(t, condition) for t in test[1:])) if test[0] in ("and", "or", "not") else test
-    )
+    return with_operands(test, lambda operand: _narrowed(operand, condition))
 
 
 def _pass_on(invocation: Invocation, files: list[Value], condition: Test | None) -> None:
@@ -216,7 +211,9 @@ def _pass_on(invocation: Invocation, files: list[Value], condition: Test | None)
         narrowed = [
             (
                 piece._replace(
-                    listing=Listing(piece.listing.root, (*search[:3], _narrowed(search[3], condition)))
+                    listing=Listing(
+                        piece.listing.root, search._replace(test=_narrowed(search.test, condition))
+                    )
                 ),
             )
             for (piece,) in lines

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.programs.invocation import is_remote
 from cmdguard._core.model import Operation
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, known, literal, shown, split_all, split_once, unknown
+from cmdguard._core.values import Origin, Value, known, literal, shown, split_all, split_once, unknown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
@@ -36,7 +36,7 @@ def _transfer(invocation: Invocation, operands: list[Value], *, mirrors: bool, m
 
 
 def _download(invocation: Invocation, sources: list[Value], destination: Value) -> None:
-    data = unknown(f"$({' '.join(invocation.arguments.words)})", origins=frozenset(("network",)))
+    data = unknown(f"$({' '.join(invocation.arguments.words)})", origins=[Origin("network")])
     if known(destination) == "-":
         invocation.stdout = data
     elif invocation.arguments.words[-1] in ("cp", "copyto") and not invocation.has("recursive"):

@@ -7,12 +7,21 @@ import os
 from cmdguard._analysis.embedded import IN_MEMORY
 from cmdguard._core.model import UNKNOWN_NAME, Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, joined, known, literal, origins_of, replaced, shown, unknown
+from cmdguard._core.values import (
+    Value,
+    joined,
+    known,
+    literal,
+    replaced,
+    shown,
+    traits_of,
+    unknown,
+)
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
 
-_EVERY_KEY = "every-key"  # The origin of a list of all the keys in a Redis database.
+
 _QUOTE = literal('"')
 
 
@@ -61,8 +70,8 @@ def redis(invocation: Invocation) -> None:
     command, *rest = [shown(word).upper() for word in words] or [""]
     patterns = [shown(pattern) for pattern in invocation.values("pattern")]
     if (command, rest) == ("KEYS", ["*"]) or (invocation.has("scan") and patterns in ([], ["*"])):
-        invocation.stdout = unknown("$(redis-cli)", origins=frozenset((_EVERY_KEY,)))
-    elif command in ("DEL", "UNLINK") and _EVERY_KEY in origins_of(*words):
+        invocation.stdout = unknown("$(redis-cli)", traits=("every-key",))
+    elif command in ("DEL", "UNLINK") and "every-key" in traits_of(*words):
         invocation.steps.append(Operation("redis.flush", command))
     code = joined(map(_quoted, words)) if words else invocation.stdin
     invocation.run(Run(code=code, language="redis", stdin=()))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from cmdguard._analysis.bash.syntax import ansi_c
-from cmdguard._analysis.programs.invocation import absolute, under
+from cmdguard._core.escapes import ansi_c
+from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Piece,

@@ -4,84 +4,95 @@ from __future__ import annotations
 
 import os
 
-from cmdguard._analysis.bash.state import ABSENT
-from cmdguard._analysis.programs.invocation import absolute
 from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, Access, File, Site, Target
+from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Piece, Value, compact, literal, origins_of, shown, unknown, unknown_name
+from cmdguard._core.values import (
+    Piece,
+    Search,
+    Value,
+    comes_from,
+    compact,
+    literal,
+    shown,
+    traits_of,
+    unknown,
+    unknown_name,
+)
 from cmdguard._core.wildcards import escape, is_within
 
 if TYPE_CHECKING:
-    from typing import Any
-
-    from cmdguard._analysis.bash.world import World
+    from cmdguard._analysis.engine import Engine
+    from cmdguard._analysis.engine.context import Context
 
 _NOT_THE_AGENTS = frozenset(("script", "override"))
 _WRITES = ("overwrite", "append", "edit")
 _MAX_PATH = 4096
 
 
-def touch(world: World, access: Access, site: Site) -> None:
-    path, search = access.path, ()
+def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
+    """The access's path is absolute, or starts with an unknown."""
+    path, search = access.path, None
     if not path:
         return
     if (listing := path[0].listing) is not None:
         path, search = listing.root, listing.filter
         if access.path[1:]:
             # `"$found"/build` is no longer what the search selected, only something below its root.
-            path, search = path + literal("/") + unknown_name(shown(access.path[:1])) + access.path[1:], ()
+            path, search = path + literal("/") + unknown_name(shown(access.path[:1])) + access.path[1:], None
     if search and access.op in ("delete", "shred", "move", "permissions"):
         from cmdguard._analysis.facts.filters import whole_extent
 
         if extent := whole_extent(search, recursive=access.extent != "entry" and access.op != "permissions"):
-            access, search = access._replace(extent=extent), ()
+            access, search = access._replace(extent=extent), None
 
-    world.analysis.spend(0 if access.op == "read" else 3)  # For matching it against the rules.
-    for target in _targets(world, access, path, search):
+    engine.budget.spend(0 if access.op == "read" else 3)  # For matching it against the rules.
+    for target in _targets(engine, context, access, path, search):
         if access.op in ("delete", "shred") and target.machine == "local":
-            for former in _moved_there(world, target):
-                is_folder = world.analysis.disk.facts.kind(former) == "folder" and target.extent != "entry"
+            for former in _moved_there(engine, target):
+                is_folder = engine.disk.facts.kind(former) == "folder" and target.extent != "entry"
                 moved = Target(former, "tree" if is_folder else "entry")
-                world.emit(File(access.op, moved, "moved", "", ""), site)
-        if target.path != UNKNOWN_NAME or not origins_of(path) & {*_NOT_THE_AGENTS, "unassigned"}:
-            for op, detail in _meanings(world, access, target):
-                world.emit(File(op, target, detail, "", ""), site)
+                engine.emit(File(access.op, moved, "moved", "", ""), site, context.doubt)
+        if target.path != UNKNOWN_NAME or not traits_of(path) & {*_NOT_THE_AGENTS, "unassigned"}:
+            for op, detail in _meanings(context, access, target):
+                engine.emit(File(op, target, detail, "", ""), site, context.doubt)
     if access.op == "delete" and access.extent != "entry" and not search:
-        _suppose_empty(world, access, access.path, site)
-    if access.op in _WRITES and not search and not world.doubt:
+        _suppose_empty(engine, context, access, access.path, site)
+    if access.op in _WRITES and not search and not context.doubt:
         if (place := absolute((), path)) and (access.op != "edit" or access.content):
             content = unknown(place) if access.content is None else access.content
-            world.analysis.disk.write(
-                place, content, append=access.op == "append", certain=not world.scope.branches
-            )
+            engine.disk.write(place, content, append=access.op == "append", certain=not context.branches)
 
 
-def _moved_there(world: World, target: Target) -> list[str]:
+def _moved_there(engine: Engine, target: Target) -> list[str]:
     """What `mv` has put at or below the target is still on the disk under its old name."""
-    disk = world.analysis.disk
+    disk = engine.disk
     former = disk.former_path(target.path, follow=target.follow, link=False) if not target.pattern else None
     below = disk.moved_into(target.path) if target.extent != "entry" and not target.filter else []
     return [former, *below] if former else below
 
 
-def _meanings(world: World, access: Access, target: Target) -> list[tuple[str, str]]:
+def _meanings(context: Context, access: Access, target: Target) -> list[tuple[str, str]]:
     """What a write amounts to can hang on what is written, and on what the command has found out."""
     if access.op == "overwrite" and access.content is not None:
-        if all(binding.value == literal(target.path) for binding in world.state.options(ABSENT)):
+        if context.absent == target.path:
             return [("overwrite", "new")]
         if not access.content:
             return [("overwrite", "empty")]
-        if "committed" in origins_of(access.content):  # git show HEAD:file > file
+        if comes_from(access.content, "committed"):  # git show HEAD:file > file
             return [("overwrite", ""), ("discard", "file")]
     return [(access.op, access.detail)]
 
 
-def _suppose_empty(world: World, access: Access, path: Value, site: Site) -> None:
+def _suppose_empty(engine: Engine, context: Context, access: Access, path: Value, site: Site) -> None:
     """`rm -rf "$X/"*` is `rm -rf /*` if X is empty. Each variable may be, and so may all of them."""
-    suspects = [piece for piece in path if piece.may_be_empty and not piece.origins & _NOT_THE_AGENTS]
-    if not world.analysis.is_lint:
+    suspects = [piece for piece in path if piece.may_be_empty and not piece.traits & _NOT_THE_AGENTS]
+    if not engine.is_lint:
         suspects += [piece for piece in path if piece.may_be_empty and _is_never_set(piece)]
-    for gone in [[piece] for piece in suspects[:8]] + [suspects] * (len(suspects) > 1):
+    cases = [[piece] for piece in suspects[:8]]
+    if len(suspects) > 1:
+        cases.append(suspects)
+    for gone in cases:
         rest = compact(piece for piece in path if piece not in gone)
         # A value that we know unless something failed, as for $TMPDIR, counts only where all would be lost.
         # So does a variable that a followed script leaves to its environment.
@@ -89,19 +100,21 @@ def _suppose_empty(world: World, access: Access, path: Value, site: Site) -> Non
         if not rest or (is_unlikely and shown(rest).strip("/*.")):
             continue
         if rest[0].kind in ("text", "glob") and not rest[0].text.startswith("/"):
-            rest = world.cwd + literal("/") + rest
-        for target in _targets(world, access, rest, ()):
-            world.emit(File("delete", target, "", "empty-variable", gone[0].text), site)
+            rest = context.cwd + literal("/") + rest
+        for target in _targets(engine, context, access, rest, None):
+            engine.emit(File("delete", target, "", "empty-variable", gone[0].text), site, context.doubt)
 
 
 def _is_never_set(piece: Piece) -> bool:
-    return piece.origins == {"script", "environment"} and piece.text.strip("$()").isidentifier()
+    return piece.traits == {"script", "environment"} and piece.text.strip("$()").isidentifier()
 
 
-def _targets(world: World, access: Access, path: Value, search: tuple[Any, ...]) -> list[Target]:
-    machine, disk = world.scope.machine, world.analysis.disk
+def _targets(
+    engine: Engine, context: Context, access: Access, path: Value, search: Search | None
+) -> list[Target]:
+    machine, disk = context.machine, engine.disk
     written = _spelled(path)[:_MAX_PATH]
-    for inside, outside in sorted(world.scope.mounts, reverse=True):
+    for inside, outside in sorted(context.mounts, reverse=True):
         if is_within(_normal(written), inside):
             below = _normal(written)[len(inside) :]
             kind = path[-1].kind if path[-1].kind == "glob" else "text"
@@ -113,7 +126,8 @@ def _targets(world: World, access: Access, path: Value, search: tuple[Any, ...])
     place, extent, pattern = _normal(written), access.extent, ""
     if any(piece.kind == "glob" for piece in path):
         pattern = _normal("".join(p.text if p.kind == "glob" else escape(_spelled((p,))) for p in path))
-        pattern += "/" * written.endswith("/")
+        if written.endswith("/"):
+            pattern += "/"
         while extent != "entry" and not search and os.path.basename(place) in ("*", "**"):
             place, extent, follow = os.path.dirname(place), "contents", True
     places = [place]

@@ -1,0 +1,78 @@
+"""What an action would run, and with which effects: the engine, with a front end for each language."""
+
+from __future__ import annotations
+
+import sys
+
+from cmdguard._analysis.engine import Engine
+from cmdguard._analysis.engine.calls import perform
+from cmdguard._analysis.engine.context import Code, Context, Environment
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._analysis.facts.overlay import Overlay
+from cmdguard._core.model import Access, Action, LimitExceeded, Opaque, Run, Site
+from cmdguard._core.paths import under
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import literal
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.engine import FrontEnd
+    from cmdguard._analysis.facts import Facts
+    from cmdguard._analysis.programs import Grammars
+
+MAX_COMMAND_LENGTH = 2_000_000
+_PYTHON_FRAMES = 12_000
+_LINT_STEPS_A_CHARACTER = 4
+
+
+def analyse(action: Action, grammars: Grammars, facts: Facts) -> Engine:
+    """Past a limit, the effects found so far stand, and an Opaque stands for all the rest."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
+    engine = Engine(Overlay(facts), grammars, _front_end, is_lint=action.dialect == "lint")
+    if engine.is_lint:
+        engine.budget.max_steps += _LINT_STEPS_A_CHARACTER * len(action.command)
+    given = {"HOME": action.home, **dict(action.env)}
+    variables = tuple([(name, literal(text)) for name, text in given.items() if name.isidentifier()])
+    context = Context(literal(action.cwd), Environment(None, variables))
+    whole = Site(action.command, 0, len(action.command))
+    try:
+        engine.placeholders.encode(action.unknowns)
+        _run_command(engine, context, action)
+        _change_files(engine, context, action)
+    except (LimitExceeded, Unavailable) as limit:
+        engine.effects.append((Opaque("limit", str(limit)), whole))
+    except RecursionError:
+        engine.effects.append((Opaque("limit", "nesting too deep to follow"), whole))
+    return engine
+
+
+def _front_end(language: str) -> FrontEnd:
+    """Each is imported only when its language is met."""
+    if language == "shell":
+        from cmdguard._analysis.bash.running import run
+    elif language == "typed":
+        from cmdguard._analysis.bash.typed import run
+    else:
+        from cmdguard._analysis.embedded.running import run
+    return run
+
+
+def _run_command(engine: Engine, context: Context, action: Action) -> None:
+    if len(action.command) > MAX_COMMAND_LENGTH:
+        raise LimitExceeded(f"more than {MAX_COMMAND_LENGTH:,} characters")
+    language = "shell" if action.dialect in ("bash", "lint") else action.dialect
+    code = Code(language, action.command, literal(action.command))
+    if language in ("powershell", "fish"):
+        engine.effects.append((Opaque("other-shell", language), code.site(0, len(code.source))))
+    elif action.command:
+        _front_end(language)(code, context, engine)
+
+
+def _change_files(engine: Engine, context: Context, action: Action) -> None:
+    for op, path in action.files:
+        place = action.home + path[1:] if path.startswith("~/") else path
+        description = f"{op} {path}"
+        access = Access(op, under(context.cwd, literal(place)))
+        perform(engine, context, [access], Site(description, 0, len(description)))
+    if action.patch:
+        patch = Run(code=literal(action.patch), language="patch")
+        perform(engine, context, [patch], Site("apply_patch", 0, len("apply_patch")))

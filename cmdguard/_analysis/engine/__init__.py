@@ -1,0 +1,48 @@
+"""What the analysis of one action shares, whatever languages it passes through.
+
+A language is a front end with one entry, `run(code, context, engine)`, which returns what the code prints.
+It hands the programs that it starts to `calls.run_program`, the paths that it changes to `targets.touch`, and
+any other effect to `Engine.emit`. Code in another language comes back to the engine as a `Run`.
+"""
+
+from __future__ import annotations
+
+from cmdguard._analysis.engine.budget import Budget
+from cmdguard._analysis.engine.placeholders import Placeholders
+from cmdguard._core.model import File
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from cmdguard._analysis.engine.context import Code, Context
+    from cmdguard._analysis.facts.overlay import Overlay
+    from cmdguard._analysis.programs import Grammars
+    from cmdguard._core.model import Call, Effect, Site
+    from cmdguard._core.values import Value
+
+    FrontEnd = Callable[[Code, Context, "Engine"], Value | None]
+
+
+class Engine:
+    """The record of what would run, with the disk as it will be by then."""
+
+    def __init__(
+        self, disk: Overlay, grammars: Grammars, front_end: Callable[[str], FrontEnd], is_lint: bool
+    ) -> None:
+        self.disk, self.grammars, self.front_end = disk, grammars, front_end
+        self.is_lint = is_lint  # The code will run elsewhere and later.
+        self.budget = Budget()
+        self.placeholders = Placeholders()
+        self.calls: list[Call] = []
+        self.effects: list[tuple[Effect, Site]] = []
+        self.has_gaps = False  # Code that we could not read may have set any variable.
+        self.upsets = 0  # How often an unknown may have upset the output, as when `${X:?}` ends a shell.
+        self.memory: dict[str, object] = {}  # What each front end keeps between its runs, under its name.
+
+    def emit(self, effect: Effect, site: Site, doubt: str) -> None:
+        """All but a recursive delete is judged on the supposition that each `cd` works."""
+        if not doubt:
+            self.effects.append((effect, site))
+        elif isinstance(effect, File) and effect.op == "delete" and not effect.assuming:
+            self.effects.append((effect._replace(assuming="failed-cd", culprit=doubt), site))

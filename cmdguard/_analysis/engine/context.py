@@ -1,0 +1,77 @@
+"""The surroundings in which a program or a piece of code runs, in terms that every language shares."""
+
+from __future__ import annotations
+
+from cmdguard._core.model import Site
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Protocol
+
+    from cmdguard._core.values import Value
+
+    class Exports(Protocol):
+        """A shell's own state, which a child of the same language can read more exactly than this."""
+
+        def variables(self) -> dict[str, Value]: ...
+
+
+class Environment(NamedTuple):
+    """The variables that the command itself gives a program. Any other is whatever the agent's shell has."""
+
+    exports: Exports | None = None
+    changes: tuple[tuple[str, Value | None], ...] = ()  # Made since, by wrappers. None unsets.
+    is_cleared: bool = False  # Of the exports, only HOME is left.
+
+    def variables(self) -> dict[str, Value]:
+        exported = self.exports.variables() if self.exports else {}
+        kept = {name: value for name, value in exported.items() if name == "HOME" or not self.is_cleared}
+        return {name: value for name, value in (kept | dict(self.changes)).items() if value is not None}
+
+    def changed(self, changes: Iterable[tuple[str, Value | None]]) -> Environment:
+        return Environment(self.exports, (*self.changes, *changes), self.is_cleared)
+
+    def cleared(self) -> Environment:
+        return Environment(self.exports, tuple(pair for pair in self.changes if pair[0] == "HOME"), True)
+
+
+class Frame(NamedTuple):
+    """A function or file being run, kept to notice that it calls itself."""
+
+    name: str
+    branches: int
+    forks: int
+    arguments: int  # A recursion that uses these up is followed to its end.
+
+
+class Context(NamedTuple):
+    cwd: Value
+    env: Environment
+    stdin: Value | None = None  # None where nothing is piped or redirected into it.
+    capturing: bool = False  # Something reads the output.
+    followed: bool = False  # In a file that the command runs, judged only by what is known to happen.
+    doubt: str = ""  # Reached only if this `cd` failed.
+    machine: str = "local"
+    mounts: tuple[tuple[str, Value], ...] = ()
+    frames: tuple[Frame, ...] = ()
+    depth: int = 0
+    branches: int = 0  # How many conditions and loops lie around it.
+    forks: int = 0  # How many pipelines and background jobs lie around it.
+    may_have_ended: bool = False  # An `exit` or `return` came before it on some path.
+    absent: str = ""  # The path at which a test has just found nothing to lose.
+
+
+class Code(NamedTuple):
+    """A text for a front end to run."""
+
+    language: str
+    source: str  # As a parser takes it, with placeholders.
+    value: Value  # The same with its unknowns in place.
+    argv: tuple[Value, ...] = ()  # Its $0 and arguments.
+    file: str = ""
+    via: str = ""
+    parent: Site | None = None  # None for the agent's own command.
+
+    def site(self, start: int, end: int) -> Site:
+        return Site(self.source, start, end, self.file, self.via, self.parent)

@@ -1,0 +1,68 @@
+"""Entering more code: reading its files, noticing recursion, and code that cannot be known."""
+
+from __future__ import annotations
+
+from cmdguard._analysis.engine.context import Code, Context, Frame
+from cmdguard._analysis.facts import size_limit
+from cmdguard._core.model import Flow, LimitExceeded, Opaque, Operation, Run, Site
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import Value, comes_from, compact, foreign_source, shown, traits_of
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from cmdguard._analysis.engine import Engine
+
+_MAX_REENTRIES = 2
+_MAX_JAVASCRIPT = 200_000
+
+
+def entered(engine: Engine, context: Context, name: str, site: Site, arguments: int = 0) -> Context | None:
+    """The context inside a function or file, or None where following it again would show nothing new."""
+    earlier = [frame for frame in context.frames if frame.name == name]
+    if earlier and context.forks > earlier[-1].forks and context.branches - earlier[-1].branches <= 1:
+        if not name.startswith("/") and not context.followed:
+            engine.emit(Operation("machine.fork-bomb", name), site, context.doubt)
+            return None
+    if len(earlier) > _MAX_REENTRIES and arguments >= min(frame.arguments for frame in earlier):
+        if context.branches == earlier[0].branches and not context.may_have_ended:
+            raise LimitExceeded(f"endless recursion in {name}")
+        return None
+    return context._replace(frames=(*context.frames, Frame(name, context.branches, context.forks, arguments)))
+
+
+def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[tuple[Code, Context]]:
+    """Each text that the code may be, with its files read, and the context in which to run it."""
+    is_file = any(piece.kind == "contents" for piece in run.code)
+    file = run.code[0].text if is_file and len(compact(run.code)) == 1 else ""
+    texts, cut = engine.disk.texts(run.code)
+    if run.language == "javascript" and is_file and any(len(shown(text)) > _MAX_JAVASCRIPT for text in texts):
+        texts, cut = [], "a bundle"
+    if cut == "size":
+        raise LimitExceeded(f"more than {size_limit(file):,} bytes in {file or 'a file that it runs'}")
+    if cut:
+        engine.emit(Opaque("unread-script", f"{file} is in part {cut}"), site, context.doubt)
+    if file.startswith("/dev/fd/"):
+        file, is_file = "", False
+    inner = entered(engine, context, file, site) if file else context
+    if inner is None:
+        return
+    # What the command itself wrote into the file is as much the agent's own as the rest of the command.
+    written = [compact(version) for version in engine.disk.versions(file)] if file else []
+    for text in texts:
+        source = engine.placeholders.encode(text)
+        engine.budget.spend(len(source) // 2_000)
+        code = Code(run.language, source, text, run.argv, file, run.via, site)
+        yield code, inner._replace(followed=context.followed or (is_file and text not in written))
+
+
+def note_foreign_code(engine: Engine, code: Value, site: Site, doubt: str) -> bool:
+    source = foreign_source(code)
+    if source:
+        engine.emit(Flow(source, "execute"), site, doubt)
+    return source is not None
+
+
+def note_unknown_code(engine: Engine, code: Value, site: Site, doubt: str) -> None:
+    if not (traits_of(code) & {"script", "override"} or comes_from(code, "setup")):
+        engine.emit(Opaque("unknown-code", shown(code)), site.parent or site, doubt)
