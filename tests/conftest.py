@@ -27,6 +27,7 @@ def workspace(tmp_path_factory):
     """Shared by all tests, so none may change it."""
     project, environ = layout.build(tmp_path_factory.mktemp("workspace").resolve())
     environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    environ["CC"] = "false"  # With no compiler, `install` makes no client, and so no call starts a server.
     return SimpleNamespace(home=project.parent, project=project, environ=environ)
 
 

@@ -21,6 +21,7 @@ _MODULES = {
     "install": "install",
     "uninstall": "install",
     "doctor": "doctor",
+    "resident": "resident",
     "lint": "lint",
     "diff": "diff",
     "rules": "rules",

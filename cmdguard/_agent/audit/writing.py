@@ -20,6 +20,12 @@ def log_files(environ: Mapping[str, str]) -> tuple[str, str]:
     return f"{folder}/log.1.jsonl", f"{folder}/log.jsonl"
 
 
+def make_room(environ: Mapping[str, str]) -> None:
+    """Turn a full log over, for a line that the resident server's client is about to append."""
+    if os.stat(log_files(environ)[1]).st_size > MAX_LOG_BYTES:
+        append(b"", environ)
+
+
 def append(line: bytes, environ: Mapping[str, str]) -> None:
     older, path = log_files(environ)
     flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK

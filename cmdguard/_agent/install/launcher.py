@@ -11,9 +11,10 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
+from cmdguard._agent.install.client import CLIENT_NAME
 from cmdguard._core import places
 
-_FORMAT = 1
+_FORMAT = 2
 _PACKAGES = ("cmdguard", "tree_sitter", "tree_sitter_bash", "bashlex", "sqlglot")
 
 
@@ -23,9 +24,15 @@ def launcher_path(environ: Mapping[str, str]) -> Path:
 
 def launcher_text() -> str:
     hook = shlex.quote(os.path.join(places.PACKAGE, "_hook.py"))  # `pip uninstall` leaves the interpreter.
+    socket = places.digest(sys.executable, *_import_path())[:16] + ".sock"
     return (
         f"# cmdguard-launcher-v{_FORMAT}. Written by `cmdguard install`; each registered hook sources it.\n"
-        f"[ -x {shlex.quote(sys.executable)} ] && [ -r {hook} ] && {exec_python()}\n"
+        f"[ -x {shlex.quote(sys.executable)} ] && [ -r {hook} ] && {{\n"
+        f'  cg_client="${{XDG_DATA_HOME:-$HOME/.local/share}}/cmdguard/{CLIENT_NAME}"\n'
+        # The shell would take an empty file for a script that has no objection.
+        f'  [ -s "$cg_client" ] && [ -x "$cg_client" ] && exec "$cg_client" {socket} {_python("take_over")}\n'
+        f"  {exec_python()}\n"
+        "}\n"
     )
 
 
@@ -44,9 +51,14 @@ def unfit_to_share() -> Path | None:
 
 
 def exec_python() -> str:
+    """Judge the call in one process. A managed entry runs this alone, and so trusts no user's server."""
+    return f"exec {_python('main')}"
+
+
+def _python(entry: str) -> str:
     """`-I` keeps a project's `json.py` out; `-S` saves the time that finding these folders would take."""
-    code = f"import sys; sys.path += {_import_path()!a}; from cmdguard._hook import main; main()"
-    return f"exec {shlex.quote(sys.executable)} -I -S -X utf8 -c {shlex.quote(code)}"
+    code = f"import sys; sys.path += {_import_path()!a}; from cmdguard._hook import {entry}; {entry}()"
+    return f"{shlex.quote(sys.executable)} -I -S -X utf8 -c {shlex.quote(code)}"
 
 
 def _import_path() -> list[str]:

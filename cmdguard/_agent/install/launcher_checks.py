@@ -1,14 +1,21 @@
-"""What `doctor` says of the launcher."""
+"""What `doctor` says of the launcher, and of the resident server that it leads to."""
 
 from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
 
+from cmdguard import _policy
+from cmdguard._agent.install import Machine
 from cmdguard._agent.install.checks import Check
-from cmdguard._agent.install.hosts import Machine
+from cmdguard._agent.install.client import client_path, client_works
 from cmdguard._agent.install.launcher import launcher_path, launcher_text
+from cmdguard._agent.process.resident import control, sockets
+
+_REINSTALL = "Run `cmdguard install`."
+_ONE_PROCESS = "Each call is judged in a process of its own, which is slower"
 
 
 def check_launcher(machine: Machine) -> Iterator[Check]:
@@ -18,11 +25,50 @@ def check_launcher(machine: Machine) -> Iterator[Check]:
         python = shlex.split(text, comments=True)[2]
     except (OSError, ValueError, IndexError):
         message = "Your launcher is missing or damaged, so hooks need a `cmdguard` on PATH, and start slower."
-        yield Check("no-launcher", "warning", message, "Run `cmdguard install`.", str(path))
+        yield Check("no-launcher", "warning", message, _REINSTALL, str(path))
         return
     if not os.access(python, os.X_OK):
         message = f"Your launcher starts {python}, which is gone."
-        yield Check("dead-path", "error", message, "Run `cmdguard install`.", str(path))
-    elif text != launcher_text():
+        yield Check("dead-path", "error", message, _REINSTALL, str(path))
+    elif text == launcher_text():
+        yield from _check_resident(machine)
+    elif python == sys.executable and text.startswith("# cmdguard-launcher-v1."):
+        message = f"{_ONE_PROCESS}: your launcher is from before the resident server."
+        yield Check("resident", "ok", message, _REINSTALL)
+    else:
         message = f"Your launcher starts another installation of cmdguard, with {python}."
-        yield Check("other-installation", "warning", message, "Run `cmdguard install`.", str(path))
+        yield Check("other-installation", "warning", message, _REINSTALL, str(path))
+
+
+def _check_resident(machine: Machine) -> Iterator[Check]:
+    client, folder = client_path(machine.environ), sockets.folder(machine.environ)
+    if not _is_wanted(str(machine.project), machine.environ):
+        yield Check("resident", "ok", f"{_ONE_PROCESS}: the policy has `resident = false`.")
+    elif not client.exists():
+        message = f"{_ONE_PROCESS}: `install` found no C compiler for the resident server's client."
+        yield Check("resident", "ok", message, "Install one, and run `cmdguard install` again.")
+    elif not client_works(client):
+        message = "The resident server's client is damaged."
+        yield Check("resident", "warning", message, _REINSTALL, str(client))
+    elif os.path.lexists(folder) and not sockets.is_private(folder):
+        message = f"{_ONE_PROCESS}: the server's folder is not yours alone."
+        yield Check("resident", "warning", message, "Delete the folder.", folder)
+    elif servers := control.running(machine.environ):
+        yield from map(_check_server, servers)
+    else:
+        yield Check("resident", "ok", "The resident server is not running. The next call starts it.")
+
+
+def _check_server(server: control.Server) -> Check:
+    if server.process:
+        return Check("resident", "ok", f"The resident server is running (process {server.process}).")
+    return Check(
+        "resident", "warning", "The resident server does not answer.", "Run `cmdguard resident stop`."
+    )
+
+
+def _is_wanted(project: str, environ: Mapping[str, str]) -> bool:
+    try:
+        return _policy.load(project, environ) is not None
+    except _policy.PolicyError:
+        return True  # Another check reports that.

@@ -11,7 +11,9 @@ from cmdguard._core import jsonio, places
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
+
+    LoadPolicy = Callable[[str, Mapping[str, str]], _policy.Policy]
 
 DEADLINE_SECONDS = 5
 _BRIEFING = """\
@@ -40,11 +42,12 @@ class Request(NamedTuple):
 class Response(NamedTuple):
     reply: Reply
     entry: Entry | None = None  # For the audit log.
+    resident: bool | None = None  # Whether the policy wants a server; None if the call needed no policy.
 
 
-def respond(request: Request) -> Response:
+def respond(request: Request, load_policy: LoadPolicy = _policy.load) -> Response:
     """A failure becomes a block, unless the policy says otherwise."""
-    call = _Call(request)
+    call = _Call(request, load_policy)
     try:
         return call.answer()
     except (Exception, Overdue) as failure:
@@ -53,12 +56,12 @@ def respond(request: Request) -> Response:
 
 def respond_to_failure(request: Request, failure: BaseException) -> Response:
     """For a call whose event could not be had."""
-    return _Call(request).failed(failure)
+    return _Call(request, _policy.load).failed(failure)
 
 
 class _Call:
-    def __init__(self, request: Request) -> None:
-        self.request = request
+    def __init__(self, request: Request, load_policy: LoadPolicy) -> None:
+        self.request, self.load_policy = request, load_policy
         self.folder = request.folder or request.environ.get("PWD") or "/"
         self.environ = {**request.environ, "HOME": places.home(request.environ), "PWD": self.folder}
         self.event: Event | None = None
@@ -69,14 +72,15 @@ class _Call:
         self.event = event = event._replace(call_id=event.call_id or self.request.ticket)
         started = start.start_of(event.session, self.environ)
         if event.kind in ("session-start", "compaction"):
-            enforcing = _policy.load(event.project, self.environ).mode == "enforce"
+            self.policy = self.load_policy(event.project, self.environ)
+            enforcing = self.policy.mode == "enforce"
             return self._response(Answer("context", _BRIEFING) if enforcing else Answer("pass"))
         if event.action is None:
             return self._response(Answer("pass"))
         from cmdguard._analysis.facts.disk import disk_facts
         from cmdguard._policy.judge import judge
 
-        self.policy = _policy.load(event.project, self.environ)
+        self.policy = self.load_policy(event.project, self.environ)
         facts = disk_facts(started)
         decision = judge(event.action, self.policy, facts)
         entry = Entry(event, decision.verdict, "passed", decision, facts)
@@ -98,12 +102,12 @@ class _Call:
         return self._response(Answer("pass" if fails_open else "block", reason), entry)
 
     def _response(self, answer: Answer, entry: Entry | None = None) -> Response:
-        return Response(hosts.reply(self.event, answer), entry)
+        return Response(hosts.reply(self.event, answer), entry, True if self.policy else None)
 
     def _fails_open(self) -> bool:
         project = self.event.project if self.event else self.folder
         try:
-            policy = self.policy or _policy.load(project, self.environ)
+            policy = self.policy or self.load_policy(project, self.environ)
         except Exception:
             return False
         return policy.on_error == "allow" or all(p.mode == "audit" for p in (policy, policy.floor or policy))

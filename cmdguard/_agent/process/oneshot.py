@@ -9,9 +9,9 @@ import os
 import select
 
 from cmdguard._agent.audit import entries, writing
-from cmdguard._agent.hosts import BadEvent
+from cmdguard._agent.hosts import BadEvent, Reply
 from cmdguard._agent.process import call
-from cmdguard._agent.process.call import Overdue, Request
+from cmdguard._agent.process.call import Overdue, Request, Response
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,28 +20,39 @@ if TYPE_CHECKING:
 SILENCE_SECONDS = 1.5
 MAX_EVENT_BYTES = 64_000_000
 _GRACE_SECONDS = 2
+_LEAST_SECONDS = 1
 
 
 def main() -> NoReturn:
+    finish(judge_and_log().reply)
+
+
+def judge_and_log(received: bytes = b"", ticket: str = "", spent: float = 0) -> Response:
+    """The arguments are for a call that another process began: what it read, and the seconds that it took."""
     gc.disable()
+    seconds = max(call.DEADLINE_SECONDS - spent, _LEAST_SECONDS)
     _signal.signal(_signal.SIGALRM, _interrupt)
-    _signal.alarm(call.DEADLINE_SECONDS)
+    _signal.setitimer(_signal.ITIMER_REAL, seconds)
     # No Python handler can interrupt the C parser. This ends the process, and the registered command blocks.
     faulthandler.dump_traceback_later(
-        call.DEADLINE_SECONDS + _GRACE_SECONDS, exit=True, file=os.open(os.devnull, os.O_WRONLY)
+        seconds + _GRACE_SECONDS, exit=True, file=os.open(os.devnull, os.O_WRONLY)
     )
-    request = Request(b"", dict(os.environ), _folder())
+    request = Request(b"", dict(os.environ), _folder(), ticket)
     try:
-        reply, entry = call.respond(request._replace(event=_input()))
+        response = call.respond(request._replace(event=_input(received)))
     except (Exception, Overdue) as failure:
-        reply, entry = call.respond_to_failure(request, failure)
+        response = call.respond_to_failure(request, failure)
     try:
         _signal.alarm(1)
-        if entry:
-            writing.append(entries.line(entry, request.environ), request.environ)
+        if response.entry:
+            writing.append(entries.line(response.entry, request.environ), request.environ)
     except (Exception, Overdue):
         pass  # A log that cannot be written changes no verdict.
     _signal.alarm(0)
+    return response
+
+
+def finish(reply: Reply) -> NoReturn:
     for descriptor, text in ((1, reply.stdout), (2, reply.stderr)):
         try:
             with open(descriptor, "wb", closefd=False) as stream:
@@ -62,8 +73,8 @@ def _folder() -> str:
         return ""
 
 
-def _input() -> bytes:
-    data = bytearray()
+def _input(received: bytes) -> bytes:
+    data = bytearray(received)
     while True:
         if not select.select([0], [], [], SILENCE_SECONDS)[0]:
             raise BadEvent(f"its input stayed open and silent past the limit of {SILENCE_SECONDS} seconds")
