@@ -1,1 +1,1 @@
-"""PowerShell, as a front end of the engine."""
+"""The PowerShell front end: `syntax/` reads the text, and `running.py` is where its evaluation starts."""

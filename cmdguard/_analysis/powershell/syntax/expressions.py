@@ -20,6 +20,7 @@ from cmdguard._analysis.powershell.syntax.tree import (
     Text,
     TypeName,
     Unary,
+    Variable,
 )
 
 _COMPARISONS = "eq ne gt ge lt le like notlike match notmatch replace contains notcontains in notin split"
@@ -258,7 +259,7 @@ class Expressions(Strings):
                 self.position = start
 
     def _arguments(self, named: bool = False) -> tuple[Expression, ...]:
-        """An attribute's may be named: `(Mandatory, Position = 0)`."""
+        """An attribute's may be named, as in `(Mandatory, Position = 0)`. Only those names are kept."""
         self.position += 1
         found: list[Expression] = []
         while self.skip_lines() != ")":
@@ -266,11 +267,11 @@ class Expressions(Strings):
                 self.expect(",")
                 self.skip_lines()
             name = self._simple_name() if named else None
-            if name and self.skip_blanks() != "=":
-                found.append(name)
+            if name is None:
+                found.append(self.expression(commas=False))
                 continue
-            if name:
-                self.position += 1
-            found.append(self.expression(commas=False))
+            setting = self.expression(commas=False) if self.skip_blanks() and self.take("=") else None
+            is_off = isinstance(setting, Variable) and setting.name.lower() == "false"
+            found.append(Text("") if is_off else name)
         self.position += 1
         return tuple(found)

@@ -22,6 +22,10 @@ from cmdguard._analysis.powershell.syntax.tree import (
     Try,
     Unreadable,
 )
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _NAMED_BLOCKS = ("dynamicparam", "begin", "process", "end", "clean")
 
@@ -268,7 +272,7 @@ class Statements(Pipelines):
         raise self.fault(f"the reserved word `{keyword}`")
 
 
-_READERS = {
+_READERS: dict[str, Callable[[Statements, str], Statement]] = {
     "if": Statements._if,
     "while": Statements._while,
     "do": Statements._do,

@@ -2,34 +2,46 @@
 
 from __future__ import annotations
 
-from cmdguard._core.record import NamedTuple
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from typing import Self, dataclass_transform
+
+    @dataclass_transform()
+    class Node:
+        """mypy compares tuples by their structure, which never ends for a recursive union of this size."""
+
+        def _replace(self, **changes: object) -> Self: ...
+
+else:
+    Node = NamedTuple
 
 
-class Text(NamedTuple):
+class Text(Node):
     """A string after quote removal. A bare one is a command's word that does not start with a quote."""
 
     text: str
     bare: bool = False
 
 
-class Number(NamedTuple):
+class Number(Node):
     text: str
 
 
-class Variable(NamedTuple):
+class Variable(Node):
     """`$name`, `${name}`, `$env:NAME` or, splatted, `@name`."""
 
     name: str
     splatted: bool = False
 
 
-class Interpolated(NamedTuple):
+class Interpolated(Node):
     """`"$HOME\\x"`, or the same without the quotes as a command's word."""
 
     parts: tuple[Expression, ...]
 
 
-class Group(NamedTuple):
+class Group(Node):
     """`(pipeline)`, `$(statements)` or `@(statements)`, by its opener."""
 
     opener: str
@@ -38,15 +50,15 @@ class Group(NamedTuple):
     end: int
 
 
-class Array(NamedTuple):
+class Array(Node):
     items: tuple[Expression, ...]
 
 
-class Hashtable(NamedTuple):
+class Hashtable(Node):
     entries: tuple[tuple[Expression, Statement], ...]
 
 
-class Declared(NamedTuple):
+class Declared(Node):
     """One parameter of `param(...)`: `[Parameter(Mandatory)][string]$Path = '.'`."""
 
     name: str
@@ -54,7 +66,7 @@ class Declared(NamedTuple):
     default: Expression | None
 
 
-class ScriptBlock(NamedTuple):
+class ScriptBlock(Node):
     """`{ param($a) body }`, or a whole script. `process` runs for each input, between `body` and `last`."""
 
     parameters: tuple[Declared, ...]
@@ -65,19 +77,19 @@ class ScriptBlock(NamedTuple):
     end: int
 
 
-class TypeName(NamedTuple):
+class TypeName(Node):
     """`[IO.File]`, or an attribute such as `[Alias('p')]`."""
 
     name: str
     arguments: tuple[Expression, ...] = ()
 
 
-class Cast(NamedTuple):
+class Cast(Node):
     type: TypeName
     operand: Expression
 
 
-class Member(NamedTuple):
+class Member(Node):
     """`target.name` or `[type]::name`; with arguments, a method's call."""
 
     target: Expression
@@ -87,21 +99,21 @@ class Member(NamedTuple):
     end: int
 
 
-class Index(NamedTuple):
+class Index(Node):
     target: Expression
     position: Expression
     start: int
     end: int
 
 
-class Unary(NamedTuple):
+class Unary(Node):
     """Operators are in lower case, with a plain dash."""
 
     operator: str
     operand: Expression
 
 
-class Binary(NamedTuple):
+class Binary(Node):
     operator: str
     left: Expression
     right: Expression
@@ -109,7 +121,7 @@ class Binary(NamedTuple):
     end: int
 
 
-class Ternary(NamedTuple):
+class Ternary(Node):
     condition: Expression
     then: Expression
     otherwise: Expression
@@ -120,7 +132,7 @@ Expression = (Text | Number | Variable | Interpolated | Group | Array | Hashtabl
 )
 
 
-class Element(NamedTuple):
+class Element(Node):
     """One word of a command: `value`, `-parameter` or `-parameter:value`."""
 
     parameter: str
@@ -129,7 +141,7 @@ class Element(NamedTuple):
     end: int
 
 
-class Redirect(NamedTuple):
+class Redirect(Node):
     """`2>> target`. A merge such as `2>&1` has no target."""
 
     stream: str
@@ -137,7 +149,7 @@ class Redirect(NamedTuple):
     target: Element | None
 
 
-class Command(NamedTuple):
+class Command(Node):
     """`name arguments`, or the same after the operator `&` or `.`. After `--%` comes one verbatim word."""
 
     operator: str
@@ -147,7 +159,7 @@ class Command(NamedTuple):
     end: int
 
 
-class Evaluated(NamedTuple):
+class Evaluated(Node):
     """An expression as a pipeline's first stage."""
 
     expression: Expression
@@ -156,18 +168,18 @@ class Evaluated(NamedTuple):
     end: int
 
 
-class Pipeline(NamedTuple):
+class Pipeline(Node):
     stages: tuple[Command | Evaluated, ...]
 
 
-class Chain(NamedTuple):
+class Chain(Node):
     """`first && a || b`."""
 
     first: Pipeline
     rest: tuple[tuple[str, Pipeline], ...]
 
 
-class Assignment(NamedTuple):
+class Assignment(Node):
     target: Expression
     operator: str
     value: Statement
@@ -175,12 +187,12 @@ class Assignment(NamedTuple):
     end: int
 
 
-class If(NamedTuple):
+class If(Node):
     clauses: tuple[tuple[Statement, Block], ...]
     otherwise: Block
 
 
-class Loop(NamedTuple):
+class Loop(Node):
     """`while`, `for` or `do`. `header` runs once, and `step` after each round."""
 
     keyword: str
@@ -190,44 +202,44 @@ class Loop(NamedTuple):
     step: Block
 
 
-class ForEach(NamedTuple):
+class ForEach(Node):
     variable: str
     items: Statement
     body: Block
 
 
-class Switch(NamedTuple):
+class Switch(Node):
     options: tuple[str, ...]
     subject: Statement
     clauses: tuple[tuple[Expression, Block], ...]
 
 
-class Try(NamedTuple):
+class Try(Node):
     body: Block
     handlers: tuple[Block, ...]
     last: Block
 
 
-class Function(NamedTuple):
+class Function(Node):
     name: str
     block: ScriptBlock
 
 
-class Jump(NamedTuple):
+class Jump(Node):
     """`return`, `exit`, `throw`, `break` or `continue`."""
 
     keyword: str
     value: Statement | None
 
 
-class Definition(NamedTuple):
+class Definition(Node):
     """A `class`, `enum`, `using`, `trap` or `data` statement, with the code in it that may run some time."""
 
     keyword: str
     body: Block
 
 
-class Unreadable(NamedTuple):
+class Unreadable(Node):
     """What PowerShell would reject. It stands only at the top of a script."""
 
     problem: str
@@ -239,3 +251,11 @@ Statement = (Pipeline | Chain | Assignment | If | Loop | ForEach | Switch | Try)
     Function | Jump | Definition | Unreadable
 )
 Block = tuple[Statement, ...]
+
+
+def lone_expression(statement: Statement) -> Expression | None:
+    """The expression, if the statement is nothing more."""
+    if isinstance(statement, Pipeline) and len(statement.stages) == 1:
+        stage = statement.stages[0]
+        return stage.expression if isinstance(stage, Evaluated) and not stage.redirects else None
+    return None
