@@ -1,0 +1,27 @@
+"""bun.lock, which is JSON with trailing commas."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from cmdguard._ci.diff.lockfiles import tarballs
+from cmdguard._ci.diff.lockfiles.model import Lockfile, Package, items, origins, table, text
+
+_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*[}\]])')
+
+
+def read(source: str) -> Lockfile:
+    top = table(json.loads(_STRING_OR_TRAILING_COMMA.sub(lambda found: found[1] or " ", source)))
+    return Lockfile([_package(items(entry)) for entry in table(top.get("packages")).values()])
+
+
+def _package(entry: list[object]) -> Package:
+    """From a registry, it is `["name@version", address, {dependencies}, integrity]`."""
+    specifier, address, _, integrity, *_ = (*map(text, entry), "", "", "", "")
+    name, version = tarballs.split(specifier)
+    if ":" in version or "/" in version:
+        return Package(name, "", origins(version, is_registry=False))
+    if address.endswith("/"):  # The registry itself, in place of the tarball.
+        return Package(name, version, origins(address, is_registry=True), tarballs.integrity(integrity))
+    return tarballs.package(name, version, address, tarballs.integrity(integrity))
