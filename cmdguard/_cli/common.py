@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from typing import Any
 
 import click
 
@@ -56,10 +55,12 @@ def say_json(value: object) -> None:
     click.echo(json.dumps(value))
 
 
-def say_findings(findings: Iterable[dict[str, Any]]) -> None:
+def say_findings(findings: Iterable[Mapping[str, object]]) -> None:
     for finding in findings:
-        click.echo(f"{coloured(finding['verdict'])} [{printable(finding['rule'])}]")
-        say(finding["reason"] + (f"\nInstead: {finding['instead']}" if finding.get("instead") else ""), "  ")
+        click.echo(f"{coloured(str(finding['verdict']))} [{printable(str(finding['rule']))}]")
+        say(str(finding["reason"]), "  ")
+        if finding.get("instead"):
+            say(f"Instead: {finding['instead']}", "  ")
 
 
 def judged(command: str, cwd: str, policy_file: str | None) -> tuple[Action, Decision]:
@@ -70,5 +71,5 @@ def judged(command: str, cwd: str, policy_file: str | None) -> tuple[Action, Dec
     return action, judge(action, _policy.load(action.cwd, os.environ, policy_file), disk_facts())
 
 
-def verdict_object(action: Action, decision: Decision) -> dict[str, Any]:
+def verdict_object(action: Action, decision: Decision) -> dict[str, object]:
     return {"verdict": decision.verdict, "findings": list(map(asdict, published(action, decision).findings))}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -12,8 +11,10 @@ from cmdguard._analysis.facts.disk import work_tree
 from cmdguard._cli.common import Failure, json_option, policy_option, say, say_json
 from cmdguard._core import places
 from cmdguard._policy import load
-from cmdguard._policy.layers import BUILT_IN, Layers, assemble
+from cmdguard._policy.definitions import BUILT_IN, ExceptionDefinition
+from cmdguard._policy.layers import Layers, assemble
 from cmdguard._policy.loosenings import loosenings
+from cmdguard._policy.settings import as_toml
 from cmdguard._policy.sources import Source, sources, trust_record, user_policy
 
 
@@ -61,39 +62,47 @@ def policy(policy_file: str | None, as_json: bool) -> None:
     """Show the policy in force here, and where each part of it comes from."""
     found = sources(os.getcwd(), os.environ, policy_file)
     load(os.getcwd(), os.environ, policy_file)  # Run by root, this compiles the managed layer for everyone.
-    report = _report(assemble(found), found)
+    layers = assemble(found)
     if as_json:
-        say_json(report)
+        say_json(_report(layers, found))
         return
     click.secho("Layers", bold=True)
     say(f"{BUILT_IN:9} `cmdguard rules` lists them", "  ")
-    for layer in report["layers"]:
-        doubt = "" if layer["trusted"] else "  (not trusted, so it only tightens; see `cmdguard trust`)"
-        say(f"{layer['layer']:9} {layer['path']}{doubt}", "  ")
-    changed = [rule for rule in report["rules"] if rule["source"] != BUILT_IN]
+    for source in found:
+        doubt = "" if source.trusted else "  (not trusted, so it only tightens; see `cmdguard trust`)"
+        say(f"{source.layer:9} {source.path}{doubt}", "  ")
     sections = {
-        "Settings": [(f"{key} = {entry['value']}", entry) for key, entry in report["settings"].items()],
-        "Rules": [(f"{r['id']} = {r['verdict']}{' (locked)' * r['locked']}", r) for r in changed],
-        **{key.capitalize(): [(entry["value"], entry) for entry in report[key]] for key in _LISTS},
+        "settings": [
+            (f"{key} = {value if isinstance(value, str) else as_toml(value)}", origin)
+            for key, (value, origin) in layers.settings.items()
+        ],
+        "rules": [
+            (f"{rule} = {verdict}{' (locked)' if rule in layers.floor else ''}", origin)
+            for rule, (verdict, origin) in layers.verdicts.items()
+            if origin != BUILT_IN
+        ],
     }
-    for title, rows in sections.items():
+    for title, rows in (sections | _lists(layers)).items():
         if rows:
-            click.secho(title, bold=True)
-        for text, entry in rows:
-            say(f"{text:46}  {entry['source']}", "  ")
+            click.secho(title.replace("_", " ").capitalize(), bold=True)
+        for text, origin in rows:
+            say(f"{text:46}  {origin}", "  ")
 
 
-_LISTS = ("protected", "generated", "disposable", "exceptions", "rewrites", "grammars", "lint", "ignored")
+def _lists(layers: Layers) -> dict[str, list[tuple[str, str]]]:
+    """What the policy files add, each entry with its file."""
+    paths = ("protected", "generated", "disposable")
+    return {
+        **{name: [pair for pair in layers.sets[name] if pair[1] != BUILT_IN] for name in paths},
+        "exceptions": [(_exception(entry), origin) for entry, origin in layers.exceptions],
+        "rewrites": list(layers.rewrites.items()),
+        "grammars": list(layers.own_grammars.items()),
+        "lint": [(f"{key} {value}", origin) for key, pairs in layers.lint.items() for value, origin in pairs],
+        "ignored": layers.ignored,
+    }
 
 
-def _report(layers: Layers, found: list[Source]) -> dict[str, Any]:
-    lists = {name: [pair for pair in layers.sets[name] if pair[1] != BUILT_IN] for name in _LISTS[:3]}
-    lists["exceptions"] = [(_exception(entry), origin) for entry, origin in layers.exceptions]
-    lists["rewrites"], lists["grammars"] = list(layers.rewrites.items()), list(layers.own_grammars.items())
-    lists["lint"] = [
-        (f"{key} {value}", origin) for key, pairs in layers.lint.items() for value, origin in pairs
-    ]
-    lists["ignored"] = layers.ignored
+def _report(layers: Layers, found: list[Source]) -> dict[str, object]:
     return {
         "version": 1,
         "layers": [{"layer": s.layer, "path": s.path, "trusted": s.trusted} for s in found],
@@ -104,10 +113,13 @@ def _report(layers: Layers, found: list[Source]) -> dict[str, Any]:
             {"id": rule, "verdict": verdict, "source": origin, "locked": rule in layers.floor}
             for rule, (verdict, origin) in layers.verdicts.items()
         ],
-        **{key: [{"value": value, "source": origin} for value, origin in lists[key]] for key in _LISTS},
+        **{
+            key: [{"value": value, "source": origin} for value, origin in pairs]
+            for key, pairs in _lists(layers).items()
+        },
     }
 
 
-def _exception(entry: dict[str, Any]) -> str:
-    subjects = " in ".join(", ".join(entry[key]) for key in ("command", "path") if key in entry)
-    return f"{subjects}: from {', '.join(entry.get('rule', ['every rule']))}"
+def _exception(entry: ExceptionDefinition) -> str:
+    within = f" in {', '.join(entry.path)}" if entry.command and entry.path else ""
+    return f"{entry.subject}{within}: from {', '.join(entry.names) or 'every rule'}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 import click
 
@@ -13,8 +12,9 @@ from cmdguard._cli.common import Failure, coloured, json_option, policy_option, 
 from cmdguard._core.schema import SchemaError
 from cmdguard._core.text import excerpt, printable
 from cmdguard._library import action_in
+from cmdguard._policy.definitions import BUILT_IN, RuleDefinition
 from cmdguard._policy.judge import judge
-from cmdguard._policy.layers import BUILT_IN, Layers, assemble, pack_of
+from cmdguard._policy.layers import Layers, assemble, pack_of
 from cmdguard._policy.sources import sources
 
 _PLACEHOLDERS = {
@@ -65,23 +65,32 @@ def rules(name: str | None, policy_file: str | None, as_json: bool, markdown: bo
     if as_json:
         say_json({"version": 1, "rules": [_described(layers, rule_id) for rule_id in chosen]})
     elif name in layers.rules:
-        _show(_described(layers, chosen[0]))
+        _show(layers.rules[chosen[0]], layers.verdicts[chosen[0]][0])
     else:
         width = max(map(len, chosen))
-        for rule in (_described(layers, rule_id) for rule_id in chosen):
-            verdict = coloured("off" if rule["verdict"] == "allow" else rule["verdict"], 5)
-            click.echo(f"{rule['id']:{width}}  {verdict}  {excerpt(_prose(rule['reason']), 100)}")
+        for rule in (layers.rules[rule_id] for rule_id in chosen):
+            verdict = layers.verdicts[rule.id][0]
+            shown = coloured("off" if verdict == "allow" else verdict, 5)
+            click.echo(f"{rule.id:{width}}  {shown}  {excerpt(_prose(rule.reason), 100)}")
 
 
-def _described(layers: Layers, rule_id: str) -> dict[str, Any]:
+def _described(layers: Layers, rule_id: str) -> dict[str, object]:
     rule = layers.rules[rule_id]
-    head = {
+    return {
         "id": rule_id,
         "pack": pack_of(rule_id),
         "verdict": layers.verdicts[rule_id][0],
-        "source": rule["origin"],
+        "source": rule.origin,
+        "reason": rule.reason,
+        "instead": rule.instead,
+        "scope": rule.scope,
+        "stops": rule.stops,
+        "allows": rule.allows,
     }
-    return head | {key: rule[key] for key in ("reason", "instead", "scope", "stops", "allows")}
+
+
+def _examples(rule: RuleDefinition) -> dict[str, tuple[str, ...]]:
+    return {kind: lines for kind, lines in (("stops", rule.stops), ("allows", rule.allows)) if lines}
 
 
 def _prose(template: str) -> str:
@@ -90,38 +99,37 @@ def _prose(template: str) -> str:
     return template[:1].upper() + template[1:]
 
 
-def _show(rule: dict[str, Any]) -> None:
-    click.echo(f"{rule['id']}  {coloured(rule['verdict'])}  ({printable(rule['source'])})")
-    say(_prose(rule["reason"]) + (f"\nInstead: {_prose(rule['instead'])}" if rule["instead"] else ""))
-    for title in ("stops", "allows"):
-        if rule[title]:
-            click.echo(f"\n{title.capitalize()}:")
-            say("\n".join(rule[title]), "  ")
+def _show(rule: RuleDefinition, verdict: str) -> None:
+    click.echo(f"{rule.id}  {coloured(verdict)}  ({printable(rule.origin)})")
+    say(_prose(rule.reason) + (f"\nInstead: {_prose(rule.instead)}" if rule.instead else ""))
+    for title, commands in _examples(rule).items():
+        click.echo(f"\n{title.capitalize()}:")
+        say("\n".join(commands), "  ")
 
 
 def _test(layers: Layers, policy_file: str | None, as_json: bool) -> int:
     policy = _policy.load(os.getcwd(), os.environ, policy_file)
-    own = [rule for rule in layers.rules.values() if rule["origin"] != BUILT_IN]
+    own = [rule for rule in layers.rules.values() if rule.origin != BUILT_IN]
     examples = [
-        (rule, kind, command) for rule in own for kind in ("stops", "allows") for command in rule[kind]
+        (rule, kind, command) for rule in own for kind, lines in _examples(rule).items() for command in lines
     ]
     failures = []
     for rule, kind, command in examples:
-        action = action_in(command, ".")._replace(dialect="bash" if "hook" in rule["scope"] else "lint")
+        action = action_in(command, ".")._replace(dialect="bash" if "hook" in rule.scope else "lint")
         fired = list(dict.fromkeys(finding.rule for finding in judge(action, policy, disk_facts()).findings))
-        if rule["id"] not in fired if kind == "stops" else fired:
+        if rule.id not in fired if kind == "stops" else fired:
             problem = (
                 "is not stopped by this rule" if kind == "stops" else f"is stopped by {', '.join(fired)}"
             )
-            failures.append({"rule": rule["id"], "command": command, "problem": problem})
+            failures.append({"rule": rule.id, "command": command, "problem": problem})
     if as_json:
         say_json({"version": 1, "examples": len(examples), "failures": failures})
         return int(bool(failures))
     for failure in failures:
         say("FAIL {rule}: `{command}` {problem}".format_map(failure))
     for rule in own:
-        if not rule["stops"]:
-            click.echo(f"note {rule['id']}: it has no `stops` example")
+        if not rule.stops:
+            click.echo(f"note {rule.id}: it has no `stops` example")
     click.echo(
         f"{len(examples) - len(failures)} of {len(examples)} examples pass, in {len(own)} of your own rules."
     )
@@ -131,15 +139,11 @@ def _test(layers: Layers, policy_file: str | None, as_json: bool) -> int:
 def _markdown(layers: Layers) -> str:
     blocks = [_PREFACE]
     for name, pack in layers.packs.items():
-        blocks += [f"## {name}" + " (opt-in)" * pack.get("opt-in", False), pack["summary"]]
+        blocks += [f"## {name} (opt-in)" if pack.opt_in else f"## {name}", pack.summary]
         for rule in (layers.rules[rule_id] for rule_id in layers.named(name, "")):
-            where = {("hook",): "; not in the linter", ("lint",): "; only in the linter"}.get(
-                rule["scope"], ""
-            )
-            blocks.append(f"### {rule['id']}")
-            blocks.append(f"**{rule['verdict']}**{where}. {_prose(rule['reason'])} {_prose(rule['instead'])}")
-            examples = [
-                line for kind in ("stops", "allows") if rule[kind] for line in (f"# {kind}", *rule[kind])
-            ]
+            where = {("hook",): "; not in the linter", ("lint",): "; only in the linter"}.get(rule.scope, "")
+            blocks.append(f"### {rule.id}")
+            blocks.append(f"**{rule.verdict}**{where}. {_prose(rule.reason)} {_prose(rule.instead)}")
+            examples = [line for kind, lines in _examples(rule).items() for line in (f"# {kind}", *lines)]
             blocks.append("\n".join(["```text", *examples, "```"]))
     return "\n\n".join(blocks)

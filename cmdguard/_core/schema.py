@@ -50,6 +50,6 @@ def table(
 
 def strings(value: object, place: str, key: str) -> tuple[str, ...]:
     items = [value] if isinstance(value, str) else value
-    if not isinstance(items, list) or not all(isinstance(item, str) and item.strip() for item in items):
+    if not isinstance(items, list | tuple) or not all(isinstance(i, str) and i.strip() for i in items):
         raise SchemaError(place, f"{key!r} must be a string or a list of strings, none of them empty", key)
     return tuple(item.strip() for item in items)

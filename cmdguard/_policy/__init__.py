@@ -10,11 +10,27 @@ from cmdguard._core import places
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import matches
 from cmdguard._policy.cache import PREFIX, remembered
+from cmdguard._policy.records import (
+    Clause,
+    CommandMatch,
+    Compiled,
+    Exemption,
+    FileMatch,
+    Lockfile,
+    NameMatch,
+    Rewrite,
+    Rule,
+)
+from cmdguard._policy.settings import Settings
 from cmdguard._policy.sources import PolicyError, Source, sources
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from typing import Any
+    from typing import TypeVar
+
+    from cmdguard._policy.patterns import Pattern
+
+    Kind = TypeVar("Kind", CommandMatch, FileMatch, NameMatch)
 
 __all__ = ["Policy", "PolicyError", "load"]
 
@@ -22,55 +38,72 @@ __all__ = ["Policy", "PolicyError", "load"]
 class Policy:
     """Compiled rules, each left packed until an effect of its kind is met. `compiler.py` makes the data."""
 
-    def __init__(self, data: dict[str, Any], environ: Mapping[str, str], floor: Policy | None = None) -> None:
+    def __init__(self, compiled: Compiled, environ: Mapping[str, str], floor: Policy | None = None) -> None:
         self.environ = environ
-        self.floor = floor  # What the managed layer demands, compiled without the layers below it.
-        self.grammars = Grammars(*data["grammars"])
-        self.exceptions: list[dict[str, Any]] = data["exceptions"]
-        self.mode: str = data["mode"]
-        self.on_error: str = data["on_error"]
-        self.migrations: str = data["migrations"]
-        self.lint: dict[str, tuple[str, ...]] = data["lint"]
-        self.generated: tuple[tuple[tuple[str, ...], str], ...] = data["generated"]
-        self._rules: dict[str, bytes] = data["rules"]
-        self._index: dict[str, bytes] = data["index"]
-        self._lockfiles: bytes = data["lockfiles"]
-        self._packed_sets: bytes = data["sets"]
-        self._sets: dict[str, tuple[Any, ...]] = {}
-        self._unpacked: dict[str, list[dict[str, Any]]] = {}
+        # What the managed layer demands, compiled without the layers below it.
+        self.floor = floor if floor and floor.rule_ids else None
+        self.settings = Settings(**marshal.loads(compiled.settings))
+        if floor and floor.settings.on_error:
+            self.settings = self.settings._replace(on_error=floor.settings.on_error)
+        self.mode, self.on_error = self.settings.mode, self.settings.on_error
+        self.grammars = Grammars(compiled.grammar_names, compiled.grammars)
+        self.exceptions = [
+            Exemption(rules, tuple([CommandMatch(*fields) for fields in commands]), path)
+            for rules, commands, path in marshal.loads(compiled.exceptions)
+        ]
+        self.lint, self.generated = compiled.lint, compiled.generated
+        self._compiled = compiled
+        self._sets: dict[str, tuple[Pattern, ...]] = {}
+        self._commands: dict[str, list[tuple[Clause, CommandMatch]]] = {}
+        self._files: dict[str, list[tuple[Clause, FileMatch]]] = {}
+        self._names: dict[str, list[tuple[Clause, NameMatch]]] = {}
 
     @property
-    def sets(self) -> dict[str, tuple[Any, ...]]:
-        self._sets = self._sets or marshal.loads(self._packed_sets)
+    def sets(self) -> dict[str, tuple[Pattern, ...]]:
+        self._sets = self._sets or marshal.loads(self._compiled.sets)
         return self._sets
 
     @property
     def rule_ids(self) -> list[str]:
-        return list(self._rules)
+        return list(self._compiled.rules)
 
     def ids_in_force(self, scope: str) -> set[str]:
-        return {
-            match["rule"] for key in self._index for match in self.matches(key) if scope in match["scope"]
-        }
+        entries = [entry for packed in self._compiled.index.values() for entry in marshal.loads(packed)]
+        clauses = [Clause(*fields) for fields, _ in entries]
+        return {clause.rule for clause in clauses if scope in clause.scope}
 
-    def rule(self, rule_id: str) -> dict[str, Any]:
-        rule: dict[str, Any] = marshal.loads(self._rules[rule_id])
-        return rule
+    def rule(self, rule_id: str) -> Rule:
+        return Rule(*marshal.loads(self._compiled.rules[rule_id]))
 
-    def matches(self, key: str) -> list[dict[str, Any]]:
-        """The matches of the rules in force for one sort of effect: "command git", "file delete", "flow"."""
-        if key not in self._index:
+    def rewrite(self, rule_id: str) -> Rewrite | None:
+        """The rule's rewrite, if the policy turns it on."""
+        packed = self._compiled.rewrites.get(rule_id)
+        return Rewrite(*marshal.loads(packed)) if packed else None
+
+    def command_matches(self, program: str) -> list[tuple[Clause, CommandMatch]]:
+        return self._matches(f"command {program}", CommandMatch, self._commands)
+
+    def file_matches(self, op: str) -> list[tuple[Clause, FileMatch]]:
+        """The strictest first, and the costly ones after all the others."""
+        return self._matches(f"file {op}", FileMatch, self._files)
+
+    def name_matches(self, kind: str) -> list[tuple[Clause, NameMatch]]:
+        return self._matches(kind, NameMatch, self._names)
+
+    def _matches(
+        self, key: str, kind: type[Kind], unpacked: dict[str, list[tuple[Clause, Kind]]]
+    ) -> list[tuple[Clause, Kind]]:
+        if key not in self._compiled.index:
             return []
-        if key not in self._unpacked:
-            self._unpacked[key] = marshal.loads(self._index[key])
-        return self._unpacked[key]
+        if key not in unpacked:
+            entries = marshal.loads(self._compiled.index[key])
+            unpacked[key] = [(Clause(*clause), kind(*match)) for clause, match in entries]
+        return unpacked[key]
 
-    def lockfile(self, name: str) -> dict[str, Any]:
-        """The `tool` that writes a lockfile, and the `manifests` that it is made from."""
-        known: dict[str, dict[str, Any]] = marshal.loads(self._lockfiles)
-        return next(
-            (entry for key, entry in known.items() if matches(key.lower(), name.lower())), known["*.lock"]
-        )
+    def lockfile(self, name: str) -> Lockfile:
+        known = marshal.loads(self._compiled.lockfiles)
+        key = next((key for key in known if matches(key.lower(), name.lower())), "*.lock")
+        return Lockfile(*known[key])
 
     def has_label(self, label: str, path: str) -> bool:
         """Whether a path, relative to a project, is in one of the sets of rules/paths.toml."""
@@ -88,14 +121,12 @@ def load(project: str, environ: Mapping[str, str], file: str | None = None) -> P
         path = os.path.splitext(layers[0].path)[0] + ".cache"
         floor = Policy(_compiled(path, layers[:1], floor=True), environ)
     name = places.digest(places.PACKAGE, *(source.path for source in layers))[:16]
-    data = _compiled(os.path.join(places.cache_dir(environ), PREFIX + name), layers, floor=False)
-    if floor and floor.on_error:
-        data["on_error"] = floor.on_error
-    return Policy(data, environ, floor if floor and floor.rule_ids else None)
+    path = os.path.join(places.cache_dir(environ), PREFIX + name)
+    return Policy(_compiled(path, layers, floor=False), environ, floor)
 
 
-def _compiled(path: str, layers: list[Source], floor: bool) -> dict[str, Any]:
-    def build() -> dict[str, Any]:
+def _compiled(path: str, layers: list[Source], floor: bool) -> Compiled:
+    def build() -> Compiled:
         from cmdguard._policy.compiler import compile_policy
         from cmdguard._policy.layers import assemble
 

@@ -9,36 +9,36 @@ import sys
 
 from cmdguard._core import places
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._policy.records import Compiled
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
 PREFIX = "compiled-"
 _CHECKSUM_BYTES = 8
 _MAX_KEPT = 100
 
 
-def remembered(path: str, inputs: Any, build: Callable[[], dict[str, Any]], mode: int) -> dict[str, Any]:
+def remembered(path: str, inputs: object, build: Callable[[], Compiled], mode: int) -> Compiled:
     key = (sys.hexversion, _installation(), inputs)
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
             stored = file.readall() or b""
         body: bytes | memoryview = memoryview(stored)[_CHECKSUM_BYTES:]
         if stored[:_CHECKSUM_BYTES] == _checksum(body):
-            stored_key, data = marshal.loads(body)
+            stored_key, fields = marshal.loads(body)
             if stored_key == key:
-                return dict(data)
+                return Compiled(*fields)
     except (OSError, ValueError, EOFError, TypeError):
         pass
-    data = build()
-    body = marshal.dumps((key, data))
+    compiled = build()
+    body = marshal.dumps((key, tuple(compiled)))
     try:
         places.write_private(path, _checksum(body) + body, mode)
         _forget_oldest(os.path.dirname(path))
     except OSError:
         pass
-    return dict(data)
+    return compiled
 
 
 def _forget_oldest(folder: str) -> None:

@@ -3,49 +3,64 @@
 from __future__ import annotations
 
 import marshal
-from typing import Any
 
 from cmdguard._analysis.programs import Grammars
 from cmdguard._core.model import STRICTNESS
-from cmdguard._policy.layers import BUILT_IN, Layers
+from cmdguard._policy.definitions import BUILT_IN, CommandText, ExceptionDefinition, Match, user_paths
+from cmdguard._policy.layers import Layers
 from cmdguard._policy.patterns import compile_patterns, with_contents
+from cmdguard._policy.records import Clause, CommandMatch, Compiled, FileMatch, NameMatch, Rule
+
+_Entry = tuple[Clause, CommandMatch | FileMatch | NameMatch]
 
 
-def compile_policy(layers: Layers, *, floor: bool) -> dict[str, Any]:
+def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
     """With `floor`, keep only the rules and settings that the managed layer insists on."""
     grammars = layers.grammars
     verdicts = layers.floor if floor else {rule: verdict for rule, (verdict, _) in layers.verdicts.items()}
-    index: dict[str, list[dict[str, Any]]] = {}
-    rules = {}
+    index: dict[str, list[_Entry]] = {}
+    rules, rewrites = {}, {}
     for rule_id, verdict in verdicts.items():
         rule = layers.rules[rule_id]
-        texts = {"id": rule_id, "verdict": verdict, "reason": rule["reason"], "instead": rule["instead"]}
-        rules[rule_id] = marshal.dumps(
-            texts | ({"rewrite": rule["rewrite"]} if rule_id in layers.rewrites else {})
-        )
-        for match in rule["match"] if verdict != "allow" else ():
+        rules[rule_id] = marshal.dumps(tuple(Rule(rule_id, verdict, rule.reason, rule.instead)))
+        if rule.rewrite and rule_id in layers.rewrites:
+            rewrites[rule_id] = marshal.dumps(tuple(rule.rewrite))
+        for match in rule.matches if verdict != "allow" else ():
             for key, compiled in _keyed(match, grammars):
-                index.setdefault(key, []).append(
-                    compiled | {"rule": rule_id, "verdict": verdict, "scope": rule["scope"]}
-                )
-    for matches in index.values():
-        matches.sort(key=lambda match: ("git" in match or "holds" in match, -STRICTNESS[match["verdict"]]))
+                index.setdefault(key, []).append((Clause(rule_id, verdict, rule.scope), compiled))
     sets = {name: _patterns(name, entries, floor) for name, entries in layers.sets.items()}
-    settings = {key: value for key, (value, _) in layers.settings.items()}
-    if floor and "on_error" not in layers.fixed:
+    settings = {key.replace(".", "_").replace("-", "_"): value for key, (value, _) in layers.settings.items()}
+    if floor and layers.fixed.get("on_error") != "block":
         settings["on_error"] = ""
-    return settings | {
-        "grammars": (grammars.names, grammars.packed),
-        "rules": rules,
-        "index": {key: marshal.dumps(matches) for key, matches in index.items()},
-        "sets": marshal.dumps({name: compile_patterns(patterns) for name, patterns in sets.items()}),
-        "lockfiles": marshal.dumps(layers.lockfiles),
-        "exceptions": [_exception(entry, grammars) for entry, _ in layers.exceptions],
-        "generated": tuple(
-            (entry["path"], entry["command"]) for entry, _ in layers.generated if "command" in entry
-        ),
-        "lint": {key: tuple(value for value, _ in values) for key, values in layers.lint.items()},
-    }
+    return Compiled(
+        settings=marshal.dumps(settings),
+        grammar_names=grammars.names,
+        grammars=grammars.packed,
+        rules=rules,
+        rewrites=rewrites,
+        index={key: _packed(entries) for key, entries in index.items()},
+        sets=marshal.dumps({name: compile_patterns(patterns) for name, patterns in sets.items()}),
+        lockfiles=marshal.dumps({name: tuple(entry) for name, entry in layers.lockfiles.items()}),
+        exceptions=_packed_exceptions([entry for entry, _ in layers.exceptions], grammars),
+        generated=tuple((entry.path, entry.command) for entry, _ in layers.generated if entry.command),
+        lint={key: tuple(value for value, _ in values) for key, values in layers.lint.items()},
+    )
+
+
+def _packed(entries: list[_Entry]) -> bytes:
+    def order(entry: _Entry) -> tuple[bool, int]:
+        clause, match = entry
+        return isinstance(match, FileMatch) and match.is_costly, -STRICTNESS[clause.verdict]
+
+    return marshal.dumps([(tuple(clause), tuple(match)) for clause, match in sorted(entries, key=order)])
+
+
+def _packed_exceptions(entries: list[ExceptionDefinition], grammars: Grammars) -> bytes:
+    fields = []
+    for entry in entries:
+        commands = _commands(entry.command, grammars, open_ended=False) if entry.command else []
+        fields.append((entry.rules, [tuple(command) for command in commands], user_paths(entry.path)))
+    return marshal.dumps(fields)
 
 
 def _patterns(name: str, entries: list[tuple[str, str]], floor: bool) -> list[str]:
@@ -57,43 +72,35 @@ def _patterns(name: str, entries: list[tuple[str, str]], floor: bool) -> list[st
     return patterns + ["." + with_contents(p) for p, origin in entries if origin != BUILT_IN and p[0] == "/"]
 
 
-def _keyed(match: dict[str, Any], grammars: Grammars) -> list[tuple[str, dict[str, Any]]]:
-    if "command" in match:
-        return [(f"command {command['command'][0]}", command) for command in _commands(match, grammars)]
-    if "file" in match:
-        paths = {"path": compile_patterns(map(with_contents, match["path"]))} if "path" in match else {}
-        return [(f"file {op}", match | paths) for op in match["file"]]
-    return [(next(kind for kind in ("operation", "flow", "opaque", "assuming") if kind in match), match)]
+def _keyed(match: Match, grammars: Grammars) -> list[tuple[str, CommandMatch | FileMatch | NameMatch]]:
+    if isinstance(match, CommandText):
+        return [(f"command {command.words[0]}", command) for command in _commands(match, grammars)]
+    if isinstance(match, FileMatch):
+        return [(f"file {op}", match) for op in match.ops]
+    return [(match.kind, match)]
 
 
-def _exception(entry: dict[str, Any], grammars: Grammars) -> dict[str, Any]:
-    return {
-        "rules": entry["rules"],
-        "commands": _commands(entry, grammars, open_ended=False) if "command" in entry else [],
-        "path": compile_patterns(map(with_contents, entry.get("path", ()))),
-    }
-
-
-def _commands(match: dict[str, Any], grammars: Grammars, open_ended: bool = True) -> list[dict[str, Any]]:
+def _commands(match: CommandText, grammars: Grammars, open_ended: bool = True) -> list[CommandMatch]:
     """One match for each program, with aliases and spellings given the names that its grammar uses."""
 
     def read(patterns: tuple[str, ...]) -> list[_Pattern]:
         split = (pattern.split() for pattern in patterns)
         return [_Pattern(program, rest, grammars) for first, *rest in split for program in first.split("|")]
 
-    exempt = [(*other.words, "**") for other in read(match.get("unless", ()))]
+    exempt = [(*other.words, "**") for other in read(match.unless)]
+    ending = ["**"] if open_ended or match.operands is not None else []
     return [
-        {
-            "command": (*pattern.words, *["**"] * (open_ended or "operands" in match)),
-            "unless": [other for other in exempt if other[0] == pattern.words[0]],
-            "with": [
-                [*map(pattern.name_of, item.split()), *pattern.flags] for item in match.get("with", [""])
-            ],
-            "without": list(map(pattern.name_of, match.get("without", ()))),
-            "options": pattern.options | {pattern.name_of(name): v for name, v in match["options"].items()},
-            "operands": match.get("operands", ()),
-        }
-        for pattern in read(match["command"])
+        CommandMatch(
+            words=(*pattern.words, *ending),
+            unless=tuple(other for other in exempt if other[0] == pattern.words[0]),
+            with_options=tuple(
+                (*map(pattern.name_of, item.split()), *pattern.flags) for item in match.with_options
+            ),
+            without=tuple(map(pattern.name_of, match.without)),
+            options=pattern.options | {pattern.name_of(name): v for name, v in match.options.items()},
+            operands=match.operands or (),
+        )
+        for pattern in read(match.patterns)
     ]
 
 

@@ -8,10 +8,9 @@ from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, File
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from typing import Any
-
     from cmdguard._policy.labels import Labels
     from cmdguard._policy.patterns import Pattern
+    from cmdguard._policy.records import FileMatch
 
 _MANY = 1_000  # So many of a folder's entries are judged as the folder.
 
@@ -62,65 +61,64 @@ class Reach:
             ]
         return self._with_links(paths, follow)
 
-    def matching(self, match: dict[str, Any], excused: list[tuple[Pattern, ...]]) -> list[str]:
+    def matching(self, match: FileMatch, excused: list[tuple[Pattern, ...]]) -> list[str]:
         """The paths for which the match holds."""
         effect, target = self._effect, self._effect.target
-        if not self._on_disk and ("git" in match or "holds" in match or match.get("exists")):
+        needs_disk = match.is_costly or match.exists
+        if (needs_disk and not self._on_disk) or effect.detail in match.unless_detail:
             return []
         fields = (
-            ("extent", target.extent),
-            ("by", self._by),
-            ("machine", target.machine),
-            ("detail", effect.detail),
+            (match.extent, target.extent),
+            (match.by, self._by),
+            (match.machine, target.machine),
+            (match.detail, effect.detail),
         )
-        if effect.detail in match.get("unless-detail", ()):
+        if any(wanted and value not in wanted for wanted, value in fields):
             return []
-        if any(key in match and value not in match[key] for key, value in fields):
-            return []
-        if "git" in match or "holds" in match or match.get("exists"):
+        if needs_disk:
             return self._narrow(self.selected(), match, excused, False)
         found = self._narrow(self._written, match, excused, target.extent == "contents")
         return found or (self._narrow(self.selected(), match, excused, False) if self._by != "name" else [])
 
     def _narrow(
-        self, paths: list[str], match: dict[str, Any], excused: list[tuple[Pattern, ...]], emptied: bool
+        self, paths: list[str], match: FileMatch, excused: list[tuple[Pattern, ...]], emptied: bool
     ) -> list[str]:
         labels, extent = self.labels, self._effect.target.extent
-        if "is" in match:
-            paths = list(dict.fromkeys(path for label in match["is"] for path in labels.having(label, paths)))
-        if "path" in match:
-            paths = labels.anchors.select(match["path"], paths)
-        if match.get("exists"):
+        if match.labels:
+            paths = list(
+                dict.fromkeys(path for label in match.labels for path in labels.having(label, paths))
+            )
+        if match.path:
+            paths = labels.anchors.select(match.path, paths)
+        if match.exists:
             paths = [path for path in paths if labels.facts.kind(path)]
         if not paths:
             return []
         paths = self._unexcused(
             paths, match, excused, emptied or (extent == "contents" and self._by == "name")
         )
-        if paths and "folder" in match:
+        if paths and match.folder is not None:
             kind = labels.facts.kind
-            paths = [p for p in paths if (extent == "contents" or kind(p) == "folder") == match["folder"]]
-        if paths and "holds" in match:
+            paths = [p for p in paths if (extent == "contents" or kind(p) == "folder") == match.folder]
+        if paths and match.holds:
             paths = [path for path in paths if labels.facts.kind(path)]
             find = labels.having if extent == "entry" else labels.held
-            paths = list(dict.fromkeys(path for label in match["holds"] for path in find(label, paths)))
+            paths = list(dict.fromkeys(path for label in match.holds for path in find(label, paths)))
             paths = self._unexcused(paths, match, excused, False)
-        if paths and "git" in match:
-            entries = labels.status(paths, below=extent != "entry" and "holds" not in match)
+        if paths and match.git:
+            entries = labels.status(paths, below=extent != "entry" and not match.holds)
             paths = [
-                p
-                for p, state, older in entries
-                if state in match["git"] and (older or not match.get("users-work"))
+                p for p, state, older in entries if state in match.git and (older or not match.users_work)
             ]
             paths = self._unexcused(paths, match, excused, False)
         return paths
 
     def _unexcused(
-        self, paths: list[str], match: dict[str, Any], excused: list[tuple[Pattern, ...]], emptied: bool
+        self, paths: list[str], match: FileMatch, excused: list[tuple[Pattern, ...]], emptied: bool
     ) -> list[str]:
         """Of a folder that is only `emptied`, what lies in it must be exempt: /tmp/* is, /tmp is not."""
         tested = {_below(path) if emptied else path: path for path in paths}
-        for label in match.get("unless", ()):
+        for label in match.unless:
             for path in self.labels.having(label, list(tested)):
                 del tested[path]
         for patterns in excused:

@@ -69,7 +69,7 @@ class Labels:
         if label == "unknown":
             return [path for path in paths if path == UNKNOWN_NAME]
         if label == "draft":
-            return self.uncommitted(paths) if self._policy.migrations == "committed" else []
+            return self.uncommitted(paths) if self._policy.settings.migrations == "committed" else []
         found = self.anchors.select(self._policy.sets[label], paths)
         if label == "temporary" and found:
             # A project or a home that lies under /tmp is no less precious for that.

@@ -5,18 +5,25 @@ from __future__ import annotations
 import os
 import re
 import tomllib
-from typing import Any
 
 from cmdguard._analysis.programs import Grammars
 from cmdguard._analysis.programs.compiler import compile_grammars
 from cmdguard._core import places
 from cmdguard._core.model import STRICTNESS
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.schema import SchemaError, one_of, table
-from cmdguard._policy import schema
+from cmdguard._policy import definitions, schema
+from cmdguard._policy.definitions import BUILT_IN, CommandText, ExceptionDefinition, RuleDefinition
 from cmdguard._policy.patterns import compile_patterns
+from cmdguard._policy.records import Lockfile
+from cmdguard._policy.schema import Generated, PolicyFile
+from cmdguard._policy.settings import SETTINGS, SettingValue, as_toml
 from cmdguard._policy.sources import PolicyError, Source
 
-BUILT_IN = "built-in"
+if TYPE_CHECKING:
+    from cmdguard._core.model import Verdict
+
+_VERDICTS: dict[str, Verdict] = {"allow": "allow", "ask": "ask", "block": "block"}
 _SAVED_ODDLY = {
     "\0": "it looks like UTF-16, so save it as UTF-8",
     "\r(?!\n)": "a line must end in LF or CRLF",
@@ -24,6 +31,11 @@ _SAVED_ODDLY = {
     "(?m)^```": "take out the Markdown fence",
 }
 _UNSEEN = ("shell.limit", "shell.unparsable")  # What these stop might hide something that is managed.
+
+
+class Pack(NamedTuple):
+    summary: str
+    opt_in: bool
 
 
 def pack_of(rule_id: str) -> str:
@@ -34,33 +46,39 @@ class Layers:
     """The policy so far. A pair is a value and the file that gave it."""
 
     def __init__(self) -> None:
-        self.tables: dict[str, Any] = {}
+        self.tables: dict[str, dict[str, object]] = {}
         for name, grammars in _shipped("grammars"):
             for title in grammars.keys() & self.tables.keys():
                 raise PolicyError(f"grammars/{name}.toml: another file has a grammar for {title!r}")
-            self.tables |= grammars
+            self.tables |= {title: _entries(entry) for title, entry in grammars.items()}
         self._grammars: Grammars | None = None
         packs = dict(_shipped("rules"))
-        paths = packs.pop("paths")
-        self.lockfiles: dict[str, Any] = paths["lockfiles"]
-        sets = paths["sets"] | {"lockfile": [*self.lockfiles, *paths["sets"]["lockfile"]]}
+        paths = table(packs.pop("paths"), {"lockfiles": dict, "sets": dict}, "paths")
+        self.lockfiles = {
+            name: Lockfile(entry["tool"], tuple(entry.get("manifests", ())))
+            for name, entry in paths["lockfiles"].items()
+        }
+        sets: dict[str, list[str]] = paths["sets"]
+        sets["lockfile"][:0] = self.lockfiles
         self.sets = {name: [(pattern, BUILT_IN) for pattern in patterns] for name, patterns in sets.items()}
-        self.packs: dict[str, dict[str, Any]] = {}
-        self.rules: dict[str, dict[str, Any]] = {}
-        self.verdicts: dict[str, tuple[str, str]] = {}
-        for name, file in packs.items():
-            self.packs[name] = table(file["pack"], {"summary": str, "opt-in": bool}, name)
-            for rule in schema.rules(file["rule"], self.sets):
-                self._define(rule, BUILT_IN, "allow" if self.packs[name].get("opt-in") else rule["verdict"])
-        self.settings = {key: (values[0], BUILT_IN) for key, values in schema.SETTINGS.items()}
+        self.packs: dict[str, Pack] = {}
+        self.rules: dict[str, RuleDefinition] = {}
+        self.verdicts: dict[str, tuple[Verdict, str]] = {}
+        for name, raw in packs.items():
+            file = table(raw, {"pack": dict, "rule": list}, name)
+            head = table(file["pack"], {"summary": str, "opt-in": bool}, name)
+            self.packs[name] = pack = Pack(head["summary"], head.get("opt-in", False))
+            for rule in definitions.rules(file["rule"], self.sets):
+                self._define(rule, BUILT_IN, "allow" if pack.opt_in else rule.verdict)
+        self.settings = {key: (setting.default, BUILT_IN) for key, setting in SETTINGS.items()}
         self.rewrites: dict[str, str] = {}
-        self.exceptions: list[tuple[dict[str, Any], str]] = []
-        self.generated: list[tuple[dict[str, Any], str]] = []
+        self.exceptions: list[tuple[ExceptionDefinition, str]] = []
+        self.generated: list[tuple[Generated, str]] = []
         self.lint: dict[str, list[tuple[str, str]]] = {"exclude": [], "ignore": []}
         self.own_grammars: dict[str, str] = {}
         self.ignored: list[tuple[str, str]] = []
-        self.floor: dict[str, str] = {}  # The least verdict of each rule that the managed layer speaks of.
-        self.fixed: set[str] = set()  # The settings that it holds at their stricter value.
+        self.floor: dict[str, Verdict] = {}  # The least verdict of each rule that the managed layer names.
+        self.fixed: dict[str, SettingValue] = {}  # The loosest value that it leaves to each setting.
 
     @property
     def grammars(self) -> Grammars:
@@ -86,55 +104,57 @@ class Layers:
         except SchemaError as error:
             raise PolicyError(f"{source.path}{_line_of(error, text)}: {error}") from None
 
-    def _apply(self, file: dict[str, Any], source: Source) -> None:
-        self._add_grammars(file.get("grammar", {}), source)
-        for rule in file["rule"]:
-            taken = rule["id"] in self.rules
-            if not taken or self._may_loosen(source, f"rule {rule['id']}", rule["id"] in self.floor):
-                self._define(rule, source.path, rule["verdict"])
+    def _apply(self, file: PolicyFile, source: Source) -> None:
+        self._add_grammars(file.grammars, source)
+        for rule in file.rules:
+            if rule.id not in self.rules or self._may_loosen(
+                source, f"rule {rule.id}", rule.id in self.floor
+            ):
+                self._define(rule, source.path, rule.verdict)
         # A rule's own verdict wins over its pack's, whichever is written first.
-        verdicts = {}
-        for name, verdict in sorted(file["rules"].items(), key=lambda item: item[0] in self.rules):
+        verdicts: dict[str, Verdict] = {}
+        for name, word in sorted(file.verdicts.items(), key=lambda item: item[0] in self.rules):
             for rule_id in self.named(name, "[rules]"):
-                verdicts[rule_id] = self.rules[rule_id]["verdict"] if verdict == "on" else verdict
+                verdicts[rule_id] = self.rules[rule_id].verdict if word == "on" else _VERDICTS[word]
         for rule_id, verdict in verdicts.items():
             managed = STRICTNESS[verdict] < STRICTNESS[self.floor.get(rule_id, "allow")]
             loosens = STRICTNESS[verdict] < STRICTNESS[self.verdicts[rule_id][0]]
             if not loosens or self._may_loosen(source, f'"{rule_id}" = "{verdict}"', managed):
                 self.verdicts[rule_id] = (verdict, source.path)
-        for key in (key for key in schema.SETTINGS if key in file):
-            part = f'{key} = "{file[key]}"'
-            if key == "on_error" and source.layer == "project":
-                self.ignored.append((f"{part}: only the user and managed layers set this", source.path))
-            elif file[key] == schema.SETTINGS[key][0] or self._may_loosen(source, part, key in self.fixed):
-                self.settings[key] = (file[key], source.path)
+        for key, value in file.settings.items():
+            self._set(key, value, source)
         self._add_lists(file, source)
         if source.layer == "managed":
-            self._lay_floor(file, [*verdicts, *(rule["id"] for rule in file["rule"])])
+            self._lay_floor(file, [*verdicts, *(rule.id for rule in file.rules)])
 
-    def _add_lists(self, file: dict[str, Any], source: Source) -> None:
-        self._extend("protected", file.get("protected", ()), source)
-        for entry in file["generated"]:
-            self._extend("generated", entry["path"], source)
-            self.generated.append((entry, source.path))
-        if file.get("disposable") and self._may_loosen(source, "disposable paths"):
-            self._extend("disposable", file["disposable"], source)
-        for entry in file["exception"]:
-            compile_patterns(entry.get("path", ()))
-            rules = [rule for name in entry.get("rule", ()) for rule in self.named(name, "[[exception]]")]
-            if self._may_loosen(
-                source, "the exception for " + ", ".join(entry.get("command") or entry["path"])
-            ):
-                self.exceptions.append((entry | {"rules": tuple(rules)}, source.path))
-        for name in file.get("rewrite", ()):
-            rules = [rule for rule in self.named(name, "rewrite") if "rewrite" in self.rules[rule]]
+    def _set(self, key: str, value: SettingValue, source: Source) -> None:
+        setting, part = SETTINGS[key], f"{key} = {as_toml(value)}"
+        managed = key in self.fixed and setting.loosens(self.fixed[key], value)
+        if setting.personal and source.layer == "project":
+            self.ignored.append((f"{part}: only the user and managed layers set this", source.path))
+        elif not setting.loosens(self.settings[key][0], value) or self._may_loosen(source, part, managed):
+            self.settings[key] = (value, source.path)
+
+    def _add_lists(self, file: PolicyFile, source: Source) -> None:
+        self._extend("protected", file.protected, source)
+        for generated in file.generated:
+            self._extend("generated", generated.path, source)
+            self.generated.append((generated, source.path))
+        if file.disposable and self._may_loosen(source, "disposable paths"):
+            self._extend("disposable", file.disposable, source)
+        for entry in file.exceptions:
+            rules = [rule for name in entry.names for rule in self.named(name, "[[exception]]")]
+            if self._may_loosen(source, f"the exception for {entry.subject}"):
+                self.exceptions.append((entry._replace(rules=tuple(rules)), source.path))
+        for name in file.rewrite:
+            rules = [rule for rule in self.named(name, "rewrite") if self.rules[rule].rewrite]
             if not rules:
                 raise SchemaError("rewrite", f"{name!r} has no rewrite", name)
             if self._may_loosen(source, f"the rewrite of {name}"):
                 self.rewrites |= dict.fromkeys(rules, source.path)
-        for name in file["lint"].get("ignore", ()):
+        for name in file.lint.get("ignore", ()):
             self.named(name, "[lint]")
-        for key, values in file["lint"].items():
+        for key, values in file.lint.items():
             self.lint[key] += [(value, source.path) for value in values]
 
     def _extend(self, name: str, patterns: tuple[str, ...], source: Source) -> None:
@@ -145,7 +165,7 @@ class Layers:
                 raise SchemaError(name, f"{pattern!r} cannot be negated; use an [[exception]]", pattern)
             self.sets[name].append((pattern, source.path))
 
-    def _add_grammars(self, tables: dict[str, dict[str, Any]], source: Source) -> None:
+    def _add_grammars(self, tables: dict[str, dict[str, object]], source: Source) -> None:
         known = self._programs_in_use() if tables and not source.trusted else set()
         for title, entry in tables.items():
             names = [*title.split()[:1], *map(str, _listed(entry.get("aliases", [])))]
@@ -153,26 +173,19 @@ class Layers:
             # Describing a program that nothing else speaks of can only add to what is seen.
             adds_only = is_new and "prints" not in str(entry.get("effects"))
             if adds_only or self._may_loosen(source, f"the grammar of {title}"):
-                before = self.tables.get(title, {})
-                both = [
-                    key for key in entry if isinstance(entry[key], dict) and isinstance(before.get(key), dict)
-                ]
-                self.tables[title] = before | entry | {key: before[key] | entry[key] for key in both}
+                self.tables[title] = _merged(self.tables.get(title, {}), entry)
                 self.own_grammars[title] = source.path
         if tables:
             self._grammars = Grammars(*compile_grammars(self.tables))
 
     def _programs_in_use(self) -> set[str]:
-        patterns = (
-            p for rule in self.rules.values() for match in rule["match"] for p in match.get("command", ())
-        )
+        matches = [match for rule in self.rules.values() for match in rule.matches]
+        patterns = [text for match in matches if isinstance(match, CommandText) for text in match.patterns]
         return {name for pattern in patterns for name in pattern.split()[0].split("|")}
 
-    def _define(self, rule: dict[str, Any], origin: str, verdict: str) -> None:
-        for match in rule["match"]:
-            compile_patterns(match.get("path", ()))
-        self.rules[rule["id"]] = rule | {"origin": origin}
-        self.verdicts[rule["id"]] = (verdict, origin)
+    def _define(self, rule: RuleDefinition, origin: str, verdict: Verdict) -> None:
+        self.rules[rule.id] = rule._replace(origin=origin)
+        self.verdicts[rule.id] = (verdict, origin)
 
     def _may_loosen(self, source: Source, part: str, managed: bool = False) -> bool:
         if managed or not source.trusted:
@@ -180,14 +193,16 @@ class Layers:
             self.ignored.append((f"{part}: {why}", source.path))
         return source.trusted and not managed
 
-    def _lay_floor(self, file: dict[str, Any], rule_ids: list[str]) -> None:
-        rule_ids += ["protected.path"] * bool(file.get("protected"))
-        rule_ids += ["protected.generated"] * bool(file["generated"])
+    def _lay_floor(self, file: PolicyFile, rule_ids: list[str]) -> None:
+        if file.protected:
+            rule_ids.append("protected.path")
+        if file.generated:
+            rule_ids.append("protected.generated")
         stopping = [rule for rule in rule_ids if self.verdicts[rule][0] != "allow"]
         self.floor = {rule: self.verdicts[rule][0] for rule in (*stopping, *(_UNSEEN if stopping else ()))}
-        self.fixed = {key for key, values in schema.SETTINGS.items() if file.get(key) == values[0]}
-        if stopping and "on_error" not in file:
-            self.fixed.add("on_error")
+        self.fixed = dict(file.settings)
+        if stopping:
+            self.fixed.setdefault("on_error", "block")
 
 
 def assemble(sources: list[Source]) -> Layers:
@@ -197,11 +212,24 @@ def assemble(sources: list[Source]) -> Layers:
     return layers
 
 
+def _merged(before: dict[str, object], entry: dict[str, object]) -> dict[str, object]:
+    """A later table replaces each key of an earlier one, but adds to its inner tables."""
+    merged = before | entry
+    for key, value in entry.items():
+        if isinstance(value, dict):
+            merged[key] = _entries(before.get(key)) | value
+    return merged
+
+
+def _entries(value: object) -> dict[str, object]:
+    return value if isinstance(value, dict) else {}
+
+
 def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
-def _shipped(folder: str) -> list[tuple[str, dict[str, Any]]]:
+def _shipped(folder: str) -> list[tuple[str, dict[str, object]]]:
     files = []
     for name in sorted(os.listdir(places.shipped(folder))):
         if name.endswith(".toml"):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypeVar
 
 from cmdguard._core.model import STRICTNESS
+from cmdguard._policy.definitions import RuleDefinition
 from cmdguard._policy.layers import Layers
-from cmdguard._policy.schema import SETTINGS
+from cmdguard._policy.settings import SETTINGS, as_toml
+
+_Part = TypeVar("_Part")
 
 
 def loosenings(before: Layers, after: Layers) -> list[str]:
@@ -19,16 +22,11 @@ def loosenings(before: Layers, after: Layers) -> list[str]:
                 if rule_id in after.rules
                 else f"{rule_id} is removed"
             )
-        elif verdict != "allow" and any(
-            item not in after.rules[rule_id][key]
-            for key in ("match", "scope")
-            for item in before.rules[rule_id][key]
-        ):
+        elif verdict != "allow" and _narrows(before.rules[rule_id], after.rules[rule_id]):
             found.append(f"{rule_id} no longer matches what it did")
-    for key, (strict, loose) in SETTINGS.items():
-        found += [f'{key} becomes "{loose}"'] * (
-            (before.settings[key][0], after.settings[key][0]) == (strict, loose)
-        )
+    for key, setting in SETTINGS.items():
+        if setting.loosens(before.settings[key][0], after.settings[key][0]):
+            found.append(f"{key} becomes {as_toml(after.settings[key][0])}")
     for name in ("protected", "generated"):
         found += [f"{pattern} is no longer {name}" for pattern in _only(before.sets[name], after.sets[name])]
     found += [
@@ -36,13 +34,10 @@ def loosenings(before: Layers, after: Layers) -> list[str]:
         for pattern in _only(after.sets["disposable"], before.sets["disposable"])
     ]
     for entry in _only(after.exceptions, before.exceptions):
-        found.append("an exception is made for " + ", ".join(entry.get("command") or entry["path"]))
-    for entry in _only(before.generated, after.generated):
-        found += (
-            [f"`{entry['command']}` no longer checks {', '.join(entry['path'])}"]
-            if "command" in entry
-            else []
-        )
+        found.append(f"an exception is made for {entry.subject}")
+    for generated in _only(before.generated, after.generated):
+        if generated.command:
+            found.append(f"`{generated.command}` no longer checks {', '.join(generated.path)}")
     for key in after.lint:
         found += [f"lint would {key} {value}" for value in _only(after.lint[key], before.lint[key])]
     found += [f"{rule} would be rewritten" for rule in after.rewrites if rule not in before.rewrites]
@@ -54,6 +49,10 @@ def loosenings(before: Layers, after: Layers) -> list[str]:
     return found
 
 
-def _only(pairs: list[tuple[Any, str]], others: list[tuple[Any, str]]) -> list[Any]:
+def _narrows(old: RuleDefinition, new: RuleDefinition) -> bool:
+    return any(match not in new.matches for match in old.matches) or not set(old.scope) <= set(new.scope)
+
+
+def _only(pairs: list[tuple[_Part, str]], others: list[tuple[_Part, str]]) -> list[_Part]:
     values = [value for value, _ in others]
     return [value for value, _ in pairs if value not in values]

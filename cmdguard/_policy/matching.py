@@ -9,16 +9,16 @@ from cmdguard._core.wildcards import ancestry, matches, matches_sequence
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
-    from typing import Any
 
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action, Effect, Site
     from cmdguard._policy import Policy
     from cmdguard._policy.files import Reach
     from cmdguard._policy.labels import Labels
+    from cmdguard._policy.patterns import Pattern
+    from cmdguard._policy.records import Clause, CommandMatch, Exemption
 
-    Match = dict[str, Any]
-    Hit = tuple[Match, dict[str, str]]  # With the evidence that fills in the rule's reason.
+    Hit = tuple[Clause, dict[str, str]]  # With the evidence that fills in the rule's reason.
 
 
 class Matcher:
@@ -37,12 +37,12 @@ class Matcher:
         for effect, site in self._effects:
             if type(effect) is File and effect.op == "move" and effect.detail == "kept":
                 self._moves.append(effect)
-            for match, evidence in self._hits(effect, site):
-                if (match["rule"], site) not in found:
+            for clause, evidence in self._hits(effect, site):
+                if (clause.rule, site) not in found:
                     from cmdguard._policy.reasons import finding
 
-                    found[match["rule"], site] = finding(
-                        self._policy.rule(match["rule"]), evidence, effect, site, self._action.project
+                    found[clause.rule, site] = finding(
+                        self._policy.rule(clause.rule), evidence, effect, site, self._action.project
                     )
         return list(found.values())
 
@@ -53,47 +53,46 @@ class Matcher:
         hits: list[Hit]
         if isinstance(effect, Command):
             hits = [
-                (m, {})
-                for m in self._policy.matches(f"command {effect.words[0]}")
-                if _fits_command(m, effect, self._action.home)
+                (clause, {})
+                for clause, match in self._policy.command_matches(effect.words[0] or "")
+                if _fits_command(match, effect, self._action.home)
             ]
         elif isinstance(effect, Operation):
             hits = [
-                (match, {"subject": effect.subject})
-                for match in self._policy.matches("operation")
-                if _fits_any(match["operation"], effect.name)
-                and _fits_any(match.get("subject", "*"), effect.subject)
+                (clause, {"subject": effect.subject})
+                for clause, match in self._policy.name_matches("operation")
+                if _fits_any(match.names, effect.name) and _fits_any(match.subjects, effect.subject)
             ]
         else:
-            kind = "flow" if isinstance(effect, Flow) else "opaque"
-            hits = [(m, {"subject": effect[1]}) for m in self._policy.matches(kind) if effect[0] in m[kind]]
-        for match, evidence in hits:
-            if self._scope in match["scope"] and () not in self._excused(match["rule"], site):
-                yield match, evidence
+            named = self._policy.name_matches("flow" if isinstance(effect, Flow) else "opaque")
+            hits = [(clause, {"subject": effect[1]}) for clause, match in named if effect[0] in match.names]
+        for clause, evidence in hits:
+            if self._scope in clause.scope and () not in self._excused(clause.rule, site):
+                yield clause, evidence
 
     def _file_hits(self, effect: File, site: Site) -> Iterator[Hit]:
         blocked = False
-        for match in self._policy.matches(f"file {effect.op}"):
-            if blocked and ("git" in match or "holds" in match):
+        for clause, match in self._policy.file_matches(effect.op):
+            if blocked and match.is_costly:
                 break  # These are sorted last, and no verdict now hangs on their facts.
-            if self._scope not in match["scope"] or () in (excused := self._excused(match["rule"], site)):
+            if self._scope not in clause.scope or () in (excused := self._excused(clause.rule, site)):
                 continue
             reach = self._reach(effect)
             try:
                 paths = reach.matching(match, excused)
-                if paths and "git" in match and effect.op == "delete" and effect.detail != "moved":
+                if paths and match.git and effect.op == "delete" and effect.detail != "moved":
                     moved = {path for earlier in self._moves for path in self._reach(earlier).selected()}
                     paths = [path for path in paths if moved.isdisjoint(ancestry(path))]
-                if not paths or (match.get("unless-tracked-script") and self._in_tracked_script(site)):
+                if not paths or (match.unless_tracked_script and self._in_tracked_script(site)):
                     continue
             except Unavailable as problem:
-                yield match | {"verdict": "ask"}, {"unavailable": str(problem)}
+                yield clause._replace(verdict="ask"), {"unavailable": str(problem)}
                 continue
-            blocked |= match["verdict"] == "block"
+            blocked |= clause.verdict == "block"
             first = reach.labels.shown(paths[0])
             more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-            tool = self._policy.lockfile(first.rpartition("/")[2])["tool"]
-            yield match, {"path": first, "files": first + more, "tool": tool}
+            tool = self._policy.lockfile(first.rpartition("/")[2]).tool
+            yield clause, {"path": first, "files": first + more, "tool": tool}
 
     def _supposed(self, effect: File, site: Site) -> Iterator[Hit]:
         """A delete that happens only if something goes wrong counts only where it would be blocked."""
@@ -107,12 +106,12 @@ class Matcher:
                 return
         if target.extent == "entry" or target.filter:
             return
-        for match in self._policy.matches("assuming"):
-            if effect.assuming in match["assuming"] and self._scope in match["scope"]:
-                if () not in self._excused(match["rule"], site):
+        for clause, match in self._policy.name_matches("assuming"):
+            if effect.assuming in match.names and self._scope in clause.scope:
+                if () not in self._excused(clause.rule, site):
                     for hit, evidence in self._file_hits(effect, site):
-                        if hit["verdict"] == "block":
-                            yield match, evidence | {"culprit": effect.culprit}
+                        if hit.verdict == "block":
+                            yield clause, evidence | {"culprit": effect.culprit}
                             break
 
     def _labels_of(self, local: bool) -> Labels:
@@ -144,51 +143,50 @@ class Matcher:
         scripts = labels.having("project", [step.file for step in site.chain() if step.file][-1:])
         return bool(scripts) and bool(self._facts.kind(scripts[0])) and not labels.uncommitted(scripts)
 
-    def _excused(self, rule: str, site: Site) -> list[Any]:
+    def _excused(self, rule: str, site: Site) -> list[tuple[Pattern, ...]]:
         """The paths of each exception that applies here. An empty entry excuses everything."""
         return [
-            entry["path"]
+            entry.path
             for entry in self._policy.exceptions
-            if (rule in entry["rules"] or not entry["rules"])
-            and (not entry["commands"] or self._under(entry, site))
+            if entry.covers(rule) and (not entry.commands or self._under(entry, site))
         ]
 
-    def _under(self, exception: dict[str, Any], site: Site) -> bool:
+    def _under(self, exception: Exemption, site: Site) -> bool:
         """Whether the exception's command is the call at this site, or one that it was reached through."""
         if not self._commands:
             for effect, place in self._effects:
                 if isinstance(effect, Command):
                     self._commands.setdefault(place, []).append(effect)
-        programs = {match["command"][0] for match in exception["commands"]}
+        programs = {match.words[0] for match in exception.commands}
         steps = [[c for c in self._commands.get(step, ()) if c.words[0] in programs] for step in site.chain()]
         return any(
             calls
             and all(
-                any(_fits_command(match, call, self._action.home) for match in exception["commands"])
+                any(_fits_command(match, call, self._action.home) for match in exception.commands)
                 for call in calls
             )
             for calls in steps
         )
 
 
-def _fits_command(match: Match, command: Command, home: str) -> bool:
+def _fits_command(match: CommandMatch, command: Command, home: str) -> bool:
     def fits(pattern: str, word: str | None) -> bool:
         choices = [home + each[1:] if each.partition("/")[0] == "~" else each for each in pattern.split("|")]
         return any([matches(choice, UNKNOWN_NAME if word is None else word) for choice in choices])
 
     words = command.words
-    if not matches_sequence(match["command"], words, fits):
+    if not matches_sequence(match.words, words, fits):
         return False
     given = {name for name, _ in command.options}
-    operands = words[sum(word != "**" for word in match["command"]) :]
+    operands = words[sum(word != "**" for word in match.words) :]
     return (
-        any(map(given.issuperset, match["with"]))
-        and given.isdisjoint(match["without"])
-        and not any(matches_sequence(other, words, fits) for other in match["unless"])
-        and (not match["operands"] or any(fits(p, word) for p in match["operands"] for word in operands))
+        any(map(given.issuperset, match.with_options))
+        and given.isdisjoint(match.without)
+        and not any(matches_sequence(other, words, fits) for other in match.unless)
+        and (not match.operands or any(fits(p, word) for p in match.operands for word in operands))
         and all(
             any(fits(p, value) for p in patterns for key, value in command.options if key == name)
-            for name, patterns in match["options"].items()
+            for name, patterns in match.options.items()
         )
     )
 

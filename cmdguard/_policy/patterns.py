@@ -9,9 +9,9 @@ from cmdguard._core.wildcards import is_pattern, matches_sequence
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    # (negated, anchor, segments, text). Below an anchor, the text is the plain folders that come before the
-    # segments, between slashes. For a pattern that may stand anywhere, it is some text that any match holds.
-    Pattern = tuple[bool, str, tuple[str, ...], str]
+# (negated, anchor, segments, text). Below an anchor, the text is the plain folders that come before the
+# segments, between slashes. For a pattern that may stand anywhere, it is some text that any match holds.
+Pattern = tuple[bool, str, tuple[str, ...], str]
 
 COMPUTED_LABELS = ("home", "project", "project-root", "outside-project", "unknown", "draft")
 ANYWHERE = "**"
@@ -51,9 +51,10 @@ def _compile(pattern: str) -> Pattern:
     else:
         anchor, rest = "." if rest else ANYWHERE, [first, *rest]
     segments = [segment.lower() for segment in rest if segment not in ("", ".")]
-    segments = (
-        [*segments[:-1], "*", "**"] if segments[-1:] == ["**"] else segments + ["**"] * text.endswith("/")
-    )
+    if segments[-1:] == ["**"]:
+        segments[-1:] = ["*", "**"]
+    elif text.endswith("/"):
+        segments.append("**")
     if anchor == ANYWHERE:
         fragments = [part for s in segments if "[" not in s for part in s.replace("?", "*").split("*")]
         return pattern != text, anchor, ("**", *segments), max(fragments, key=len, default="")

@@ -7,19 +7,16 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import excerpt
 
 if TYPE_CHECKING:
-    from typing import Any
-
     from cmdguard._core.model import Action, Decision, Effect, Site
+    from cmdguard._policy.records import Rule
 
 _MAX_STEPS_NAMED = 6
 _MAX_REASONS = 3
 _UNCHECKED = "might lose work, and that could not be checked: {unavailable}."
 
 
-def finding(
-    rule: dict[str, Any], evidence: dict[str, str], effect: Effect, site: Site, project: str
-) -> Finding:
-    verdict, reason, instead = rule["verdict"], rule["reason"], rule["instead"]
+def finding(rule: Rule, evidence: dict[str, str], effect: Effect, site: Site, project: str) -> Finding:
+    verdict, reason, instead = rule.verdict, rule.reason, rule.instead
     if "unavailable" in evidence:
         verdict, reason, instead = "ask", _UNCHECKED, "Try again, or name fewer and narrower paths."
     # A reason either goes on from the command, as "would delete ...", or is a sentence of its own.
@@ -27,7 +24,7 @@ def finding(
         " " if reason.startswith(("would ", "might ", "is ", "has ")) else ": "
     )
     return Finding(
-        rule["id"], verdict, sentence + _filled(reason, evidence), _filled(instead, evidence), effect, site
+        rule.id, verdict, sentence + _filled(reason, evidence), _filled(instead, evidence), effect, site
     )
 
 

@@ -192,10 +192,10 @@ def test_the_profile(script, is_reported):
     assert len(found("-", input=script)) == is_reported
 
 
-@pytest.mark.parametrize("rule", [r for r in Layers().rules.values() if "hook" not in r["scope"]])
+@pytest.mark.parametrize("rule", [r for r in Layers().rules.values() if "hook" not in r.scope])
 def test_a_rule_of_the_linters_own_keeps_its_word(rule):
-    for script in (*rule["stops"], *rule["allows"]):
-        assert found("-", input=script, fields=("rule",)) == [rule["id"]] * (script in rule["stops"])
+    for script in (*rule.stops, *rule.allows):
+        assert found("-", input=script, fields=("rule",)) == [rule.id] * (script in rule.stops)
 
 
 def test_the_projects_policy_applies_in_a_fresh_clone():

@@ -6,7 +6,6 @@ import os
 import shlex
 import shutil
 from itertools import pairwise
-from typing import Any
 
 from cmdguard._analysis.bash.syntax import parse
 from cmdguard._analysis.bash.syntax.tree import Sequence, Simple, Text, Word
@@ -16,6 +15,7 @@ from cmdguard._core.model import Action, Call, Decision, File, Site
 from cmdguard._core.values import known, literal
 from cmdguard._policy import Policy
 from cmdguard._policy.judge import judge
+from cmdguard._policy.records import Rewrite
 
 Edit = tuple[int, int, str]
 _FLAG = ("", "flag")
@@ -29,7 +29,7 @@ def rewritten(action: Action, decision: Decision, policy: Policy, facts: Facts) 
     edits: set[Edit] = set()
     for finding in decision.findings:
         site = finding.site
-        rewrite = policy.rule(finding.rule).get("rewrite") if finding.rule in policy.rule_ids else None
+        rewrite = policy.rewrite(finding.rule)
         if not rewrite:
             return None  # `trash .git` would pass, but it is no cure for `rm -rf src .git`.
         if site in calls and site not in spared and (offset := _offset(site, command)) >= 0:
@@ -64,16 +64,16 @@ def _offset(site: Site, command: str) -> int:
     return -1
 
 
-def _edits(call: Call, rewrite: dict[str, Any], policy: Policy) -> list[Edit]:
+def _edits(call: Call, rewrite: Rewrite, policy: Policy) -> list[Edit]:
     name = program_name(call.argv[0]) or ""
     canonical = policy.grammars.canonical(name)
     words = _own_words(call, name)
-    if not words or (canonical or name) != rewrite.get("of", canonical or name):
+    if not words or rewrite.of not in ("", canonical or name):
         return []
     edits = []
-    if "program" in rewrite:
+    if rewrite.programs:
         path = policy.environ.get("PATH", "")
-        program = next((p for p in rewrite["program"] if shutil.which(p.split()[0], path=path)), None)
+        program = next((p for p in rewrite.programs if shutil.which(p.split()[0], path=path)), None)
         if program is None or call.machine != "local":
             return []
         edits.append((words[0].start, words[0].end, program))
@@ -84,7 +84,7 @@ def _edits(call: Call, rewrite: dict[str, Any], policy: Policy) -> list[Edit]:
         if text in ("--", ";", "+"):  # The last two end the command of `find -exec`.
             break
         if text.startswith("-") and text in given:
-            new = _option_words(text, reading.grammar, rewrite.get("options", {}))
+            new = _option_words(text, reading, rewrite.options)
             gap = call.site.text[previous.end : word.start]
             if new != text:
                 edits.append((previous.end if not new and gap.isspace() else word.start, word.end, new))
@@ -107,9 +107,9 @@ def _text(word: Word) -> str:
     return "".join(part.text if isinstance(part, Text) else "\0" for part in word.parts)
 
 
-def _option_words(text: str, grammar: dict[str, Any], changes: dict[str, str]) -> str:
+def _option_words(text: str, reading: arguments.Arguments, changes: dict[str, str]) -> str:
     """With force changed, `-uf` becomes `-u --force-with-lease`."""
-    spellings, rest = [], text
+    grammar, spellings, rest = reading.grammar, [], text
     while len(rest) > 2 and rest[1] != "-" and grammar.get("spellings", {}).get(rest[:2], _FLAG)[1] == "flag":
         spellings.append(rest[:2])
         rest = "-" + rest[2:]

@@ -7,7 +7,6 @@ import posixpath
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from typing import Any
 
 from cmdguard import _policy
 from cmdguard._agent.install import HOSTS
@@ -19,7 +18,7 @@ from cmdguard._core.text import excerpt
 from cmdguard._core.wildcards import ancestry, is_within
 from cmdguard._policy.layers import assemble
 from cmdguard._policy.loosenings import loosenings
-from cmdguard._policy.patterns import Anchors, compile_patterns, with_contents
+from cmdguard._policy.patterns import Anchors, Pattern, compile_patterns, with_contents
 from cmdguard._policy.sources import Source
 
 _REVIEW = "Undo it. If it is meant, make it a change of its own, for a maintainer to accept."
@@ -50,7 +49,7 @@ def judge(repository: Repository, base: str | None, *, staged: bool, regenerate:
         )
 
 
-def _fitting(patterns: tuple[Any, ...], paths: Iterable[str]) -> list[str]:
+def _fitting(patterns: tuple[Pattern, ...], paths: Iterable[str]) -> list[str]:
     return [path[3:] for path in Anchors({}, (), ("/.",)).select(patterns, [f"/./{path}" for path in paths])]
 
 
@@ -59,11 +58,9 @@ def _is_protected(policy: _policy.Policy, label: str, path: str) -> bool:
     rule = f"protected.{label}"
     if not policy.has_label(label, path) or rule not in policy.ids_in_force("hook"):
         return False
-    exceptions = [
-        each for each in policy.exceptions if rule in (each["rules"] or [rule]) and not each["commands"]
-    ]
+    exceptions = [each for each in policy.exceptions if each.covers(rule) and not each.commands]
     is_foreign = policy.has_label("vendored", path) or policy.has_label("regenerable", path)
-    return not is_foreign and not any(_fitting(each["path"], [path]) for each in exceptions)
+    return not is_foreign and not any(_fitting(each.path, [path]) for each in exceptions)
 
 
 def _report(rule: str, path: str, message: str) -> Report:
@@ -84,7 +81,7 @@ def _lockfile(
 ) -> Iterator[Report]:
     """Its manifests are those beside it and below it, as in a workspace, that have no nearer lockfile."""
     folder, name = posixpath.split(f"/{path}")
-    manifests = (policy.lockfile(name) or {}).get("manifests", ())
+    manifests = policy.lockfile(name).manifests
     nested = [posixpath.dirname(f"/{other}") for other in paths if other.endswith(f"/{name}")]
     nested = [other for other in nested if other != folder and is_within(other, folder)]
     for other in changes:
@@ -132,7 +129,7 @@ def _hooks(repository: Repository, old: str, new: str, paths: set[str]) -> Itera
 
 
 def _regenerate(
-    repository: Repository, tree: str, number: int, patterns: tuple[Any, ...], command: str
+    repository: Repository, tree: str, number: int, patterns: tuple[Pattern, ...], command: str
 ) -> Iterator[Report]:
     copy = repository.scratch / f"copy-{number}"
     repository.check_out(tree, copy)

@@ -1,0 +1,38 @@
+"""The settings that hold one value. A new one takes a field of `Settings` and an entry of `SETTINGS`."""
+
+from __future__ import annotations
+
+from cmdguard._core.record import NamedTuple
+
+SettingValue = str | bool | int
+
+
+class Settings(NamedTuple):
+    """The values in force. In a file, `a_b` is the key `a_b` or, where `SETTINGS` says "a.b", `b` in `[a]`."""
+
+    mode: str
+    on_error: str
+    migrations: str
+
+
+class Setting(NamedTuple):
+    default: SettingValue
+    choices: tuple[SettingValue, ...] = ()  # The strictest first. With none, any whole number from 0 up.
+    personal: bool = False  # Only the user and managed layers set it.
+
+    def loosens(self, before: SettingValue, after: SettingValue) -> bool:
+        """Any change of a number counts, since a limit can be too low as well as too high."""
+        if not self.choices:
+            return after != before
+        return self.choices.index(after) > self.choices.index(before)
+
+
+SETTINGS = {
+    "mode": Setting("enforce", ("enforce", "audit")),
+    "on_error": Setting("block", ("block", "allow"), personal=True),
+    "migrations": Setting("existing", ("existing", "committed")),
+}
+
+
+def as_toml(value: SettingValue) -> str:
+    return f'"{value}"' if isinstance(value, str) else str(value).lower()
