@@ -8,11 +8,12 @@ SettingValue = str | bool | int
 
 
 class Settings(NamedTuple):
-    """The values in force. In a file, `a_b` is the key `a_b` or, where `SETTINGS` says "a.b", `b` in `[a]`."""
+    """The values in force. The key `b` of the table `[a]` is "a.b" in `SETTINGS`, and the field `a_b`."""
 
     mode: str
     on_error: str
     migrations: str
+    resident: bool
 
 
 class Setting(NamedTuple):
@@ -31,6 +32,7 @@ SETTINGS = {
     "mode": Setting("enforce", ("enforce", "audit")),
     "on_error": Setting("block", ("block", "allow"), personal=True),
     "migrations": Setting("existing", ("existing", "committed")),
+    "resident": Setting(True, (False, True), personal=True),
 }
 
 
