@@ -29,7 +29,7 @@ def settle(event: Event, decision: Decision, policy: Policy, facts: Facts) -> tu
     if not locked and allowances.spend(key, event, policy.environ):
         return Answer("pass"), notes | {"outcome": "allowed-once"}
     answer = Answer(decision.verdict, message(action, decision, stop_id))
-    if any("rewrite" in policy.rule(item.rule) for item in decision.findings if item.rule in policy.rule_ids):
+    if any(policy.rewrite(item.rule) for item in decision.findings):
         from cmdguard._agent.session.rewrite import rewritten
 
         if command := rewritten(action, decision, policy, facts):
