@@ -7,9 +7,9 @@ from cmdguard._core.model import LimitExceeded, Opaque
 
 __all__ = ["IN_MEMORY", "LANGUAGES", "Context", "Found", "Step", "scan"]
 
-_SCRIPTS = ("python", "javascript", "ruby", "perl", "mongo")
+_SCRIPTS = ("python", "javascript", "typescript", "ruby", "perl", "php", "mongo")
 _SQL = ("sql", "postgres", "mysql", "sqlite", "duckdb", "clickhouse", "tsql")
-LANGUAGES = (*_SCRIPTS, *_SQL, "redis", "patch", "diff")
+LANGUAGES = (*_SCRIPTS, *_SQL, "awk", "redis", "patch", "diff")
 
 
 def scan(language: str, code: str, context: Context) -> Found:
@@ -24,6 +24,8 @@ def _scan(language: str, code: str, context: Context) -> Found:
         from cmdguard._analysis.embedded.scripts import scan as scanner
     elif language in _SQL:
         from cmdguard._analysis.embedded.sql import scan as scanner
+    elif language == "awk":
+        from cmdguard._analysis.embedded.awk import scan as scanner
     elif language == "redis":
         from cmdguard._analysis.embedded.redis import scan as scanner
     elif language in ("patch", "diff"):

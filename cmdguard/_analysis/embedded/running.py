@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine.context import Code, Context
     from cmdguard._core.model import Step
 
-_PROGRAMMING_LANGUAGES = ("python", "javascript", "ruby", "perl", "other")
+_PROGRAMMING_LANGUAGES = ("python", "javascript", "typescript", "ruby", "perl", "php", "other")
 
 
 def run(code: Code, context: Context, engine: Engine) -> Value | None:

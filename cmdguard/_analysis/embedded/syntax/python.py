@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import _thread
 import ast
 import re
-import warnings
 
+from cmdguard._analysis.embedded.syntax.nodes import Script
+from cmdguard._analysis.embedded.syntax.trees import parse_python
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.values import FIRST_PLACEHOLDER
 
-_FILENAME = "<cmdguard>"
-_LOCK = _thread.allocate_lock()
 _MOST_REPAIRS = 32
 # A placeholder is no part of a Python name, so for the parse it becomes a rare ideograph, which is.
 _IDEOGRAPHS = range(0x20000, 0x2A6D0)
@@ -26,8 +24,8 @@ _NEWER_SYNTAX = (
 )
 
 
-def parse(language: str, code: str) -> ast.Module:
-    """The tree; an empty one for code that no Python would run."""
+def parse(code: str) -> Script:
+    """Of code that no Python would run, nothing is read."""
     offset = ord(FIRST_PLACEHOLDER) - _IDEOGRAPHS.start
     placeholders = [ord(char) for char in set(code) if char >= FIRST_PLACEHOLDER]
     restore = {point - offset: point for point in placeholders if point - offset in _IDEOGRAPHS}
@@ -39,7 +37,10 @@ def parse(language: str, code: str) -> ast.Module:
     # From 3.14 on, `python -c` takes code that is indented as a whole.
     if next((line for line in lines if line.strip()[:1] not in "#"), "").startswith((" ", "\t")):
         lines, starts = ["if 1:\n", *lines], [0, *starts]
-    tree = _parse(lines)
+    try:
+        tree = _parse(lines)
+    except (SyntaxError, ValueError) as error:  # The second is for a NUL byte.
+        return Script([], starts[min(getattr(error, "lineno", None) or 1, len(lines)) - 1])
     columns: dict[int, list[int]] = {}
 
     def position(number: int, byte: int) -> int:
@@ -57,23 +58,18 @@ def parse(language: str, code: str) -> ast.Module:
             node.end_col_offset = max(end, node.col_offset)
         elif restore and isinstance(node, ast.Constant) and isinstance(node.value, str):
             node.value = node.value.translate(restore)
-    return tree
+    return Script(tree.body)
 
 
 def _parse(lines: list[str]) -> ast.Module:
     for _ in range(_MOST_REPAIRS):
         try:
-            with _LOCK:
-                # `catch_warnings` would swap the filters of every thread.
-                warnings.filterwarnings("ignore", module=_FILENAME)
-                return ast.parse("".join(lines), _FILENAME)
+            tree = parse_python("".join(lines))
+            assert isinstance(tree, ast.Module)
+            return tree
         except SyntaxError as error:
             if not _repair(lines, error):
-                return ast.Module([], [])
-        except ValueError:  # A NUL byte.
-            return ast.Module([], [])
-        except MemoryError:  # The parser's word for deep nesting.
-            raise RecursionError from None
+                raise
     raise LimitExceeded(f"more than {_MOST_REPAIRS} lines of Python that is newer than cmdguard's own")
 
 

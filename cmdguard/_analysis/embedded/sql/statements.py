@@ -6,8 +6,9 @@ import operator
 import re
 
 from cmdguard._analysis.embedded.context import Found
+from cmdguard._analysis.embedded.sql.tokens import Word
 from cmdguard._core.model import UNKNOWN_NAME, Operation
-from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import FIRST_PLACEHOLDER
 
 if TYPE_CHECKING:
@@ -27,14 +28,6 @@ _NOT_COLUMNS = """CONSTRAINT INDEX KEY PRIMARY FOREIGN UNIQUE CHECK DEFAULT NOT 
     PROJECTION STATISTICS SYSTEM PERIOD""".split()
 _COMPARISONS = {"<>": operator.ne, "!=": operator.ne, "<": operator.lt, ">": operator.gt, ">=": operator.ge}
 _COMPARISONS |= {"<=": operator.le} | dict.fromkeys(("=", "==", "IS", "<=>", "LIKE"), operator.eq)
-
-
-class Word(NamedTuple):
-    key: str  # The text in capitals; or ' for a string, " for a quoted name, ( for all within brackets.
-    text: str
-    start: int
-    end: int
-    inner: tuple[Word, ...] = ()
 
 
 Words = tuple[Word, ...]

@@ -1,4 +1,4 @@
-"""Which library function means what. Each key is a method of `library.Library`.
+"""Which library function means what. Each key is a method of `stores.Stores`.
 
 A name that starts with "." is a method of anything, and one that starts with "<" a method of that kind of
 object; either takes its receiver as its first argument. Node's `Sync` endings are left off.
@@ -11,6 +11,9 @@ _EVERYWHERE = {
         .prepare .do .raw .unsafe .$executeRaw .$executeRawUnsafe .$queryRaw .$queryRawUnsafe sql""",
     "store": """.dropDatabase .drop_database .dropCollection .drop_collection .drop .deleteMany .delete_many
         .updateMany .update_many .flushall .flushdb .flushAll .flushDb""",
+    "drop_all": """.drop_all .dropAllTables .dropSchema .refreshDatabase .clearDatabase .drop_all_tables
+        .truncate_tables""",
+    "drop_table": ".dropTable .dropTableIfExists .dropIfExists .drop_table .drop_tables",
     "write_to": "<file>.write <file>.puts <file>.print",
     "read_from": "<file>.read",
     "same": ".strip .trim .chomp .encode .decode .toString .to_s .freeze .sort .toSorted .reverse .to_a",
@@ -34,7 +37,8 @@ _PYTHON = {
     "exec": "os.execv os.execve os.execvp os.execvpe os.execl os.execlp",
     "eval": "exec eval",
     "model": ".delete",
-    "models": ".drop_all",
+    "manage": "django.core.management.call_command call_command",
+    "exit": "sys.exit exit quit os._exit",
     "request": """requests.delete httpx.delete <http>.delete requests.get requests.post requests.put
         requests.patch requests.request httpx.get httpx.post httpx.put httpx.patch httpx.request
         urllib.request.urlopen urllib.request.Request <http>.get <http>.post
@@ -99,6 +103,9 @@ _JAVASCRIPT = {
     "read": "fs.readFile fs.createReadStream Deno.readTextFile Deno.readFile Bun.file",
     "chdir": "process.chdir Deno.chdir",
     "module": "require import",
+    "exit": "process.exit Deno.exit",
+    "synchronize": ".sync .synchronize",
+    "truncate": ".truncate .destroy",
     "join": "path.join",
     "absolute": "path.resolve fs.realpath process.cwd Deno.cwd",
     "parent": "path.dirname",
@@ -149,6 +156,7 @@ _RUBY = {
     "names": "Dir.children",
     "children": "<path>.children",
     "first": ".first",
+    "exit": "exit exit! abort",
     "printf": "sprintf format",
 }
 
@@ -177,15 +185,59 @@ _PERL = {
     "glob": "glob",
     "printf": "sprintf",
     "join_text": "join",
-    "some": "grep",
+    "exit": "exit die",
+}
+
+_PHP = {
+    "delete": "unlink",
+    "delete_each": "File.delete",
+    "delete_trees": "Filesystem.remove File.deleteDirectory",
+    "move": "rename Filesystem.rename File.move",
+    "copy": "copy",
+    "write": "file_put_contents Filesystem.dumpFile File.put",
+    "write_to": "fwrite fputs",
+    "open": "fopen",
+    "shell": "` system exec shell_exec passthru popen",
+    "process": "proc_open",
+    "eval": "eval",
+    "sql": ".statement .unprepared .executeStatement .multi_query mysqli_query mysqli_multi_query pg_query",
+    "model": ".delete",
+    "truncate": ".truncate",
+    "manage": "Artisan.call",
+    "decode": "base64_decode hex2bin gzinflate gzuncompress str_rot13",
+    "socket": "fsockopen stream_socket_client",
+    "connect": "PDO SQLite3",
+    "read_anything": "file_get_contents",
+    "chdir": "chdir",
+    "absolute": "getcwd realpath",
+    "parent": "dirname",
+    "basename": "basename",
+    "getenv": "getenv",
+    "temporary": "tempnam",
+    "temporary_root": "sys_get_temp_dir",
+    "glob": "glob",
+    "names": "scandir",
+    "printf": "sprintf",
+    "join_text": "implode join",
+    "quote": "escapeshellarg",
+    "same": "trim strval escapeshellcmd",
+    "slice": ".slice",
+    "exit": "exit die",
 }
 
 _MONGO = {**_JAVASCRIPT, "store": ".remove .update .runCommand .adminCommand", "load": "load"}
-_TABLES = {"python": _PYTHON, "javascript": _JAVASCRIPT, "ruby": _RUBY, "perl": _PERL, "mongo": _MONGO}
+_TABLES = {
+    "python": _PYTHON,
+    "javascript": _JAVASCRIPT,
+    "ruby": _RUBY,
+    "perl": _PERL,
+    "php": _PHP,
+    "mongo": _MONGO,
+}
 
 # The meanings that yield a step. The others only work out values.
 _EFFECTS = """delete move copy write append open perl_open permissions shell spawn system exec eval request
-    download pipe sql store model load"""
+    download pipe sql store model load process manage drop truncate synchronize"""
 
 
 def meanings(language: str) -> dict[str, str]:
@@ -194,9 +246,9 @@ def meanings(language: str) -> dict[str, str]:
 
 
 def words_of_interest(language: str) -> set[str]:
-    """Code that holds none of these words does nothing that we would report."""
+    """Code that holds none of these words, in any letter case, does nothing that we would report."""
     effects = tuple(_EFFECTS.split())
     names = [name for name, meaning in meanings(language).items() if meaning.startswith(effects)]
-    words = {name.rpartition(".")[2].lstrip("$") or "$" for name in names}
+    words = {name.rpartition(".")[2].lstrip("$").lower() or "$" for name in names}
     # These are everywhere, and matter only together with another of the words.
     return words - {"get", "print", "puts"} | {"ruby": {"x"}, "perl": {"qx"}}.get(language, set())

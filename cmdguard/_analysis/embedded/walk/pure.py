@@ -5,15 +5,19 @@ from __future__ import annotations
 import re
 
 from cmdguard._analysis.embedded.context import Context
-from cmdguard._analysis.embedded.terms import (
+from cmdguard._analysis.embedded.walk.choices import either
+from cmdguard._analysis.embedded.walk.terms import (
     NOTHING,
     Term,
     as_glob,
     as_item,
     blurred,
     concatenate,
+    constant,
+    doubted,
     is_relative,
     join_paths,
+    members,
     normalized,
     sequence,
     split_path,
@@ -94,7 +98,7 @@ class Values:
 
     def same(self, call: Call) -> Term:
         stripped = call.name.endswith("strip") and len(call.args) > 1
-        return call.result() if stripped or not call.args else call.args[0]
+        return call.result() if stripped or not call.args else doubted(call.args[0])
 
     def path(self, call: Call) -> Term:
         path = join_paths(arg.value for arg in call.args) or literal(".")
@@ -127,7 +131,10 @@ class Values:
         return substitute(call.arg(0), r"\$(\w+)|\$\{(\w+)\}", lambda m: self.variable(m[1] or m[2]))
 
     def parent(self, call: Call) -> Term:
-        return self.like(call, split_path(call.arg(0).value)[0])
+        path, levels = call.arg(0).value, known(call.arg(1).value) or "1"  # PHP's `dirname` takes a count.
+        for _ in range(int(levels) if levels.isdecimal() and len(levels) < 3 else 1):
+            path = split_path(path)[0]
+        return self.like(call, path)
 
     def basename(self, call: Call) -> Term:
         return Term(split_path(call.arg(0).value)[1])
@@ -136,7 +143,9 @@ class Values:
         return self.like(call, self.variable("HOME").value)
 
     def getenv(self, call: Call) -> Term:
-        return self.variable(known(call.arg(0).value))
+        term = self.variable(known(call.arg(0).value))
+        has_default = self.language != "php" and known(term.value) is None
+        return doubted(either([term, call.arg(1, "default")])) if has_default else term
 
     def temporary(self, call: Call) -> Term:
         return text(TEMPORARY)
@@ -170,14 +179,17 @@ class Values:
         return sequence(blurred(as_item(item)) for item in call.operands())
 
     def first(self, call: Call) -> Term:
-        return (call.arg(0).items or [call.result()])[0]
+        whole = call.arg(0)
+        return (members(whole) or [constant(None, whole.certainty) if whole.items == () else call.result()])[
+            0
+        ]
 
     def slice(self, call: Call) -> Term:
         items, start = call.arg(0).items, known(call.arg(1).value) or ""
         simple = len(call.args) == 2 and start.isdecimal() and len(start) < 9
         if items is None or not simple or any(piece.kind == "glob" for i in items for piece in i.value):
             return call.result()
-        return sequence(items[int(start) :])
+        return sequence(members(call.arg(0))[int(start) :], call.arg(0).certainty)
 
     def split(self, call: Call) -> Term:
         words = known(call.arg(0).value)
@@ -206,7 +218,7 @@ class Values:
 
     def quote(self, call: Call) -> Term:
         word = known(call.arg(0).value)
-        return call.arg(0) if word is None else text("'" + word.replace("'", "'\\''") + "'")
+        return doubted(call.arg(0)) if word is None else text("'" + word.replace("'", "'\\''") + "'")
 
     def format(self, call: Call) -> Term:
         rest, numbered = iter(call.args[1:]), {str(n): arg for n, arg in enumerate(call.args[1:])}
@@ -244,7 +256,7 @@ class Values:
 
     def buffer(self, call: Call) -> Term:
         encoded = known(call.arg(1).value) in ("base64", "base64url", "hex")
-        return self.decode(call) if encoded else call.arg(0)
+        return self.decode(call) if encoded else doubted(call.arg(0))
 
     def client(self, call: Call) -> Term:
         return vague(call.name, name="<http>", origin="network")

@@ -22,7 +22,6 @@ from cmdguard._core.values import (
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
-    from typing import Any
 
     from cmdguard._core.values import Source
 
@@ -32,13 +31,22 @@ _MOST_CHARACTERS = 1 << 20
 _MOST_ITEMS = 4096
 _MOST_ORIGINS = 32
 
+# Whether a condition may be decided by a term. A value that is good enough to judge a call by may yet be
+# stale or inexact, and a branch that is wrongly ruled out is a miss.
+DOUBTED = -1  # No, and by none of its items or fields.
+UNSURE = 0  # No; but by those of its items or fields that are given.
+WRITTEN = 1  # Yes: it is a literal.
+GIVEN = 2  # Yes: it comes from the script's arguments.
+
 
 class Term(NamedTuple):
     value: Value
     name: str = ""  # A dotted name ("os.path.join"), or a kind of object ("<path>", "<true>").
     items: tuple[Term, ...] | None = None
     fields: dict[str, Term] | None = None
-    payload: Any = None  # A function's definition, or an open file's path and step.
+    payload: object = None  # A function, an option parser, or the index of the step that opened a file.
+    choices: tuple[Term, ...] = ()  # It is one of these, and `value` is an unknown made from them all.
+    certainty: int = UNSURE
 
 
 def text(string: str) -> Term:
@@ -57,25 +65,51 @@ def vague(source: str = UNKNOWN_NAME, *parts: Term, name: str = "", origin: Sour
         None,
         None,
         None,
+        (),
+        UNSURE,
     )
 
 
 NOTHING = vague(name="<none>")
 
 
+def constant(value: str | int | None, certainty: int) -> Term:
+    if value is None or isinstance(value, bool):
+        return vague(str(value), name=f"<{value}>".lower())._replace(certainty=certainty)
+    return Term(
+        literal(str(value)), "" if isinstance(value, str) else "<number>", None, None, None, (), certainty
+    )
+
+
+def doubted(term: Term) -> Term:
+    if term.certainty == DOUBTED:
+        return term
+    return term._replace(certainty=DOUBTED, choices=tuple(map(doubted, term.choices)))
+
+
+def part_of(whole: Term, part: Term) -> Term:
+    """An item or field is no surer than what holds it."""
+    is_literal = part.certainty == WRITTEN or part.choices
+    return doubted(part) if whole.certainty == DOUBTED or (whole.certainty == UNSURE and is_literal) else part
+
+
+def members(term: Term) -> tuple[Term, ...]:
+    return tuple(part_of(term, item) for item in term.items or ())
+
+
 def skipped(*parts: Term) -> Term:
     return vague(UNKNOWN_NAME, *parts, Term(unknown(UNKNOWN_NAME, traits=("skipped",))))
 
 
-def sequence(items: Iterable[Term]) -> Term:
-    members = tuple(items)
-    if len(members) > _MOST_ITEMS:
-        return skipped(*members)
-    return vague(UNKNOWN_NAME, *members)._replace(items=members)
+def sequence(items: Iterable[Term], certainty: int = UNSURE) -> Term:
+    held = tuple(items)
+    if len(held) > _MOST_ITEMS:
+        return skipped(*held)
+    return vague(UNKNOWN_NAME, *held)._replace(items=held, certainty=certainty)
 
 
 def spread(terms: Iterable[Term]) -> list[Term]:
-    return [item for term in terms for item in ((term,) if term.items is None else term.items)]
+    return [item for term in terms for item in ((term,) if term.items is None else members(term))]
 
 
 def concatenate(*values: Value) -> Value:
@@ -96,13 +130,17 @@ def as_item(term: Term) -> Term:
     marked = tuple(
         p if is_glob and p.kind == "text" else p._replace(traits=p.traits | {"item"}) for p in term.value
     )
-    return term._replace(value=marked, items=term.items and tuple(map(as_item, term.items)))
+    items = term.items and tuple(map(as_item, term.items))
+    return term._replace(value=marked, items=items, choices=tuple(map(as_item, term.choices)))
 
 
 def blurred(term: Term) -> Term:
     """What is left of a term once a condition has picked among the loop's items."""
+    if not term.items and "item" not in traits_of(term.value):
+        return term
     pieces = [vague(p.text, Term((p,))).value[0] if "item" in p.traits else p for p in term.value]
-    return term._replace(value=tuple(pieces), items=term.items and tuple(map(blurred, term.items)))
+    items = term.items and tuple(map(blurred, term.items))
+    return doubted(term._replace(value=tuple(pieces), items=items, choices=tuple(map(blurred, term.choices))))
 
 
 def is_relative(path: Value) -> bool:

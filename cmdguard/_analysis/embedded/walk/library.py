@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from cmdguard._analysis.embedded.context import Context, Found, Step
-from cmdguard._analysis.embedded.pure import Call, Values
-from cmdguard._analysis.embedded.terms import (
+from cmdguard._analysis.embedded.urls import host_of, is_local
+from cmdguard._analysis.embedded.walk.pure import Call, Values
+from cmdguard._analysis.embedded.walk.terms import (
     FOREIGN,
     NOTHING,
     Term,
@@ -17,7 +16,6 @@ from cmdguard._analysis.embedded.terms import (
     spread,
     vague,
 )
-from cmdguard._analysis.embedded.urls import host_of, is_local
 from cmdguard._core.model import Access, Flow, Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -42,21 +40,6 @@ if TYPE_CHECKING:
 
 _DOWNLOADED = FOREIGN - {Origin("socket")}
 _SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh")
-_SQL_START = (
-    r"(?i)\s*(--|/\*|(alter|begin|create|delete|do|drop|explain|insert|pragma|select|set|start|truncate"
-    r"|update|use|with)\b)"
-)
-_STORE_OPERATIONS = {
-    "dropdatabase": "mongo.drop-database",
-    "dropcollection": "mongo.drop-collection",
-    "drop": "mongo.drop-collection",
-    "deletemany": "mongo.delete-all",
-    "remove": "mongo.delete-all",
-    "updatemany": "mongo.update-all",
-    "update": "mongo.update-all",
-    "flushall": "redis.flush",
-    "flushdb": "redis.flush",
-}
 
 
 class Library(Values):
@@ -65,6 +48,7 @@ class Library(Values):
         self.found: Found = []
         self.is_picking = False  # Under a condition on a loop's item.
         self.exported: dict[str, Term] = {}
+        self.emptied: dict[str, int] = {}  # Files opened for writing and not yet written, with their steps.
         self.uses = 0  # How often a step has hung on a value.
         self.is_cut_short = False  # One hung on a value that a limit kept from being known.
 
@@ -90,7 +74,7 @@ class Library(Values):
         place = self.public(self.located(path.value))
         if op == "overwrite" and known(place) in self.files_read:
             op = "edit"
-        if place and not call.flag("noop", "dry_run"):
+        if place and not known_prefix(path.value).startswith("php://") and not call.flag("noop", "dry_run"):
             self.emit(call, Access(op, place, extent, detail))
 
     def delete(self, call: Call) -> None:
@@ -127,7 +111,11 @@ class Library(Values):
             self.access(call, "permissions", path, "tree", mode[-3:] if mode.isdecimal() else mode)
 
     def write(self, call: Call) -> Term:
-        appends = call.flag("append") or "a" in (known(call.option("flag", "flags", "mode").value) or "")
+        appends = (
+            call.flag("append")
+            or call.arg(2).name == "FILE_APPEND"
+            or "a" in (known(call.option("flag", "flags", "mode").value) or "")
+        )
         file = self.opened(call, call.arg(0), "a" if appends else "w")
         if not call.name.endswith(("truncate", "Stream")):
             self.write_to(call._replace(args=[file, call.arg(1, "data")]))
@@ -138,9 +126,30 @@ class Library(Values):
 
     def open(self, call: Call) -> Term:
         path = call.arg(0, "file")
-        if self.language == "ruby" and known_prefix(path.value).startswith(("http://", "https://")):
+        if self.language in ("ruby", "php") and known_prefix(path.value).startswith(("http://", "https://")):
             return call.result("network")
-        return self.opened(call, path, known(call.arg(1, "mode").value) or "r")
+        file = self.opened(call, path, known(call.arg(1, "mode").value) or "r")
+        step = self.found[file.payload][2] if isinstance(file.payload, int) else None
+        if isinstance(step, Access) and step.op == "overwrite" and (place := known(step.path)):
+            self.emptied[place] = len(self.found) - 1
+        return file
+
+    def read_anything(self, call: Call) -> Term:
+        """PHP's `file_get_contents` takes a URL too."""
+        return self.open(call._replace(args=call.args[:1]))._replace(name="")
+
+    def hand_on(self, *terms: Term) -> None:
+        """Whatever is given an open file may write to it."""
+        if self.emptied:
+            steps = {term.payload for term in terms if isinstance(term.payload, int)}
+            self.emptied = {path: step for path, step in self.emptied.items() if step not in steps}
+
+    def read(self, call: Call) -> Term:
+        """A file that is opened for writing before it is read has lost its text."""
+        index = self.emptied.pop(known(self.located(call.arg(0).value)) or "", None)
+        if index is not None and isinstance(step := self.found[index][2], Access):
+            self.found.append((*self.found[index][:2], Access("delete", step.path)))
+        return super().read(call)
 
     def opened(self, call: Call, path: Term, mode: str) -> Term:
         ops = {"x": "create", "w": "overwrite", "a": "append", "+": "edit"}
@@ -154,7 +163,7 @@ class Library(Values):
     def write_to(self, call: Call) -> None:
         """Add what is written to the step that opened the file."""
         index, written = call.arg(0).payload, self.public(call.arg(1).value)
-        if index is None:
+        if not isinstance(index, int):
             return
         start, end, step = self.found[index]
         if isinstance(step, Access) and (step.content or known(written) or origins_of(written) & FOREIGN):
@@ -275,6 +284,12 @@ class Library(Values):
             call, [], joined(word.value for word in words[: 1 if self.language == "python" else None])
         )
 
+    def process(self, call: Call) -> Term:
+        """PHP's `proc_open` takes shell code or a list, and a folder in the fourth place."""
+        options = {"cwd": call.arg(3, "cwd"), "stdio": call.arg(1)}
+        call = call._replace(options=options, args=[call.arg(0, "command")])
+        return self.shell(call) if call.args[0].items is None else self.spawn_words(call)
+
     def spawn_words(self, call: Call) -> Term:
         return self.start(call, [word.value for word in call.operands()])
 
@@ -295,54 +310,8 @@ class Library(Values):
         self.use(code)
         if not self.foreign(call, code) and any(piece.kind != "unknown" for piece in code):
             cwd = self.public(self.folder) or None
-            self.emit(call, Run(code=self.code(code), language=self.language, via=call.name, cwd=cwd))
+            argv = (literal("-"), *self.context.argv)
+            self.emit(call, Run(argv, self.code(code), self.language, call.name, cwd=cwd))
 
     def load(self, call: Call) -> None:
         self.eval(call._replace(args=[self.read(call)]))
-
-    def sql(self, call: Call) -> None:
-        code = call.arg(0 if call.name == "sql" else 1, "sql", "query", "text").value
-        self.use(code[:1])
-        is_file = len(code) == 1 and code[0].kind == "contents" and code[0].text.lower().endswith(".sql")
-        if not call.name.startswith("<memory>") and (is_file or re.match(_SQL_START, known_prefix(code))):
-            method = call.name.rpartition(".")[2]
-            self.emit(call, Run(code=self.code(code, frozenset()), language="sql", via=method))
-
-    def model(self, call: Call) -> None:
-        """Every row of a Django or Rails model. In a file, this is how tests and seeds clear their own."""
-        parts = call.name.split(".")[:-1]
-        parts = parts[: -1 if parts[-1:] == ["all"] else None]
-        if self.language == "python":
-            parts = parts[:-1] if parts[-1:] == ["objects"] else []
-        if parts and parts[-1][:1].isupper() and len(call.args) == 1 and not self.context.file:
-            self.emit(call, Operation("sql.delete-all", parts[-1]))
-
-    def models(self, call: Call) -> None:
-        """SQLAlchemy's `drop_all`."""
-        if call.arg(1, "bind").name != "<memory>" and not self.context.file:
-            self.emit(call, Operation("sql.drop-table", "every table"))
-
-    def store(self, call: Call) -> None:
-        owner, _, method = call.name.rpartition(".")
-        method, subject, first = (
-            method.replace("_", "").lower(),
-            owner.rpartition(".")[2],
-            call.arg(1, "filter"),
-        )
-        if method.endswith("command"):
-            method, first = next(iter((first.fields or {}).items()), (shown(first.value), NOTHING))
-            method, first = method.lower(), first if method == "drop" else NOTHING
-            applies = method.startswith("drop")
-        elif method == "drop":
-            applies = self.language == "mongo" or (first is NOTHING and "mongo" in owner.lower())
-        elif method.startswith(("delete", "remove", "update")):
-            applies = first.fields == {} or (
-                len(call.args) == 1 and method == "deletemany" and not call.options
-            )
-            applies &= method != "update" or call.flag("multi") or call.arg(4).name == "<true>"
-            applies &= method != "remove" or not (call.flag("justOne") or call.arg(2).name == "<true>")
-        else:
-            applies = True
-        if applies and method in _STORE_OPERATIONS and not owner.startswith("<memory>"):
-            subject = method.upper() if method.startswith("flush") else known(first.value) or subject
-            self.emit(call, Operation(_STORE_OPERATIONS[method], subject))
