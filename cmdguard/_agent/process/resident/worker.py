@@ -67,11 +67,14 @@ class Worker:
 
     def _accept(self) -> bool:
         """Whether a call was answered. A client that gets no answer has the call judged in one process."""
+        gc.disable()  # Until nobody is waiting.
         try:
             with self._listener.accept()[0] as client:
                 return sockets.peer_is_this_user(client) and self._handle(client)
         except OSError:  # Another worker was quicker, or the client is gone.
             return False
+        finally:
+            gc.enable()
 
     def _handle(self, client: socket.socket) -> bool:
         client.settimeout(_REQUEST_SECONDS)
@@ -89,12 +92,11 @@ class Worker:
         if self._installation.has_changed():
             self._end_server()
             return False
-        gc.disable()
         try:
-            self._answer(client, self._enter(*fields[1:]))
+            answer = self._answer(client, self._enter(*fields[1:]))
         finally:
             os.chdir("/")
-            gc.enable()
+        client.sendall(answer)
         return True
 
     def _enter(self, ticket: bytes, umask: bytes, folder: bytes, environ: bytes, event: bytes) -> Request:
@@ -111,7 +113,7 @@ class Worker:
         os.chdir(folder)
         return Request(event, self._environ, os.fsdecode(folder), os.fsdecode(ticket))
 
-    def _answer(self, client: socket.socket, request: Request) -> None:
+    def _answer(self, client: socket.socket, request: Request) -> bytes:
         with _Clock(client) as clock:
             response = call.respond(request, self._policies.load)
             clock.allow(1)
@@ -123,7 +125,7 @@ class Worker:
         status, *texts = response.reply
         outputs = [str(text).encode(errors="backslashreplace") for text in texts]
         log = os.fsencode(writing.log_files(request.environ)[1])
-        client.sendall(protocol.ANSWER + protocol.packed(bytes([status]), *outputs, log, line))
+        return protocol.ANSWER + protocol.packed(bytes([status]), *outputs, log, line)
 
 
 def _peak_memory() -> int:
