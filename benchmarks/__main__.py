@@ -9,11 +9,14 @@ from typing import TextIO
 
 import click
 
-from benchmarks import accuracy, growth, process, stages
+from benchmarks import accuracy, growth, process, resident, stages
 from benchmarks.bench import Bench, Row
+from cmdguard._agent.process.resident import control
 
 SECTIONS = {
     "hook": process.measure,
+    "burst": resident.measure_burst,
+    "memory": resident.measure_memory,
     "stages": stages.measure,
     "growth": growth.measure,
     "accuracy": accuracy.measure,
@@ -23,6 +26,7 @@ SECTIONS = {
 @click.command(help=__doc__)
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
 @click.option("--runs", type=click.IntRange(1), default=200, show_default=True, help="Runs of each process.")
+@click.option("--calls", type=click.IntRange(1), default=100_000, show_default=True, help="Calls for memory.")
 @click.option(
     "--corpus",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -37,6 +41,7 @@ SECTIONS = {
 def main(
     sections: tuple[str, ...],
     runs: int,
+    calls: int,
     corpus: Path | None,
     peers: tuple[str, ...],
     json_file: TextIO | None,
@@ -47,12 +52,13 @@ def main(
     results: dict[str, object] = {"version": 1, "machine": machine}
     # Not under /tmp, which guards rightly treat as disposable.
     with tempfile.TemporaryDirectory(prefix="cmdguard-benchmark-", dir=Path.home()) as root:
-        bench = Bench(Path(root).resolve(), runs, corpus, dict(peer.split("=", 1) for peer in peers))
+        bench = Bench(Path(root).resolve(), runs, calls, corpus, dict(peer.split("=", 1) for peer in peers))
         for name in sections or SECTIONS:
             results[name] = rows = SECTIONS[name](bench)
             click.echo(
                 f"\n## {name}\n\n{_table(rows)}", err=json_file is not None and json_file.name == "<stdout>"
             )
+        control.stop(bench.environ)
     click.echo(("" if json_file else "\n") + json.dumps(results), json_file)
 
 

@@ -1,16 +1,20 @@
 """Each hook's answers to the model-labelled cases, whose labels follow cmdguard's own policy."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-from benchmarks.bench import CASES, Bench, Row, answer_of, read_cases
+from benchmarks.bench import CASES, OURS, Bench, Row, answer_of, read_cases
 
 
 def measure(bench: Bench) -> list[Row]:
     cases, rows = read_cases(CASES), []
     totals = Counter(case["expect"] for case in cases)
-    for name in bench.hooks:
+    for name in (OURS, *bench.peers):
+        with ThreadPoolExecutor(2) as pool:
+            results = pool.map(partial(bench.start, bench.hook(name)), map(bench.event, cases))
         counts = Counter(
-            (c["expect"], answer_of(bench.start(bench.hook(name), bench.event(c))[1])) for c in cases
+            (case["expect"], answer_of(done)) for case, (_, done) in zip(cases, results, strict=True)
         )
         row: Row = {"hook": name}
         for title, label in (("caught", "stop"), ("false stops", "allow")):

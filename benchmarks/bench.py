@@ -10,29 +10,44 @@ from typing import Any
 import click
 
 from cmdguard import _policy
+from cmdguard._agent.install import registered_command
+from cmdguard._agent.process.resident import control
 from cmdguard._core.model import Action
 from tests import workspace
 
 Row = dict[str, Any]
 CASES = sorted((Path(workspace.__file__).parent / "data/cases").glob("*.jsonl"))
 OURS = "cmdguard"
+ALONE = "cmdguard, one process"
 
 
 class Bench:
-    def __init__(self, root: Path, runs: int, corpus: Path | None, peers: dict[str, str]) -> None:
-        self.runs = runs
+    def __init__(self, root: Path, runs: int, calls: int, corpus: Path | None, peers: dict[str, str]) -> None:
+        self.runs, self.calls, self.peers = runs, calls, peers
+        self.cases = [case["command"] for case in read_cases(CASES) if "command" in case]
         self.corpus = [
-            case["command"] for case in read_cases([corpus] if corpus else CASES) if "command" in case
+            case["command"] for case in read_cases([corpus] if corpus else []) if "command" in case
         ]
-        if not self.corpus:
+        if corpus and not self.corpus:
             raise click.ClickException(f'{corpus} has no line with a "command"')
         self.project, self.environ = workspace.build(root)
         self.home = self.project.parent
         install = [sys.executable, "-m", "cmdguard", "install", "--host", "claude", "--user"]
         subprocess.run(install, cwd=self.project, env=self.environ, check=True, capture_output=True)
         settings = json.loads((self.home / ".claude/settings.json").read_text())
-        self.hooks = {OURS: settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"], **peers}
+        self.hooks = {OURS: settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]}
+        self.hooks |= {ALONE: registered_command("claude", managed=True), **peers}
         self.policy = _policy.load(str(self.project), self.environ)
+
+    def fresh_server(self) -> control.Server:
+        control.stop(self.environ)
+        # The first server may exit at once, as it does on a change, if Python has bytecode to write.
+        for _ in range(3):
+            self.start(self.hook(OURS), self.event({"command": "ls"}))
+            servers = control.running(self.environ)
+        if not servers:
+            raise click.ClickException("The resident server did not start. Its client needs a C compiler.")
+        return servers[0]
 
     def action(self, command: str) -> Action:
         return Action(command, str(self.project), str(self.project), str(self.home))

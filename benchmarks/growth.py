@@ -16,6 +16,7 @@ from cmdguard._policy.judge import judge
 
 SCALES = (1, 10, 100)
 _REPEATS = 7
+_ENOUGH_SECONDS = 5
 _LINE = 'f=src/part{0}.py; if [ -f "$f" ]; then grep -n TODO "$f" | sort > /tmp/todo{0}.txt; fi\n'
 Work = tuple[str, Callable[[], object]]
 
@@ -36,8 +37,8 @@ def measure(bench: Bench) -> list[Row]:
 
 
 def _cost(work: Callable[[], object]) -> tuple[float, int]:
-    times = []
-    for _ in range(_REPEATS):
+    times: list[float] = []
+    while len(times) < _REPEATS and sum(times) < _ENOUGH_SECONDS:
         began = time.perf_counter()
         work()
         times.append(time.perf_counter() - began)

@@ -12,10 +12,22 @@ from cmdguard._policy.matching import Matcher
 
 
 def measure(bench: Bench) -> list[Row]:
+    corpora = {"our cases": bench.cases, "corpus": bench.corpus}
+    return [
+        {"commands from": name} | row
+        for name, commands in corpora.items()
+        if commands
+        for row in _stages(bench, commands)
+    ]
+
+
+def _stages(bench: Bench, commands: list[str]) -> list[Row]:
     times: dict[str, list[float]] = {"parse": [], "resolve": [], "match": [], "all": []}
-    for command in bench.corpus:
-        judge(bench.action(command), bench.policy, disk_facts())  # So that no import is timed.
-    for command in bench.corpus:
+    # This pass also sees to it that no import is timed.
+    stops = sum(
+        judge(bench.action(command), bench.policy, disk_facts()).verdict != "allow" for command in commands
+    )
+    for command in commands:
         action, facts = bench.action(command), disk_facts()
         start = time.perf_counter()
         try:
@@ -38,7 +50,7 @@ def measure(bench: Bench) -> list[Row]:
         for values, seconds in zip(times.values(), spans, strict=True):
             values.append(seconds * 1000)
     return [
-        {"stage": stage, "commands": len(values)}
+        {"stage": stage, "commands": len(values), "stopped": stops if stage == "all" else ""}
         | {
             name: round(percentile(values, share), 3)
             for name, share in (("p50 ms", 0.5), ("p99 ms", 0.99), ("max ms", 1))
