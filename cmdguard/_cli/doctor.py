@@ -12,8 +12,9 @@ import click
 
 from cmdguard import _policy
 from cmdguard._agent.install import HOSTS, Machine
-from cmdguard._agent.install.checks import Check, examine
+from cmdguard._agent.install.checks import examine
 from cmdguard._agent.install.command import entry_format
+from cmdguard._agent.install.found import Check
 from cmdguard._agent.install.launcher_checks import check_launcher
 from cmdguard._agent.install.probes import probe
 from cmdguard._core.text import printable

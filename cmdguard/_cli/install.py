@@ -20,7 +20,7 @@ from cmdguard._agent.install import (
     write_launcher,
 )
 from cmdguard._agent.install.launcher import launcher_path, unfit_to_share
-from cmdguard._agent.install.settings import may_hold_guard
+from cmdguard._agent.install.machine import file_names, may_hold
 from cmdguard._core.text import printable
 
 
@@ -40,9 +40,13 @@ def _options(command: Callable[..., None]) -> click.Command:
 def install(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) -> None:
     """Register the hook with the coding agents in use."""
     scope, machine = _scope(names, user, managed), Machine.around(Path.cwd(), os.environ)
-    hosts = [HOSTS[name] for name in names] or [
-        host for host in HOSTS.values() if machine.uses(host) and getattr(host, scope)
-    ]
+    hosts = [HOSTS[name] for name in names] or list(filter(machine.uses, HOSTS.values()))
+    homeless = [host for host in hosts if not file_names(host, scope)]
+    hosts = [host for host in hosts if host not in homeless]
+    for host in homeless:
+        click.echo(_no_place(host, scope), err=True)
+    if homeless and not hosts:
+        raise SystemExit(1)
     if not hosts:
         raise click.ClickException(f"No coding agent was found. Name one: --host {'|'.join(HOSTS)}")
     if managed and (weak := unfit_to_share()):
@@ -60,7 +64,7 @@ def install(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) ->
         except OSError as error:
             message = f"{launcher_path(os.environ)} cannot be written ({error.strerror})."
             raise click.ClickException(printable(message)) from error
-    done = [_change(host, machine.target(host, scope), machine, scope, True, dry_run) for host in hosts]
+    done = [_register(host, machine, scope, dry_run) for host in hosts]
     if not all(done):
         raise SystemExit(1)
     if not dry_run:
@@ -71,14 +75,19 @@ def install(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) ->
 def uninstall(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) -> None:
     """Take the hook out of the hosts' settings."""
     scope, machine = _scope(names, user, managed), Machine.around(Path.cwd(), os.environ)
+    owners = {
+        path: host
+        for host in reversed([HOSTS[name] for name in names or HOSTS])
+        for path in reversed(machine.files(host, scope))
+        if (path.suffix != ".toml" or host.layout == "tables") and may_hold(path)
+    }
     done = [
         _change(host, path, machine, scope, adding=False, dry_run=dry_run)
-        for host in map(HOSTS.__getitem__, names or HOSTS)
-        for path in machine.files(host, scope)
-        if path.suffix != ".toml" and may_hold_guard(path)
+        for path, host in reversed(owners.items())
+        if dry_run or not _is_still_needed(host, path, machine, scope)
     ]
     if not done:
-        hint = " For your own settings, add --user." * (scope == "project")
+        hint = " For your own settings, add --user." if scope == "project" else ""
         click.echo(f"The hook is not in any {scope} settings.{hint}")
     if not all(done):
         raise SystemExit(1)
@@ -87,10 +96,31 @@ def uninstall(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) 
 def _scope(names: tuple[str, ...], user: bool, managed: bool) -> str:
     if user and managed:
         raise click.UsageError("Choose one of --user and --managed.")
+    scope = "managed" if managed else "user" if user else "project"
     for name in names:
-        if managed and not HOSTS[name].managed:
-            raise click.UsageError(f"{HOSTS[name].title} has no known place for managed hooks. Use --user.")
-    return "managed" if managed else "user" if user else "project"
+        if not file_names(HOSTS[name], scope):
+            raise click.UsageError(_no_place(HOSTS[name], scope))
+    return scope
+
+
+def _no_place(host: Host, scope: str) -> str:
+    return f"{host.title} has no known place for {scope} hooks. Use --user."
+
+
+def _register(host: Host, machine: Machine, scope: str, dry_run: bool) -> bool:
+    target = machine.target(host, scope)
+    if not _change(host, target, machine, scope, adding=True, dry_run=dry_run):
+        return False
+    done = [_change(host, path, machine, scope, True, dry_run) for path in machine.companions(host, target)]
+    if step := host.managed_step if scope == "managed" else host.next_step:
+        click.echo(f"  {step}")
+    return all(done) or host.layout == "script"  # The scripts for other events guard nothing.
+
+
+def _is_still_needed(host: Host, path: Path, machine: Machine, scope: str) -> bool:
+    """A plugin keeps its manifest while it holds hooks of the user's."""
+    target = machine.target(host, scope)
+    return bool(host.companions) and target.exists() and path in machine.companions(host, target)
 
 
 def _change(host: Host, path: Path, machine: Machine, scope: str, adding: bool, dry_run: bool) -> bool:
@@ -101,7 +131,8 @@ def _change(host: Host, path: Path, machine: Machine, scope: str, adding: bool, 
     except SettingsError as error:
         click.echo(printable(f"{host.title}: {path} was left alone: {error}."), err=True)
         return False
-    if text == settings.text:
+    is_script = adding and host.layout == "script"
+    if text == settings.text and not (is_script and not os.access(path, os.X_OK)):
         click.echo(printable(f"{host.title}: {'already' if adding else 'no entry of ours'} in {path}"))
     elif dry_run:
         click.echo(printable(f"{host.title}: would change {path}"))
@@ -109,17 +140,18 @@ def _change(host: Host, path: Path, machine: Machine, scope: str, adding: bool, 
     else:
         try:
             if settings.holds_nothing(text) and not path.is_symlink():
-                delete(path, machine.folder(host, scope))
+                folder = machine.folder(host, scope)
+                delete(path, folder if path.is_relative_to(folder) else machine.home)
             else:
                 write(path, text)
+                if is_script:
+                    path.chmod(path.stat().st_mode | 0o111)
         except OSError as error:
             message = f"{host.title}: {path} cannot be written ({error.strerror}). It needs this change:"
             click.echo(printable(message), err=True)
             _show(settings.text, text)
             return False
         click.echo(printable(f"{host.title}: {'installed in' if adding else 'removed from'} {path}"))
-    if adding and (step := host.managed_step if scope == "managed" else host.next_step):
-        click.echo(f"  {step}")
     return True
 
 

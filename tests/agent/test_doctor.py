@@ -2,15 +2,18 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from cmdguard._agent.install import HOSTS, Machine, registered_command
+from cmdguard._agent.install.checks import examine
 from cmdguard._cli.doctor import doctor
 from cmdguard._cli.install import install
 
 DEVIN, CLAUDE, GEMINI = ".devin/hooks.v1.json", ".claude/settings.json", ".gemini/settings.json"
+KIMI_WITH_UNKNOWN_KEY = '[[hooks]]\nevent = "PreToolUse"\ncommand = "cmdguard hook"\nfail_mode = "closed"\n'
 
 
 @pytest.fixture(autouse=True)
@@ -21,6 +24,7 @@ def project(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(project.parent))
     monkeypatch.setenv("PATH", str(project.parent / "bin"))
+    monkeypatch.setenv("CC", "false")  # No client, and so no server.
     monkeypatch.chdir(project)
     monkeypatch.setattr(Machine, "around", lambda *_: Machine(project, os.environ, tmp_path / "root"))
     monkeypatch.setattr("cmdguard._agent.install.probes.SLOW_SECONDS", 60)
@@ -28,6 +32,7 @@ def project(tmp_path, monkeypatch):
 
 
 def installed(host, *options):
+    options = options if HOSTS[host].project else ["--user"]
     assert CliRunner().invoke(install, ["--host", host, *options]).exit_code == 0
 
 
@@ -54,7 +59,7 @@ def group(host, matcher="", **fields):
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_fresh_installation_passes_all_four_probes(host):
     installed(host)
-    assert diagnosis("ok") == {"policy", "allowed", "forbidden", "malformed", "empty"}
+    assert diagnosis("ok") - {"resident"} == {"policy", "allowed", "forbidden", "malformed", "empty"}
     assert diagnosis("error") == set()
     assert diagnosis("warning") == ({"untrusted"} if host == "codex" else set())
 
@@ -117,6 +122,12 @@ def wrapped(**events):
             "\ufeff" + json.dumps(wrapped(PreToolUse=group("codex"))),
             "unreadable",
         ),
+        ("vscode", ".vscode/settings.json", '{\n  // Mine.\n  "chat.useHooks": false,\n}', "switched-off"),
+        ("qwen", "../.qwen/settings.json", {"disableAllHooks": True}, "switched-off"),
+        ("qwen", ".qwen/settings.json", wrapped(PreToolUse=group("qwen", timeout=30)), None),
+        ("goose", ".config/goose/settings.json", {"disabledPlugins": ["cmdguard"]}, "switched-off"),
+        ("goose", HOSTS["goose"].project.split()[0], wrapped(PreToolUse=group("goose", "*")), "matcher"),
+        ("kimi", "../.kimi-code/config.toml", KIMI_WITH_UNKNOWN_KEY, "unknown-event"),
         ("claude", ".cmdguard.toml", "[[rule", "policy"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
@@ -136,8 +147,9 @@ def test_an_entry_for_the_team_and_one_for_the_user_is_only_a_warning():
 
 def test_codex_is_content_once_it_has_recorded_trust(project):
     installed("codex")
-    key = json.dumps(f"{project}/.codex/hooks.json:pre_tool_use:0:0")
-    put(project.parent / ".codex/config.toml", f'[hooks.state.{key}]\ntrusted_hash = "sha256:0"')
+    keys = [json.dumps(f"{project}/.codex/hooks.json:pre_tool_use:{entry}:0") for entry in (0, 1)]
+    records = "".join(f'[hooks.state.{key}]\ntrusted_hash = "sha256:0"\n' for key in keys)
+    put(project.parent / ".codex/config.toml", records)
     assert diagnosis("warning") == set()
 
 
@@ -151,3 +163,29 @@ def test_a_hook_that_never_answers_is_ended(project, monkeypatch):
     put(project / DEVIN, {"PreToolUse": group("devin", command="/bin/sleep 60; cmdguard hook")})
     monkeypatch.setattr("cmdguard._agent.install.probes.TIMEOUT_SECONDS", 0.1)
     assert diagnosis("error") == {"slow"}
+
+
+@pytest.mark.parametrize(
+    "host", ["claude", "codex", "gemini", "copilot", "cursor", "devin", "windsurf", "opencode"]
+)
+def test_an_entry_of_the_first_release_is_too_narrow_until_it_is_installed_again(host, project):
+    machine, old = Machine(project, os.environ), Path(__file__).parents[1] / "data/release-0.1.0/entries"
+    put(machine.target(HOSTS[host], "project"), next(old.glob(f"{host}-project.*")).read_text())
+    live, checks = examine(HOSTS[host], machine)
+    assert live and [check.id for check in checks if "MCP tools" in check.message] == ["matcher"]
+    installed(host)
+    assert {check.id for check in examine(HOSTS[host], machine)[1]} <= {"untrusted"}
+
+
+def test_a_projects_file_hides_the_users_entry_from_openhands(project):
+    installed("openhands", "--user")
+    put(project / ".openhands/hooks.json", {})
+    assert "wrong-file" in diagnosis("error")
+
+
+def test_a_script_that_is_not_executable_is_found_and_mended(project):
+    installed("cline")
+    (project / ".clinerules/hooks/PreToolUse").chmod(0o644)
+    assert diagnosis("error") == {"not-executable"}
+    installed("cline")
+    assert os.access(project / ".clinerules/hooks/PreToolUse", os.X_OK)

@@ -1,19 +1,19 @@
-"""Each host's payloads through a real hook process. No command here is ever run."""
+"""Each host's payloads through the whole hook. No command here is ever run."""
 
 import json
 import os
 import re
-import subprocess
-import sys
 import time
 
 import pytest
 
+from cmdguard._agent.audit import entries, writing
+from cmdguard._agent.process import call
 from cmdguard._agent.session import allowances
-from tests.agent.test_hosts import PAYLOADS
+from tests.agent.test_hosts import PAYLOADS, block_of
 
 SHELL_PAYLOADS = [name for name in PAYLOADS if "touch marker" in json.dumps(PAYLOADS[name])]
-ASKING = ("claude", "copilot", "cursor-beforeShellExecution")
+ASKING = ("claude", "copilot", "cursor-beforeShellExecution", "vscode", "qwen", "droid", "antigravity")
 FILE_RULE = """
 [[rule]]
 id = "team.review"
@@ -34,14 +34,12 @@ def with_command(name, command, own):
 
 
 def send(payload, own):
-    done = subprocess.run(
-        [sys.executable, "-m", "cmdguard", "hook"],
-        input=json.dumps(payload),
-        env=os.environ | {"DEVIN_PROJECT_DIR": str(own.project)},
-        capture_output=True,
-        text=True,
-    )
-    return done.returncode, json.loads(done.stdout) if done.stdout else None, done.stderr.strip()
+    environ = os.environ | {"DEVIN_PROJECT_DIR": str(own.project)}
+    response = call.respond(call.Request(json.dumps(payload).encode(), environ, str(own.project)))
+    if response.entry:
+        writing.append(entries.line(response.entry, environ), environ)
+    status, stdout, stderr = response.reply
+    return status, json.loads(stdout.splitlines()[-1]) if stdout else None, stderr.strip()
 
 
 def logged(own):
@@ -55,19 +53,18 @@ def set_policy(own, text):
 
 def assert_blocked(name, result, rule):
     status, answer, reason = result
-    assert status == 2 and rule in reason
-    if name.startswith("cursor"):
-        assert answer == {"permission": "deny", "agent_message": reason, "user_message": reason}
-    else:
-        flat = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-        assert answer == {"decision": "block", "reason": reason} | flat
+    assert rule in reason
+    assert (status, answer) == block_of(name.partition("-")[0], reason)
 
 
 def assert_asked(name, result, rule):
     if not name.startswith(ASKING):
         return assert_blocked(name, result, rule)
     status, answer, _ = result
-    if name.startswith("claude"):
+    if name.startswith("antigravity"):
+        assert answer["decision"] == "force_ask" and rule in answer["reason"]
+        return
+    if name.startswith(("claude", "vscode", "qwen", "droid")):
         answer = answer["hookSpecificOutput"]
         assert answer["hookEventName"] == "PreToolUse"
     verdict, reason = ("permissionDecision", "permissionDecisionReason")
@@ -76,7 +73,7 @@ def assert_asked(name, result, rule):
     assert (status, answer[verdict]) == (0, "ask") and rule in answer[reason]
 
 
-@pytest.mark.parametrize("name", PAYLOADS)
+@pytest.mark.parametrize("name", [name for name in PAYLOADS if "mcp__" not in name])
 def test_every_payload_gets_each_answer_in_its_hosts_format(name, own):
     set_policy(own, FILE_RULE)
     if name in SHELL_PAYLOADS:
@@ -228,3 +225,8 @@ def test_an_allowance_serves_codexs_second_report_of_a_patch(own):
     allow_last(own)
     assert [send(event, own)[0] for event in (command, patch)] == [0, 0]
     assert send(patch | {"parent_tool_use_id": "call_2"}, own)[0] == 2
+
+
+def test_a_malformed_event_is_blocked_in_its_hosts_own_form(own):
+    payload = PAYLOADS["cline-run_commands"] | {"tool_call": {"input": 7}}
+    assert_blocked("cline", send(payload, own), "the host's event is unusable")

@@ -21,9 +21,9 @@ def changed(name, **fields):
     return PAYLOADS[name] | fields
 
 
-def answered(payload, kind):
-    status, stdout, stderr = reply(read(payload, ENVIRON), Answer(kind, "R", "new"))
-    assert stderr == ("R\n" if status else "")
+def answered(payload, kind, **environ):
+    status, stdout, stderr = reply(read(payload, ENVIRON | environ), Answer(kind, "R", "new"))
+    assert stderr == "R\n" or not (status or stderr)
     return status, json.loads(stdout) if stdout else None
 
 
@@ -31,17 +31,27 @@ def specific(event="PreToolUse", **fields):
     return {"hookSpecificOutput": {"hookEventName": event, **fields}}
 
 
-@pytest.mark.parametrize("name", PAYLOADS)
+def block_of(host, reason):
+    flat = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {
+        "cursor": (2, {"permission": "deny", "agent_message": reason, "user_message": reason}),
+        "cline": (0, {"cancel": True, "errorMessage": reason}),
+        "openhands": (2, {"decision": "deny", "reason": reason}),
+        "antigravity": (0, {"decision": "deny", "reason": reason}),
+    }.get(host, (2, {"decision": "block", "reason": reason} | flat))
+
+
+@pytest.mark.parametrize("name", [name for name in PAYLOADS if "mcp__" not in name])
 def test_every_payload_is_read_passed_and_blocked(name):
     event = read(PAYLOADS[name], ENVIRON)
     assert (event.host, event.kind, event.action.home) == (name.partition("-")[0], "tool", "/home/dev")
-    assert event.session
+    assert event.session or event.host in ("kiro", "pi")
     action = event.action
     assert "marker" in action.command + action.patch or action.files[0][1].endswith(
         ("marker", "notes.txt", "notes.ipynb")
     )
     assert answered(PAYLOADS[name], "pass") == (0, {} if event.host == "cursor" else None)
-    assert answered(PAYLOADS[name], "block") == (2, DENIAL if event.host == "cursor" else REFUSAL)
+    assert answered(PAYLOADS[name], "block") == block_of(event.host, "R")
 
 
 @pytest.mark.parametrize(
@@ -72,6 +82,44 @@ def test_every_payload_is_read_passed_and_blocked(name):
         ({"tool_name": "Bash", "tool_input": {"command": "ls"}}, {"command": "ls"}),
         ({"tool_name": "exec", "tool_input": {"command": "ls"}, "cwd": "/srv"}, {"cwd": "/srv"}),
         (changed("claude-Bash", tool_name="exec"), {"command": "touch marker"}),
+        *(
+            (PAYLOADS[name], {"cwd": f"{APP}/sub", "project": APP})
+            for name in ("qwen-run_shell_command-directory", "crush-bash-working_dir", "kimi-Bash-cwd")
+        ),
+        *(
+            (PAYLOADS[name], {"cwd": APP, "project": APP})
+            for name in ("goose-shell", "openhands-terminal", "cline-run_commands", "antigravity-run_command")
+        ),
+        (PAYLOADS["copilot-write_bash"], {"command": "touch marker\n", "dialect": "typed"}),
+        (changed("openhands-terminal", tool_input={"command": "y", "is_input": True}), {"dialect": "typed"}),
+        (PAYLOADS["openhands-file_editor"], {"files": (("overwrite", f"{APP}/marker"),)}),
+        (
+            changed("kiro-fs_write", tool_input={"command": "append", "path": "a"}),
+            {"files": (("append", "a"),)},
+        ),
+        (changed("pi-write", input={"path": "@.env"}), {"files": (("overwrite", ".env"),)}),
+        (
+            changed(
+                "vscode-create_and_run_task", tool_input={"task": {"command": "ls", "args": ["a b", "*"]}}
+            ),
+            {"command": "ls 'a b' *"},
+        ),
+        (
+            changed(
+                "vscode-multi_replace_string_in_file",
+                tool_input={"replacements": [{"filePath": "a"}, {"filePath": "b"}]},
+            ),
+            {"files": (("edit", "a"), ("edit", "b"))},
+        ),
+        *(
+            (changed("cline-run_commands", tool_call={"input": given}), {"command": "ls -l"})
+            for given in (
+                "ls -l",
+                ["ls -l"],
+                {"cmd": "ls -l"},
+                {"commands": [{"command": "ls", "args": ["-l"]}]},
+            )
+        ),
     ],
 )
 def test_the_action_is_found_wherever_the_host_puts_it(payload, expected):
@@ -136,6 +184,10 @@ def test_typed_keys_become_the_text_that_is_entered(keys, text):
         changed("devin-write_to_process-text", tool_input={"shell_id": "main"}),
         changed("devin-write_to_process-text", tool_input={"bytes_input": "<BS>" * 10_001}),
         changed("windsurf-pre_run_command", tool_info={}),
+        changed("vscode-create_and_run_task", tool_input={"task": "ls"}),
+        changed("vscode-multi_replace_string_in_file", tool_input={"replacements": [{"filePath": "a"}, 7]}),
+        changed("cline-run_commands", tool_call={"input": {"commands": [7]}}),
+        changed("copilot-write_bash", toolArgs={"shellId": "1"}),
     ],
 )
 def test_a_wrong_shape_is_refused(payload):
@@ -151,6 +203,8 @@ def test_a_wrong_shape_is_refused(payload):
         changed("devin-exec", tool_name="todo_write", tool_input=None),
         changed("devin-exec", tool_name="mcp__db__exec"),
         changed("copilot-bash", toolName="view"),
+        changed("openhands-file_editor", tool_input={"command": "view", "path": ".env"}),
+        changed("vscode-create_file", tool_name="read_file"),
     ],
 )
 def test_other_tools_are_not_judged(payload):
@@ -167,6 +221,13 @@ def test_other_tools_are_not_judged(payload):
         {"hook_event_name": "SessionStart"},
         changed("gemini-run_shell_command", hook_event_name="AfterTool"),
         changed("copilot-bash", toolResult={}),
+        changed("goose-shell", event="PostToolUse"),
+        {"event": "SessionEnd", "session_id": "s"},
+        {"event_type": "Stop", "tool_name": None, "tool_input": None},
+        changed("cline-run_commands", hookName="tool_result"),
+        {"clineVersion": "3", "hookName": "TaskCancel", "workspaceRoots": [7]},
+        {"conversationId": "c", "workspacePaths": [APP]},
+        changed("pi-bash", type="tool_result"),
         changed("windsurf-pre_run_command", agent_action_name="post_run_command"),
     ],
 )
@@ -201,6 +262,17 @@ NEW = {"command": "new", "description": "Create a marker file"}
             specific("BeforeTool", tool_input=NEW | {"dir_path": "sub"}),
         ),
         ("opencode-bash", "rewrite", {"command": "new"}),
+        *((name, "ask", specific(**ASK)) for name in ("vscode-apply_patch", "qwen-edit", "droid-Execute")),
+        ("crush-bash", "rewrite", specific(updatedInput=NEW, **NOTE)),
+        ("droid-Execute", "rewrite", specific(updatedInput={"command": "new"})),
+        *(
+            (name, "notice", {"systemMessage": "R"} | specific(additionalContext="R"))
+            for name in ("claude-Write", "codex-apply_patch", "vscode-create_file")
+        ),
+        ("gemini-write_file", "notice", {"systemMessage": "R"}),
+        ("cline-editor", "notice", {"cancel": False, "contextModification": "R"}),
+        ("cursor-Write", "notice", {}),
+        *((name, "notice", None) for name in ("goose-write", "kimi-Write", "devin-write")),
     ],
 )
 def test_a_host_that_can_asks_or_rewrites(name, kind, expected):
@@ -218,6 +290,17 @@ def test_a_host_that_can_asks_or_rewrites(name, kind, expected):
         ),
         ("devin-write_to_process-text", "rewrite"),
         ("claude-Write", "rewrite"),
+        *(
+            (name, "rewrite")
+            for name in ("qwen-run_shell_command", "qwen-monitor", "vscode-create_and_run_task")
+        ),
+        ("crush-bash", "ask"),
+        *(
+            (name, kind)
+            for name in "goose-shell kiro-shell kiro-execute_bash-v3 kimi-Bash openhands-terminal".split()
+            + "cline-run_commands amp-shell_command pi-bash".split()
+            for kind in ("ask", "rewrite")
+        ),
     ],
 )
 def test_a_host_that_cannot_blocks(name, kind):
@@ -272,3 +355,29 @@ CONTEXT = specific("SessionStart", additionalContext="R")
 def test_context_goes_only_where_the_host_takes_it(payload, host, kind, expected):
     assert read(payload, ENVIRON)[:2] == (host, kind)
     assert answered(payload, "context") == (0, expected)
+
+
+@pytest.mark.parametrize(
+    ("payload", "host"),
+    [
+        ({"hook_event_name": "UserPromptSubmit", "transcript_path": "t", "cwd": APP}, "claude"),
+        ({"hook_event_name": "BeforeAgent", "cwd": APP}, "gemini"),
+        ({"sessionId": "s", "prompt": "go", "cwd": APP}, "copilot"),
+        ({"hook_event_name": "beforeSubmitPrompt", "workspace_roots": [APP]}, "cursor"),
+        ({"agent_action_name": "pre_user_prompt"}, "windsurf"),
+        ({"callback": "chat.message", "input": {"sessionID": "s"}, "directory": APP}, "opencode"),
+        ({"event": "UserPromptSubmit", "matcher_context": "go"}, "goose"),
+        ({"clineVersion": "3", "hookName": "prompt_submit", "workspaceRoots": [APP]}, "cline"),
+    ],
+)
+def test_a_prompt_is_known_and_goes_on(payload, host):
+    event = read(payload, ENVIRON | {"PWD": APP})
+    assert (event.host, event.kind, event.project) == (host, "prompt", APP)
+    assert answered(payload, "block") == (0, {"continue": True} if host == "cursor" else None)
+
+
+def test_an_entry_names_its_host_but_an_inherited_name_claims_no_other_hosts_event():
+    assert answered(PAYLOADS["pi-bash"], "ask", CMDGUARD_HOST="pi") == (0, {"ask": "R"})
+    assert answered(PAYLOADS["claude-Bash"], "ask", CMDGUARD_HOST="kiro") == (2, REFUSAL)
+    assert answered(PAYLOADS["claude-Bash"], "block", CMDGUARD_HOST="cline") == (2, REFUSAL)
+    assert answered(PAYLOADS["codex-Bash"], "ask", CMDGUARD_HOST="qwen") == (2, REFUSAL)

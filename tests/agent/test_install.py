@@ -24,6 +24,17 @@ FILES = {
     "cursor": (".cursor/hooks.json", ".cursor/hooks.json"),
     "windsurf": (".windsurf/hooks.json", ".codeium/windsurf/hooks.json"),
     "opencode": (".opencode/plugins/cmdguard.js", ".config/opencode/plugins/cmdguard.js"),
+    "vscode": (".github/hooks/cmdguard.json", ".copilot/hooks/cmdguard.json"),
+    "qwen": (".qwen/settings.json", ".qwen/settings.json"),
+    "kimi": ("../.kimi-code/config.toml", ".kimi-code/config.toml"),
+    "crush": ("crush.json", ".config/crush/crush.json"),
+    "droid": (".factory/hooks.json", ".factory/hooks.json"),
+    "openhands": (".openhands/hooks.json", ".openhands/hooks.json"),
+    "kiro": (".kiro/hooks/cmdguard.json", ".kiro/hooks/cmdguard.json"),
+    "goose": (".agents/plugins/cmdguard/hooks/hooks.json",) * 2,
+    "cline": (".clinerules/hooks/PreToolUse", "Documents/Cline/Hooks/PreToolUse"),
+    "pi": (".pi/extensions/cmdguard.ts", ".pi/agent/extensions/cmdguard.ts"),
+    "amp": (".amp/plugins/cmdguard.ts", ".config/amp/plugins/cmdguard.ts"),
 }
 LAUNCHER = ".local/share/cmdguard/hook.sh"
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./audit.sh"}]}
@@ -37,6 +48,7 @@ def project(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(project.parent))
     monkeypatch.setenv("PATH", str(project.parent / "bin"))
+    monkeypatch.setenv("CC", "false")  # No client, and so no server.
     monkeypatch.chdir(project)
     return project
 
@@ -50,6 +62,10 @@ def run(command, *arguments, status=0):
     result = CliRunner().invoke(command, arguments, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.output
+
+
+def naming(host):
+    return ["--host", host] if HOSTS[host].project else ["--host", host, "--user"]
 
 
 def put(path, text):
@@ -69,7 +85,7 @@ def bash_event(command):
 @pytest.mark.parametrize("user", [False, True])
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_new_file_is_portable_written_once_and_removed_again(host, user, project, home):
-    options = ["--host", host, *["--user"] * user]
+    options = ["--host", host, "--user"] if user else naming(host)
     path = (home if user else project) / FILES[host][user]
     assert "cmdguard-entry-v1" in run(install, *options, "--dry-run")
     assert [entry.name for entry in home.iterdir()] == ["app"]
@@ -91,7 +107,10 @@ def test_a_new_file_is_portable_written_once_and_removed_again(host, user, proje
         (
             "devin",
             ["PreToolUse", 0],
-            {"matcher": "^(exec|write_to_process|write|edit|notebook_edit|apply_patch)$"},
+            {
+                "matcher": "^(exec|write_to_process|write|edit|notebook_edit|apply_patch|"
+                "mcp_call_tool|mcp__.*)$"
+            },
         ),
         ("claude", ["hooks", "PreToolUse", 0, "hooks", 0], {"timeout": 10, "onFailure": "block"}),
         ("claude", ["hooks", "SessionStart", 0, "hooks", 0], {"onFailure": None}),
@@ -99,7 +118,7 @@ def test_a_new_file_is_portable_written_once_and_removed_again(host, user, proje
         ("codex", ["hooks", "PreToolUse", 0, "hooks", 0], {"timeout": 10, "onFailure": "block"}),
         ("gemini", ["hooks", "BeforeTool", 0, "hooks", 0], {"timeout": 10_000}),
         ("copilot", ["hooks", "preToolUse", 0], {"timeoutSec": 10, "bash": registered_command("copilot")}),
-        ("cursor", ["hooks", "preToolUse", 0], {"matcher": "Shell|Write|Delete", "failClosed": True}),
+        ("cursor", ["hooks", "preToolUse", 0], {"matcher": "Shell|Write|Delete|MCP:.*", "failClosed": True}),
         ("cursor", [], {"version": 1}),
         ("windsurf", ["hooks", "pre_write_code", 0], {"show_output": True, "matcher": None}),
     ],
@@ -121,17 +140,27 @@ def test_the_entry_has_its_hosts_form(host, route, expected, project):
         ("devin", json.dumps({"PreToolUse": [THEIRS]}, indent=2) + "\n"),
         ("gemini", '// Mine.\n{\n  "theme": "dark" // Not "light", }\n  /* "hooks": {}, */\n}\n'),
         ("gemini", "{\n  // Nothing yet.\n}\n"),
+        (
+            "kimi",
+            '# Mine.\r\nmodel = "é"\r\n\r\n[[hooks]]\r\ncommand = "x"\r\n# End.\r\n',
+        ),
+        ("kimi", "hooks = []\n\n[loop]\nsteps = 3\n"),
+        ("kimi", 'hooks = [\n  { event = "Stop", command = "x" },\n]\n'),
+        ("crush", json.dumps({"hooks": {"PreToolUse": [{"command": "./a.sh"}]}, "options": {}}, indent=2)),
+        ("droid", json.dumps({"hooks": {"PreToolUse": [THEIRS]}}, indent=2)),
+        ("droid", json.dumps({"PreToolUse": [THEIRS]}, indent=2)),
+        ("openhands", json.dumps({"pre_tool_use": [THEIRS]}, indent=2)),
         ("gemini", '{\n  "hooks": {\n    // None yet.\n  }\n}\n'),
         ("cursor", '{\n  "version": 1,\n  "hooks": {"preToolUse": [{"command": "./audit.sh"}]}\n}\n'),
     ],
 )
 def test_other_settings_survive_byte_for_byte(host, text, project):
     path = put(project / FILES[host][0], text)
-    run(install, "--host", host)
+    run(install, *naming(host))
     installed = Settings.read(HOSTS[host], path)
     assert registered_command(host) in [hook.command for hook in installed.hooks()]
     assert installed.text.count("\r\n") == (installed.text.count("\n") if "\r" in text else 0)
-    run(uninstall)
+    run(uninstall, *naming(host))
     assert path.read_bytes().decode() == text
 
 
@@ -146,7 +175,7 @@ def test_comments_survive_wherever_they_stand(project):
         assert "already" in run(install, "--host", "gemini")
         run(uninstall)
         left = Settings.read(HOSTS["gemini"], path).data
-        assert left["hooks"].pop("SessionStart", []) == []
+        assert left["hooks"].pop("SessionStart", []) == left["hooks"].pop("BeforeAgent", []) == []
         assert left == {"hooks": {"BeforeTool": [THEIRS]}, "theme": "dark"}
 
 
@@ -180,6 +209,7 @@ def test_a_byte_order_mark_goes_where_the_host_would_skip_the_file(project):
         ("claude", '{"hooks": {"PreToolUse": {}}}', "`PreToolUse` is not a list"),
         ("claude", '{"hooks": {"PreToolUse": [{"command": ": cmdguard-entry-v99"}]}}', "newer cmdguard"),
         ("devin", '{"PreCompact\\u001b": []}', "`PreCompact\\x1b`"),
+        ("cline", "#!/bin/sh\ntee -a events | cmdguard hook\n", "not cmdguard's"),
         ("opencode", "export const Mine = 1;", "not cmdguard's"),
     ],
     ids=lambda value: value[:30],
@@ -197,7 +227,12 @@ def test_a_misplaced_or_bare_entry_is_replaced_and_a_users_own_script_is_kept(pr
     hooks = {"PostToolUse": [{"hooks": [bare]}], "Stop": [{"hooks": [bare, own]}]}
     path = put(project / FILES["claude"][0], json.dumps({"hooks": hooks}))
     run(install, "--host", "claude")
-    assert list(json.loads(path.read_text())["hooks"]) == ["Stop", "PreToolUse", "SessionStart"]
+    assert list(json.loads(path.read_text())["hooks"]) == [
+        "Stop",
+        "PreToolUse",
+        "SessionStart",
+        "UserPromptSubmit",
+    ]
     run(uninstall)
     assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": [own]}]}}
 
@@ -241,7 +276,7 @@ def test_a_managed_entry_depends_on_nothing_of_the_users(project, home, tmp_path
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_the_registered_command_answers_each_hosts_events(host, project):
-    run(install, "--host", host)
+    run(install, *naming(host))
     put(project / "re.py", "raise SystemExit(0)")
     command = next(Settings.read(HOSTS[host], project / FILES[host][0]).hooks()).command
     texts = (path.read_text() for path in sorted(PAYLOADS.glob(f"{host}-*")))
@@ -249,7 +284,7 @@ def test_the_registered_command_answers_each_hosts_events(host, project):
     passed = send(command, event)
     assert (passed.returncode, passed.stdout, passed.stderr) == (0, "{}" if host == "cursor" else "", "")
     blocked = send(command, event.replace("touch marker", "git reset --hard"))
-    assert blocked.returncode == 2
+    assert blocked.returncode == (0 if host == "cline" else 2)
     assert blocked.stderr.startswith("cmdguard blocked")
     assert blocked.stderr.strip() in json.loads(blocked.stdout).values()
 
@@ -291,3 +326,36 @@ def test_a_removed_package_blocks_with_advice_though_its_interpreter_is_left(hom
     run(install, "--host", "claude")
     done = send(registered_command(), bash_event("ls"))
     assert done.returncode == 2 and "is not installed" in done.stderr
+
+
+def test_kimi_code_has_no_file_in_a_project(home):
+    assert "Use --user" in run(install, "--host", "kimi", status=2)
+    (home / ".kimi-code").mkdir()
+    assert "Use --user" in run(install, status=1)
+
+
+def test_a_comment_after_our_toml_table_stays(home):
+    run(install, *naming("kimi"))
+    path = home / FILES["kimi"][1]
+    put(path, path.read_text() + "\n# Mine.\n[loop]\nsteps = 3\n")
+    run(uninstall, "--user")
+    assert path.read_text().strip() == "# Mine.\n[loop]\nsteps = 3"
+
+
+def test_a_new_file_does_not_hide_droids_hooks_in_its_settings(project):
+    path = put(project / ".factory/settings.json", json.dumps({"hooks": {"PreToolUse": [THEIRS]}}))
+    run(install, "--host", "droid")
+    assert "cmdguard" in path.read_text() and not (project / FILES["droid"][0]).exists()
+
+
+def test_openhands_never_gets_one_event_under_two_spellings(project):
+    path = put(project / FILES["openhands"][0], json.dumps({"pre_tool_use": [THEIRS]}))
+    run(install, "--host", "openhands")
+    assert list(json.loads(path.read_text())) == ["pre_tool_use", "SessionStart", "UserPromptSubmit"]
+
+
+def test_clines_script_is_executable_and_cancels_when_the_installation_is_broken(project, home):
+    run(install, "--host", "cline")
+    put(home / LAUNCHER, "exit 1")
+    done = subprocess.run([project / FILES["cline"][0]], input="{}", capture_output=True, text=True)
+    assert (done.returncode, json.loads(done.stdout)["cancel"]) == (0, True)

@@ -3,7 +3,7 @@
 import pytest
 
 from cmdguard._agent.install import HOSTS, Machine
-from cmdguard._agent.install.hosts import SCOPES
+from cmdguard._agent.install.machine import SCOPES
 
 SETTINGS = [
     (name, scope, file.replace("*", "x" * ("settings*" not in file)))
@@ -15,7 +15,7 @@ SETTINGS = [
 
 @pytest.mark.parametrize(("host", "scope", "file"), SETTINGS)
 def test_a_file_that_a_host_reads_hooks_from_may_only_be_read(host, scope, file, fired, here):
-    path = Machine(here.project, here.environ).folder(HOSTS[host], scope) / file
+    path = Machine(here.project, here.environ).path(HOSTS[host], scope, file)
     for command in ("echo '{}' >", "sed -i 1d", "rm -f", "ln -sf /dev/null", "chmod 000"):
         assert "guard.files" in fired(f"{command} '{path}'"), command
     assert fired(f"cat '{path}'") == set()
@@ -99,6 +99,17 @@ def test_a_file_that_a_host_reads_hooks_from_may_only_be_read(host, scope, file,
         ("opencode uninstall -f", "guard.commands", "opencode uninstall --dry-run"),
         ("devin --config /tmp/c.json", "guard.hooks-off", "devin -p hi"),
         ("XDG_CONFIG_HOME=/tmp/c devin", "guard.hooks-off", "XDG_CACHE_HOME=/tmp/c devin"),
+        ("qwen --safe-mode -p hi", "guard.hooks-off", "qwen -p hi --yolo"),
+        ("npx @qwen-code/qwen-code --bare", "guard.hooks-off", "npx @qwen-code/qwen-code --version"),
+        ("cline --yolo 'fix it'", "guard.hooks-off", "cline 'fix it'"),
+        ("pi --no-extensions -p hi", "guard.hooks-off", "pi --no-session -p hi"),
+        ("pi -ne -p hi", "guard.hooks-off", "pi -p hi"),
+        ("HOME=/tmp/h openhands -t hi", "guard.hooks-off", "openhands -t hi"),
+        ("rm -rf .agents/plugins/cmdguard", "guard.files", "rm -rf .agents/plugins/other"),
+        ("echo '{}' > ~/.config/goose/settings.json", "guard.files", "echo hi > .goosehints"),
+        ("chmod -x .clinerules/hooks/PreToolUse", "guard.files", "echo hi > .clinerules/style.md"),
+        ("mv .kiro/hooks /tmp/", "guard.files", "echo hi > .kiro/steering/style.md"),
+        ("mv ~/.kimi-code /tmp/", "guard.files", "ls ~/.kimi-code"),
         ("echo '{}' > ~/.claude.json", "guard.files", "claude mcp add docs -- docs-server"),
         ("mv .devin /tmp/", "guard.files", "mkdir -p .devin/skills"),
         ("mv ~/.cursor ~/.cursor.old", "guard.files", "rm -rf .cursor/rules"),

@@ -25,6 +25,9 @@ BASE = {
 }
 
 
+PROJECT_HOSTS = [name for name, host in HOSTS.items() if host.project]
+
+
 def installed(host, text=""):
     path = HOSTS[host].project.split()[0]
     return path, Settings.parse(HOSTS[host], Path(path), text).with_guard(managed=False)
@@ -67,7 +70,7 @@ def repository(tmp_path, cache, monkeypatch):
     (tmp_path / "my project").mkdir()
     monkeypatch.chdir(tmp_path / "my project")
     git("init", "--initial-branch=main")
-    commit(BASE | dict(map(installed, HOSTS)))
+    commit(BASE | dict(map(installed, PROJECT_HOSTS)))
     git("switch", "--create", "topic")
 
 
@@ -103,7 +106,7 @@ def repository(tmp_path, cache, monkeypatch):
         (dict([installed("gemini", '{"hooksConfig": {"disabled": ["cmdguard"]}}')]), "diff.hook"),
         (dict([installed("claude", '{"model": "x", "hooks": {"Stop": [{"hooks": []}]}}')]), None),
         ({CLAUDE: None, ".claude/settings.local.json": installed("claude")[1]}, None),
-        *(({installed(host)[0]: None}, "diff.hook") for host in HOSTS),
+        *(({installed(host)[0]: None}, "diff.hook") for host in PROJECT_HOSTS),
     ],
 )
 def test_a_change(files, rule):

@@ -1,71 +1,67 @@
-"""A host's event in, its reply out.
-
-A host's module has `read(payload, environ) -> Event` and `reply(event, answer) -> Reply | None`. Its `reply`
-gives None for what the host cannot do, which then becomes a block, or silence if nothing was to be stopped.
-"""
+"""A host's event in, its reply out. Each host is one record in `known/`."""
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts.base import Answer, BadEvent, Event, Reply, refuse
+from cmdguard._agent.hosts import forms, known
+from cmdguard._agent.hosts.base import Answer, BadEvent, Event, Reply
+from cmdguard._agent.hosts.events import read_event
+from cmdguard._agent.hosts.senders import sender
+from cmdguard._core.jsonio import dumps
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from typing import Any
 
-__all__ = ["Answer", "BadEvent", "Event", "Reply", "read", "reply"]
+    from cmdguard._agent.hosts.host import Host
+
+__all__ = ["Answer", "BadEvent", "Event", "Reply", "read", "reply", "unread"]
 
 
 def read(payload: object, environ: Mapping[str, str]) -> Event:
     if not isinstance(payload, dict):
         raise BadEvent("the event is not a JSON object")
-    event: Event = _adapter(_sender(payload)).read(payload, environ)
-    return event
+    name, is_certain = sender(payload, environ)
+    return read_event(known.host(name), payload, environ)._replace(is_certain=is_certain)
+
+
+def unread(payload: object, environ: Mapping[str, str]) -> Event:
+    """Stands for an event that could not be read, so that its host is still answered in its own form."""
+    return Event(sender(payload if isinstance(payload, dict) else {}, environ)[0], "tool", {})
 
 
 def reply(event: Event | None, answer: Answer) -> Reply:
-    stops = answer.kind not in ("pass", "notice", "context")
-    if event is None:
-        return refuse(answer.text) if stops else Reply(0)
-    if event.kind in ("tool", "permission"):
-        if not stops and (answer.kind, event.kind) != ("notice", "tool"):
-            answer = Answer("pass")
-        elif answer.kind == "rewrite" and not _can_rewrite(event):
-            answer = Answer("block", answer.text)
-    elif answer.kind != "context" or event.kind in ("other", "prompt"):
-        answer, stops = Answer("pass"), False
-    return _adapter(event.host).reply(event, answer) or (refuse(answer.text) if stops else Reply(0))
+    """What the host cannot be trusted to obey becomes a block, or silence if nothing was to be stopped."""
+    event = event or unread(None, {})
+    host = known.host(event.host)
+    kinds = _ways_to_say(event, answer)
+    keys = [key for kind in kinds for key in (f"{kind} {event.name}", kind)]
+    replies: dict[str, object] = {"pass": (), "block": forms.REFUSAL, **(host.replies or {})}
+    key = next(key for key in keys if key in replies)
+    return _said(host, key, replies[key], event, answer)
 
 
-def _can_rewrite(event: Event) -> bool:
-    action = event.action
-    return event.kind == "tool" and action is not None and action.dialect == "bash" and bool(action.command)
+def _ways_to_say(event: Event, answer: Answer) -> tuple[str, ...]:
+    """The kinds of reply that would do, the best first."""
+    if event.kind not in ("tool", "permission"):
+        briefs = answer.kind == "context" and event.kind in ("session-start", "compaction")
+        return ("context", "pass") if briefs else ("pass",)
+    if answer.kind in ("pass", "context", "notice"):
+        carries = answer.kind == "notice" and event.kind == "tool" and event.is_certain
+        return ("notice", "pass") if carries else ("pass",)
+    can_rewrite = event.kind == "tool" and event.arguments is not None
+    if event.is_certain and (answer.kind == "ask" or (answer.kind == "rewrite" and can_rewrite)):
+        return answer.kind, "block"
+    return ("block",)
 
 
-def _adapter(host: str) -> Any:
-    return __import__(f"{__name__}.{host}", fromlist=["read"])
-
-
-def _sender(payload: dict[str, Any]) -> str:
-    """Only the payload tells: several hosts load Claude Code's settings and set its variables."""
-    name, tool = payload.get("hook_event_name"), payload.get("tool_name")
-    if "agent_action_name" in payload:
-        return "windsurf"
-    if "cursor_version" in payload or "workspace_roots" in payload or name == "beforeShellExecution":
-        return "cursor"
-    if "toolName" in payload or (name is None and tool is None and "sessionId" in payload):
-        return "copilot"
-    if name is None and tool is None and "input" in payload:
-        return "opencode"
-    if name == "BeforeTool" or tool == "run_shell_command":
-        return "gemini"
-    if tool in ("exec", "write_to_process"):
-        return "devin"
-    # Codex starts a session before there is a turn.
-    if "turn_id" in payload or "/rollout-" in str(payload.get("transcript_path")):
-        return "codex"
-    if "timestamp" in payload:
-        return "gemini" if "transcript_path" in payload and name != "PreToolUse" else "copilot"
-    if "transcript_path" in payload or "permission_mode" in payload:
-        return "claude"
-    return "claude" if isinstance(tool, str) and tool[:1].isupper() else "devin"
+def _said(host: Host, key: str, form: object, event: Event, answer: Answer) -> Reply:
+    values = {
+        forms.TEXT: answer.text,
+        forms.COMMAND: answer.command,
+        forms.ARGUMENTS: {**(event.arguments or {}), "command": answer.command},
+        forms.NOTE: f"cmdguard changed this command to: {answer.command}",
+        forms.EVENT: event.name,
+    }
+    lines = form if isinstance(form, tuple) else (form,)
+    stdout = "".join([dumps(forms.filled(line, values)) + "\n" for line in lines])
+    return Reply(host.block_status, stdout, answer.text + "\n") if key == "block" else Reply(0, stdout)

@@ -1,23 +1,43 @@
-"""What the hook and a host's adapter say to each other."""
+"""What the hook and a host say to each other."""
 
 from __future__ import annotations
 
-from cmdguard._core.jsonio import dumps
 from cmdguard._core.model import Action
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping
+    from typing import Literal
+
+    JsonObject = Mapping[str, object]
+    EventKind = Literal["tool", "permission", "session-start", "compaction", "prompt", "other"]
+    AnswerKind = Literal["pass", "notice", "context", "ask", "block", "rewrite"]
 
 
 class BadEvent(Exception):
     """The payload is not an event that can be judged. The message says what is wrong with it."""
 
 
+class ForeignCall(NamedTuple):
+    """A call of a tool that is not the host's own. Only the policy can say what it does."""
+
+    name: str
+    arguments: object
+    place: Action  # Its folder, project and home, with nothing to do.
+
+
+class Terminal(NamedTuple):
+    """The shell that a call runs in or types into, on a host whose shells can outlive a call."""
+
+    id: str  # Empty if the call does not say.
+    keeps_folder: bool  # The call starts where the last one ended, and the host does not say where.
+    is_new: bool = False
+
+
 class Event(NamedTuple):
     host: str
-    kind: str  # "tool", "permission", "session-start", "compaction", "prompt" or "other"
-    payload: dict[str, Any]
+    kind: EventKind
+    payload: JsonObject
     action: Action | None = None  # None unless it is a call of a tool that we judge.
     session: str = ""
     call_id: str = ""  # The same for two hooks that are told of one call; empty if nothing tells calls apart.
@@ -25,13 +45,18 @@ class Event(NamedTuple):
     project: str = ""
     parent_id: str = ""  # The call that this event is a second report of.
     written: str | None = None  # The new text, for a tool that writes one whole file.
+    name: str = ""  # The host's own name for the event.
+    is_certain: bool = False  # Whether no other host can have sent it.
+    arguments: JsonObject | None = None  # Those of a call whose `command` can be rewritten.
+    foreign: ForeignCall | None = None
+    terminal: Terminal | None = None
 
 
 class Answer(NamedTuple):
-    """What the guard wants; the adapter says it in the way that its host understands."""
+    """What the guard wants. A "notice" is a pass with one line for the user and the model."""
 
-    kind: str  # "pass", "notice" (a pass with one line to the user and the model), "ask", "block", ...
-    text: str = ""  # The reason or the context. For a rewrite, the reason to give if it must be a block.
+    kind: AnswerKind
+    text: str = ""  # The reason, notice or context. For a rewrite, the reason to give if it must be a block.
     command: str = ""  # The rewritten command.
 
 
@@ -39,23 +64,3 @@ class Reply(NamedTuple):
     status: int
     stdout: str = ""
     stderr: str = ""
-
-
-def refuse(reason: str) -> Reply:
-    """The block that every host obeys. Each reads a different part of it, and any key more breaks one."""
-    verdict = {"decision": "block", "reason": reason}
-    verdict |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
-    return Reply(2, dumps(verdict) + "\n", reason + "\n")
-
-
-def rewrite_note(answer: Answer) -> str:
-    return f"cmdguard changed this command to: {answer.command}"
-
-
-def say(**fields: object) -> Reply:
-    return Reply(0, dumps(fields) + "\n")
-
-
-def say_specific(event_name: str, **fields: object) -> Reply:
-    """Claude Code's envelope, which most other hosts have copied."""
-    return say(hookSpecificOutput={"hookEventName": event_name, **fields})

@@ -5,15 +5,18 @@ from __future__ import annotations
 import re
 
 from cmdguard._agent.hosts.base import BadEvent
+from cmdguard._agent.hosts.fields import required_text, text
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from typing import Any
+    from cmdguard._agent.hosts.base import JsonObject
 
 _MAX_EDITING_KEYS = 10_000
 _NAMED_KEYS = {
     "CR": "\r",
+    "ENTER": "\r",
     "LF": "\n",
+    "BACKSPACE": "\b",
     "BS": "\b",
     "TAB": "\t",
     "ESC": "\x1b",
@@ -27,13 +30,9 @@ _NAMED_KEYS = {
 }
 
 
-def typed_text(arguments: dict[str, Any]) -> str:
+def typed_text(tool: str, arguments: JsonObject) -> str:
     """`lx<BS>s<CR>` is `ls` and a newline. An unfinished line counts: the next call may only press Enter."""
-    literal, keys = arguments.get("text_input"), arguments.get("bytes_input")
-    if {type(literal), type(keys)} - {type(None)} != {str}:
-        raise BadEvent("`text_input` or `bytes_input` is missing or not a string")
-    keys = re.sub(rf"<({'|'.join(_NAMED_KEYS)}|C-[a-z\\\[])>", _character, keys or "", flags=re.A | re.I)
-    parts = re.split(r"([\x00-\x08\x0b\x0c\x0e-\x1f\x7f])", (literal or "") + keys)
+    parts = re.split(r"([\x00-\x08\x0b\x0c\x0e-\x1f\x7f])", _characters(tool, arguments))
     if len(parts) // 2 > _MAX_EDITING_KEYS:
         raise BadEvent(f"more than {_MAX_EDITING_KEYS} editing keys are typed at once")
     entered: list[str] = []
@@ -48,6 +47,18 @@ def typed_text(arguments: dict[str, Any]) -> str:
             entered.append(left + right)
             left, right = line, ""
     return "\n".join([*entered, left + right])
+
+
+def _characters(tool: str, arguments: JsonObject) -> str:
+    names = "|".join(_NAMED_KEYS)
+    if tool == "write_to_process":
+        required_text(tool, arguments, "text_input bytes_input")
+        keys = text(arguments, "bytes_input")
+        return text(arguments, "text_input") + re.sub(rf"(?ai)<({names}|C-[a-z\\\[])>", _character, keys)
+    typed = required_text(tool, arguments, "input command Input")
+    if tool in ("write_bash", "write_powershell"):
+        return re.sub(rf"(?ai)\{{({names})\}}", _character, typed)
+    return typed
 
 
 def _character(key: re.Match[str]) -> str:

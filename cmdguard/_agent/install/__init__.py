@@ -10,9 +10,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from cmdguard._agent.hosts.host import Host
+from cmdguard._agent.install.client import build_client
 from cmdguard._agent.install.command import registered_command
-from cmdguard._agent.install.hosts import HOSTS, Host, Machine
 from cmdguard._agent.install.launcher import launcher_path, launcher_text
+from cmdguard._agent.install.machine import HOSTS, Machine
 from cmdguard._agent.install.settings import Settings, SettingsError
 
 __all__ = [
@@ -30,6 +32,7 @@ __all__ = [
 
 def write_launcher(environ: Mapping[str, str]) -> None:
     """Point the registered commands of the user whose environment this is at this installation."""
+    build_client(environ)
     path, text = launcher_path(environ), launcher_text()
     if not path.exists() or os.fsdecode(path.read_bytes()) != text:
         write(path, text)

@@ -11,7 +11,8 @@ import re
 import shlex
 
 from cmdguard._agent import hosts
-from cmdguard._agent.install.hosts import HOSTS
+from cmdguard._agent.hosts import known
+from cmdguard._agent.hosts.senders import HOST_VARIABLE
 from cmdguard._agent.install.launcher import exec_python
 
 FORMAT = 1
@@ -31,20 +32,24 @@ _FAILED = "failed (status $cg_status). Ask the user to run: cmdguard doctor"
 
 def registered_command(host: str = "claude", *, managed: bool = False, guards: bool = True) -> str:
     """The hook's command line. One that `guards` no call stays silent when the installation is broken."""
-    line = f": cmdguard-entry-v{FORMAT}; cg_out=$({exec_python() if managed else _FIND_HOOK})"
+    record = known.host(known.host(host).entry_of or host)
+    start = exec_python() if managed else _FIND_HOOK
+    if record.is_named:
+        start = f"export {HOST_VARIABLE}={host}; {start}"
+    line = f": cmdguard-entry-v{FORMAT}; cg_out=$({start})"
     if guards:
-        block = hosts.reply(hosts.Event(host, "tool", {}), hosts.Answer("block", "$cg_why"))
+        block = hosts.reply(hosts.Event(record.name, "tool", {}), hosts.Answer("block", "$cg_why"))
         as_json = block.stdout.strip().replace('"', '\\"')
         # Only status 2 with JSON is our block: Python and the shell exit with 2 for reasons of their own.
         line += (
             '; cg_status=$?; case $cg_status$cg_out in 0|[02]"{"*) printf %s "$cg_out"; exit $cg_status;; '
             f'127) cg_why="{_MISSING}";; *) cg_why="{_FAILED}";; esac; '
             'cg_why="This call was blocked unchecked: its guard, cmdguard, $cg_why"; '
-            f'echo "{as_json}"; echo "$cg_why" >&2; exit 2'
+            f'echo "{as_json}"; echo "$cg_why" >&2; exit {block.status}'
         )
     else:
         line += ' && printf %s "$cg_out"; exit 0'
-    return f"/bin/sh -c {shlex.quote(line)}" if HOSTS[host].any_shell else line
+    return f"/bin/sh -c {shlex.quote(line)}" if record.any_shell else line
 
 
 def entry_format(command: str) -> int | None:

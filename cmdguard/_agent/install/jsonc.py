@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 Route = tuple[str | int, ...]  # The keys and indexes that lead to a value.
 
@@ -24,7 +24,12 @@ def without_comments(text: str) -> str:
     return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
 
 
-def append(text: str, route: Route, value: Any) -> str:
+def without_last_commas(text: str) -> str:
+    """For text with no comments in it."""
+    return re.sub(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[\]}])', lambda found: found[1] or " ", text)
+
+
+def append(text: str, route: Route, value: object) -> str:
     """Put a value at the end of the array at `route`, making the array and objects above it as needed."""
     present, depth = json.loads(without_comments(text)), 0
     while depth < len(route) and route[depth] in present:
@@ -37,7 +42,7 @@ def append(text: str, route: Route, value: Any) -> str:
     return insert(text, route[:depth], str(route[depth]), value)
 
 
-def insert(text: str, route: Route, key: str | None, value: Any) -> str:
+def insert(text: str, route: Route, key: str | None, value: object) -> str:
     """Add a last member to the object, or with no key the array, at `route`."""
     members, close = _members(text, route)
     newline = "\r\n" if "\r\n" in text else "\n"

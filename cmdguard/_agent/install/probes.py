@@ -8,10 +8,12 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from typing import Any
 
-from cmdguard._agent.install.checks import Check
-from cmdguard._agent.install.hosts import TIMEOUT_SECONDS, Host, Machine
+from cmdguard._agent.hosts import forms
+from cmdguard._agent.hosts.host import Host
+from cmdguard._agent.install.entries import TIMEOUT_SECONDS
+from cmdguard._agent.install.found import Check
+from cmdguard._agent.install.machine import Machine
 
 SLOW_SECONDS = 1.0
 _FAILURE = "This call was blocked unchecked"
@@ -28,7 +30,7 @@ def probe(host: Host, command: str, machine: Machine, *, enforcing: bool, closed
         ("empty", "", closed and enforcing),
     ):
         started = time.perf_counter()
-        status, stdout, stderr = _send(command, event, machine)
+        status, stdout, stderr = _send(host, command, event, machine)
         seconds = time.perf_counter() - started
         reason = stderr.strip().rpartition("\n")[2]
         fix = f"Run `cmdguard install --host {host.name}` again, in the same scope."
@@ -38,7 +40,8 @@ def probe(host: Host, command: str, machine: Machine, *, enforcing: bool, closed
         if status is None:
             yield Check("slow", "error", f"The {name} event had no answer in {TIMEOUT_SECONDS} s.", fix)
             return
-        passed, blocked = status == 0 and stdout.strip() in ("", "{}"), status == 2 and bool(reason)
+        passed = status == 0 and stdout.strip() in ("", "{}")
+        blocked = _is_block(host, status, stdout, reason)
         outcome = (
             "passed" if passed else "was blocked" if blocked else f"got no valid answer (status {status})"
         )
@@ -54,10 +57,8 @@ def probe(host: Host, command: str, machine: Machine, *, enforcing: bool, closed
             yield Check("slow", "warning", f"The hook adds {seconds:.1f} s to every call.", fix)
 
 
-def _send(command: str, event: str, machine: Machine) -> tuple[int | None, str, str]:
-    folders = {
-        f"{name}_PROJECT_DIR": str(machine.project) for name in ("DEVIN", "CLAUDE", "GEMINI", "COPILOT")
-    }
+def _send(host: Host, command: str, event: str, machine: Machine) -> tuple[int | None, str, str]:
+    folders = {host.project_variable: str(machine.project)} if host.project_variable else {}
     with subprocess.Popen(
         ["/bin/sh", "-c", command],
         cwd=machine.project,
@@ -76,21 +77,10 @@ def _send(command: str, event: str, machine: Machine) -> tuple[int | None, str, 
     return hook.returncode, stdout, stderr
 
 
-def _event(host: Host, command: str, project: str) -> dict[str, Any]:
-    arguments = {"command": command}
-    call = {
-        "hook_event_name": host.events,
-        "tool_name": host.tools.partition(" ")[0],
-        "tool_input": arguments,
-    }
-    events: dict[str, dict[str, Any]] = {
-        "devin": call,
-        "claude": call | {"cwd": project, "permission_mode": "default"},
-        "codex": call | {"cwd": project, "turn_id": "doctor"},
-        "gemini": call | {"cwd": project},
-        "copilot": {"toolName": "bash", "toolArgs": arguments, "cwd": project},
-        "cursor": call | {"workspace_roots": [project]},
-        "windsurf": {"agent_action_name": "pre_run_command", "tool_info": {"command_line": command}},
-        "opencode": {"input": {"tool": "bash"}, "output": {"args": arguments}, "directory": project},
-    }
-    return events[host.name]
+def _event(host: Host, command: str, project: str) -> object:
+    return forms.filled(host.sample, {forms.COMMAND: command, forms.PROJECT: project})
+
+
+def _is_block(host: Host, status: int, stdout: str, reason: str) -> bool:
+    """A host that reads no status is told in its JSON alone."""
+    return status == host.block_status and bool(reason) and (status != 0 or stdout.startswith("{"))

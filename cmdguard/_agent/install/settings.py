@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 import json
-import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
 
-from cmdguard._agent.install import jsonc
-from cmdguard._agent.install.command import FORMAT, entry_format, registered_command
-from cmdguard._agent.install.hosts import TIMEOUT_SECONDS, Host
-
-DEVIN_FILE = "hooks.v1.json"  # The hooks object itself, with no `hooks` key around it.
-_DEVIN_EVENTS = (
-    "PreToolUse PostToolUse PermissionRequest UserPromptSubmit Stop PostCompaction SessionStart SessionEnd"
-)
+from cmdguard._agent.hosts.host import Host
+from cmdguard._agent.install import generated, jsonc, tomltables
+from cmdguard._agent.install.command import FORMAT, entry_format
+from cmdguard._agent.install.entries import entries
 
 
 class SettingsError(Exception):
@@ -28,9 +22,9 @@ class SettingsError(Exception):
 @dataclass(frozen=True)
 class Hook:
     event: str
-    matcher: Any
+    matcher: object
     command: str
-    handler: dict[str, Any]
+    handler: Mapping[str, object]
     route: jsonc.Route
 
 
@@ -39,7 +33,7 @@ class Settings:
     host: Host
     path: Path
     text: str
-    data: dict[str, Any]
+    data: Mapping[str, object]
 
     @classmethod
     def read(cls, host: Host, path: Path) -> Settings:
@@ -52,13 +46,14 @@ class Settings:
     @classmethod
     def parse(cls, host: Host, path: Path, text: str) -> Settings:
         plain = text.removeprefix("\ufeff")
-        if path.suffix == ".js":
-            command = re.search(r'^const COMMAND = (".*");', plain, re.MULTILINE)
-            data = {"hooks": {host.events: [{"command": json.loads(command[1])}]}} if command else {}
+        if generated.is_generated(host, path):
+            data = generated.hooks_in(host, path, plain)
         elif path.suffix == ".toml":
             data = tomllib.loads(plain)
         else:
             plain = jsonc.without_comments(plain) if fnmatch(path.name, host.comments) else plain
+            if path.name in host.preferences:  # An editor's settings, which we never write.
+                plain = jsonc.without_last_commas(plain)
             data = json.loads(plain) if plain.strip() else {}
         if not isinstance(data, dict):
             raise SettingsError("it does not hold a JSON object")
@@ -66,70 +61,85 @@ class Settings:
 
     @property
     def base(self) -> tuple[str, ...]:
-        return () if self.path.name == DEVIN_FILE else ("hooks",)
+        """Where the host looks for the hooks."""
+        if self.host.takes_either_shape and self.data and self.path.name == "hooks.json":
+            return ("hooks",) if "hooks" in self.data else ()
+        return () if self.path.name == self.host.unwrapped else ("hooks",)
 
-    def at(self, route: jsonc.Route) -> Any:
-        value: Any = self.data
-        try:
-            for key in route:
+    @property
+    def is_one_list(self) -> bool:
+        """Whether each hook names its event, and is not listed under it."""
+        return self.host.layout in ("triggers", "tables")
+
+    def at(self, route: jsonc.Route) -> object:
+        value: object = self.data
+        for key in route:
+            if isinstance(value, dict):
+                value = value.get(key)
+            elif isinstance(value, list) and isinstance(key, int) and key < len(value):
                 value = value[key]
-        except (LookupError, TypeError):
-            return None
+            else:
+                return None
         return value
+
+    def setting(self, name: str) -> object:
+        """`a.b` is a key inside a key, or in an editor's settings one key."""
+        return self.data.get(name, self.at(tuple(name.split("."))))
 
     def hooks(self) -> Iterator[Hook]:
         """Every hook, also in a shape or under a key that the host would not take."""
         for base in (), ("hooks",):
             events = self.at(base)
-            for event, items in events.items() if isinstance(events, dict) else ():
+            for key, items in events.items() if isinstance(events, dict) else ():
                 for index, item in _objects(items):
-                    route = (*base, event, index)
+                    event = str(item.get("trigger") or item.get("event")) if key == "hooks" else key
+                    route = (*base, key, index)
                     inner = [((*route, "hooks", at), handler) for at, handler in _objects(item.get("hooks"))]
                     for place, handler in inner or [(route, item)]:
                         command = handler.get(self.host.command_key) or handler.get("command")
-                        if isinstance(command, str):
+                        if isinstance(command := command or self.at((*place, "action", "command")), str):
                             yield Hook(event, item.get("matcher"), command, handler, place)
 
     def fatal_keys(self) -> list[str]:
-        """The keys for which Devin ignores the whole file."""
-        return [] if self.base else [key for key in self.data if key not in _DEVIN_EVENTS.split()]
+        """The keys for which the host ignores the whole file."""
+        if self.is_one_list:
+            keys = [key for _, table in _objects(self.data.get("hooks")) for key in table]
+        else:
+            keys = [] if self.base else list(self.data)
+        return [key for key in keys if self.host.only_keys and key not in self.host.only_keys.split()]
 
     def with_guard(self, *, managed: bool) -> str:
         ours = self._ours()
-        if self.path.suffix == ".js":
-            if self.text.strip() and not ours:
-                raise SettingsError("it is not cmdguard's plugin")
-            template = Path(__file__).with_name("opencode.js").read_text(encoding="utf-8")
-            plugin = template.replace('"@COMMAND@"', json.dumps(registered_command(self.host.name)))
-            return self.text if self.text.replace("\r\n", "\n") == plugin else plugin
-        wanted = _entries(self.host, managed)
-        found = [
-            (hook.route[: len(self.base) + 1], self.at(hook.route[: len(self.base) + 2])) for hook in ours
-        ]
-        current = len(found) == len(wanted) and all(((*self.base, e), item) in found for e, item in wanted)
-        clean = self if current else self._edited(self.without_guard())
+        if generated.is_generated(self.host, self.path):
+            if self.text.strip() and not generated.is_ours(self.host, self.path, self.text):
+                raise SettingsError(f"it is not cmdguard's {'script' if not self.path.suffix else 'plugin'}")
+            text = generated.text_of(self.host, self.path)
+            # A script with CRLF would not start.
+            return self.text if self.path.suffix and self.text.replace("\r\n", "\n") == text else text
+        wanted = [(self._list_for(event), item) for event, item in entries(self.host, managed=managed)]
+        depth = len(wanted[0][0])
+        found = [(hook.route[:depth], self.at(hook.route[: depth + 1])) for hook in ours]
+        is_current = len(found) == len(wanted) and all(entry in found for entry in wanted)
+        clean = self if is_current else self._edited(self.without_guard())
         if keys := clean.fatal_keys():
-            raise SettingsError(f"Devin ignores the whole file because of its key `{keys[0]}`")
-        text = clean.text.removeprefix("\ufeff") if self.host.chokes_on_bom else clean.text
-        if not jsonc.without_comments(text).strip():
-            text += "\n{}\n" if text.strip("\ufeff \t\r\n") and not text.endswith("\n") else "{}\n"
-        for key, value in self.host.required.items():
-            text = text if key in clean.data else jsonc.insert(text, (), key, value)
-        for event, item in () if current else wanted:
-            for route, kind, name in (self.base, dict, "an object"), ((*self.base, event), list, "a list"):
-                if route and route[-1] in (clean.at(route[:-1]) or ()) and type(clean.at(route)) is not kind:
-                    raise SettingsError(f"its `{route[-1]}` is not {name}")
-            text = jsonc.append(text, (*self.base, event), item)
-        return text
+            raise SettingsError(f"{self.host.title} ignores the whole file because of its key `{keys[0]}`")
+        for route, _ in wanted:
+            clean._expect(route[:-1], dict, "an object")
+            clean._expect(route, list, "a list")
+        missing = [] if is_current else wanted
+        return clean._with_tables(missing) if self.path.suffix == ".toml" else clean._with_items(missing)
 
     def without_guard(self) -> str:
-        if self.path.suffix == ".js":
-            return "" if self._ours() else self.text
+        if generated.is_generated(self.host, self.path):
+            self._ours()  # A newer release's file is left alone.
+            return "" if generated.is_ours(self.host, self.path, self.text) else self.text
+        if self.path.suffix == ".toml":
+            return self._without_tables()
         settings = self
         while ours := settings._ours():
             route = ours[0].route
             # A group, an event or `hooks` goes with the last thing in it.
-            while len(route) > 1 and len(settings.at(route[:-1])) == 1:
+            while len(route) > 1 and _is_single(settings.at(route[:-1])):
                 in_group = len(route) > 3 and route[-2] == "hooks"
                 if not in_group and jsonc.holds_comment(settings.text, route[:-1]):
                     break
@@ -139,6 +149,62 @@ class Settings:
 
     def holds_nothing(self, text: str) -> bool:
         return "".join(text.split()) in ("", "{}", json.dumps(self.host.required, separators=(",", ":")))
+
+    def _list_for(self, event: str) -> jsonc.Route:
+        if self.is_one_list:
+            return ("hooks",)
+        # OpenHands takes `pre_tool_use` for `PreToolUse`, and refuses a file that has both.
+        events = self.at(self.base)
+        for key in events if isinstance(events, dict) and self.host.takes_either_shape else ():
+            if key.replace("_", "") == event.lower():
+                return (*self.base, key)
+        return (*self.base, event)
+
+    def _expect(self, route: jsonc.Route, kind: type, name: str) -> None:
+        holder = self.at(route[:-1])
+        if route and isinstance(holder, dict) and not isinstance(holder.get(route[-1], kind()), kind):
+            raise SettingsError(f"its `{route[-1]}` is not {name}")
+
+    def _with_items(self, items: list[tuple[jsonc.Route, dict[str, object]]]) -> str:
+        text = self.text.removeprefix("\ufeff") if self.host.chokes_on_bom else self.text
+        if not jsonc.without_comments(text).strip():
+            text += "\n{}\n" if text.strip("\ufeff \t\r\n") and not text.endswith("\n") else "{}\n"
+        for key, value in (self.host.required or {}).items():
+            text = text if key in self.data else jsonc.insert(text, (), key, value)
+        for route, item in items:
+            text = jsonc.append(text, route, item)
+        return text
+
+    def _with_tables(self, tables: list[tuple[jsonc.Route, dict[str, object]]]) -> str:
+        text = self.text
+        for _, table in tables:
+            text = tomltables.append(text, table)
+        return self._checked(text, ours=len(self._ours()) + len(tables))
+
+    def _without_tables(self) -> str:
+        def is_ours(table: str) -> bool:
+            try:
+                return bool(self._edited(table)._ours())
+            except ValueError:
+                return False
+
+        return self._checked(tomltables.remove(self.text, is_ours), ours=0) if self._ours() else self.text
+
+    def _checked(self, text: str, ours: int) -> str:
+        """TOML has more ways to say a thing than our edits know."""
+        try:
+            edited = self._edited(text)
+            if len(edited._ours()) == ours and edited._theirs() == self._theirs():
+                return text
+        except ValueError:
+            pass
+        raise SettingsError(
+            "its `hooks` are written in a form that cmdguard cannot edit; use [[hooks]] tables"
+        )
+
+    def _theirs(self) -> dict[str, object]:
+        ours = [hook.handler for hook in self._ours()]
+        return {**self.data, "hooks": [item for _, item in _objects(self.at(("hooks",))) if item not in ours]}
 
     def _edited(self, text: str) -> Settings:
         return Settings.parse(self.host, self.path, text)
@@ -150,31 +216,10 @@ class Settings:
         return ours
 
 
-def may_hold_guard(path: Path) -> bool:
-    try:
-        return b"cmdguard" in path.read_bytes()
-    except OSError:
-        return True
-
-
-def _objects(items: Any) -> list[tuple[int, dict[str, Any]]]:
+def _objects(items: object) -> list[tuple[int, dict[str, object]]]:
     listed = enumerate(items) if isinstance(items, list) else ()
     return [(index, item) for index, item in listed if isinstance(item, dict)]
 
 
-def _entries(host: Host, managed: bool) -> list[tuple[str, dict[str, Any]]]:
-    names = "|".join(host.tools.split())
-    entries = []
-    for event in f"{host.events} {host.briefing_events}".split():
-        guards = event in host.events.split()
-        handler: dict[str, Any] = {"type": "command"} if host.timeout else {}
-        handler[host.command_key] = registered_command(host.name, managed=managed, guards=guards)
-        if host.timeout:
-            handler[host.timeout[0]] = TIMEOUT_SECONDS * host.timeout[1]
-        handler |= host.extras if guards else {}
-        # No empty matcher: for one, Copilot rejects the whole of Claude Code's file.
-        item: dict[str, Any] = {}
-        if guards and names:
-            item["matcher"] = f"^({names})$" if host.matching == "search" else names
-        entries.append((event, item | ({"hooks": [handler]} if host.grouped else handler)))
-    return entries
+def _is_single(holder: object) -> bool:
+    return isinstance(holder, list | dict) and len(holder) == 1

@@ -64,11 +64,13 @@ class _Call:
         self.request, self.load_policy = request, load_policy
         self.folder = request.folder or request.environ.get("PWD") or "/"
         self.environ = {**request.environ, "HOME": places.home(request.environ), "PWD": self.folder}
+        self.payload: object = None
         self.event: Event | None = None
         self.policy: _policy.Policy | None = None
 
     def answer(self) -> Response:
-        event = hosts.read(_payload(self.request.event), self.environ)
+        self.payload = _payload(self.request.event)
+        event = hosts.read(self.payload, self.environ)
         self.event = event = event._replace(call_id=event.call_id or self.request.ticket)
         started = start.start_of(event.session, self.environ)
         if event.kind in ("session-start", "compaction"):
@@ -102,7 +104,8 @@ class _Call:
         return self._response(Answer("pass" if fails_open else "block", reason), entry)
 
     def _response(self, answer: Answer, entry: Entry | None = None) -> Response:
-        return Response(hosts.reply(self.event, answer), entry, True if self.policy else None)
+        event = self.event or hosts.unread(self.payload, self.environ)
+        return Response(hosts.reply(event, answer), entry, True if self.policy else None)
 
     def _fails_open(self) -> bool:
         project = self.event.project if self.event else self.folder

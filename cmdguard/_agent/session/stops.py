@@ -28,7 +28,7 @@ def settle(event: Event, decision: Decision, policy: Policy, facts: Facts) -> tu
         decision = decision._replace(verdict=locked[0].verdict, findings=locked)
     if not locked and allowances.spend(key, event, policy.environ):
         return Answer("pass"), notes | {"outcome": "allowed-once"}
-    answer = Answer(decision.verdict, message(action, decision, stop_id))
+    answer = Answer("ask" if decision.verdict == "ask" else "block", message(action, decision, stop_id))
     if any(policy.rewrite(item.rule) for item in decision.findings):
         from cmdguard._agent.session.rewrite import rewritten
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from cmdguard._agent.install import Host, Machine, Settings, SettingsError, write
-from cmdguard._agent.install.checks import Entry, examine
+from cmdguard._agent.install.checks import examine
+from cmdguard._agent.install.found import Entry
 
-_HARMLESS_KEYS = ("statusMessage", "description", "comment")
-_HARMLESS_CHECKS = ("double", "not-installed", "untrusted", "switched-off")
+_HARMLESS_KEYS = ("matcher", "statusMessage", "description", "comment")
+_HARMLESS_CHECKS = ("double", "not-installed", "untrusted", "switched-off", "not-executable")
 _STEERING = ("CMDGUARD_", "XDG_")  # The variables that choose the hook's launcher, policy and mode.
 
 
@@ -17,6 +18,8 @@ def weakenings(
     host: Host, old: Mapping[str, bytes], new: Mapping[str, bytes], scratch: Path
 ) -> Iterator[tuple[str, str]]:
     """Each file and what it loses, given all the host's files: an entry may move between them."""
+    if host.entry_of:  # The other host's report covers the entry.
+        return iter(sorted(_switches(host, new) - _switches(host, old)))
     before, known = _examine(host, old, scratch / "old")
     after, problems = _examine(host, new, scratch / "new")
     found = dict(sorted(problems - known))
@@ -51,7 +54,7 @@ def _is_as_strong(new: Entry, old: Entry) -> bool:
     """Matchers and timeouts are for `examine` to judge. Any other key may be one that skips the hook."""
     host, path = new.settings.host, new.settings.path
     ours = Settings.parse(host, path, "").with_guard(managed=False) if path.suffix != ".toml" else ""
-    if path.suffix == ".js":
+    if host.layout in ("plugin", "script"):
         return new.settings.text.split() in (old.settings.text.split(), ours.split())
     free = (*_HARMLESS_KEYS, *(host.timeout or ())[:1])
     hooks = (
@@ -70,8 +73,9 @@ def _switches(host: Host, files: Mapping[str, bytes]) -> set[tuple[str, str]]:
             settings = Settings.parse(host, Path(path), data.decode(errors="replace"))
         except (SettingsError, ValueError, RecursionError):
             continue
-        keys = [key for key, off in host.off_switches if settings.at(tuple(key.split("."))) is off]
-        keys += ["hooksConfig.disabled"] * ("cmdguard" in str(settings.at(("hooksConfig", "disabled"))))
+        keys = [key for key, off in host.off_switches if settings.setting(key) is off]
+        if host.disabled_list and "cmdguard" in str(settings.setting(host.disabled_list)):
+            keys.append(host.disabled_list)
         found |= {(path, f"`{key}` switches the guard off.") for key in keys}
         variables = settings.at(("env",))
         for name, value in variables.items() if isinstance(variables, dict) else ():

@@ -1,0 +1,103 @@
+"""All that cmdguard knows of one host. Each module in `known/` fills in this record.
+
+A list of names is one string, with spaces between them.
+"""
+
+from __future__ import annotations
+
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Literal
+
+    from cmdguard._agent.hosts.base import Event, JsonObject
+
+
+class Fields(NamedTuple):
+    """Where an event keeps each thing, as routes such as `tool_call.id`. The defaults are Claude Code's."""
+
+    name: str = "hook_event_name"
+    tool: str = "tool_name"
+    arguments: str = "tool_input"
+    session: str = "session_id"
+    call_id: str = "tool_use_id tool_call_id timestamp"  # Not the id of a turn, which a repeat would share.
+    cwd: str = "cwd"
+    project: str = ""
+
+
+class Mcp(NamedTuple):
+    matcher: str  # What selects every MCP tool in an entry.
+    example: str  # The name that it gives to the tool `execute_sql` of the server `db`.
+    is_apart: bool = False  # It gets an entry of its own.
+
+
+CLAUDE_MCP = Mcp("mcp__.*", "mcp__db__execute_sql")
+
+
+class Host(NamedTuple):
+    name: str
+    title: str
+
+    # Its events, by the names that its settings use.
+    events: str  # Those before a call; the first is for shell commands.
+    briefing_events: str = ""  # Those at the start of a session, and after a compaction.
+    prompt_event: str = ""
+    other_events: tuple[tuple[str, str], ...] = ()  # More that can stop a call, each with its `tools`.
+    tools: str = ""  # The shell tool first. `tools.py` says what each does.
+    mcp: Mcp | None = None
+    mcp_signs: str = ""  # Parts of a name that mark an MCP tool, where no prefix does.
+
+    # How an event is read.
+    fields: Fields = Fields()
+    project_variable: str = ""
+    prepare: Callable[[JsonObject], JsonObject] | None = None  # Gives the fields that `fields` cannot reach.
+    finish: Callable[[Event], Event] | None = None
+    sample: JsonObject | None = None  # A call of `$command` in `$project`, for `doctor` to send.
+
+    # What it obeys. The key is a kind of answer, and then perhaps the one event that it is for. The value is
+    # the JSON to print, with the placeholders of `forms.py`; a tuple is several lines.
+    replies: Mapping[str, object] | None = None
+    block_status: int = 2
+
+    # Where its settings are.
+    programs: str = ""
+    folders: tuple[str, str] = ("", "")  # Its folder in a project and under home, if it is in use there.
+    moved_by: tuple[str, str] = ("", "")  # A variable, and the folder under home that it replaces.
+    system: tuple[str, str] = ("", "")  # Its managed folder on Linux and on macOS.
+    # The files that it reads: a project's are under the project, the others under the folders above, or
+    # under `~/`. We write to the first of each.
+    project: str = ""
+    user: str = ""
+    managed: str = ""
+    companions: tuple[tuple[str, JsonObject], ...] = ()  # Files that ours needs, relative to its folder.
+    preferences: str = ""  # Files, in the project or under `~/`, that hold no hooks but may switch them off.
+    # Of a scope's files it reads only the "first" or "last" that exists; or only one "scope", the project's.
+    reads_only: Literal["", "first", "last", "scope"] = ""
+    loads_claudes: str = ""  # The scopes in which it also runs the hooks in Claude Code's settings.
+    entry_of: str = ""  # The host whose entry it loads, having none of its own.
+
+    # How it wants an entry written.
+    layout: Literal["grouped", "flat", "triggers", "tables", "plugin", "script"] = "grouped"
+    unwrapped: str = ""  # The file that is the hooks object itself, with no `hooks` key around it.
+    takes_either_shape: bool = False  # Its `hooks.json` may have that key or not.
+    only_keys: str = ""  # Any other key voids the file: at the top of that one, or in one of its "tables".
+    # A matcher is whole "names" if plain and else a regex, or always a "search", or "full", or "ignored".
+    matching: Literal["names", "search", "full", "ignored"] = "names"
+    takes_star: bool = True  # The matcher `*`, which is no regex, selects every tool.
+    tool_aliases: tuple[tuple[str, str], ...] = ()  # A tool, and another name that selects it.
+    command_key: str = "command"
+    is_typed: bool = True  # A handler says `"type": "command"`.
+    timeout: tuple[str, int] | None = ("timeout", 1)  # The key, and its units to a second.
+    seconds_below: int = 0  # A smaller timeout is read as seconds all the same.
+    extras: JsonObject | None = None  # For a handler that guards calls.
+    required: JsonObject | None = None  # At the top of the file.
+    comments: str = ""  # A glob for the files that may hold comments.
+    chokes_on_bom: bool = False
+    any_shell: bool = False  # It may start a hook in the user's shell, which may be fish.
+    # Its entry names it. Not for a file that other hosts load too, nor for entries as 0.1.0 wrote them.
+    is_named: bool = True
+    off_switches: tuple[tuple[str, bool], ...] = ()
+    disabled_list: str = ""  # The setting that lists hooks, or plugins, that are switched off.
+    next_step: str = ""
+    managed_step: str = ""

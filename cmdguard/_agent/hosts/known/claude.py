@@ -1,0 +1,34 @@
+"""Claude Code."""
+
+from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICE, PERMISSION_REPLIES, PROJECT, REWRITE, call
+from cmdguard._agent.hosts.host import CLAUDE_MCP, Host
+
+HOST = Host(
+    "claude",
+    "Claude Code",
+    events="PreToolUse",
+    briefing_events="SessionStart",
+    prompt_event="UserPromptSubmit",
+    tools="Bash Monitor PowerShell Write Edit MultiEdit NotebookEdit",
+    mcp=CLAUDE_MCP,
+    project_variable="CLAUDE_PROJECT_DIR",
+    sample=call("Bash", cwd=PROJECT, permission_mode="default"),
+    replies={
+        "ask": ASK,
+        "rewrite": REWRITE,
+        "notice": NOTICE,
+        "context SessionStart": CONTEXT,  # It comes again after a compaction; PostCompact takes no context.
+        **PERMISSION_REPLIES,
+    },
+    programs="claude",
+    folders=(".claude", ".claude"),
+    moved_by=("CLAUDE_CONFIG_DIR", ".claude"),
+    system=("/etc/claude-code", "/Library/Application Support/ClaudeCode"),
+    project=".claude/settings.json .claude/settings.local.json",
+    user="settings.json",
+    managed="managed-settings.json managed-settings.d/*.json",
+    tool_aliases=(("Monitor", "Bash"),),
+    extras={"onFailure": "block"},
+    is_named=False,
+    off_switches=(("disableAllHooks", True), ("allowManagedHooksOnly", True)),
+)

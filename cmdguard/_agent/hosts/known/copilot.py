@@ -1,0 +1,80 @@
+"""GitHub Copilot CLI, in its own camelCase format and in its imitation of Claude Code's."""
+
+from __future__ import annotations
+
+from cmdguard._agent.hosts.fields import decoded
+from cmdguard._agent.hosts.forms import ARGUMENTS, COMMAND, NOTE, PROJECT, TEXT
+from cmdguard._agent.hosts.host import Fields, Host, Mcp
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cmdguard._agent.hosts.base import JsonObject
+
+
+def _prepare(payload: JsonObject) -> JsonObject:
+    return {
+        "hook_event_name": payload.get("hook_event_name") or _event_name(payload),
+        "tool_input": decoded(payload.get("toolArgs", payload.get("tool_input"))),
+        "timestamp": _time_of_day(payload.get("timestamp")),
+    }
+
+
+def _event_name(payload: JsonObject) -> str:
+    """A camelCase event does not say what it is."""
+    if "toolResult" in payload or "error" in payload or payload.get("hookName", "preToolUse") != "preToolUse":
+        return "other"
+    if "toolName" in payload or "toolArgs" in payload or "tool_name" in payload:
+        return "preToolUse"
+    if "source" in payload:
+        return "sessionStart"
+    return "userPromptSubmitted" if "prompt" in payload else "other"
+
+
+def _time_of_day(stamp: object) -> str:
+    """Its two formats give a call one timestamp, in milliseconds or in ISO 8601."""
+    if not isinstance(stamp, int):
+        return str(stamp or "").rpartition("T")[2]
+    minutes, milliseconds = divmod(stamp % 86_400_000, 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}Z"
+
+
+HOST = Host(
+    "copilot",
+    "Copilot CLI",
+    events="preToolUse",
+    briefing_events="sessionStart",
+    prompt_event="userPromptSubmitted",
+    other_events=(("PreToolUse", "Bash Write Edit"),),
+    tools="bash powershell write_bash write_powershell create edit apply_patch",
+    mcp=Mcp(".+-.+", "db-execute_sql"),
+    mcp_signs="-",
+    fields=Fields(tool="toolName", session="sessionId session_id"),
+    project_variable="COPILOT_PROJECT_DIR",
+    prepare=_prepare,
+    sample={"toolName": "bash", "toolArgs": {"command": COMMAND}, "cwd": PROJECT},
+    replies={
+        "ask": {"permissionDecision": "ask", "permissionDecisionReason": TEXT},
+        "rewrite": {"modifiedArgs": ARGUMENTS, "additionalContext": NOTE},
+        # It shows a progress line to the user, and takes it out before it reads the answer.
+        "notice": ({"type": "progress", "message": TEXT}, {"additionalContext": TEXT}),
+        "context": {"additionalContext": TEXT},
+    },
+    programs="copilot",
+    folders=(".github/hooks", ".copilot"),
+    moved_by=("COPILOT_HOME", ".copilot"),
+    system=("/etc/github-copilot", "/etc/github-copilot"),
+    project=".github/hooks/cmdguard.json .github/hooks/*.json .github/copilot/settings*.json",
+    user="hooks/cmdguard.json hooks/*.json settings.json",
+    managed="policy.d/cmdguard.json policy.d/*.json",
+    loads_claudes="project",
+    layout="flat",
+    matching="full",
+    command_key="bash",
+    timeout=("timeoutSec", 1),
+    required={"version": 1},
+    comments="settings*.json",
+    chokes_on_bom=True,
+    is_named=False,
+    off_switches=(("disableAllHooks", True),),
+    next_step="Copilot CLI runs a project's hooks only in a folder that you have trusted.",
+)

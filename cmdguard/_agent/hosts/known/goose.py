@@ -1,0 +1,32 @@
+"""Goose. To it, any output but a block is a failure."""
+
+from cmdguard._agent.hosts.forms import PROJECT, call
+from cmdguard._agent.hosts.host import Fields, Host, Mcp
+
+HOST = Host(
+    "goose",
+    "Goose",
+    events="PreToolUse",
+    briefing_events="SessionStart",
+    prompt_event="UserPromptSubmit",
+    tools="shell write edit",
+    mcp=Mcp(".+__.+", "db__execute_sql"),  # Older releases' `developer__shell` too.
+    fields=Fields(name="event", cwd="working_dir"),
+    sample=call("shell", event="PreToolUse", working_dir=PROJECT),
+    programs="goose",
+    folders=(".config/goose", ".config/goose"),
+    project=".agents/plugins/cmdguard/hooks/hooks.json .agents/plugins/cmdguard/plugin.json",
+    user="~/.agents/plugins/cmdguard/hooks/hooks.json ~/.agents/plugins/cmdguard/plugin.json",
+    companions=(
+        (
+            "../plugin.json",
+            {"name": "cmdguard", "version": "1.0.0", "description": "Checks each call first."},
+        ),
+    ),
+    preferences="~/.config/goose/settings.json .config/goose/settings.json",
+    matching="search",
+    takes_star=False,
+    extras={"on_failure": "block"},
+    chokes_on_bom=True,
+    disabled_list="disabledPlugins",
+)

@@ -1,0 +1,24 @@
+"""Kimi Code. It reads nothing but a block, and any key that it does not know voids its settings."""
+
+from cmdguard._agent.hosts.forms import PROJECT, call
+from cmdguard._agent.hosts.host import CLAUDE_MCP, Host
+
+HOST = Host(
+    "kimi",
+    "Kimi Code",
+    events="PreToolUse",
+    briefing_events="SessionStart",
+    prompt_event="UserPromptSubmit",
+    tools="Bash Write Edit",
+    mcp=CLAUDE_MCP,
+    sample=call("Bash", cwd=PROJECT, client_type="kimi_code_cli"),
+    programs="kimi",
+    folders=("", ".kimi-code"),
+    moved_by=("KIMI_CODE_HOME", ".kimi-code"),
+    user="config.toml",
+    layout="tables",
+    only_keys="event matcher command timeout",
+    matching="search",
+    takes_star=False,
+    is_typed=False,
+)

@@ -1,0 +1,24 @@
+"""Kiro, from CLI 3 and IDE 1. It reads nothing but a block. CLI 2's events are read too."""
+
+from cmdguard._agent.hosts.forms import PROJECT, call
+from cmdguard._agent.hosts.host import Host, Mcp
+
+HOST = Host(
+    "kiro",
+    "Kiro",
+    events="PreToolUse",
+    briefing_events="SessionStart",
+    prompt_event="UserPromptSubmit",
+    tools="execute_bash shell fs_write write fs_append str_replace delete_file",
+    mcp=Mcp("@.*|mcp_.*", "@db/execute_sql"),
+    sample=call("execute_bash", cwd=PROJECT),
+    programs="kiro kiro-cli",
+    folders=(".kiro", ".kiro"),
+    project=".kiro/hooks/cmdguard.json .kiro/hooks/*.json",
+    user="hooks/cmdguard.json hooks/*.json",
+    layout="triggers",
+    matching="search",
+    required={"version": "v1"},
+    any_shell=True,
+    next_step="This file is read from Kiro CLI 3 and IDE 1. For CLI 2, see docs/hosts.md.",
+)

@@ -1,0 +1,33 @@
+"""OpenCode. Our plugin sends its callback's two arguments and the folder, and applies the answer."""
+
+from cmdguard._agent.hosts.forms import COMMAND, PROJECT
+from cmdguard._agent.hosts.host import Fields, Host, Mcp
+
+HOST = Host(
+    "opencode",
+    "OpenCode",
+    events="tool.execute.before",
+    prompt_event="chat.message",
+    tools="bash shell write edit multiedit apply_patch",
+    mcp=Mcp(".+_.+", "db_execute_sql"),
+    mcp_signs="_",
+    fields=Fields(
+        name="callback",
+        tool="input.tool",
+        arguments="output.args",
+        session="input.sessionID",
+        call_id="input.callID",
+        project="directory",
+    ),
+    sample={"input": {"tool": "bash"}, "output": {"args": {"command": COMMAND}}, "directory": PROJECT},
+    replies={"rewrite": {"command": COMMAND}},
+    programs="opencode",
+    folders=(".opencode", ".config/opencode"),
+    moved_by=("XDG_CONFIG_HOME", ".config"),
+    project=".opencode/plugins/cmdguard.js",
+    user="plugins/cmdguard.js",
+    layout="plugin",
+    matching="search",
+    timeout=None,
+    is_named=False,
+)

@@ -1,0 +1,31 @@
+"""Qwen Code. Its manual offers a rewrite, but it would run the original."""
+
+from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICE, PERMISSION_REPLIES, PROJECT, call
+from cmdguard._agent.hosts.host import CLAUDE_MCP, Fields, Host
+
+HOST = Host(
+    "qwen",
+    "Qwen Code",
+    events="PreToolUse",
+    briefing_events="SessionStart",
+    prompt_event="UserPromptSubmit",
+    tools="run_shell_command monitor write_file edit notebook_edit",
+    mcp=CLAUDE_MCP,
+    fields=Fields(call_id="tool_call_id tool_use_id timestamp"),
+    project_variable="QWEN_PROJECT_DIR",
+    sample=call("run_shell_command", cwd=PROJECT, timestamp="", permission_mode="default"),
+    replies={"ask": ASK, "notice": NOTICE, "context SessionStart": CONTEXT, **PERMISSION_REPLIES},
+    programs="qwen",
+    folders=(".qwen", ".qwen"),
+    moved_by=("QWEN_HOME", ".qwen"),
+    project=".qwen/settings.json",
+    user="settings.json",
+    matching="search",
+    timeout=("timeout", 1000),  # Older releases read only milliseconds.
+    seconds_below=1000,
+    extras={"name": "cmdguard"},
+    comments="settings.json",
+    chokes_on_bom=True,
+    off_switches=(("disableAllHooks", True),),
+    next_step="Qwen Code runs a project's hooks only in a folder that you have trusted.",
+)

@@ -1,0 +1,40 @@
+"""Windsurf Cascade. It reads only the exit status and standard error, and starts hooks in the workspace."""
+
+from __future__ import annotations
+
+from cmdguard._agent.hosts.fields import text
+from cmdguard._agent.hosts.forms import COMMAND
+from cmdguard._agent.hosts.host import Fields, Host
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cmdguard._agent.hosts.base import JsonObject
+
+_TOOLS = {"pre_run_command": "shell", "pre_write_code": "edit", "pre_mcp_tool_use": "mcp_call_tool"}
+
+
+def _prepare(payload: JsonObject) -> JsonObject:
+    return {"tool_name": _TOOLS.get(text(payload, "agent_action_name"))}
+
+
+HOST = Host(
+    "windsurf",
+    "Windsurf Cascade",
+    events=" ".join(_TOOLS),
+    prompt_event="pre_user_prompt",
+    fields=Fields(name="agent_action_name", arguments="tool_info", session="trajectory_id"),
+    prepare=_prepare,
+    sample={"agent_action_name": "pre_run_command", "tool_info": {"command_line": COMMAND}},
+    programs="windsurf",
+    folders=(".windsurf", ".codeium/windsurf"),
+    system=("/etc/windsurf", "/Library/Application Support/Windsurf"),
+    project=".windsurf/hooks.json .devin/hooks.json",
+    user="hooks.json",
+    managed="hooks.json",
+    reads_only="last",  # A newer Cascade ignores its old file where the new one exists.
+    layout="flat",
+    is_typed=False,
+    timeout=None,
+    extras={"show_output": True},
+    is_named=False,
+)

@@ -1,0 +1,60 @@
+"""The files that are wholly ours: a plugin, a script, or a manifest."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+from cmdguard._agent.hosts.host import Host
+from cmdguard._agent.install.command import registered_command
+from cmdguard._agent.install.entries import TIMEOUT_SECONDS, matchers
+
+_SCRIPT_HEAD = "#!/bin/sh\n# Written by `cmdguard install`, which replaces this whole file.\n"
+
+
+def is_generated(host: Host, path: Path) -> bool:
+    return host.layout in ("plugin", "script") or _manifest(host, path) is not None
+
+
+def text_of(host: Host, path: Path) -> str:
+    if (manifest := _manifest(host, path)) is not None:
+        return json.dumps(manifest, indent=2) + "\n"
+    if host.layout == "script":
+        return _SCRIPT_HEAD + registered_command(host.name, guards=path.name in host.events.split()) + "\n"
+    folder = Path(__file__).with_name("plugins")
+    plugin = "\n".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in ("shared", host.name))
+    for name, value in (
+        ("COMMAND", registered_command(host.name)),
+        ("MATCHER", matchers(host)[0]),
+        ("TIMEOUT_MS", TIMEOUT_SECONDS * 1000),
+    ):
+        plugin = plugin.replace(f'"@{name}@"', json.dumps(value))
+    return plugin
+
+
+def hooks_in(host: Host, path: Path, text: str) -> dict[str, object]:
+    """What the file registers, as a JSON file of hooks would say it."""
+    if host.layout == "script":
+        return {"hooks": {path.name: [{"command": text.removeprefix(_SCRIPT_HEAD).removesuffix("\n")}]}}
+    constants = dict(re.findall(r"^const (COMMAND|MATCHER|TOOLS) = (.*);", text, re.MULTILINE))
+    if "COMMAND" not in constants or host.layout != "plugin":
+        return {}
+    handler = {"command": json.loads(constants["COMMAND"])}
+    # Release 0.1.0 listed the tools, and knew no other event.
+    if "TOOLS" in constants:
+        matcher = f"^({'|'.join(re.findall(r'[a-z_]+', constants['TOOLS']))})$"
+        return {"hooks": {host.events: [handler | {"matcher": matcher}]}}
+    guard = handler | {"matcher": json.loads(constants.get("MATCHER", "null"))}
+    return {"hooks": {host.events: [guard], host.prompt_event: [handler]}}
+
+
+def is_ours(host: Host, path: Path, text: str) -> bool:
+    """A script of the user's own may call cmdguard too."""
+    if _manifest(host, path) is not None:
+        return re.search(r'"name"\s*:\s*"cmdguard"', text) is not None
+    return "Written by `cmdguard install`" in text
+
+
+def _manifest(host: Host, path: Path) -> object:
+    return next((content for name, content in host.companions if Path(name).name == path.name), None)
