@@ -8,7 +8,7 @@
 
 - id: cmdguard-diff
   name: cmdguard diff
-  description: Stop a commit that edits an old migration or a lone lockfile, or loosens the guard.
+  description: Stop a commit that edits an old migration, edits a lockfile by hand, or loosens the guard.
   entry: cmdguard diff --staged
   language: python
   pass_filenames: false

@@ -24,7 +24,7 @@ from cmdguard._core.text import printable
 @click.option("--ignore", multiple=True, metavar="RULES", help="Not these checks, with commas between.")
 @format_option
 def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ...], form: str) -> None:
-    """Fail a change that edits an old migration or a lone lockfile, or loosens the guard.
+    """Fail a change that edits an old migration, edits a lockfile by hand, or loosens the guard.
 
     The change is all since the branch left BASE, committed or not, and the policy is BASE's. Exits with 0
     when clean, 1 for findings, and 2 if the change cannot be judged.
@@ -32,10 +32,15 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
     if base is None and not staged:
         raise click.UsageError("Give a BASE, such as origin/main, or --staged.")
     ignored = selectors("--ignore", ignore, FIXES)
+
+    def note(rule: str, text: str) -> None:
+        if not selects(ignored, rule):
+            click.echo(printable(f"Note: {text}"), err=True)
+
     try:
         with tempfile.TemporaryDirectory(prefix="cmdguard-", ignore_cleanup_errors=True) as scratch:
             repository = Repository(Path(scratch).resolve())
-            judged = sorted(judge(repository, base, staged=staged, regenerate=regenerate))
+            judged = sorted(judge(repository, base, staged=staged, regenerate=regenerate, note=note))
     except DiffError as error:
         if error.args[1:]:
             click.echo(printable(error.args[1], keep="\n\t"), err=True)

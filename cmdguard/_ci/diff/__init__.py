@@ -5,17 +5,19 @@ from __future__ import annotations
 import os
 import posixpath
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import partial
 
 from cmdguard import _policy
 from cmdguard._agent.install import HOSTS
+from cmdguard._ci.diff import lockfiles
 from cmdguard._ci.diff.git import DiffError, Repository
 from cmdguard._ci.diff.hooks import weakenings
 from cmdguard._ci.lint.report import Report
 from cmdguard._core import places
 from cmdguard._core.text import excerpt
-from cmdguard._core.wildcards import ancestry, is_within
+from cmdguard._core.wildcards import ancestry
 from cmdguard._policy.layers import assemble
 from cmdguard._policy.loosenings import loosenings
 from cmdguard._policy.patterns import Anchors, Pattern, compile_patterns, with_contents
@@ -24,23 +26,32 @@ from cmdguard._policy.sources import Source
 _REVIEW = "Undo it. If it is meant, make it a change of its own, for a maintainer to accept."
 FIXES = {
     "diff.migration": "Restore it, and put the change in a new migration.",
-    "diff.lockfile": "Restore it, or change the manifest and let the package manager update it.",
+    "diff.lockfile": "Restore it, and let the package manager make the change.",
     "diff.policy": _REVIEW,
     "diff.hook": _REVIEW,
     "diff.generated": "Change what it is generated from, run that command, and commit the result.",
 }
 
 
-def judge(repository: Repository, base: str | None, *, staged: bool, regenerate: bool) -> Iterator[Report]:
+def judge(
+    repository: Repository,
+    base: str | None,
+    *,
+    staged: bool,
+    regenerate: bool,
+    note: Callable[[str, str], None],
+) -> Iterator[Report]:
+    """`note` is told of each check that could not be made, and why."""
     tip, old = repository.bases(base)
     new = repository.snapshot(None if staged else repository.root)
     policy = _policy_at(repository, tip, base or "HEAD")
     changes, paths = repository.changes(old, new), repository.paths(new)
+    change = lockfiles.Change(changes, paths, partial(repository.read, old), partial(repository.read, new))
     for path, kind in changes.items():
         if kind != "added" and _is_protected(policy, "migration", path):
             yield _report("diff.migration", path, f"This migration is {kind}, but may have been applied.")
         elif kind != "added" and _is_protected(policy, "lockfile", path):
-            yield from _lockfile(policy, path, changes, paths)
+            yield from _lockfile(policy, path, change, note)
     yield from _policies(repository, old, new, changes)
     yield from _hooks(repository, old, new, {*paths, *changes})
     for number, (patterns, command) in enumerate(policy.generated if regenerate else ()):
@@ -77,26 +88,14 @@ def _policy_at(repository: Repository, commit: str, name: str) -> _policy.Policy
 
 
 def _lockfile(
-    policy: _policy.Policy, path: str, changes: Mapping[str, str], paths: list[str]
+    policy: _policy.Policy, path: str, change: lockfiles.Change, note: Callable[[str, str], None]
 ) -> Iterator[Report]:
-    """Its manifests are those beside it and below it, as in a workspace, that have no nearer lockfile."""
-    folder, name = posixpath.split(f"/{path}")
-    manifests = policy.lockfile(name).manifests
-    nested = [posixpath.dirname(f"/{other}") for other in paths if other.endswith(f"/{name}")]
-    nested = [other for other in nested if other != folder and is_within(other, folder)]
-    for other in changes:
-        is_manifest = any(fnmatchcase(f"/{other}", f"*/{pattern}") for pattern in manifests)
-        if (
-            is_manifest
-            and is_within(f"/{other}", folder)
-            and not any(is_within(f"/{other}", n) for n in nested)
-        ):
-            return
-    if manifests:
-        message = (
-            f"This lockfile is {changes[path]}, with no change to its manifest ({', '.join(manifests)})."
-        )
-        yield _report("diff.lockfile", path, message)
+    manifests = policy.lockfile(posixpath.basename(path)).manifests
+    try:
+        for objection in lockfiles.objections(path, manifests, change):
+            yield _report("diff.lockfile", path, objection)
+    except lockfiles.CannotTell as reason:
+        note("diff.lockfile", f"{path} is not checked: {reason}.")
 
 
 def _policies(repository: Repository, old: str, new: str, changes: Iterable[str]) -> Iterator[Report]:
