@@ -7,11 +7,11 @@ import re
 from cmdguard._analysis.embedded.context import IN_MEMORY, Context, Found
 from cmdguard._analysis.embedded.sql.rows import without_rows
 from cmdguard._analysis.embedded.sql.statements import Classifier
-from cmdguard._analysis.embedded.sql.tokens import Word, tokenize
+from cmdguard._analysis.embedded.sql.tokens import Word, is_ordinary, tokenize
 from cmdguard._core.model import LimitExceeded, Run
 from cmdguard._core.values import contents, literal
 
-MAX_TOKENIZED = 600_000
+_MAX_ORDINARY, _MAX_OTHER = 2_000_000, 600_000
 _OF_INTEREST = (
     r"(?i)(?<![a-z_])(?:drop|truncate|delete|update|source|system)\b|\\(?:i|!|\.)|\.(?:rea|sh|sy)|:r\b|!!"
 )
@@ -32,8 +32,10 @@ def scan(language: str, code: str, context: Context) -> Found:
     if not re.search(_OF_INTEREST, code):
         return []
     code = _as_the_server_sees_it(language, code)
-    if len(code) - code.count(" ") > MAX_TOKENIZED:
-        raise LimitExceeded(f"more than {MAX_TOKENIZED:,} characters of SQL, apart from rows of data")
+    size = len(code) - code.count(" ")
+    limit = _MAX_ORDINARY if size > _MAX_ORDINARY or size <= _MAX_OTHER or is_ordinary(code) else _MAX_OTHER
+    if size > limit:
+        raise LimitExceeded(f"more than {limit:,} characters of SQL, apart from rows of data")
     if context.argv and re.search(r"(?im)\battach\b|^[ \t]*\.open\b", code):
         context = context._replace(argv=())
     found: Found = []

@@ -48,6 +48,10 @@ def tokenize(language: str, sql: str, offset: int) -> list[Word]:
     return dialect_tokens(language, sql, offset) if words is None else words
 
 
+def is_ordinary(sql: str) -> bool:
+    return all(token.lastgroup != "other" for token in re.finditer(_ORDINARY, sql))
+
+
 def ordinary_tokens(language: str, sql: str, offset: int) -> list[Word] | None:
     """None if the text holds anything on which dialects differ."""
     words = []

@@ -49,7 +49,10 @@ class Lowering:
 
     def script(self) -> Script:
         error = self.offset(trees.first_error(self.root)) if self.root.has_error else None
-        return Script(self.statements(self.children(self.root)), error)
+        return Script(self.statements(self.children(self.root)), self.span, error)
+
+    def span(self, call: ast.Call) -> tuple[int, int]:
+        return self.offset(call.col_offset), self.offset(call.end_col_offset or 0)
 
     def lower(self, node: Node) -> ast.expr | ast.stmt:
         kind = node.type
@@ -112,8 +115,7 @@ class Lowering:
         return byte - bisect_left(self.continuations, byte)
 
     def call(self, node: Node, callee: ast.expr, args: list[ast.expr]) -> ast.Call:
-        start, end = self.offset(node.start_byte), self.offset(node.end_byte)
-        return ast.Call(callee, args, [], col_offset=start, end_col_offset=end)
+        return ast.Call(callee, args, [], col_offset=node.start_byte, end_col_offset=node.end_byte)
 
     def heredocs(self, openers: tuple[str, ...], body: str) -> dict[int, Node]:
         """Each heredoc's text, by the byte at which its `<<` stands. The tree has them far apart."""

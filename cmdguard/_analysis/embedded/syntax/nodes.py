@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cmdguard._core.record import NamedTuple
 
@@ -12,6 +12,7 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 class Script(NamedTuple):
     body: list[ast.stmt]
+    span: Callable[[ast.Call], tuple[int, int]]  # Where a call stands in the source, in characters.
     error: int | None = None  # Where it first fails to parse.
 
 

@@ -1,4 +1,4 @@
-"""Python source as a syntax tree whose calls carry character offsets."""
+"""Python, which its own parser reads."""
 
 from __future__ import annotations
 
@@ -37,10 +37,6 @@ def parse(code: str) -> Script:
     # From 3.14 on, `python -c` takes code that is indented as a whole.
     if next((line for line in lines if line.strip()[:1] not in "#"), "").startswith((" ", "\t")):
         lines, starts = ["if 1:\n", *lines], [0, *starts]
-    try:
-        tree = _parse(lines)
-    except (SyntaxError, ValueError) as error:  # The second is for a NUL byte.
-        return Script([], starts[min(getattr(error, "lineno", None) or 1, len(lines)) - 1])
     columns: dict[int, list[int]] = {}
 
     def position(number: int, byte: int) -> int:
@@ -51,14 +47,18 @@ def parse(code: str) -> Script:
             byte = columns[number][min(byte, len(columns[number]) - 1)]
         return min(starts[number - 1] + byte, len(code))
 
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call):
-            node.col_offset = position(node.lineno, node.col_offset)
-            end = position(node.end_lineno or node.lineno, node.end_col_offset or 0)
-            node.end_col_offset = max(end, node.col_offset)
-        elif restore and isinstance(node, ast.Constant) and isinstance(node.value, str):
+    def span(call: ast.Call) -> tuple[int, int]:
+        start = position(call.lineno, call.col_offset)
+        return start, max(start, position(call.end_lineno or call.lineno, call.end_col_offset or 0))
+
+    try:
+        tree = _parse(lines)
+    except (SyntaxError, ValueError) as error:  # The second is for a NUL byte.
+        return Script([], span, starts[min(getattr(error, "lineno", None) or 1, len(lines)) - 1])
+    for node in ast.walk(tree) if restore else ():
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
             node.value = node.value.translate(restore)
-    return Script(tree.body)
+    return Script(tree.body, span)
 
 
 def _parse(lines: list[str]) -> ast.Module:

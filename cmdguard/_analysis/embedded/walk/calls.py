@@ -100,7 +100,7 @@ class Calls(Functions):
         args, is_exact = self.elements(node.args)
         read = self.peek if method == "set_defaults" and function.name.startswith("<parser>") else self.visit
         keywords = {keyword.arg or "": read(keyword.value) for keyword in node.keywords}
-        call = Call(function.name, args, keywords, (node.col_offset, node.end_col_offset or 0))
+        call = Call(function.name, args, keywords, self.span(node))
         if function.name.startswith(("argparse.ArgumentParser", "<parser>")):
             return self.use_parser(receiver, method, call)
         if isinstance(function.payload, Function):

@@ -75,6 +75,7 @@ class Names:
         self.open_modules = ["builtins", "globalThis", "global"]  # Their names need no prefix.
         path = Term(self.library.rooted(literal(context.file)).value) if context.file else vague("the script")
         self.predefined = predefined(language, context, path)
+        self.span = script.span
         self.writes = Writes(script.body, language)
         self.changed: dict[int, object] = {}  # Lists and objects that were changed, maybe by another name.
         self.is_deferred = False  # In a function that runs at some other time than it is read.

@@ -10,6 +10,18 @@ from cmdguard._analysis.embedded.syntax.nodes import Definition
 
 GROWING = ("append", "add", "push", "extend")
 CHANGING = "remove discard pop insert clear shift unshift splice delete update sort reverse".split()
+_IDLE = {ast.Constant, ast.Load, ast.Store}
+_LEAVES = {ast.Name, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda}
+_WRITERS = {
+    ast.arg,
+    ast.Assign,
+    ast.Delete,
+    ast.AnnAssign,
+    ast.AugAssign,
+    ast.NamedExpr,
+    ast.For,
+    ast.AsyncFor,
+}
 
 
 class Writes:
@@ -25,6 +37,8 @@ class Writes:
             written: set[str] = set()
             own: set[str] = set()
             for node in _within(nodes):
+                if type(node) is ast.Name:
+                    continue
                 if isinstance(node, Definition):
                     waiting.append(([*ast.iter_child_nodes(node)], node))
                 elif isinstance(node, ast.Global | ast.Nonlocal):
@@ -56,18 +70,21 @@ def written_in(nodes: Sequence[ast.AST]) -> set[str]:
 
 
 def _within(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
-    """All the nodes but those inside functions."""
-    waiting = list(nodes)
+    """All the nodes but those inside functions. `ast.walk` would take three times as long."""
+    waiting: list[object] = list(nodes)
     while waiting:
-        yield (node := waiting.pop())
-        if not isinstance(node, _LEAVES):
-            waiting += ast.iter_child_nodes(node)
-
-
-_LEAVES = (ast.Name, ast.Constant, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+        node = waiting.pop()
+        if type(node) is list:
+            waiting += node
+        elif isinstance(node, ast.AST) and type(node) not in _IDLE:
+            yield node
+            if type(node) not in _LEAVES:
+                waiting += [getattr(node, field, None) for field in node._fields]
 
 
 def _written_by(node: ast.AST) -> list[str]:
+    if type(node) not in _WRITERS and type(node) is not ast.Call:
+        return []
     targets: list[ast.expr] = []
     if isinstance(node, ast.arg):
         return [node.arg]
