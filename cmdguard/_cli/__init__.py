@@ -32,6 +32,8 @@ _MODULES = {
     "why": "trace",
     "replay": "trace",
     "allow": "allow",
+    "undo": "undo",
+    "checkpoints": "checkpoints",
 }
 
 

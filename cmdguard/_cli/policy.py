@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from cmdguard._analysis.facts.disk import work_tree
+from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._cli.common import Failure, json_option, policy_option, say, say_json
 from cmdguard._core import places
 from cmdguard._policy import load
@@ -94,6 +94,7 @@ def _lists(layers: Layers) -> dict[str, list[tuple[str, str]]]:
     paths = ("protected", "generated", "disposable")
     return {
         **{name: [pair for pair in layers.sets[name] if pair[1] != BUILT_IN] for name in paths},
+        "never_saved": layers.sets["never-saved"],
         "exceptions": [(_exception(entry), origin) for entry, origin in layers.exceptions],
         "rewrites": list(layers.rewrites.items()),
         "grammars": list(layers.own_grammars.items()),

@@ -41,6 +41,7 @@ class RuleDefinition(NamedTuple):
     stops: tuple[str, ...]
     allows: tuple[str, ...]
     rewrite: Rewrite | None
+    liftable: bool
     origin: str = BUILT_IN
 
 
@@ -61,7 +62,7 @@ def _keys(kind: type, names: str) -> dict[str, type]:
 
 
 _RULE = _keys(str, "id verdict reason instead") | _keys(tuple, "scope stops allows")
-_RULE |= {"match": object, "rewrite": dict}
+_RULE |= {"match": object, "rewrite": dict, "liftable": bool}
 _COMMAND = _keys(tuple, "command with without operands unless") | {"options": dict}
 _MATCHES = {
     "command": _COMMAND,
@@ -117,6 +118,7 @@ def _rule(entry: object, place: str, sets: Collection[str]) -> RuleDefinition:
         stops=rule.get("stops", ()),
         allows=rule.get("allows", ()),
         rewrite=_rewrite(rule["rewrite"], place) if "rewrite" in rule else None,
+        liftable=rule.get("liftable", False),
     )
 
 

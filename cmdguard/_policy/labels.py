@@ -113,7 +113,7 @@ class Labels:
         return self.having(label, list(dict.fromkeys((*folders, *found))))
 
     def status(self, paths: list[str], below: bool) -> list[tuple[str, str, bool]]:
-        """Git's word on the paths, and maybe on all below them: (path, state, older than the session)."""
+        """Git's word on the paths, and maybe on all below them: (path, state, the user's work)."""
         paths = self._real(paths)
         if new := self._unasked(paths):
             new = list(dict.fromkeys(new + self._unasked(self._real(self.expected()))))
@@ -129,7 +129,25 @@ class Labels:
             if entry := next((self._status[f] for f in ancestry(path) if f in self._status), None):
                 found[path] = entry
             found.update((inner, self._status[inner]) for inner in self._below.get(path, ()) if below)
-        return [(path, *entry) for path, entry in found.items()]
+        entries = [(path, *entry) for path, entry in found.items()]
+        return entries + self._in_clones(paths, entries) if below else entries
+
+    def _in_clones(
+        self, paths: list[str], entries: list[tuple[str, str, bool]]
+    ) -> list[tuple[str, str, bool]]:
+        """Git looks into no ignored folder, and is silent on the history of a clone that it is asked in."""
+        folders = [path for path, state, _ in entries if state == "ignored"]
+        for label in ("regenerable", "build-output", "by-product"):
+            remade = set(self.having(label, folders))
+            folders = [path for path in folders if path not in remade]
+        folders = [path for path in folders if self.facts.kind(path) == "folder"]
+        folders += [
+            p for p in paths if self.facts.kind(p) == "folder" and self.facts.kind(p + "/.git") == "folder"
+        ]
+        folders = [path for path in folders if path not in self.anchors.projects]
+        known = set(entries)
+        found = [entry for folder in folders for entry in self.facts.clones(folder, self.unvisited)]
+        return [entry for entry in found if tuple(entry) not in known]
 
     def _real(self, paths: list[str]) -> list[str]:
         """Git knows a file only by its real path."""

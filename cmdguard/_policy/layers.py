@@ -85,6 +85,10 @@ class Layers:
         self._grammars = self._grammars or Grammars(*compile_grammars(self.tables))
         return self._grammars
 
+    def is_liftable(self, rule_id: str) -> bool:
+        """A policy file that defines a rule, or gives it a verdict, means that verdict."""
+        return self.rules[rule_id].liftable and self.verdicts[rule_id][1] == BUILT_IN
+
     def named(self, name: str, place: str) -> list[str]:
         """The rule with this id, or the rules of this pack."""
         one_of(name, {*self.rules, *map(pack_of, self.rules)}, place, "rule or pack")
@@ -142,6 +146,8 @@ class Layers:
             self.generated.append((generated, source.path))
         if file.disposable and self._may_loosen(source, "disposable paths"):
             self._extend("disposable", file.disposable, source)
+        if file.never_saved and self._may_loosen(source, "paths that checkpoints exclude"):
+            self._extend("never-saved", file.never_saved, source)
         for entry in file.exceptions:
             rules = [rule for name in entry.names for rule in self.named(name, "[[exception]]")]
             if self._may_loosen(source, f"the exception for {entry.subject}"):

@@ -24,6 +24,8 @@ def loosenings(before: Layers, after: Layers) -> list[str]:
             )
         elif verdict != "allow" and _narrows(before.rules[rule_id], after.rules[rule_id]):
             found.append(f"{rule_id} no longer matches what it did")
+        elif verdict != "allow" and after.is_liftable(rule_id) and not before.is_liftable(rule_id):
+            found.append(f"{rule_id} can be lifted by a checkpoint")
     for key, setting in SETTINGS.items():
         if setting.loosens(before.settings[key][0], after.settings[key][0]):
             found.append(f"{key} becomes {as_toml(after.settings[key][0])}")
@@ -33,6 +35,8 @@ def loosenings(before: Layers, after: Layers) -> list[str]:
         f"{pattern} becomes disposable"
         for pattern in _only(after.sets["disposable"], before.sets["disposable"])
     ]
+    for pattern in _only(after.sets["never-saved"], before.sets["never-saved"]):
+        found.append(f"{pattern} is left out of checkpoints")
     for entry in _only(after.exceptions, before.exceptions):
         found.append(f"an exception is made for {entry.subject}")
     for generated in _only(before.generated, after.generated):

@@ -24,6 +24,7 @@ class Rule(NamedTuple):
     verdict: Verdict
     reason: str
     instead: str
+    liftable: bool = False  # Whether the hook may let its stop through, once all that is lost has been saved.
 
 
 class Clause(NamedTuple):

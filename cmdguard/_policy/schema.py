@@ -26,6 +26,7 @@ class PolicyFile(NamedTuple):
     generated: list[Generated]
     protected: tuple[str, ...]
     disposable: tuple[str, ...]
+    never_saved: tuple[str, ...]  # `exclude` in `[checkpoints]`.
     rewrite: tuple[str, ...]
     grammars: dict[str, dict[str, object]]
     lint: dict[str, tuple[str, ...]]
@@ -65,16 +66,24 @@ def policy_file(raw: Mapping[str, object], sets: Collection[str]) -> PolicyFile:
         generated=[_generated(entry) for entry in file.get("generated", [])],
         protected=file.get("protected", ()),
         disposable=file.get("disposable", ()),
+        never_saved=_section(file, "checkpoints")[1],
         rewrite=file.get("rewrite", ()),
         grammars=file.get("grammar", {}),
         lint=table(file.get("lint", {}), {"exclude": tuple, "ignore": tuple}, "[lint]"),
     )
 
 
+def _section(file: Mapping[str, object], name: str) -> tuple[dict[str, object], tuple[str, ...]]:
+    """Its settings, and its `exclude` list if it takes one."""
+    lists: dict[str, type] = {"exclude": tuple} if name == "checkpoints" else {}
+    entries = table(file.get(name, {}), _settings_in(name) | lists, f"[{name}]")
+    return entries, entries.get("exclude", ())
+
+
 def _settings(file: Mapping[str, object]) -> dict[str, SettingValue]:
     given = dict(file)
     for section in _SECTIONS:
-        entries = table(file.get(section, {}), _settings_in(section), f"[{section}]")
+        entries = _section(file, section)[0]
         given |= {f"{section}.{name}": value for name, value in entries.items()}
     settings: dict[str, SettingValue] = {}
     for key, setting in SETTINGS.items():

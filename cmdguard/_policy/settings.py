@@ -14,6 +14,12 @@ class Settings(NamedTuple):
     on_error: str
     migrations: str
     resident: bool
+    checkpoints_enabled: bool
+    checkpoints_lifts: str
+    checkpoints_max_file_mb: int
+    checkpoints_max_save_mb: int
+    checkpoints_max_store_mb: int
+    checkpoints_max_days: int
 
 
 class Setting(NamedTuple):
@@ -33,6 +39,13 @@ SETTINGS = {
     "on_error": Setting("block", ("block", "allow"), personal=True),
     "migrations": Setting("existing", ("existing", "committed")),
     "resident": Setting(True, (False, True), personal=True),
+    "checkpoints.enabled": Setting(True, (True, False)),
+    "checkpoints.lifts": Setting("asks", ("none", "asks", "all")),
+    "checkpoints.max_file_mb": Setting(50),
+    "checkpoints.max_save_mb": Setting(200),
+    # One store serves every project.
+    "checkpoints.max_store_mb": Setting(2_000, personal=True),
+    "checkpoints.max_days": Setting(14, personal=True),
 }
 
 

@@ -6,7 +6,8 @@ from cmdguard import _policy
 from cmdguard._agent import hosts
 from cmdguard._agent.audit.entries import Entry
 from cmdguard._agent.hosts import Answer, BadEvent, Event, Reply
-from cmdguard._agent.session import start
+from cmdguard._agent.session.stakes import Judged, safeguarded
+from cmdguard._agent.session.start import Session
 from cmdguard._core import jsonio, places
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
@@ -72,7 +73,8 @@ class _Call:
         self.payload = _payload(self.request.event)
         event = hosts.read(self.payload, self.environ)
         self.event = event = event._replace(call_id=event.call_id or self.request.ticket)
-        started = start.start_of(event.session, self.environ)
+        session = Session(event, self.environ)
+        session.open()
         if event.kind in ("session-start", "compaction"):
             self.policy = self.load_policy(event.project, self.environ)
             enforcing = self.policy.mode == "enforce"
@@ -83,15 +85,17 @@ class _Call:
         from cmdguard._policy.judge import judge
 
         self.policy = self.load_policy(event.project, self.environ)
-        facts = disk_facts(started)
+        facts = disk_facts(session)
         decision = judge(event.action, self.policy, facts)
         entry = Entry(event, decision.verdict, "passed", decision, facts)
-        if decision.verdict == "allow":
-            return self._response(Answer("pass"), entry)
-        from cmdguard._agent.session.stops import settle
+        judged = Judged(decision, self.policy, facts, Answer("pass"), {})
+        if decision.verdict != "allow":
+            from cmdguard._agent.session.stops import settle
 
-        answer, notes = settle(event, decision, self.policy, facts)
-        return self._response(answer, entry.with_notes(notes))
+            answer, notes = settle(event, decision, self.policy, facts)
+            judged = judged._replace(answer=answer, notes=notes)
+        judged = safeguarded(session, judged)
+        return self._response(judged.answer, entry.with_notes(judged.notes))
 
     def failed(self, failure: BaseException) -> Response:
         if self.event and self.event.action is None:

@@ -1,30 +1,115 @@
-"""When an agent's session began, which is what tells the user's work from the agent's own scratch."""
+"""A session's first event: from then on, the user's work can be told from the agent's own scratch."""
 
 from __future__ import annotations
 
 import os
 import time
 
+from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core import places
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from cmdguard._agent.hosts import Event
+    from cmdguard._agent.session.ownership import Ownership
+
+_WAIT_SECONDS = 2.5
 _KEPT_SECONDS = 30 * 86_400
 
 
-def start_of(session: str, environ: Mapping[str, str]) -> float | None:
-    """The time of the first event with this id, by the clock that stamps files; None if unknown."""
-    if not session:
-        return None
-    folder = os.path.join(places.state_dir(environ), "sessions-v1")
-    marker = os.path.join(folder, places.digest(session))
+def project_of(folder: str, environ: Mapping[str, str]) -> str:
+    """What checkpoints are filed under: the work tree around the folder, unless that is home's."""
+    folder = os.path.realpath(folder)
+    top = work_tree(folder)
+    return top if top and not is_within(os.path.realpath(places.home(environ)), top) else folder
+
+
+class Session:
+    """An agent's session in one project. With no id, all uncommitted content counts as the user's work."""
+
+    def __init__(self, event: Event, environ: Mapping[str, str]) -> None:
+        self.event, self.environ = event, environ
+        self.opened = time.monotonic()
+        self.project = project_of(event.project, environ)
+        state = places.state_dir(environ)
+        self._marker = os.path.join(state, "sessions-v1", places.digest(event.session))
+        self._record = os.path.join(state, "work-v1", places.digest(event.session, self.project))
+        self._ownership: Ownership | None = None
+
+    @property
+    def ownership(self) -> Ownership:
+        if self._ownership is None:
+            from cmdguard._agent.session.ownership import Ownership
+
+            self._ownership = Ownership(self.project, self._record, self._started())
+        return self._ownership
+
+    def is_users(self, path: str) -> bool:
+        return self.ownership.is_users(path)
+
+    def has_made(self, path: str) -> bool:
+        return self.ownership.has_made(path)
+
+    def open(self) -> None:
+        """Save the project's work at the first event and at each prompt. No failure here stops a call."""
+        try:
+            if self.event.session and self._claim():
+                self._begin()
+            elif self.event.kind == "prompt":
+                from cmdguard._agent.session.safekeeping import save_project
+
+                save_project(self, first=False)
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:
+            pass  # The hook's deadline too: a disk that hangs is no fault of the call's.
+
+    def _started(self) -> float | None:
+        """The time of the first event with this id, by the clock that stamps files."""
+        try:
+            return os.stat(self._marker).st_mtime if self.event.session else None
+        except OSError:
+            return None
+
+    def _claim(self) -> bool:
+        """An empty record is a claim. Other hooks wait, so that their calls do not overtake the save."""
+        while True:
+            try:
+                info = os.stat(self._record)
+            except FileNotFoundError:
+                if _create(self._record):
+                    return True
+                continue
+            if info.st_size or (not info.st_mtime and self.event.kind != "prompt"):
+                return False
+            if abs(time.time() - info.st_mtime) > _WAIT_SECONDS:
+                os.utime(self._record)  # Its hook was killed.
+                return True
+            time.sleep(0.01)
+
+    def _begin(self) -> None:
+        try:
+            from cmdguard._agent.session.safekeeping import save_project
+
+            # Release 0.1.0 wrote only the marker, and so does a session that began in another project.
+            is_late = not _create(self._marker)
+            self.ownership.begin(*save_project(self, first=True), is_late=is_late)
+        except BaseException:
+            os.utime(self._record, (0, 0))  # Nobody waits for it, and only a prompt tries again.
+            raise
+        for file in (self._marker, self._record):
+            places.remove_older(os.path.dirname(file), time.time() - _KEPT_SECONDS)
+
+
+def _create(path: str) -> bool:
+    places.make_private_folder(os.path.dirname(path))
     try:
-        if not os.path.exists(marker):
-            places.make_private_folder(folder)
-            os.close(os.open(marker, os.O_WRONLY | os.O_CREAT, 0o600))
-            places.remove_older(folder, time.time() - _KEPT_SECONDS)
-        return os.stat(marker).st_mtime
-    except OSError:
-        return None
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        if not os.path.exists(path):
+            raise  # A link to nothing.
+        return False
+    return True

@@ -75,8 +75,20 @@ class Facts:
         return tuple(self._ask_for_list("select", root, search, skip))
 
     def status(self, paths: tuple[str, ...]) -> tuple[tuple[str, str, bool], ...]:
-        """What git has not got at or below the paths: (path, state, older than the agent's session).
+        """What git has not got at or below the paths: (path, state, whether it is the user's work).
 
         The states are modified, added, conflicted, untracked and ignored. An ignored folder is one entry.
         """
         return tuple(self._ask_for_list("status", paths))
+
+    def clones(self, folder: str, skip: tuple[str, ...]) -> tuple[tuple[str, str, bool], ...]:
+        """Like `status`, the user's work in repositories at or below a folder that git does not look into."""
+        return tuple(self._ask_for_list("clones", folder, skip))
+
+    def orphans(self, folder: str, branch: str, start: str) -> bool:
+        """Whether moving a branch to `start` leaves commits that no branch, tag or remote branch has."""
+        return bool(self._ask_for_list("orphans", folder, branch, start))
+
+    def made_in_session(self, path: str) -> bool:
+        """Whether a call of the agent's session made this path outside the project, and all that is in it."""
+        return bool(self._ask("made_in_session", path))

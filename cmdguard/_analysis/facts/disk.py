@@ -4,24 +4,38 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 
 from cmdguard._analysis.facts import Facts, Unavailable, size_limit
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Protocol
+
     from cmdguard._analysis.facts import Answer, Question
     from cmdguard._core.values import Search
 
+    class Session(Protocol):
+        """What only the hook knows."""
 
-def disk_facts(session_start: float | None = None) -> Facts:
+        environ: Mapping[str, str]
+
+        def is_users(self, path: str) -> bool: ...
+
+        def has_made(self, path: str) -> bool: ...
+
+
+def disk_facts(session: Session | None = None) -> Facts:
     """With no session, all uncommitted content counts as the user's work."""
-    return Facts(Disk(session_start).answer)
+    return Facts(Disk(session).answer)
 
 
 class Disk:
-    def __init__(self, session_start: float | None) -> None:
-        self._session_start = session_start
+    def __init__(self, session: Session | None) -> None:
+        self._session = session
+        self._environ = session.environ if session else os.environ
         self._real_folders: dict[str, str] = {}
 
     def answer(self, question: Question) -> Answer:
@@ -85,15 +99,39 @@ class Disk:
     def select(self, root: str, search: Search, skip: tuple[str, ...]) -> list[str]:
         from cmdguard._analysis.facts.listing import select
 
-        return select(root, search, skip)
+        return select(root, search, skip, self.status)
 
     def status(self, paths: tuple[str, ...]) -> list[tuple[str, str, bool]]:
-        from cmdguard._analysis.facts.git import status
+        from cmdguard._analysis.facts.changes import changes
 
-        return [(path, state, self._predates_session(path)) for path, state in status(paths)]
+        found = changes(paths, self._environ, _git_deadline())
+        return [
+            (each.path, each.state, self._is_users(each.path)) for each in found if each.state != "deleted"
+        ]
 
-    def _predates_session(self, path: str) -> bool:
-        try:
-            return self._session_start is None or os.lstat(path).st_mtime < self._session_start
-        except OSError:
-            return False
+    def clones(self, folder: str, skip: tuple[str, ...]) -> list[tuple[str, str, bool]]:
+        from cmdguard._analysis.facts.changes import in_clones
+
+        found = in_clones(folder, skip, self._environ, _git_deadline())
+        return [(each.path, each.state, True) for each in found if self._is_users(each.path)]
+
+    def orphans(self, folder: str, branch: str, start: str) -> list[str]:
+        from cmdguard._analysis.facts.git import Git
+        from cmdguard._analysis.facts.history import is_orphaned
+
+        top = work_tree(folder)
+        return (
+            [branch] if top and is_orphaned(Git(top, self._environ, _git_deadline()), branch, start) else []
+        )
+
+    def made_in_session(self, path: str) -> bool:
+        return self._session is not None and self._session.has_made(path)
+
+    def _is_users(self, path: str) -> bool:
+        return self._session is None or self._session.is_users(path)
+
+
+def _git_deadline() -> float:
+    from cmdguard._analysis.facts import git
+
+    return time.monotonic() + git.TIMEOUT_SECONDS

@@ -1,93 +1,142 @@
-"""Asking git what it has not got, in a way that writes nothing and runs nothing of the repository's."""
+"""Running git in a way that takes no lock and runs nothing of the repository's."""
 
 from __future__ import annotations
 
 import os
-import subprocess
+import sys
 import time
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.facts.repository import work_tree
-from cmdguard._core.wildcards import is_within
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import BinaryIO
+
+    Sink = Callable[[bytes], object]
 
 TIMEOUT_SECONDS = 2
-_MAX_PATHSPECS = 500
-_STATUS = ["status", "--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames"]
 _INERT = {
     "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
+    "log.showSignature": "false",
     "protocol.allow": "never",  # A partial clone would fetch what it lacks.
     "safe.directory": "*",  # The check of ownership guards against the commands that are switched off here.
 }
 
 
-def status(paths: tuple[str, ...]) -> list[tuple[str, str]]:
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    by_repository: dict[str, list[str]] = {}
-    for path in paths:
-        if top := work_tree(path):
-            by_repository.setdefault(top, []).append(path)
-    return [entry for top, asked in by_repository.items() for entry in _status(top, asked, deadline)]
+class Failed(Unavailable):
+    """Git ran, and refused."""
 
 
-def _status(top: str, paths: list[str], deadline: float) -> list[tuple[str, str]]:
-    asked = [os.path.commonpath(paths)] if len(paths) > _MAX_PATHSPECS else paths
-    pathspecs = ["--", *(os.path.relpath(path, top) for path in asked)]
-    # To compare a touched file with the index, git would pass it through the repository's clean filter.
-    settings = dict(_INERT)
-    for key in _git(top, ["config", "-z", "--name-only", "--list"], _INERT, deadline):
-        if key.startswith("filter."):
-            driver = key.rpartition(".")[0]
-            settings |= {f"{driver}.clean": "", f"{driver}.process": "", f"{driver}.required": "false"}
-    # A submodule has filters of its own, so it is asked separately.
-    entries = [
-        (os.path.join(top, line[3:].rstrip("/")), state)
-        for line in _git(top, [*_STATUS, "--ignore-submodules=all", *pathspecs], settings, deadline)
-        if (state := _state(line[:2]))
-    ]
-    if os.path.exists(os.path.join(top, ".gitmodules")):
-        for line in _git(top, ["ls-files", "-z", "--stage", *pathspecs], settings, deadline):
-            if line.startswith("160000"):
-                module = os.path.join(top, line.partition("\t")[2])
-                if module != top and is_within(module, top) and work_tree(module) == module:
-                    entries += _status(module, [module], deadline)
-    return entries
+class Git:
+    """One work tree's repository, until a deadline by `time.monotonic`. A failure raises Unavailable."""
+
+    def __init__(self, top: str, environ: Mapping[str, str], deadline: float) -> None:
+        self.top, self.environ, self.deadline = top, environ, deadline
+        self._settings = dict(_INERT)
+
+    def switch_off_filters(self) -> None:
+        """To compare a touched file with the index, git would pass it through its clean filter."""
+        for key in self.fields("config", "-z", "--name-only", "--list"):
+            if key.startswith("filter."):
+                name = key.rpartition(".")[0]
+                self._settings |= {f"{name}.clean": "", f"{name}.process": "", f"{name}.required": "false"}
+
+    def output(self, *arguments: str) -> bytes:
+        chunks: list[bytes] = []
+        self.stream(list(arguments), chunks.append)
+        return b"".join(chunks)
+
+    def fields(self, *arguments: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return os.fsdecode(self.output(*arguments)).split("\0")[:-1]
+
+    def lines(self, *arguments: str) -> list[str]:
+        return os.fsdecode(self.output(*arguments)).split("\n")[:-1]
+
+    def stream(self, arguments: list[str], sink: Sink, given: BinaryIO | None = None) -> None:
+        env = {name: value for name, value in self.environ.items() if not name.startswith("GIT_")}
+        # A relative entry would find a `git` in the repository.
+        folders = list(filter(os.path.isabs, os.get_exec_path(self.environ)))
+        env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
+        env |= {"GIT_DIR": os.path.join(self.top, ".git"), "GIT_WORK_TREE": self.top}
+        env |= {"GIT_CONFIG_COUNT": str(len(self._settings)), "PATH": os.pathsep.join(folders)}
+        for index, (key, value) in enumerate(self._settings.items()):
+            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        # Git before 2.31 ignores the settings in the environment; it refuses this option instead.
+        options = ["-C", self.top, "--config-env=cmdguard.inert=GIT_OPTIONAL_LOCKS"]
+        try:
+            status, errors = _run([_program(folders), *options, *arguments], env, given, sink, self.deadline)
+        except TimeoutError:
+            raise Unavailable("git did not answer in time") from None
+        except ValueError as error:  # A name that no file can have.
+            raise Unavailable(f"git could not be started: {error}") from None
+        if status:
+            raise Failed("git failed: " + os.fsdecode(errors).strip().partition("\n")[0])
 
 
-def _state(code: str) -> str:
-    if code in ("??", "!!"):
-        return "untracked" if code == "??" else "ignored"
-    if "U" in code or code in ("AA", "DD"):
-        return "conflicted"
-    return "" if "D" in code else "added" if "A" in code else "modified"
+def _program(folders: list[str]) -> str:
+    for folder in folders:
+        path = os.path.join(folder, "git.exe" if sys.platform == "win32" else "git")
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            return path
+    raise Unavailable("git could not be started: it is not on the PATH")
 
 
-def _git(top: str, arguments: list[str], settings: dict[str, str], deadline: float) -> list[str]:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    # A relative entry would find a `git` in the repository.
-    env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
-    env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
-    env |= {
-        "GIT_DIR": os.path.join(top, ".git"),
-        "GIT_WORK_TREE": top,
-        "GIT_CONFIG_COUNT": str(len(settings)),
-    }
-    for index, (key, value) in enumerate(settings.items()):
-        env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    try:
-        done = subprocess.run(
-            # Git before 2.31 ignores the settings in the environment; it refuses this option instead.
-            ["git", "--config-env=cmdguard.inert=GIT_OPTIONAL_LOCKS", *arguments],
-            cwd=top,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=max(deadline - time.monotonic(), 0),
-        )
-    except subprocess.TimeoutExpired:
-        raise Unavailable(f"git did not answer within {TIMEOUT_SECONDS} seconds") from None
-    except (OSError, ValueError) as error:
-        raise Unavailable(f"git could not be started: {error}") from None
-    if done.returncode:
-        raise Unavailable("git failed: " + os.fsdecode(done.stderr).strip().partition("\n")[0])
-    return os.fsdecode(done.stdout).split("\0")[:-1]
+if sys.platform == "win32":
+
+    def _run(
+        argv: list[str], env: dict[str, str], given: BinaryIO | None, sink: Sink, deadline: float
+    ) -> tuple[int, bytes]:
+        import subprocess
+
+        stdin, timeout = given or subprocess.DEVNULL, max(deadline - time.monotonic(), 0)
+        try:
+            done = subprocess.run(argv, env=env, stdin=stdin, capture_output=True, timeout=timeout)
+        except subprocess.TimeoutExpired:
+            raise TimeoutError from None
+        except OSError as error:
+            raise Unavailable(f"git could not be started: {error}") from None
+        sink(done.stdout)
+        return done.returncode, done.stderr
+
+else:
+
+    def _run(
+        argv: list[str], env: dict[str, str], given: BinaryIO | None, sink: Sink, deadline: float
+    ) -> tuple[int, bytes]:
+        """Importing `subprocess` would take several times as long as git does to answer."""
+        (output, output_end), (errors, errors_end) = os.pipe(), os.pipe()
+        with open(output, "rb", 0), open(errors, "rb", 0), open(os.devnull, "rb", 0) as nothing:
+            streams = enumerate(((given or nothing).fileno(), output_end, errors_end))
+            try:
+                actions = [(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in streams]
+                child = os.posix_spawn(argv[0], argv, env, file_actions=actions)
+            except OSError as error:
+                raise Unavailable(f"git could not be started: {error}") from None
+            finally:
+                os.close(output_end)
+                os.close(errors_end)
+            complaints: list[bytes] = []
+            try:
+                _drain({output: sink, errors: complaints.append}, deadline)
+            except BaseException:
+                os.kill(child, 9)
+                raise
+            finally:
+                status = os.waitpid(child, 0)[1]
+        return status, b"".join(complaints)
+
+    def _drain(sinks: dict[int, Sink], deadline: float) -> None:
+        import select
+
+        while sinks:
+            left = deadline - time.monotonic()
+            if left <= 0 or not (ready := select.select(list(sinks), [], [], left)[0]):
+                raise TimeoutError
+            for descriptor in ready:
+                if chunk := os.read(descriptor, 1 << 16):
+                    sinks[descriptor](chunk)
+                else:
+                    del sinks[descriptor]

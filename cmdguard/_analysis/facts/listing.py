@@ -15,7 +15,11 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_pattern, matches
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from cmdguard._core.values import Search, Test
+
+    Status = Callable[[tuple[str, ...]], list[tuple[str, str, bool]]]
 
 MAX_ENTRIES = 200_000
 
@@ -60,14 +64,12 @@ def expand_glob(pattern: str) -> list[str]:
     return sorted(filter(os.path.isdir if pattern.endswith("/") else os.path.lexists, paths))
 
 
-def select(root: str, search: Search, skip: tuple[str, ...]) -> list[str]:
+def select(root: str, search: Search, skip: tuple[str, ...], status: Status) -> list[str]:
     spelled, least, greatest, test = search
     lister, selected, skipped = _Lister(), [], frozenset(skip)
     pending = [(root, spelled, os.path.isdir(root), 0)] if os.path.lexists(root) else []
     if test[0] == "and" and test[1:] and (first := operands(test)[0])[0] == "git":
-        from cmdguard._analysis.facts.git import status
-
-        changed = [path for path, state in status((root,)) if state in first[1:]]
+        changed = [path for path, state, _ in status((root,)) if state in first[1:]]
         pending = [(path, spelled + path[len(root) :], False, least) for path in changed]
     while pending:
         path, printed, is_folder, depth = pending.pop()

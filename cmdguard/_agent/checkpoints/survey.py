@@ -1,0 +1,220 @@
+"""Which files are worth saving: those that git has not got and that no tool makes again."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from _sha1 import sha1  # type: ignore[import-not-found]  # hashlib would load OpenSSL.
+
+from cmdguard._agent.checkpoints.saving import MAX_FILES, OUT_OF_TIME, Unsaved, reason_of
+from cmdguard._agent.checkpoints.store import CHUNK_BYTES, open_plain
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._analysis.facts.git import Git
+from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import ancestry
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+    from cmdguard._analysis.facts.changes import Change
+    from cmdguard._policy.labels import Labels
+
+_NOT_TRACKED = ("ignored", "untracked", "deleted")
+_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
+_KERNEL = ("/dev/", "/proc/", "/sys/")
+_FEW = 200  # So many files are compared with the last commit here; for more, git is faster.
+
+
+def is_git_state(path: str) -> bool:
+    """Whether a path is part of a repository's state, which is whole or nothing, unlike its hooks."""
+    _, inside, rest = (path.replace(os.sep, "/") + "/").partition("/.git/")
+    return bool(inside) and not rest.startswith(("hooks/", "info/"))
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def first_entries(folder: str, most: int) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as listing:
+        return [entry for _, entry in zip(range(most), listing, strict=False)]
+
+
+class Survey:
+    def __init__(self, labels: Labels, environ: Mapping[str, str], deadline: float, thorough: bool) -> None:
+        """A `thorough` survey passes over no more than the rules do, as a stop may be lifted on its word."""
+        self.labels, self.environ, self.deadline = labels, environ, deadline
+        self._remade = ("regenerable", "build-output", *(() if thorough else ("by-product",)))
+        self._changes: dict[tuple[str, ...], list[Change]] = {}
+
+    def git(self, top: str) -> Git:
+        return Git(top, self.environ, self.deadline)
+
+    def changes(self, *paths: str) -> list[Change]:
+        from cmdguard._analysis.facts.changes import changes
+
+        if paths not in self._changes:
+            self._changes[paths] = changes(paths, self.environ, self.deadline)
+        return self._changes[paths]
+
+    def without(self, labels: tuple[str, ...], paths: list[str]) -> list[str]:
+        labelled = {path for label in labels for path in self.labels.having(label, paths)}
+        return [path for path in paths if path not in labelled]
+
+    def lasting(self, paths: list[str]) -> list[str]:
+        """Those of the real paths that exist, outside temporary folders and caches."""
+        paths = [path for path in paths if not path.startswith(_KERNEL) and os.path.lexists(path)]
+        return self.without(("disposable",), paths)
+
+    def worth_saving(self, states: Mapping[str, str]) -> list[str]:
+        """Of what git has not got. A folder deep in the sources that is only named `build` is no build's."""
+        ignored = [path for path, state in states.items() if state == "ignored"]
+        untracked = self.without(("regenerable",), [p for p, state in states.items() if state == "untracked"])
+        tracked = [path for path, state in states.items() if state not in _NOT_TRACKED]
+        built = {path for path in self.labels.having("build-output", untracked) if self._is_built(path)}
+        return (
+            tracked + [path for path in untracked if path not in built] + self.without(self._remade, ignored)
+        )
+
+    def _is_built(self, path: str) -> bool:
+        projects = self.labels.anchors.projects
+        outermost = [folder for folder in ancestry(path) if os.path.dirname(folder) in projects]
+        return any(self._is_named_as_remade(each) for each in (path, *outermost))
+
+    def _is_named_as_remade(self, path: str) -> bool:
+        """By its own name alone. A script may be named `build`, as only folders of output are."""
+        name = "/" + os.path.basename(path)
+        kept = self.without(self._remade, [name])
+        return not kept and (os.path.isdir(path) or bool(self.without(self._remade, [name + "/file"])))
+
+    def files(self, paths: list[str]) -> list[str]:
+        """Of files and links that are about to be replaced or deleted."""
+        paths = [path for path in paths if not is_git_state(path)]
+        quick = (
+            self.without(self._remade, paths) if len(paths) <= _FEW and self._judged(paths) is None else []
+        )
+        settled = self._compare_with_head(quick)
+        others = [path for path in paths if path not in settled]
+        states = self._states(others)
+        found = {path: state for path in others if (state := _state_of(path, states))}
+        return [path for path in settled if settled[path]] + self.worth_saving(found)
+
+    def _compare_with_head(self, paths: list[str]) -> dict[str, bool]:
+        """Whether each small file differs from the last commit. Unlike `git status`, this reads no index."""
+        blobs: dict[str, dict[str, str]] = {}
+        for path in paths:
+            if (top := work_tree(os.path.dirname(path))) and (blob := _as_blob(path)):
+                blobs.setdefault(top, {})[path] = blob
+        differs: dict[str, bool] = {}
+        for top, ours in blobs.items():
+            try:
+                lines = self.git(top).fields(
+                    "ls-tree", "-z", "HEAD", "--", *(p[len(top) + 1 :] for p in ours)
+                )
+            except Unavailable:
+                lines = []  # There is no commit yet, or no git.
+            rows = [line.partition("\t") for line in lines]
+            theirs = {os.path.normpath(os.path.join(top, name)): blob for blob, _, name in rows}
+            # A repository that names its blobs by SHA-256 is left to git.
+            differs |= {p: theirs.get(p) != ours[p] for p in ours if len(theirs.get(p, "")) <= len(ours[p])}
+        return differs
+
+    def _judged(self, paths: list[str]) -> dict[str, str] | None:
+        """What git said of these paths while the call was judged, if it was asked."""
+        for question, answer in self.labels.facts.answers.items():
+            if question[0] == "status" and isinstance(question[1], tuple) and isinstance(answer, list):
+                asked = set(question[1])
+                if all(not asked.isdisjoint(ancestry(path)) for path in paths):
+                    return {path: state for path, state, _ in answer}
+        return None
+
+    def _states(self, paths: list[str]) -> dict[str, str]:
+        """Where there is no git to ask, everything counts as untracked."""
+        states = {path: "untracked" for path in paths if not work_tree(path)}
+        if asked := [path for path in paths if path not in states]:
+            try:
+                known = self._judged(asked)
+                states |= {each.path: each.state for each in self.changes(*asked)} if known is None else known
+            except Unavailable:
+                states |= dict.fromkeys(asked, "untracked")
+        return states
+
+    def trees(self, roots: list[str], deleted: bool) -> Iterator[str]:
+        """What is worth saving in the folders. Raises Unsaved, after all that it could find."""
+        states = self._states(roots)
+        found = {path: state for path, state in states.items() if not set(roots).isdisjoint(ancestry(path))}
+        found |= {root: state for root in roots if (state := _state_of(root, states))}
+        paths = self.worth_saving(found)
+        if deleted:  # Git says nothing of the history of a clone that it is asked in.
+            clones = [root for root in roots if os.path.isdir(os.path.join(root, ".git"))]
+            paths += self.without((*self._remade, "project-root"), clones)
+        yield from self.walk(paths)
+        if deleted:
+            holders = {folder for path in paths for folder in ancestry(path)[1:]}
+            yield from self._folders([root for root in roots if root in holders], frozenset(paths))
+
+    def _folders(self, roots: list[str], walked: frozenset[str]) -> Iterator[str]:
+        """Git lists no folders, but their modes and the empty ones belong to a tree."""
+        folders = list(roots)
+        for folder in folders:
+            if len(folders) > MAX_FILES // 10 or time.monotonic() > self.deadline:
+                return
+            yield folder
+            inner = [entry.path for entry in _entries(folder) if entry.is_dir(follow_symlinks=False)]
+            folders += [path for path in inner if path not in walked and not self._is_named_as_remade(path)]
+
+    def walk(self, paths: list[str]) -> Iterator[str]:
+        """The paths and all below them, the nearest first, but for what tools make. No link is followed."""
+        yield from paths
+        folders = list(filter(is_folder, paths))
+        count, trouble = 0, ""
+        for folder in folders:
+            if time.monotonic() > self.deadline:
+                raise Unsaved(OUT_OF_TIME)
+            try:
+                entries = {entry.path: entry for entry in first_entries(folder, 2 * MAX_FILES)}
+            except OSError as problem:
+                trouble = f"{os.path.basename(folder)} cannot be read: {reason_of(problem)}"
+                continue
+            if is_git_state(folder):  # A branch may have any name, such as `build`.
+                inner = [path for path in entries if not path.endswith(".lock")]
+            elif any(os.path.join(folder, mark) in entries for mark in _CACHE_MARKS):
+                continue
+            else:
+                plain = set(self.without(self._remade, list(entries)))
+                inner = [path for path in entries if path in plain or not self._is_named_as_remade(path)]
+            if os.path.join(folder, ".git") in entries:  # It may have work in a folder that is passed over.
+                yield from (p for p, state in self._states([folder]).items() if state not in _NOT_TRACKED)
+            yield from inner
+            if (count := count + len(inner)) > MAX_FILES or len(entries) == 2 * MAX_FILES:
+                raise Unsaved(f"a save holds at most {MAX_FILES:,} files")
+            folders += [path for path in inner if entries[path].is_dir(follow_symlinks=False)]
+        if trouble:
+            raise Unsaved(trouble)
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return first_entries(folder, MAX_FILES)
+    except OSError:
+        return []
+
+
+def _state_of(path: str, states: Mapping[str, str]) -> str:
+    return next((states[folder] for folder in ancestry(path) if folder in states), "")
+
+
+def _as_blob(path: str) -> str:
+    """How `git ls-tree` would list a small regular file; empty for anything else."""
+    try:
+        info = os.lstat(path)
+        if not stat.S_ISREG(info.st_mode) or info.st_size > CHUNK_BYTES:
+            return ""
+        with open_plain(path) as file:
+            data = file.read(CHUNK_BYTES + 1)
+    except OSError:
+        return ""
+    name = sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
+    return f"{'100755' if info.st_mode & stat.S_IXUSR else '100644'} blob {name}"

@@ -1,0 +1,129 @@
+"""Asking git which files it has not got."""
+
+from __future__ import annotations
+
+import os
+
+from cmdguard._analysis.facts.git import Failed, Git
+from cmdguard._analysis.facts.history import has_unpushed
+from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.wildcards import is_within
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Mapping
+
+_MAX_PATHSPECS = 500
+_CLONE_DEPTH = 4
+_CLONE_SEARCH_ENTRIES = 10_000
+_STATUS = ("status", "--porcelain=v2", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
+
+
+class Change(NamedTuple):
+    path: str
+    state: str  # As in `Facts.status`; or "deleted", if only staged content is left.
+    repository: str
+    staged: str = ""  # The index's blob, where that is neither committed nor in the work tree.
+    staged_mode: int = 0
+
+
+def changes(paths: Iterable[str], environ: Mapping[str, str], deadline: float) -> list[Change]:
+    """At or below the paths. An ignored folder, or an untracked repository, is one entry."""
+    by_repository: dict[str, list[str]] = {}
+    for path in paths:
+        if top := work_tree(path):
+            by_repository.setdefault(top, []).append(path)
+    return [each for top, asked in by_repository.items() for each in _in(Git(top, environ, deadline), asked)]
+
+
+def _in(git: Git, paths: list[str]) -> list[Change]:
+    asked = [os.path.commonpath(paths)] if len(paths) > _MAX_PATHSPECS else paths
+    pathspecs = ["--", *(os.path.relpath(path, git.top) for path in asked)]
+    git.switch_off_filters()
+    # A submodule has filters of its own, so it is asked separately.
+    lines = git.fields(*_STATUS, "--ignore-submodules=all", *pathspecs)
+    found = [change for line in lines if (change := _change(line, git.top))]
+    index = b"\0" + git.output("ls-files", "-z", "-v", "--stage", *pathspecs)
+    listed = {change.path for change in found}
+    found += [change for change in _hidden(git, index) if change.path not in listed]
+    for _, module in _entries(index, b"H 160000 ", git.top):
+        if module != git.top and is_within(module, git.top) and work_tree(module) == module:
+            found += _in(Git(module, git.environ, git.deadline), [module])
+    return found
+
+
+def _change(line: str, top: str) -> Change | None:
+    def place(name: str) -> str:
+        return os.path.normpath(os.path.join(top, name))
+
+    if line[0] in "?!":
+        return Change(place(line[2:]), "untracked" if line[0] == "?" else "ignored", top)
+    if line[0] == "u":
+        return Change(place(line.split(" ", 10)[10]), "conflicted", top)
+    if line[0] != "1":
+        return None
+    _, code, _, _, mode, _, _, blob, name = line.split(" ", 8)
+    staged = blob if code[0] in "AMT" and code[1] != "." and mode.startswith("100") else ""
+    if "D" in code and not staged:
+        return None
+    state = "deleted" if "D" in code else "added" if "A" in code else "modified"
+    return Change(place(name), state, top, staged, int(mode, 8) & 0o777)
+
+
+def _entries(index: bytes, opening: bytes, top: str) -> Iterator[tuple[str, str]]:
+    """The blob and path of each entry that begins so. In a large index, searching beats splitting."""
+    start = index.find(b"\0" + opening)
+    while start >= 0:
+        end = index.index(b"\0", start + 1)
+        fields, _, name = os.fsdecode(index[start + 1 : end]).partition("\t")
+        yield fields.split()[2], os.path.normpath(os.path.join(top, name))
+        start = index.find(b"\0" + opening, end)
+
+
+def _hidden(git: Git, index: bytes) -> Iterator[Change]:
+    """`git status` does not look at a file that is marked assume-unchanged (h) or skip-worktree (S)."""
+    marked = [
+        (blob, path)
+        for tag in (b"h 100", b"S 100", b"s 100")
+        for blob, path in _entries(index, tag, git.top)
+        if os.path.isfile(path)
+    ]
+    for start in range(0, len(marked), _MAX_PATHSPECS):
+        batch = marked[start : start + _MAX_PATHSPECS]
+        now = git.lines("hash-object", "--", *(path for _, path in batch))
+        for (blob, path), found in zip(batch, now, strict=True):
+            if found != blob:
+                yield Change(path, "modified", git.top)
+
+
+def in_clones(
+    folder: str, skip: tuple[str, ...], environ: Mapping[str, str], deadline: float
+) -> list[Change]:
+    """The work in repositories near the top of a folder. Unpushed commits count as an untracked `.git`."""
+    found = []
+    for top in _clones(folder, frozenset(skip)):
+        git, store = Git(top, environ, deadline), os.path.join(top, ".git")
+        try:
+            found += [each for each in _in(git, [top]) if each.state not in ("ignored", "deleted")]
+            if os.path.isdir(store) and has_unpushed(git):
+                found.append(Change(store, "untracked", top))
+        except Failed:
+            pass  # It only looks like a repository, as a test's fixture may.
+    return found
+
+
+def _clones(folder: str, skip: frozenset[str]) -> Iterator[str]:
+    pending, seen = [(folder, 0)], 0
+    for place, depth in pending:
+        if os.path.lexists(os.path.join(place, ".git")):
+            yield place
+        elif depth < _CLONE_DEPTH:
+            try:
+                with os.scandir(place) as listing:
+                    for entry in listing:
+                        if (seen := seen + 1) > _CLONE_SEARCH_ENTRIES:
+                            break
+                        if entry.is_dir(follow_symlinks=False) and entry.name not in skip:
+                            pending.append((entry.path, depth + 1))
+            except OSError:
+                pass
