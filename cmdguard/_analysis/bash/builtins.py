@@ -46,6 +46,8 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Site
 
 _SHELL_OPTIONS = {"errexit": ERREXIT, "nounset": NOUNSET, "allexport": EXPORT_ALL}
+_RECENT_CALLS = 30
+_MAKE_NOTHING = ("cd", "pushd", "echo", "printf", "[", "test", "ls", "rm")
 _VALUED = {"exec": "a", "mapfile": "dnOsuCc", "readarray": "dnOsuCc", "read": "adinNptu", "printf": "v"}
 
 
@@ -175,7 +177,16 @@ def _is_there(world: World, folder: str | None, here: str | None) -> bool:
         return world.scope.followed
     if is_within(here or "", folder) or disk.is_fresh(folder):
         return True
-    return world.scope.followed and disk.kind(folder) == "folder"
+    if not world.scope.followed:
+        return False
+    # An earlier program that was told of the name has likely made it, as `git clone` and `tar` do.
+    name, earlier = os.path.basename(folder), world.engine.calls[-_RECENT_CALLS:]
+    return disk.kind(folder) == "folder" or any(
+        name in shown(word)
+        for call in earlier
+        if known(call.argv[0]) not in _MAKE_NOTHING
+        for word in call.argv
+    )
 
 
 def _jump(world: World, name: str, argument: str | None) -> Outcome:

@@ -70,7 +70,10 @@ def _run_sequence(shell: Shell, node: tree.Sequence, state: State, scope: Scope)
         current = outcome.either
         if current is None:
             break
+        jumps = len(scope.exits) + len(scope.returns or ())
         outcome = run(shell, item, current, scope)
+        if not isinstance(item, tree.Simple) and len(scope.exits) + len(scope.returns or ()) > jumps:
+            scope = scope.guarded()
     return outcome
 
 
@@ -78,6 +81,8 @@ def _run_and_or(shell: Shell, node: tree.AndOr, state: State, scope: Scope) -> O
     """`a && b`: b starts where a succeeded, and a failure of either fails the whole. `||` is its mirror."""
     outcome = run(shell, node.first, state, scope._replace(tested=True))
     last = scope._replace(branches=scope.branches + 1)
+    if outcome.ok and outcome.failed and _is_test(node.first):
+        last = last.guarded()
     inner = last._replace(tested=True)
     for index, (operator, item) in enumerate(node.rest, 1):
         start = outcome.ok if operator == "&&" else outcome.failed
@@ -87,6 +92,12 @@ def _run_and_or(shell: Shell, node: tree.AndOr, state: State, scope: Scope) -> O
         else:
             outcome = Outcome(merge(outcome.ok, after.ok), after.failed)
     return outcome
+
+
+def _is_test(node: tree.Node) -> bool:
+    if isinstance(node, tree.Simple):
+        return tree.name_of(node) in ("[", "test")
+    return isinstance(node, tree.Test | tree.Not | tree.Pipeline)
 
 
 def _run_pipeline(shell: Shell, node: tree.Pipeline, state: State, scope: Scope) -> Outcome:

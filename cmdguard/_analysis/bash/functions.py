@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from cmdguard._analysis.bash.reading import read
-from cmdguard._analysis.bash.scope import Shell
 from cmdguard._analysis.bash.skim import within_share
 from cmdguard._analysis.bash.sourcing import returning
 from cmdguard._analysis.bash.state import (
@@ -20,6 +19,7 @@ from cmdguard._core.model import Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Value,
+    known,
     literal,
 )
 
@@ -33,7 +33,8 @@ def call_function(world: World, name: str, function: Definition, argv: list[Valu
     body, source, file, followed = function
     world.shell.uncalled.pop(id(body), None)
     inner = entered(world.engine, world.context(), name, site, len(argv))
-    if inner is None or world.shell.is_exhausted(body):
+    account = _account(world, function, argv)
+    if inner is None or world.shell.is_exhausted(account):
         world.print(world.unknown(f"$({name})"))
         return world.finish()
     returns: list[Outcome] = []
@@ -46,15 +47,25 @@ def call_function(world: World, name: str, function: Definition, argv: list[Valu
         local_names=[],
         loops=(),
     )
-    steps = world.engine.budget.steps
+    steps, changes = world.engine.budget.steps, world.engine.budget.changes
     state = world.state.bind(ARGUMENTS, Binding(tuple(argv[1:])))
     if followed and not world.scope.followed:
-        outcome = within_share(world.shell, body, state, scope, Shell.run)
+        outcome = within_share(world.shell, body, state, scope)
     else:
         outcome = world.shell.run(body, state, scope)
-    world.shell.charge(body, world.engine.budget.steps - steps)
+    if world.engine.is_lint or world.engine.budget.changes == changes:
+        world.shell.charge(account, world.engine.budget.steps - steps)
     ok, failed = returning(world, outcome, returns, [ARGUMENTS])
     return Outcome(ok and without_locals(ok, scope), failed and without_locals(failed, scope))
+
+
+def _account(world: World, function: Definition, argv: list[Value]) -> object:
+    """What a call is charged to. In the hook, a costly `tool use` does not spare `tool install`."""
+    first = known(argv[1]) if argv[1:] and not world.engine.is_lint else None
+    is_subcommand = first and any(
+        first + end in function.source for end in (")", '")', "')", "|", '" ', " |")
+    )
+    return id(function.body), first if is_subcommand else None
 
 
 def run_alias(world: World, name: str, argv: list[Value], site: Site) -> Outcome:

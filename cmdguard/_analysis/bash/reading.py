@@ -22,8 +22,7 @@ def read(shell: Shell, scope: Scope) -> Node:
         budget = Budget(len(source), (shell.engine.budget.max_steps - shell.engine.budget.steps) * rate)
         shell.trees[source] = parse(source, budget)
         # Reading a script is no part of its share, which is for following it.
-        shell.engine.budget.script_steps += budget.tokens // rate
-        shell.engine.budget.spend(budget.tokens // rate)
+        shell.engine.budget.spend_apart(budget.tokens // rate)
     node = shell.trees[source]
     for gap in () if scope.followed else unreadable(node)[:_MAX_GAPS_NAMED]:
         from cmdguard._core.text import line_and_column

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from cmdguard._analysis.bash import control
 from cmdguard._analysis.bash.reading import read
-from cmdguard._analysis.bash.scope import Scope, Shell, scope_of
-from cmdguard._analysis.bash.state import ARGUMENTS, CWD, INHERITED, OUTPUT, Binding, Outcome, State, combine
+from cmdguard._analysis.bash.scope import Shell, scope_of
+from cmdguard._analysis.bash.state import ARGUMENTS, CWD, INHERITED, OUTPUT, Binding, State
 from cmdguard._analysis.bash.subshells import NO_OUTPUT, printed, run_to_exit
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.bash.syntax.tree import Node
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Code, Context
     from cmdguard._core.values import Value
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 _NEVER_INHERITED = ("IFS", "PWD", "0", "BASH_SOURCE")
 
 
-def run(code: Code, context: Context, engine: Engine) -> Value:
+def run(code: Code, context: Context, engine: Engine) -> Value | None:
     shell = engine.memory.get("bash")
     if not isinstance(shell, Shell):
         shell = engine.memory["bash"] = Shell(engine, control.run)
@@ -29,7 +28,7 @@ def run(code: Code, context: Context, engine: Engine) -> Value:
     if code.file:
         from cmdguard._analysis.bash.skim import within_share
 
-        endings = [within_share(shell, node, state, scope, _run_whole)]
+        endings = run_to_exit(shell, node, state, scope, within_share)
     else:
         endings = run_to_exit(shell, node, state, scope)
     if engine.is_lint and code.parent is None:
@@ -37,10 +36,6 @@ def run(code: Code, context: Context, engine: Engine) -> Value:
 
         run_unreached(shell, node, state, endings[-1], scope)
     return printed([end for ending in endings for end in ending if end]) if scope.capturing else ()
-
-
-def _run_whole(shell: Shell, node: Node, state: State, scope: Scope) -> Outcome:
-    return combine(run_to_exit(shell, node, state, scope))
 
 
 def _first_state(code: Code, context: Context) -> State:

@@ -24,11 +24,11 @@ if TYPE_CHECKING:
         def chosen(self, name: str, options: tuple[Binding, ...]) -> Binding | None: ...
 
 
-_STEPS_A_FUNCTION, _STEPS_A_CALL = 1_000, 20
+_STEPS_A_FUNCTION, _COARSE_STEPS_A_FUNCTION, _STEPS_A_CALL = 1_000, 100, 20
 
 
 class Scope(NamedTuple):
-    """The fields from `stdin` to `forks` are those of the engine's `Context`."""
+    """The fields from `stdin` to `guards` are those of the engine's `Context`."""
 
     source: str
     file: str
@@ -44,15 +44,20 @@ class Scope(NamedTuple):
     depth: int
     branches: int
     forks: int
+    guards: int
     exits: list[Outcome]  # Where `exit` leads. A jump adds its state to such a list and yields NEVER.
     tested: bool = False  # In a condition, where `set -e` does not act.
     returns: list[Outcome] | None = None
     local_names: list[str] | None = None
     loops: tuple[tuple[list[State], list[State]], ...] = ()  # Each loop's breaks and continues.
+    loop_steps: int = 0  # The step until which the `for` loops around it go round exactly.
     outer: Outer | None = None
 
     def site(self, start: int, end: int) -> Site:
         return Site(self.source, start, end, self.file, self.via, self.parent)
+
+    def guarded(self) -> Scope:
+        return self._replace(guards=self.guards + 1)
 
     def deeper(self) -> int:
         return deeper(self.depth)
@@ -74,6 +79,7 @@ def scope_of(code: Code, context: Context) -> Scope:
         context.depth,
         context.branches,
         context.forks,
+        context.guards,
         [],
     )
 
@@ -84,18 +90,19 @@ class Shell:
         self.trees: dict[str, Node] = {}
         self.reached: set[int] = set()
         self.uncalled: dict[int, tuple[Node, State, Scope]] = {}
-        self._costs: dict[int, tuple[int, int]] = {}  # Each function's calls and steps.
+        self._costs: dict[object, tuple[int, int]] = {}  # Each function's calls and steps.
 
     def run(self, node: Node, state: State, scope: Scope) -> Outcome:
         """The way back to `control.run`, for the parts of the language that hold commands."""
         return self._run(self, node, state, scope)
 
-    def is_exhausted(self, function: Node) -> bool:
+    def is_exhausted(self, function: object) -> bool:
         """A file must be judged whole in linear time, so a costly function is followed only so often."""
-        calls, steps = self._costs.get(id(function), (0, 0))
-        return steps > _STEPS_A_FUNCTION + _STEPS_A_CALL * calls
-
-    def charge(self, function: Node, steps: int) -> None:
+        calls, steps = self._costs.get(function, (0, 0))
         if self.engine.is_lint:
-            calls, before = self._costs.get(id(function), (0, 0))
-            self._costs[id(function)] = calls + 1, before + steps
+            return steps > _STEPS_A_FUNCTION + _STEPS_A_CALL * calls
+        return self.engine.budget.is_coarse and steps > _COARSE_STEPS_A_FUNCTION + _STEPS_A_CALL * calls
+
+    def charge(self, function: object, steps: int) -> None:
+        calls, before = self._costs.get(function, (0, 0))
+        self._costs[function] = calls + 1, before + steps

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from cmdguard._analysis.bash.reading import read
-from cmdguard._analysis.bash.scope import Shell
 from cmdguard._analysis.bash.skim import within_share
 from cmdguard._analysis.bash.state import ARGUMENTS, Binding, Outcome, combine
 from cmdguard._analysis.bash.world import World
@@ -46,7 +45,7 @@ def run_here(world: World, builtin: str, operands: list[Value], site: Site) -> O
         scope = scope if builtin == "eval" else scope._replace(returns=returns)
         node = read(world.shell, scope)
         if scope.file:
-            outcome = within_share(world.shell, node, state, scope, Shell.run)
+            outcome = within_share(world.shell, node, state, scope)
         else:
             outcome = world.shell.run(node, state, scope)
         outcomes.append(returning(world, outcome, returns, names))

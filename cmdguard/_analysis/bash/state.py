@@ -152,10 +152,8 @@ def merge_all(states: Iterable[State | None]) -> State | None:
 
 
 def combine(outcomes: Iterable[Outcome]) -> Outcome:
-    ok = failed = None
-    for outcome in outcomes:
-        ok, failed = merge(ok, outcome.ok), merge(failed, outcome.failed)
-    return Outcome(ok, failed)
+    ends = [*outcomes]
+    return Outcome(merge_all([end.ok for end in ends]), merge_all([end.failed for end in ends]))
 
 
 def _union(name: str, first: tuple[Binding, ...], second: tuple[Binding, ...]) -> tuple[Binding, ...]:

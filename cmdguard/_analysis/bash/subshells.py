@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.bash.reading import read
+from cmdguard._analysis.bash.scope import Shell
 from cmdguard._analysis.bash.state import (
     CWD,
     OUTPUT,
@@ -19,21 +20,27 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, of_a_script
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.bash.scope import Scope, Shell
+    from collections.abc import Callable
+
+    from cmdguard._analysis.bash.scope import Scope
     from cmdguard._analysis.bash.syntax.tree import Node
+
+    Runner = Callable[[Shell, Node, State, Scope], Outcome]
 
 NO_OUTPUT = (Binding(((),)),)
 _NO_TRAPS = (Binding(()),)
 
 
-def run_to_exit(shell: Shell, node: Node, state: State, scope: Scope) -> list[Outcome]:
+def run_to_exit(
+    shell: Shell, node: Node, state: State, scope: Scope, run: Runner = Shell.run
+) -> list[Outcome]:
     """Run a shell to its end, its traps included, and return each way in which it may end."""
     endings: list[Outcome] = []
     returns = None if scope.returns is None else endings
     scope = scope._replace(exits=endings, returns=returns, loops=())
     if state.may_be_on(TRAPS):
         state = state.updated({TRAPS: _NO_TRAPS})
-    endings.append(shell.run(node, state, scope))
+    endings.append(run(shell, node, state, scope))
     trapped = merge_all(end for ending in endings for end in ending if end and end.may_be_on(TRAPS))
     if trapped:
         endings.append(_run_traps(shell, trapped, scope))

@@ -12,6 +12,7 @@ from cmdguard._analysis.bash.state import (
     CWD,
     EXPORT_ALL,
     INHERITED,
+    MAX_OPTIONS,
     NEVER,
     OUTPUT,
     Binding,
@@ -59,7 +60,8 @@ class World:
 
     def choose(self, count: int) -> int | None:
         """Take one of several branches; None once there are too many to try."""
-        if self._decisions is None or self._breadth * count > MAX_WORLDS:
+        most = MAX_OPTIONS if self.engine.budget.is_coarse else MAX_WORLDS
+        if self._decisions is None or self._breadth * count > most:
             return None
         self._breadth *= count
         taken = self._decisions[len(self.trail)] if len(self.trail) < len(self._decisions) else 0
@@ -175,6 +177,7 @@ class World:
             scope.depth,
             scope.branches,
             scope.forks,
+            scope.guards,
             bool(scope.returns or scope.exits),
             absent.pop() if len(absent) == 1 else "",
         )

@@ -5,8 +5,10 @@ from __future__ import annotations
 from cmdguard._core.model import LimitExceeded
 
 MAX_STEPS = 40_000
-STEPS_A_SCRIPT = 3_000
+MAX_STEPS_WITH_FILES = 120_000
+EXACT_STEPS_A_SCRIPT, STEPS_A_SCRIPT = 2_000, 6_000
 MAX_DEPTH = 200
+_CHARACTERS_A_STEP = 3
 
 
 class TooIntricate(Exception):
@@ -16,7 +18,29 @@ class TooIntricate(Exception):
 class Budget:
     def __init__(self) -> None:
         self.steps, self.max_steps = 0, MAX_STEPS
-        self.script_steps = float("inf")  # The step at which the script being followed has had its share.
+        # The steps at which the script being followed is no longer followed exactly, and has had its share.
+        self.exact_steps = self.script_steps = float("inf")
+        self.changes = 0
+
+    @property
+    def is_coarse(self) -> bool:
+        return self.steps > self.exact_steps
+
+    def earn(self, file_length: int) -> None:
+        """A long file is not refused for its length alone."""
+        earned = min(self.max_steps + file_length // _CHARACTERS_A_STEP, MAX_STEPS_WITH_FILES)
+        self.max_steps = max(self.max_steps, earned)
+
+    def spend_apart(self, steps: int) -> None:
+        """For work that is no part of the share of the script being followed."""
+        self.exact_steps += steps
+        self.script_steps += steps
+        self.spend(steps)
+
+    def spend_on_change(self) -> None:
+        """For a changed path, which must be matched against the rules."""
+        self.changes += 1
+        self.spend(3)
 
     def spend(self, steps: int) -> None:
         self.steps += steps

@@ -41,6 +41,7 @@ class Frame(NamedTuple):
 
     name: str
     branches: int
+    guards: int
     forks: int
     arguments: int  # A recursion that uses these up is followed to its end.
 
@@ -58,6 +59,7 @@ class Context(NamedTuple):
     depth: int = 0
     branches: int = 0  # How many conditions and loops lie around it.
     forks: int = 0  # How many pipelines and background jobs lie around it.
+    guards: int = 0  # How many tests that may go either way were passed to get here.
     may_have_ended: bool = False  # An `exit` or `return` came before it on some path.
     absent: str = ""  # The path at which a test has just found nothing to lose.
 

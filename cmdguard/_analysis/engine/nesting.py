@@ -20,15 +20,20 @@ _MAX_JAVASCRIPT = 200_000
 def entered(engine: Engine, context: Context, name: str, site: Site, arguments: int = 0) -> Context | None:
     """The context inside a function or file, or None where following it again would show nothing new."""
     earlier = [frame for frame in context.frames if frame.name == name]
-    if earlier and context.forks > earlier[-1].forks and context.branches - earlier[-1].branches <= 1:
+    if earlier and context.forks > earlier[-1].forks and context.guards == earlier[-1].guards:
         if not name.startswith("/") and not context.followed:
             engine.emit(Operation("machine.fork-bomb", name), site, context.doubt)
             return None
     if len(earlier) > _MAX_REENTRIES and arguments >= min(frame.arguments for frame in earlier):
-        if context.branches == earlier[0].branches and not context.may_have_ended:
+        if (context.guards, context.branches) == (
+            earlier[0].guards,
+            earlier[0].branches,
+        ) and not context.may_have_ended:
             raise LimitExceeded(f"endless recursion in {name}")
         return None
-    return context._replace(frames=(*context.frames, Frame(name, context.branches, context.forks, arguments)))
+    return context._replace(
+        frames=(*context.frames, Frame(name, context.branches, context.guards, context.forks, arguments))
+    )
 
 
 def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[tuple[Code, Context]]:
@@ -51,6 +56,8 @@ def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[
     written = [compact(version) for version in engine.disk.versions(file)] if file else []
     for text in texts:
         source = engine.placeholders.encode(text)
+        if is_file:
+            engine.budget.earn(len(source))
         engine.budget.spend(len(source) // 2_000)
         code = Code(run.language, source, text, run.argv, file, run.via, site)
         yield code, inner._replace(followed=context.followed or (is_file and text not in written))

@@ -46,7 +46,8 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
         if extent := whole_extent(search, recursive=access.extent != "entry" and access.op != "permissions"):
             access, search = access._replace(extent=extent), None
 
-    engine.budget.spend(0 if access.op == "read" else 3)  # For matching it against the rules.
+    if access.op != "read":
+        engine.budget.spend_on_change()
     for target in _targets(engine, context, access, path, search):
         if access.op in ("delete", "shred") and target.machine == "local":
             for former in _moved_there(engine, target):

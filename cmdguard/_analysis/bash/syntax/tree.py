@@ -190,3 +190,9 @@ Node = (
     | Redirected
     | Unreadable
 )
+
+
+def name_of(command: Simple) -> str:
+    """The command's first word, if that is plain text."""
+    parts = command.words[0].parts if command.words else ()
+    return parts[0].text if len(parts) == 1 and isinstance(parts[0], Text) else ""
