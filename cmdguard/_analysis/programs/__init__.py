@@ -12,22 +12,24 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Origin,
     Value,
+    after,
+    foreign_source,
     joined,
     known,
+    known_prefix,
     origins_of,
     shown,
     split_once,
     traits_of,
     unknown,
 )
+from cmdguard._core.wildcards import matches
 
 __all__ = ["Grammars", "describe", "program_name", "wrapped"]
 
 if TYPE_CHECKING:
-    from typing import Any, Literal
-
     from cmdguard._analysis.facts.overlay import Overlay
-    from cmdguard._core.values import Source
+    from cmdguard._analysis.programs.grammar import Declared, Printed
 
 
 def program_name(word: Value) -> str | None:
@@ -43,7 +45,7 @@ def program_name(word: Value) -> str | None:
 def describe(call: Call, disk: Overlay, grammars: Grammars) -> Behaviour:
     name = program_name(call.argv[0]) or ""
     canonical = grammars.canonical(name)
-    grammar = grammars.get(canonical) if canonical else {}
+    grammar = grammars.get(canonical)
     readings = [
         Invocation(call, reading, disk, grammars)
         for reading in arguments.read(canonical or name, grammar, call.argv[1:])
@@ -58,15 +60,18 @@ def describe(call: Call, disk: Overlay, grammars: Grammars) -> Behaviour:
 
 def _apply(invocation: Invocation) -> None:
     found = invocation.arguments
-    for effect in found.grammar.get("effects", ()):
-        if all(map(invocation.has, effect.get("with", ()))) and not invocation.has(
-            *effect.get("without", ())
-        ):
+    inherited = [
+        effect for level in found.levels[:-1] for effect in level.effects if effect.kind == "carries"
+    ]
+    for effect in (*inherited, *found.grammar.effects):
+        if all(map(invocation.has, effect.with_options)) and not invocation.has(*effect.without_options):
             _apply_effect(invocation, effect)
-    if "handler" in found.grammar:
-        module, _, function = f"cmdguard._analysis.programs.handlers.{found.grammar['handler']}".rpartition(
-            "."
-        )
+    if any([level.does or level.manages for level in found.levels]):
+        from cmdguard._analysis.programs.phrases import operations
+
+        invocation.steps += operations(found)
+    if handler := found.grammar.handler:
+        module, _, function = f"cmdguard._analysis.programs.handlers.{handler}".rpartition(".")
         __import__(module)
         getattr(sys.modules[module], function)(invocation)
     if any(name == "help" for name, _ in found.options):
@@ -76,45 +81,61 @@ def _apply(invocation: Invocation) -> None:
         invocation.steps.insert(0, found.command())
 
 
-def _apply_effect(invocation: Invocation, effect: dict[str, Any]) -> None:
-    kind, source = effect["kind"], effect["source"]
+def _apply_effect(invocation: Invocation, effect: Declared) -> None:
+    kind, source = effect.kind, effect.source
     if kind == "operation":
         invocation.steps.append(Operation(source, " ".join(map(shown, invocation.operands))))
         return
     if kind == "flow":
         invocation.steps.append(Flow(source, "execute"))
         return
-    if kind == "prints":
-        invocation.stdout = _printed(invocation, source)
+    if effect.prints:
+        invocation.stdout = _printed(invocation, effect.prints)
         return
     values = [invocation.stdin] if source == "stdin" else invocation.values(source)
     if kind == "run":
         invocation.run(wrapped(invocation, Run(tuple(values))))
+    elif kind == "carries":
+        for value in values:
+            _run_carried(invocation, effect, value)
     elif kind == "code":
         # Like ssh and watch, a program that takes code as operands joins them with spaces.
-        for code in [joined(values)] if invocation.arguments.role(source) and effect["join"] else values:
+        for code in [joined(values)] if invocation.arguments.role(source) and effect.join else values:
             stdin = () if source == "stdin" else None
-            invocation.run(wrapped(invocation, Run(code=code, language=effect["language"], stdin=stdin)))
+            invocation.run(wrapped(invocation, Run(code=code, language=effect.language, stdin=stdin)))
     else:
         content = invocation.output() if kind in ("overwrite", "append", "edit") else None
         for value in values:
             if kind == "script":
-                invocation.run_file(value, effect["language"])
+                invocation.run_file(value, effect.language)
             elif kind == "send":
                 invocation.send(value)
             elif kind == "upload":
                 invocation.send(invocation.read(value, "tree"))
             elif kind == "read":
-                invocation.read(value, effect["extent"])
+                invocation.read(value, effect.extent)
             elif known(value) != "-":
-                invocation.access(kind, value, effect["extent"], content=content)
+                invocation.access(kind, value, effect.extent, content=content)
 
 
-def _printed(invocation: Invocation, nature: Source | Literal["input", "summary", "word"]) -> Value:
+def _run_carried(invocation: Invocation, effect: Declared, code: Value) -> None:
+    """`-I 'zstd -19'`, or with keys `-o ProxyCommand=...`, where ssh takes a space for the `=` too."""
+    if effect.keys:
+        key = known_prefix(code).replace("=", " ").partition(" ")[0]
+        if not any(matches(pattern, key.lower()) for pattern in effect.keys):
+            return
+        code = after(code, len(key) + 1)
+        code = after(code, 1) if known_prefix(code).startswith("!") else code
+    # `-e "$SSH"` only names a program, as `$PYTHON -m pytest` does.
+    if code and (known_prefix(code) or foreign_source(code)):
+        invocation.run(Run(code=code, language="shell", stdin=(), machine=effect.machine))
+
+
+def _printed(invocation: Invocation, nature: Printed) -> Value:
     source = f"$({' '.join(invocation.arguments.words)})"
     if nature == "input":
         return invocation.stdin
-    if nature in ("summary", "word"):
+    if nature == "summary" or nature == "word":
         return unknown(source, may_be_empty=nature == "summary")
     inputs = invocation.output() if nature == "decoded" else ()
     return unknown(source, origins=origins_of(inputs) | {Origin(nature)}, traits=traits_of(inputs))
@@ -123,15 +144,15 @@ def _printed(invocation: Invocation, nature: Source | Literal["input", "summary"
 def wrapped(invocation: Invocation, run: Run) -> Run:
     """Give a wrapper's command the machine, folder and environment that the grammar declares."""
     grammar = invocation.arguments.grammar
-    argv, settings = run.argv, list(invocation.values(grammar["env"])) if "env" in grammar else []
-    while grammar.get("assignments") and argv and is_assignment(argv[0]):
+    argv, settings = run.argv, list(invocation.values(grammar.env)) if grammar.env else []
+    while grammar.assignments and argv and is_assignment(argv[0]):
         settings.append(argv[0])
         argv = argv[1:]
     env = [split_once(setting, "=") for setting in settings]
     return run._replace(
         argv=argv,
         env=run.env + tuple((shown(name), value) for name, value in env if value is not None),
-        fresh_env=run.fresh_env or ("keeps-env" in grammar and not invocation.has(grammar["keeps-env"])),
-        machine=grammar.get("machine", ""),
-        cwd=invocation.last(grammar["workdir"]) if "workdir" in grammar else run.cwd,
+        fresh_env=run.fresh_env or bool(grammar.keeps_env and not invocation.has(grammar.keeps_env)),
+        machine=grammar.machine,
+        cwd=invocation.last(grammar.workdir) if grammar.workdir else run.cwd,
     )

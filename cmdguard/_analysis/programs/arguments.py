@@ -7,9 +7,9 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, after, is_wholly_unknown, known, known_prefix
 
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping
 
-    Grammar = dict[str, Any]
+    from cmdguard._analysis.programs.grammar import Grammar
 
 _OFF = ("false", "0", "none")
 
@@ -32,7 +32,7 @@ class Arguments:
 
     def role(self, name: str) -> list[Value] | None:
         """The operands in a role: of `["sources...", "target"]`, all but the last, or the last."""
-        roles: list[str] = self.grammar.get("operands", [])
+        roles = self.grammar.operands
         many = next((n for n, role in enumerate(roles) if role.endswith("...")), len(roles))
         tail = max(len(self.operands) - len(roles[many + 1 :]), many)
         if name + "..." in roles:
@@ -61,19 +61,19 @@ def _read(found: Arguments, words: tuple[Value, ...], greedy: bool) -> Arguments
                 continue
             following = words[position] if position < len(words) else None
             position += _option(found, word, prefix, following, greedy)
-            if found.options and found.options[-1][0] in grammar.get("final", ()):
+            if found.options and found.options[-1][0] in grammar.final:
                 break
-        elif not found.operands and (name := grammar.get("aliases", {}).get(known(word))):
-            found.grammar = grammar["subcommands"][name]
+        elif not found.operands and (name := grammar.aliases.get(known(word) or "")):
+            found.grammar = grammar.subcommands[name]
             found.levels.append(found.grammar)
             found.words.append(name)
         else:
-            if "aliases" in grammar and not found.operands and words[position:] and is_wholly_unknown(word):
+            if grammar.subcommands and not found.operands and words[position:] and is_wholly_unknown(word):
                 found.doubtful = True  # In `kubectl $FLAGS delete`, it may hold options, or nothing.
                 if greedy:
                     continue
             found.operands.append(word)
-            if len(found.operands) > grammar.get("verbatim", len(words)):
+            if grammar.verbatim is not None and len(found.operands) > grammar.verbatim:
                 break
     found.operands += words[position:]
     return found
@@ -81,7 +81,7 @@ def _read(found: Arguments, words: tuple[Value, ...], greedy: bool) -> Arguments
 
 def _option(found: Arguments, word: Value, prefix: str, following: Value | None, greedy: bool) -> bool:
     """Record the option or bundle of options, and say whether it took the following word."""
-    spellings, style = found.grammar.get("spellings", {}), found.grammar.get("style", "exact")
+    spellings, style = found.grammar.spellings, found.grammar.style
     spelling, equals, _ = prefix.partition("=")
     if not (prefix.startswith("--") or style == "go" or (len(spelling) > 2 and spelling in spellings)):
         for index in range(1, len(prefix)):
@@ -113,7 +113,7 @@ def _option(found: Arguments, word: Value, prefix: str, following: Value | None,
     return False
 
 
-def _lookup(spellings: dict[str, tuple[str, str]], spelling: str, style: str) -> tuple[str, str] | None:
+def _lookup(spellings: Mapping[str, tuple[str, str]], spelling: str, style: str) -> tuple[str, str] | None:
     if spelling in spellings:
         return spellings[spelling]
     if style == "go":
@@ -129,8 +129,10 @@ def _record(found: Arguments, name: str, kind: str, following: Value | None, gre
     takes = kind == "option"
     may_take = not kind and following is not None and not known_prefix(following).startswith("-")
     grammar = found.grammar
-    has_subcommands = "aliases" in grammar or not (grammar.get("effects") or "handler" in grammar)
-    if may_take and ("verbatim" in grammar or (has_subcommands and not found.operands)):
+    has_subcommands = grammar.subcommands or not (grammar.effects or grammar.handler)
+    if may_take and (grammar.verbatim is not None or (has_subcommands and not found.operands)):
         found.doubtful, takes = True, greedy
+    if name == "h" and not kind and following is None:
+        name = "help"  # With no value after it, an undeclared -h can hardly be anything else.
     found.options.append((name, following if following is not None and (takes or may_take) else ()))
     return takes

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import marshal
-
-from cmdguard._core.record import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from typing import Any
+from cmdguard._analysis.programs.grammar import NO_GRAMMAR, Grammar, unpack
 
 
 class Grammars:
@@ -15,7 +10,7 @@ class Grammars:
 
     def __init__(self, names: dict[str, str], packed: dict[str, bytes]) -> None:
         self.names, self.packed = names, packed
-        self._unpacked: dict[str, dict[str, Any]] = {}
+        self._unpacked: dict[str, Grammar] = {}
 
     def canonical(self, name: str) -> str | None:
         """`python3.12`, `mkfs.ext4`, `prisma@5` and, as on a Mac, `RM` are programs that we know."""
@@ -25,7 +20,10 @@ class Grammars:
             names.get(name) or names.get(name.rstrip("0123456789.-")) or names.get(name.split(".")[0] + ".*")
         )
 
-    def get(self, name: str) -> dict[str, Any]:
+    def get(self, name: str | None) -> Grammar:
+        """The grammar of a canonical name, if there is one."""
+        if name is None:
+            return NO_GRAMMAR
         if name not in self._unpacked:
-            self._unpacked[name] = marshal.loads(self.packed[name])
+            self._unpacked[name] = unpack(self.packed[name])
         return self._unpacked[name]

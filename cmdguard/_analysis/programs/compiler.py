@@ -1,151 +1,174 @@
-"""Grammar tables, as docs/grammars.md describes them, checked and compiled for the argument parser."""
+"""Grammar tables, as docs/grammars.md describes them, compiled for the argument parser."""
 
 from __future__ import annotations
 
 import importlib
-import marshal
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from cmdguard._analysis.embedded import LANGUAGES
+from cmdguard._analysis.programs.grammar import Declared, Grammar, Phrase, pack
+from cmdguard._analysis.programs.tables import OPTION_KINDS, Fields, Path, read_tables
 from cmdguard._core.model import FILE_OPS
-from cmdguard._core.schema import SchemaError, one_of, strings, table
+from cmdguard._core.schema import SchemaError, one_of, table
 
-_ENTRY: dict[str, type] = {
-    "aliases": tuple,
-    "like": str,
-    "style": str,
-    "inherit": bool,
-    "flags": dict,
-    "options": dict,
-    "attached": dict,
-    "operands": tuple,
-    "verbatim": str,
-    "final": tuple,
-    "runs": str,
-    "effects": list,
-    "handler": str,
-    "chdir": str,
-    "workdir": str,
-    "env": str,
-    "keeps-env": str,
-    "assignments": bool,
-    "machine": str,
-}
-_KINDS = (*FILE_OPS, "run", "code", "script", "send", "operation", "flow", "prints")
-_EFFECT: dict[str, type] = dict.fromkeys((*_KINDS, "extent", "language"), str)
-_EFFECT |= {"with": tuple, "without": tuple, "join": bool}
-_PRINTS = ("network", "socket", "decoded", "setup", "committed", "input", "summary", "word")
+if TYPE_CHECKING:
+    from cmdguard._analysis.programs.grammar import Printed
+
+_KINDS = (*FILE_OPS, "run", "code", "script", "send", "operation", "flow", "prints", "carries")
+_EFFECT: dict[str, type] = dict.fromkeys((*_KINDS, "extent", "language", "machine"), str)
+_EFFECT |= {"with": tuple, "without": tuple, "keys": tuple, "join": bool}
+_PRINTS: tuple[Printed, ...] = (
+    "network",
+    "socket",
+    "decoded",
+    "setup",
+    "committed",
+    "input",
+    "summary",
+    "word",
+)
 _UNRELATED = ("other", "setting")  # These gather options that are not spellings of one another.
-_NAMING = ("chdir", "workdir", "env", "keeps-env")
+
+_Spellings = Mapping[str, tuple[str, str]]
 
 
-def compile_grammars(tables: dict[str, Any]) -> tuple[dict[str, str], dict[str, bytes]]:
+class _Inherited(NamedTuple):
+    """What a subcommand gets from the levels above it."""
+
+    style: str
+    spellings: _Spellings
+    taken: frozenset[str]  # Names that the tables gave, which no unrelated option may have.
+    names: frozenset[str]  # The options that an effect may speak of.
+
+
+def compile_grammars(raw: Mapping[str, object]) -> tuple[dict[str, str], dict[str, bytes]]:
     """Return each name's program, and each program's packed grammar."""
-    entries: dict[tuple[str, ...], dict[str, Any]] = {}
-    for title, entry in tables.items():
-        path = tuple(title.split())
-        if not path:
-            raise SchemaError("grammar", "a program needs a name")
-        entries[path] = table(entry, _ENTRY, f"grammar {title!r}")
-        for length in range(1, len(path)):
-            entries.setdefault(path[:length], {})
-    for path, entry in list(entries.items()):
-        if "like" in entry:
-            _copy(entries, path)
-    children: dict[tuple[str, ...], list[str]] = {}
-    for path in entries:
+    tables = read_tables(raw)
+    children: dict[Path, list[str]] = {}
+    for path in tables:
         children.setdefault(path[:-1], []).append(path[-1])
-    programs = children.get((), [])
-    names = {alias.lower(): name for name in programs for alias in (name, *entries[name,].get("aliases", ()))}
-    return names, {name: marshal.dumps(_compile(entries, children, (name,), {})) for name in programs}
+
+    def compiled(path: Path, above: _Inherited) -> Grammar:
+        grammar, legacy = _level(tables[path], above)
+        if path not in children:
+            return grammar
+        subcommands = {name: compiled((*path, name), legacy) for name in children[path]}
+        return grammar._replace(subcommands=subcommands, aliases=aliases(path))
+
+    def aliases(path: Path) -> dict[str, str]:
+        below = children.get(path, ())
+        return {alias: name for name in below for alias in (name, *tables[*path, name].words("aliases"))}
+
+    names = {alias.lower(): name for alias, name in aliases(()).items()}
+    nothing = _Inherited("exact", {}, frozenset(), frozenset())
+    return names, {name: pack(compiled((name,), nothing)) for name in children.get((), ())}
 
 
-def _copy(entries: dict[tuple[str, ...], dict[str, Any]], path: tuple[str, ...]) -> None:
-    like = one_of(entries[path]["like"], map(" ".join, entries), f"grammar {' '.join(path)!r}", "program")
-    model = tuple(like.split())
-    for other, entry in list(entries.items()):
-        if other[: len(model)] == model:
-            own = entries.get(path + other[len(model) :], {})
-            merged = {key: value for key, value in entry.items() if key != "aliases" or other != model} | own
-            for key in ("flags", "options", "attached"):
-                merged[key] = entry.get(key, {}) | own.get(key, {})
-            entries[path + other[len(model) :]] = merged
+def _level(fields: Fields, above: _Inherited) -> tuple[Grammar, _Inherited]:
+    """One table without its subcommands, and what those inherit from it."""
+    place, runs = fields.place, fields.text("runs")
+    taken = above.taken.union(*map(fields.section, OPTION_KINDS), _roles(fields.words("operands")))
+    spellings = {**above.spellings, **_spellings(fields, taken)}
+    style = one_of(fields.text("style", above.style), ("exact", "gnu", "go"), place, "style")
+    operands = fields.words("operands") or ((runs + "...",) if runs else ())
+    roles = _roles(operands)
+    names = above.names.union(["operands"], roles, (name for name, _ in spellings.values()))
+
+    def named(key: str) -> str:
+        return one_of(fields.text(key), names, place, "option") if key in fields.values else ""
+
+    raw_effects = (*fields.items("effects"), {"run": runs}) if runs else fields.items("effects")
+    effects = tuple(_effect(effect, names, place) for effect in raw_effects)
+    wrapped = (effect.source for effect in effects if effect.kind == "run" and effect.source in roles)
+    verbatim = fields.text("verbatim") or next(wrapped, "")
+    grammar = Grammar(
+        effects=effects,
+        does=tuple(
+            (operation, _phrase(text, spellings))
+            for operation, texts in fields.lists("does").items()
+            for text in texts
+        ),
+        spares=tuple(_phrase(text, spellings) for text in fields.words("spares")),
+        spellings=spellings,
+        style=style,
+        operands=operands,
+        verbatim=roles.index(one_of(verbatim, roles, place, "operand")) if verbatim else None,
+        final=fields.words("final"),
+        assignments=fields.flag("assignments"),
+        chdir=named("chdir"),
+        workdir=named("workdir"),
+        env=named("env"),
+        keeps_env=named("keeps-env"),
+        machine=_machine(fields),
+        handler=_handler(fields.text("handler"), place),
+        manages=fields.text("manages"),
+        partial=fields.flag("partial"),
+    )
+    passed_on = spellings if fields.flag("inherit", True) else {}
+    return grammar, _Inherited(style, passed_on, taken, names.difference(roles))
 
 
-def _compile(
-    entries: dict[tuple[str, ...], dict[str, Any]],
-    children: dict[tuple[str, ...], list[str]],
-    path: tuple[str, ...],
-    parent: dict[str, Any],
-) -> dict[str, Any]:
-    entry, place = entries[path], f"grammar {' '.join(path)!r}"
-    spellings = dict(parent.get("spellings", {}))
-    taken = {*entry.get("flags", ()), *entry.get("options", ()), *entry.get("attached", ())}
-    taken |= {*parent.get("taken", ()), *(role.removesuffix("...") for role in entry.get("operands", ()))}
-    for section, kind in (("flags", "flag"), ("options", "option"), ("attached", "attached")):
-        for name, text in entry.get(section, {}).items():
-            for spelling in " ".join(strings(text, place, name)).split():
+def _roles(operands: tuple[str, ...]) -> list[str]:
+    return [role.removesuffix("...") for role in operands]
+
+
+def _spellings(fields: Fields, taken: frozenset[str]) -> _Spellings:
+    spellings = {}
+    for section, kind in OPTION_KINDS.items():
+        for name, texts in fields.lists(section).items():
+            for spelling in " ".join(texts).split():
                 if not spelling.startswith("-"):
-                    raise SchemaError(
-                        place, f"the spelling {spelling!r} does not start with a dash", spelling
-                    )
+                    problem = f"the spelling {spelling!r} does not start with a dash"
+                    raise SchemaError(fields.place, problem, spelling)
                 bare = spelling.lstrip("-")
                 spellings[spelling] = (bare if name in _UNRELATED and bare not in taken else name, kind)
-    style = one_of(entry.get("style", parent.get("style", "exact")), ("exact", "gnu", "go"), place, "style")
-    roles = [role.removesuffix("...") for role in entry.get("operands", ())]
-    if "runs" in entry and not roles:
-        roles, entry = [entry["runs"]], entry | {"operands": (entry["runs"] + "...",)}
-    names = {"operands", *roles, *parent.get("names", ()), *(name for name, _ in spellings.values())}
-
-    grammar: dict[str, Any] = {
-        key: entry[key] for key in ("operands", "final", "assignments") if key in entry
-    }
-    grammar |= {key: one_of(entry[key], names, place, "option") for key in _NAMING if key in entry}
-    grammar |= {"spellings": spellings, "style": style}
-    if "machine" in entry:
-        grammar["machine"] = one_of(entry["machine"], ("ssh", "container"), place, "machine")
-    if "handler" in entry:
-        module, _, function = entry["handler"].rpartition(".")
-        one_of(
-            function,
-            dir(importlib.import_module(f"cmdguard._analysis.programs.handlers.{module}")),
-            place,
-            "handler",
-        )
-        grammar["handler"] = entry["handler"]
-    effects = [*entry.get("effects", ()), *([{"run": entry["runs"]}] if "runs" in entry else ())]
-    grammar["effects"] = [_effect(effect, names, place) for effect in effects]
-    wrapped = (e["source"] for e in grammar["effects"] if e["kind"] == "run" and e["source"] in roles)
-    if verbatim := entry.get("verbatim") or next(wrapped, None):
-        grammar["verbatim"] = roles.index(one_of(verbatim, roles, place, "operand"))
-
-    if path in children:
-        legacy = {"style": style, "taken": taken, "names": names - set(roles)}
-        legacy["spellings"] = spellings if entry.get("inherit", True) else {}
-        grammar["subcommands"] = {n: _compile(entries, children, (*path, n), legacy) for n in children[path]}
-        grammar["aliases"] = {
-            alias: name
-            for name in children[path]
-            for alias in (name, *entries[*path, name].get("aliases", ()))
-        }
-    return grammar
+    return spellings
 
 
-def _effect(raw: object, names: set[str], place: str) -> dict[str, Any]:
-    effect = table(raw, _EFFECT, place)
-    kinds = [kind for kind in _KINDS if kind in effect]
+def _machine(fields: Fields) -> str:
+    machine = fields.text("machine")
+    return machine and one_of(machine, ("ssh", "container"), fields.place, "machine")
+
+
+def _handler(handler: str, place: str) -> str:
+    if handler:
+        module, _, function = handler.rpartition(".")
+        functions = dir(importlib.import_module(f"cmdguard._analysis.programs.handlers.{module}"))
+        one_of(function, functions, place, "handler")
+    return handler
+
+
+def _phrase(text: str, spellings: _Spellings) -> Phrase:
+    words, options = [], []
+    for word in text.split():
+        if word.startswith("-"):
+            choices, _, value = word.partition("=")
+            names = (spellings[c][0] if c in spellings else c.lstrip("-") for c in choices.split("|"))
+            options.append((tuple(names), value.lower()))
+        else:
+            words.append(word.lower())
+    return Phrase(tuple(words), tuple(options))
+
+
+def _effect(raw: object, names: frozenset[str], place: str) -> Declared:
+    fields = Fields(table(raw, _EFFECT, place), place)
+    kinds = [kind for kind in _KINDS if kind in fields.values]
     if len(kinds) != 1:
         raise SchemaError(place, "an effect has exactly one of the keys " + ", ".join(_KINDS), "effects")
-    kind, source = kinds[0], effect.pop(kinds[0])
+    kind, source = kinds[0], fields.text(kinds[0])
     if kind in ("prints", "flow"):
         one_of(source, _PRINTS if kind == "prints" else _PRINTS[:3], place)
     elif kind != "operation":
         one_of(source, {*names, "stdin"}, place, "option or operand")
-    for name in (*effect.get("with", ()), *effect.get("without", ())):
+    for name in (*fields.words("with"), *fields.words("without")):
         one_of(name, names, place, "option or operand")
+    language = ""
     if kind in ("code", "script"):
-        effect["language"] = one_of(
-            effect.get("language", "shell"), ("shell", "other", *LANGUAGES), place, "language"
-        )
-    extent = one_of(effect.get("extent", "entry"), ("entry", "tree", "contents"), place, "extent")
-    return {"join": True} | effect | {"kind": kind, "source": source, "extent": extent}
+        language = one_of(fields.text("language", "shell"), ("shell", "other", *LANGUAGES), place, "language")
+    extent = one_of(fields.text("extent", "entry"), ("entry", "tree", "contents"), place, "extent")
+    prints = next((nature for nature in _PRINTS if nature == fields.text("prints")), None)
+    gates = fields.words("with"), fields.words("without")
+    keys = tuple(" ".join(fields.words("keys")).lower().split())
+    join = fields.flag("join", True)
+    return Declared(kind, source, extent, language, join, *gates, prints, keys, _machine(fields))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from cmdguard._analysis.programs.arguments import read as read_arguments
+from cmdguard._analysis.programs.grammar import NO_GRAMMAR
 from cmdguard._core.model import UNKNOWN_NAME, Access, Call, Command, Flow, Opaque, Operation, Run
 from cmdguard._core.paths import STANDARD_INPUT, absolute, under
 from cmdguard._core.record import TYPE_CHECKING
@@ -56,7 +57,7 @@ class Invocation:
         self.inputs: list[Value] = []  # The files read, from which unknown output is taken to be made.
         self.cwd = call.cwd
         for level in arguments.levels:
-            for folder in self.values(level["chdir"]) if "chdir" in level else ():
+            for folder in self.values(level.chdir) if level.chdir else ():
                 self.cwd = under(self.cwd, folder)
 
     def values(self, name: str) -> list[Value]:
@@ -122,7 +123,7 @@ class Invocation:
         elif (place := absolute(self.cwd, path)) is not None:
             if not self.grammars.canonical(name := os.path.basename(place)):
                 # So that a rule on `./deploy.sh` holds for `bash deploy.sh` too.
-                self.steps.append(read_arguments(name, {}, arguments)[0].command())
+                self.steps.append(read_arguments(name, NO_GRAMMAR, arguments)[0].command())
             for file in self.disk.selected(place):
                 script = path if file == place else literal(file)
                 self.run(Run((script, *arguments), contents(file), language, env=env))

@@ -31,7 +31,8 @@ def _items(data: Value, separators: str) -> list[Value]:
     """A file's text is any number of unknown items, none of them empty."""
     pieces = [derived(f"$(cat {p.text})", (p,))[0] if p.kind == "contents" else p for p in data]
     # What separates the paths of a listing is whatever its reader expects.
-    separators += "\n" * any(piece.listing for piece in pieces)
+    if any(piece.listing for piece in pieces):
+        separators += "\n"
     items = records(tuple(pieces), separators)
     return [(item[0]._replace(may_be_empty=False),) if len(item) == 1 else item for item in items]
 
@@ -70,7 +71,9 @@ def xargs(invocation: Invocation) -> None:
         size and any(isinstance(item, Several) and (len(item) > 1 or 1 < size < len(items)) for item in items)
     ):
         batches.append([Several(unlikely("its input", data))])
-    for batch in batches or [[]] * (not marker and not invocation.has("skip-empty")):
+    if not (batches or marker or invocation.has("skip-empty")):
+        batches = [[]]
+    for batch in batches:
         argv = [replaced(word, marker, batch[0]) for word in command] if marker else command + batch
         invocation.run(Run(tuple(argv), stdin=None if invocation.has("file") else ()))
 

@@ -24,7 +24,7 @@ def delete(invocation: Invocation) -> None:
     spelled_out = []
     for kind, names in _resources(invocation.operands):
         name = known(split_once(kind, ".")[0])  # `deployments.v1.apps` adds a version and a group.
-        full = literal(found.grammar["aliases"].get(name.lower(), name.lower())) if name else kind
+        full = literal(found.grammar.aliases.get(name.lower(), name.lower())) if name else kind
         spelled_out.append([full, *names])
     if spelled_out and not invocation.has("help"):
         found.operands, *others = spelled_out

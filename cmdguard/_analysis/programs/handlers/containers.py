@@ -36,7 +36,7 @@ def _bind_mounts(invocation: Invocation) -> list[tuple[Value, Value]]:
 def _is_argument(grammars: Grammars, program: str, word: str) -> bool:
     """Whether the word is an option or a subcommand of the program, and not a program itself."""
     name = grammars.canonical(program)
-    subcommands = grammars.get(name).get("aliases", ()) if name else ()
+    subcommands = grammars.get(name).aliases
     is_program = "/" in word or grammars.canonical(word)
     return word.startswith("-") or word in subcommands or bool(subcommands and not is_program)
 

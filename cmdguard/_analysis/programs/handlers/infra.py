@@ -36,4 +36,5 @@ def terragrunt_run(invocation: Invocation) -> None:
     """`terragrunt run --all -- apply` and `terragrunt run-all apply` are `terragrunt apply --all`."""
     everywhere = invocation.has("all") or invocation.arguments.words[1] != "run"
     if invocation.operands and not invocation.has("help"):
-        invocation.run(Run((literal("terragrunt"), *invocation.operands, *[literal("--all")] * everywhere)))
+        scope = [literal("--all")] if everywhere else []
+        invocation.run(Run((literal("terragrunt"), *invocation.operands, *scope)))

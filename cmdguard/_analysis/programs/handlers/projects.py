@@ -13,15 +13,13 @@ from cmdguard._core.values import Value, is_certain, known, literal, shown, spli
 from cmdguard._core.wildcards import ancestry, matches
 
 if TYPE_CHECKING:
-    from typing import Any
-
     from cmdguard._analysis.programs.invocation import Invocation
 
 _INSTALL_SCRIPTS = ("install", "prepare")
 _SCRIPT_FILES = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx")
 
 
-def _manifest(invocation: Invocation, folder: str) -> tuple[str, dict[str, Any]] | None:
+def _manifest(invocation: Invocation, folder: str) -> tuple[str, dict[str, object]] | None:
     text = invocation.disk.text(os.path.join(folder, "package.json"))
     try:
         data = jsonio.loads(text) if text else None
@@ -52,7 +50,8 @@ def _packages(invocation: Invocation) -> list[str]:
             folder = os.path.dirname(file)
             name = str((_manifest(invocation, folder) or ("", {}))[1].get("name"))
             names = (name, name.rpartition("/")[2], os.path.relpath(folder, nearest))
-            folders += [folder] * any(matches(want, each) for want in wanted for each in names)
+            if any(matches(want, each) for want in wanted for each in names):
+                folders.append(folder)
     return folders
 
 
@@ -72,7 +71,7 @@ def _run_script(
                 given = arguments if key == name else []
                 start = max(text.find(f'"{key}"', max(text.find('"scripts"'), 0)), 0)
                 site = Site(text, start, start + len(f'"{key}"'), os.path.join(folder, "package.json"))
-                code = literal(script + ' "$@"' * bool(given))
+                code = literal(script + ' "$@"' if given else script)
                 via = f"{invocation.arguments.words[0]} run {key}"
                 invocation.run(Run((literal("sh"), *given), code, "shell", via, literal(folder), site=site))
     return exists

@@ -131,7 +131,7 @@ def find(invocation: Invocation) -> None:
         del words[: 1 + (option == "-D")]
     roots: list[Value] = []
     while words and (known(words[0]) or "")[:1] not in ("-", "(", "!"):
-        roots.append(words.pop(0) + literal("/" * follows))
+        roots.append(words.pop(0) + literal("/" if follows else ""))
     expression = _Expression(words)
     lines: list[Value] = []
     for number, (action, arguments) in enumerate(expression.actions):
@@ -158,9 +158,9 @@ def fd(invocation: Invocation) -> None:
         count = len(argv) - 1 - argv.index(command[-1]) if command[-1] in argv else 0
         words, command = words[: len(words) - count], command + words[len(words) - count :]
     pattern = known(words[0]) if words else "."
-    tests: list[Test] = [("or", ("and", ("name", ".?*"), ("prune",), ("not", TRUE)), TRUE)] * (
-        not invocation.has("hidden")
-    )
+    tests: list[Test] = []
+    if not invocation.has("hidden"):
+        tests.append(("or", ("and", ("name", ".?*"), ("prune",), ("not", TRUE)), TRUE))
     if invocation.has("glob"):
         tests.append(("iname", pattern) if pattern else MAYBE)
     elif pattern not in ("", "."):
@@ -168,7 +168,8 @@ def fd(invocation: Invocation) -> None:
     for option, test in (("extension", "iname"), ("type", "type")):
         texts = [f"*.{shown(v)}" if test == "iname" else shown(v)[:1] for v in invocation.values(option)]
         tests += [("or", *((test, text) for text in texts))] if texts else []
-    tests += [MAYBE] * invocation.has("narrowing")
+    if invocation.has("narrowing"):
+        tests.append(MAYBE)
     paths = [found(invocation, root, ("and", *tests, TAKE), 1) for root in words[1:] or [literal(".")]]
     invocation.stdout = None if command else joined([*paths, ()], "\n")
     for path in paths if command else ():

@@ -96,7 +96,7 @@ def _converted(letter: str, argument: Value, is_bare: bool) -> Value:
         return argument
     if text is not None and letter == "q" and text.isprintable():
         special = " !\"$&'()*,;<>?[\\]^`{|}"
-        marked = ("\\" * (c in special or (c in "#~" and not n)) + c for n, c in enumerate(text))
+        marked = ("\\" + c if c in special or (c in "#~" and not n) else c for n, c in enumerate(text))
         return literal("".join(marked) or "''")
     return unknown_name("%d") if letter in "diuxof" else derived("$(printf)", argument)
 
@@ -166,7 +166,7 @@ def mktemp(invocation: Invocation) -> None:
     if not folder:
         folder = literal("/tmp") if invocation.has("folder", "temporary") or not invocation.operands else ()
     stem = template[:-1] + literal(template[-1].text.rstrip("X")) if template else ()
-    path = compact((*folder, *literal("/" * bool(folder)), *stem, *literal(invocation.disk.fresh_name())))
+    path = compact((*folder, *literal("/" if folder else ""), *stem, *literal(invocation.disk.fresh_name())))
     path = tuple(piece._replace(may_be_empty=False) for piece in path)
     if invocation.has("directory") and (place := absolute(invocation.cwd, path)):
         invocation.disk.make_folder(place)
