@@ -113,7 +113,7 @@ class _Pattern:
         self.flags: list[str] = []
         self.options: dict[str, tuple[str, ...]] = {}
         self._levels = [grammars.get(name)] if name else []
-        self._spellings = dict(self._levels[0]["spellings"]) if name else {}
+        self._spellings = dict(self._levels[0].spellings) if name else {}
         pending = rest[::-1]
         while pending:
             word = pending.pop()
@@ -123,12 +123,12 @@ class _Pattern:
                 self._add_word(word)
 
     def _add_word(self, word: str) -> None:
-        aliases = {alias: real for level in self._levels for alias, real in level.get("aliases", {}).items()}
+        aliases = {alias: real for level in self._levels for alias, real in level.aliases.items()}
         choices = list(dict.fromkeys(aliases.get(choice, choice) for choice in word.split("|")))
-        subcommands = [level.get("subcommands", {}) for level in self._levels]
+        subcommands = [level.subcommands for level in self._levels]
         self._levels = [known[choice] for known in subcommands for choice in choices if choice in known]
         for level in self._levels:
-            self._spellings |= level["spellings"]
+            self._spellings |= level.spellings
         self.words.append("|".join(choices))
 
     def _add_option(self, word: str, pending: list[str]) -> None:

@@ -77,7 +77,7 @@ def _edits(call: Call, rewrite: Rewrite, policy: Policy) -> list[Edit]:
         if program is None or call.machine != "local":
             return []
         edits.append((words[0].start, words[0].end, program))
-    reading = arguments.read(name, policy.grammars.get(canonical) if canonical else {}, call.argv[1:])[0]
+    reading = arguments.read(name, policy.grammars.get(canonical), call.argv[1:])[0]
     given = set(map(known, call.argv))
     for previous, word in pairwise(words):
         text = _text(word)
@@ -110,7 +110,7 @@ def _text(word: Word) -> str:
 def _option_words(text: str, reading: arguments.Arguments, changes: dict[str, str]) -> str:
     """With force changed, `-uf` becomes `-u --force-with-lease`."""
     grammar, spellings, rest = reading.grammar, [], text
-    while len(rest) > 2 and rest[1] != "-" and grammar.get("spellings", {}).get(rest[:2], _FLAG)[1] == "flag":
+    while len(rest) > 2 and rest[1] != "-" and grammar.spellings.get(rest[:2], _FLAG)[1] == "flag":
         spellings.append(rest[:2])
         rest = "-" + rest[2:]
     spellings.append(rest)
