@@ -9,7 +9,7 @@ from cmdguard._analysis.engine.calls import perform
 from cmdguard._analysis.engine.context import Code, Context, Environment
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.overlay import Overlay
-from cmdguard._core.model import Access, Action, LimitExceeded, Opaque, Run, Site
+from cmdguard._core.model import Access, Action, Command, LimitExceeded, Opaque, Operation, Run, Site
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import literal
@@ -36,7 +36,8 @@ def analyse(action: Action, grammars: Grammars, facts: Facts) -> Engine:
     whole = Site(action.command, 0, len(action.command))
     try:
         engine.placeholders.encode(action.unknowns)
-        _run_command(engine, context, action)
+        for dialect, text in ((action.dialect, action.command), *action.also):
+            _run_command(engine, context, action._replace(dialect=dialect, command=text))
         _change_files(engine, context, action)
     except (LimitExceeded, Unavailable) as limit:
         engine.effects.append((Opaque("limit", str(limit)), whole))
@@ -60,9 +61,17 @@ def _run_command(engine: Engine, context: Context, action: Action) -> None:
     if len(action.command) > MAX_COMMAND_LENGTH:
         raise LimitExceeded(f"more than {MAX_COMMAND_LENGTH:,} characters")
     language = "shell" if action.dialect in ("bash", "lint") else action.dialect
-    code = Code(language, action.command, literal(action.command))
+    code = Code(language, action.command, literal(action.command), via=action.tool)
     if language in ("powershell", "fish"):
         engine.effects.append((Opaque("other-shell", language), code.site(0, len(code.source))))
+    elif language == "destroy":
+        # As a command too, so that an exception can name the tool.
+        for effect in Command((action.tool,), ()), Operation("mcp.destroy", action.tool):
+            engine.emit(effect, code.site(0, len(code.source)), "")
+    elif language == "typed" and action.command:
+        from cmdguard._analysis import typed
+
+        typed.run(code, context, engine, action.running)
     elif action.command:
         _front_end(language)(code, context, engine)
 
@@ -72,7 +81,9 @@ def _change_files(engine: Engine, context: Context, action: Action) -> None:
         place = action.home + path[1:] if path.startswith("~/") else path
         description = f"{op} {path}"
         access = Access(op, under(context.cwd, literal(place)))
-        perform(engine, context, [access], Site(description, 0, len(description)))
+        if op == "empty":
+            access = access._replace(op="overwrite", content=())
+        perform(engine, context, [access], Site(description, 0, len(description), via=action.tool))
     if action.patch:
         patch = Run(code=literal(action.patch), language="patch")
         perform(engine, context, [patch], Site("apply_patch", 0, len("apply_patch")))

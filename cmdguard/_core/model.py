@@ -26,12 +26,15 @@ class Action(NamedTuple):
     project: str = ""  # The host's project folder; `cwd` if the host names none.
     home: str = ""
     env: tuple[tuple[str, str], ...] = ()  # Only what the host passes with the call.
-    files: tuple[tuple[str, str], ...] = ()  # ("overwrite" | "edit" | "delete", path), maybe relative.
+    files: tuple[tuple[str, str], ...] = ()  # (One of FILE_OPS or "empty", a path that may be relative)
     patch: str = ""  # Text in the `*** Begin Patch` format.
     # "bash"; "powershell" or "fish", which are not read; "typed" into a program that may be a shell;
     # or "lint", a file that will run elsewhere and later.
     dialect: str = "bash"
     unknowns: Value = ()  # What the placeholder characters in a linted `command` stand for, in order.
+    also: tuple[tuple[str, str], ...] = ()  # More texts that the call runs, each apart: (dialect, text).
+    tool: str = ""  # The MCP tool that is called. Its dialect may be an embedded language, or "destroy".
+    running: str = ""  # The command that typed text may go to.
 
 
 class Site(NamedTuple):

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from typing import TypeVar
 
     from cmdguard._policy.patterns import Pattern
+    from cmdguard._policy.tools import ToolShape
 
     Kind = TypeVar("Kind", CommandMatch, FileMatch, NameMatch)
 
@@ -99,6 +100,11 @@ class Policy:
             entries = marshal.loads(self._compiled.index[key])
             unpacked[key] = [(Clause(*clause), kind(*match)) for clause, match in entries]
         return unpacked[key]
+
+    def tool_shapes(self) -> list[ToolShape]:
+        from cmdguard._policy.tools import ToolShape
+
+        return [ToolShape(*fields) for fields in marshal.loads(self._compiled.tools)]
 
     def lockfile(self, name: str) -> Lockfile:
         known = marshal.loads(self._compiled.lockfiles)

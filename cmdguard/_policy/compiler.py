@@ -44,6 +44,7 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
         exceptions=_packed_exceptions([entry for entry, _ in layers.exceptions], grammars),
         generated=tuple((entry.path, entry.command) for entry, _ in layers.generated if entry.command),
         lint={key: tuple(value for value, _ in values) for key, values in layers.lint.items()},
+        tools=marshal.dumps([tuple(shape) for shape, _ in layers.tools]),
     )
 
 

@@ -19,6 +19,7 @@ from cmdguard._policy.records import Lockfile
 from cmdguard._policy.schema import Generated, PolicyFile
 from cmdguard._policy.settings import SETTINGS, SettingValue, as_toml
 from cmdguard._policy.sources import PolicyError, Source
+from cmdguard._policy.tools import ToolShape, tool_shape
 
 if TYPE_CHECKING:
     from cmdguard._core.model import Verdict
@@ -64,8 +65,10 @@ class Layers:
         self.packs: dict[str, Pack] = {}
         self.rules: dict[str, RuleDefinition] = {}
         self.verdicts: dict[str, tuple[Verdict, str]] = {}
+        self.tools: list[tuple[ToolShape, str]] = []
         for name, raw in packs.items():
-            file = table(raw, {"pack": dict, "rule": list}, name)
+            file = table(raw, {"pack": dict, "rule": list, "tool": list}, name)
+            self.tools += [(tool_shape(entry), BUILT_IN) for entry in file.get("tool", [])]
             head = table(file["pack"], {"summary": str, "opt-in": bool}, name)
             self.packs[name] = pack = Pack(head["summary"], head.get("opt-in", False))
             for rule in definitions.rules(file["rule"], self.sets):
@@ -140,6 +143,7 @@ class Layers:
             self.settings[key] = (value, source.path)
 
     def _add_lists(self, file: PolicyFile, source: Source) -> None:
+        self.tools += [(shape, source.path) for shape in file.tools]  # A table only adds to what is seen.
         self._extend("protected", file.protected, source)
         for generated in file.generated:
             self._extend("generated", generated.path, source)

@@ -42,6 +42,8 @@ def loosenings(before: Layers, after: Layers) -> list[str]:
     for generated in _only(before.generated, after.generated):
         if generated.command:
             found.append(f"`{generated.command}` no longer checks {', '.join(generated.path)}")
+    for shape in _only(before.tools, after.tools):
+        found.append(f"the [[tool]] table for {', '.join(shape.name or shape.verbs)} is changed or removed")
     for key in after.lint:
         found += [f"lint would {key} {value}" for value in _only(after.lint[key], before.lint[key])]
     found += [f"{rule} would be rewritten" for rule in after.rewrites if rule not in before.rewrites]

@@ -109,3 +109,4 @@ class Compiled(NamedTuple):
     exceptions: bytes
     generated: tuple[tuple[tuple[str, ...], str], ...]  # Paths, and the command that makes them.
     lint: dict[str, tuple[str, ...]]
+    tools: bytes

@@ -9,6 +9,7 @@ from cmdguard._core.schema import SchemaError, one_of, table
 from cmdguard._policy import definitions
 from cmdguard._policy.definitions import ExceptionDefinition, RuleDefinition
 from cmdguard._policy.settings import SETTINGS, SettingValue
+from cmdguard._policy.tools import ToolShape, tool_shape
 
 VERSION = 1
 
@@ -30,6 +31,7 @@ class PolicyFile(NamedTuple):
     rewrite: tuple[str, ...]
     grammars: dict[str, dict[str, object]]
     lint: dict[str, tuple[str, ...]]
+    tools: list[ToolShape]
 
 
 def _settings_in(section: str) -> dict[str, type]:
@@ -43,7 +45,7 @@ _FILE: dict[str, type] = {
     **_settings_in(""),
     **dict.fromkeys(("rewrite", "protected", "disposable"), tuple),
     **dict.fromkeys(("rules", "grammar", "lint", *_SECTIONS), dict),
-    **dict.fromkeys(("rule", "exception", "generated"), list),
+    **dict.fromkeys(("rule", "exception", "generated", "tool"), list),
 }
 
 
@@ -51,7 +53,7 @@ def policy_file(raw: Mapping[str, object], sets: Collection[str]) -> PolicyFile:
     version = raw.get("version", VERSION)
     if type(version) is int and version != VERSION:
         raise SchemaError("", f"this cmdguard reads version {VERSION}, not {version}", "version")
-    for key in ("rule", "exception", "generated"):
+    for key in ("rule", "exception", "generated", "tool"):
         if isinstance(raw.get(key), dict):
             raise SchemaError("", f"write [[{key}]], with two brackets", key)
     file = table(raw, _FILE, "")
@@ -70,6 +72,7 @@ def policy_file(raw: Mapping[str, object], sets: Collection[str]) -> PolicyFile:
         rewrite=file.get("rewrite", ()),
         grammars=file.get("grammar", {}),
         lint=table(file.get("lint", {}), {"exclude": tuple, "ignore": tuple}, "[lint]"),
+        tools=[tool_shape(entry) for entry in file.get("tool", [])],
     )
 
 

@@ -22,8 +22,9 @@ MAX_COMMAND_LENGTH = 32_000
 MAX_FACTS_LENGTH = 64_000
 _MAX_FINDINGS = 20
 _MAX_GAPS = 5
-_ORDER = """version time host session cwd project home command truncated files patch env dialect rules verdict
-outcome id key rewritten checkpoint error findings gaps facts facts_incomplete probe""".split()
+_ORDER = """version time host session cwd project home command truncated files patch env dialect also tool
+running rules verdict outcome id key rewritten checkpoint error
+findings gaps facts facts_incomplete probe""".split()
 
 
 class Entry(NamedTuple):
@@ -90,6 +91,19 @@ def _add_action(record: Record, action: Action) -> None:
         }
     if action.dialect != "bash":
         record["dialect"] = action.dialect
+    if action.tool:
+        record["tool"] = action.tool
+    if action.running:
+        record["running"] = action.running  # It is redacted where it is remembered.
+    room, also = MAX_COMMAND_LENGTH, []
+    for dialect, text in action.also:
+        if room > 0:
+            also.append((dialect, redacted(text[:room])))
+        room -= len(text) + 1
+    if also:
+        record["also"] = also
+    if room < 0:
+        record["truncated"] = True
 
 
 def _add_notes(record: Record, entry: Entry) -> None:

@@ -19,7 +19,8 @@ _OPTIONAL: dict[str, type] = {
     **dict.fromkeys(
         ("id", "key", "project", "home", "patch", "dialect", "error", "rewritten", "checkpoint"), str
     ),
-    **dict.fromkeys(("files", "findings", "gaps", "facts"), list),
+    **dict.fromkeys(("tool", "running"), str),
+    **dict.fromkeys(("files", "also", "findings", "gaps", "facts"), list),
     "env": dict,
 }
 
@@ -51,6 +52,7 @@ def _checked(record: Record) -> Record:
     for finding in record.get("findings", ()):
         texts += [finding["rule"], finding["verdict"], finding["reason"]]
     texts += [text for op, path in record.get("files", ()) for text in (op, path)]
+    texts += [text for dialect, code in record.get("also", ()) for text in (dialect, code)]
     wrong = [key for key, kind in _OPTIONAL.items() if not isinstance(record.get(key, kind()), kind)]
     if wrong or not all(isinstance(text, str) for text in texts) or moment(record).tzinfo is None:
         raise ValueError
@@ -65,7 +67,9 @@ def moment(record: Record) -> datetime:
 def subject(record: Record) -> str:
     """The command, or what a file tool was to change."""
     changes = [f"{op} {path}" for op, path in record.get("files", ())]
-    return record["command"] or ", ".join(changes) or record.get("patch") or record.get("error", "")
+    command = "\n".join([record["command"], *(text for _, text in record.get("also", ()))])
+    text = command or ", ".join(changes) or record.get("patch") or record.get("error", "")
+    return f"{record['tool']}: {text}" if "tool" in record else text
 
 
 def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
@@ -81,6 +85,9 @@ def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
         tuple((op, path) for op, path in record.get("files", ())),
         record.get("patch", ""),
         record.get("dialect", "bash"),
+        also=tuple((dialect, text) for dialect, text in record.get("also", ())),
+        tool=record.get("tool", ""),
+        running=record.get("running", ""),
     )
     decision = judge(action, policy, facts)
     guessed = [q for q in facts.answers if q not in recorded and q[0] not in ("resolve", "work_trees")]

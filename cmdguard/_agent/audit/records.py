@@ -26,6 +26,9 @@ class Record(TypedDict):
     patch: NotRequired[str]
     env: NotRequired[dict[str, str]]
     dialect: NotRequired[str]
+    also: NotRequired[Sequence[tuple[str, str]]]
+    tool: NotRequired[str]
+    running: NotRequired[str]
     rules: list[str]
     verdict: str
     outcome: str

@@ -93,6 +93,11 @@ def moved(place: Action, folder: str) -> Action:
     return place._replace(cwd=os.path.normpath(os.path.join(place.cwd, expand_home(folder, place.home))))
 
 
+def whole_text(arguments: JsonObject) -> str | None:
+    """What a tool that writes a whole file puts in it."""
+    return next((text for text in map(arguments.get, _CONTENT_FIELDS) if isinstance(text, str)), None)
+
+
 def _run(call: _Call, arguments: JsonObject) -> Event:
     if arguments.get("command") is None and "ws" in arguments:
         return call.event  # Claude Code's Monitor, watching a WebSocket.
@@ -129,8 +134,9 @@ def _run_each(call: _Call, arguments: object) -> Event:
     )
     commands = [_command_of(call.tool, item) for item in (listed if isinstance(listed, list) else [listed])]
     dialect = shells.dialect(call.tool, "", call.environ)
-    command = "\n".join(f"(\n{command}\n)" for command in commands) if len(commands) != 1 else commands[0]
-    return call.event._replace(action=call.place._replace(command=command, dialect=dialect))
+    also = tuple([(dialect, command) for command in commands[1:]])
+    action = call.place._replace(command="".join(commands[:1]), dialect=dialect, also=also)
+    return call.event._replace(action=action)
 
 
 def _command_of(tool: str, item: object) -> str:
@@ -177,9 +183,10 @@ def _change_files(call: _Call, op: str, arguments: JsonObject) -> Event:
     ]
     if not all(paths):
         raise BadEvent(f"the input of `{call.tool}` names no file")
+    written = whole_text(arguments) if op == "overwrite" else None
+    if written is not None and not written.strip():
+        op = "empty"
     files = tuple([(op, expand_home(path, call.place.home)) for path in dict.fromkeys(paths)])
-    contents = [content for content in map(arguments.get, _CONTENT_FIELDS) if isinstance(content, str)]
-    written = contents[0] if contents and op == "overwrite" else None
     return call.event._replace(action=call.place._replace(files=files), written=written)
 
 
@@ -188,7 +195,7 @@ def _pass_on(call: _Call, arguments: JsonObject) -> Event:
     server = text(arguments, "server_name server mcp_server_name")
     tool = required_text(call.tool, arguments, "tool_name tool mcp_tool_name")
     inner = decoded(first(arguments, "arguments args mcp_tool_arguments"))
-    return call.event._replace(foreign=ForeignCall(f"mcp__{server}__{tool}", inner, call.place))
+    return call.event._replace(foreign=ForeignCall(f"mcp__{server}__{tool}", inner or {}, call.place))
 
 
 def _patch(tool: str, arguments: object) -> str:

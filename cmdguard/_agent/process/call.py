@@ -73,6 +73,7 @@ class _Call:
         self.payload = _payload(self.request.event)
         event = hosts.read(self.payload, self.environ)
         self.event = event = event._replace(call_id=event.call_id or self.request.ticket)
+        self.event = event = self._completed(event)
         session = Session(event, self.environ)
         session.open()
         if event.kind in ("session-start", "compaction"):
@@ -84,7 +85,7 @@ class _Call:
         from cmdguard._analysis.facts.disk import disk_facts
         from cmdguard._policy.judge import judge
 
-        self.policy = self.load_policy(event.project, self.environ)
+        self.policy = self.policy or self.load_policy(event.project, self.environ)
         facts = disk_facts(session)
         decision = judge(event.action, self.policy, facts)
         entry = Entry(event, decision.verdict, "passed", decision, facts)
@@ -95,10 +96,27 @@ class _Call:
             answer, notes = settle(event, decision, self.policy, facts)
             judged = judged._replace(answer=answer, notes=notes)
         judged = safeguarded(session, judged)
+        if event.terminal and judged.notes.get("outcome") != "stopped":
+            from cmdguard._agent.session.terminals import remember
+
+            remember(event, decision, self.policy)
         return self._response(judged.answer, entry.with_notes(judged.notes))
 
+    def _completed(self, event: Event) -> Event:
+        """The event with what only the policy, or the session's past, can tell."""
+        if event.foreign:
+            from cmdguard._agent.hosts.foreign import resolved
+
+            self.policy = self.load_policy(event.project, self.environ)
+            return resolved(event, self.policy.tool_shapes(), self.environ)
+        if event.terminal:
+            from cmdguard._agent.session.terminals import recalled
+
+            return recalled(event, self.environ)
+        return event
+
     def failed(self, failure: BaseException) -> Response:
-        if self.event and self.event.action is None:
+        if self.event and not (self.event.action or self.event.foreign):
             return self._response(Answer("pass"))
         problem, advice = _explained(failure)
         fails_open = not isinstance(failure, _policy.PolicyError) and self._fails_open()

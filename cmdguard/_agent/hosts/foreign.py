@@ -1,0 +1,156 @@
+"""What a call of an MCP tool does, going by the policy's `[[tool]]` tables."""
+
+from __future__ import annotations
+
+from cmdguard._agent.hosts import shells
+from cmdguard._agent.hosts.base import BadEvent
+from cmdguard._agent.hosts.fields import at, decoded, json_object, quoted
+from cmdguard._agent.hosts.tools import expand_home, moved, whole_text
+from cmdguard._core.jsonio import dumps
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import matches
+from cmdguard._policy.tools import words_of
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Mapping
+
+    from cmdguard._agent.hosts.base import Event, ForeignCall
+    from cmdguard._policy.tools import ToolShape
+
+_MAX_NAME_LENGTH = 1_000
+_PREPOSITIONS = ("from", "in", "of", "on", "for", "to")
+
+
+def resolved(event: Event, shapes: Iterable[ToolShape], environ: Mapping[str, str]) -> Event:
+    """The event with an action, if any table finds one. Tables only add to each other."""
+    call = event.foreign
+    assert call is not None
+    if len(call.name) > _MAX_NAME_LENGTH:
+        raise BadEvent(f"the tool's name is longer than the limit of {_MAX_NAME_LENGTH:,} characters")
+    name = words_of(call.name)
+    # The user names the server, so where it can be told from the tool, its name excuses nothing.
+    own_name = words_of(call.name.replace("/", "__").rpartition("__")[2])
+    place, written = call.place, None
+    code: dict[str, str] = {}  # Each text, and its dialect.
+    files: list[tuple[str, str]] = []
+    for shape in shapes:
+        if not _is_for(shape, name, own_name, call.arguments):
+            continue
+        reader = _Reader(call, shape, environ)
+        found = list(reader.code())
+        if found and not code:
+            place = moved(place, "".join(reader.texts(shape.cwd)[:1]))
+        for dialect, text in found:
+            # A later table's other reading of a text counts too, unless it is only a guess.
+            if text.strip() and (text not in code or not (shape.guess or code[text] == dialect)):
+                code[text if text not in code else text + "\n"] = dialect
+        files += reader.files()
+    if not code and not files:
+        return event
+    if len(files) == 1 and files[0][0] == "overwrite":
+        written = whole_text(json_object(call.name, call.arguments))
+        if written is not None and not written.strip():
+            files = [("empty", files[0][1])]
+    (dialect, command), *also = [(dialect, text) for text, dialect in code.items()] or [("bash", "")]
+    action = place._replace(
+        command=command, dialect=dialect, also=tuple(also), files=tuple(dict.fromkeys(files)), tool=call.name
+    )
+    return event._replace(action=action, cwd=action.cwd, written=written)
+
+
+def _is_for(shape: ToolShape, name: str, own_name: str, arguments: object) -> bool:
+    if shape.verbs:
+        is_named = _does(shape, own_name.partition("_by_")[0].split("_"))
+    else:
+        is_named = any([matches(f"*_{pattern}", f"_{name}") for pattern in shape.name])
+    return (
+        is_named
+        and not any([f"_{word}_" in f"_{own_name}_" for word in shape.unless])
+        and all([at(arguments, key) for key in shape.with_arguments])
+        and not any([at(arguments, key) for key in shape.without])
+    )
+
+
+def _does(shape: ToolShape, words: list[str]) -> bool:
+    """`delete_s3_bucket` and `bucket_delete`, but not `delete_bucket_tag` or `remove_user_from_project`."""
+
+    def is_object(word: str) -> bool:
+        return word in shape.objects or word.removesuffix("s") in shape.objects
+
+    if len(words) > 1 and words[-1] in shape.verbs and is_object(words[-2]):
+        return True
+    for word in reversed(words[:-1]) if is_object(words[-1]) else ():
+        if word in shape.verbs or word in _PREPOSITIONS:
+            return word in shape.verbs
+    return False
+
+
+class _Reader:
+    """One table's reading of one call."""
+
+    def __init__(self, call: ForeignCall, shape: ToolShape, environ: Mapping[str, str]) -> None:
+        self.call, self.shape, self.environ = call, shape, environ
+        if not shape.guess and not shape.destroys:
+            json_object(call.name, call.arguments)
+
+    def code(self) -> Iterator[tuple[str, str]]:
+        shape = self.shape
+        yield from (("sql", text) for text in self.texts(shape.sql))
+        yield from ((shape.language, text) for text in self.texts(shape.code))
+        yield from (("typed", text) for text in self.texts(shape.typed))
+        for command in (*self._commands(), *self.texts(shape.commands)):
+            dialect = shells.dialect(
+                self.call.name, "".join(self.texts(shape.shell, strict=False)), self.environ
+            )
+            yield "typed" if shape.guess and dialect == "bash" else dialect, command
+        # As commands, these meet exactly the rules and checkpoints that `rm` and `mv` do.
+        if paths := self._paths(shape.delete):
+            yield "bash", quoted(["rm", "-r", "--", *paths], "path")
+        if (sources := self._paths(shape.move)) and (destinations := self._paths(shape.to)):
+            yield "bash", quoted(["mv", "--", *sources, destinations[0]], "path")
+        if shape.destroys:
+            yield "destroy", dumps(self.call.arguments)
+
+    def files(self) -> list[tuple[str, str]]:
+        appends = at(self.call.arguments, "mode") == "append" or at(self.call.arguments, "append") is True
+        files = [("append" if appends else "overwrite", path) for path in self._paths(self.shape.write)]
+        return files + [("edit", path) for path in self._paths(self.shape.edit)]
+
+    def texts(self, keys: tuple[str, ...], strict: bool = True) -> list[str]:
+        """Each of these arguments is a string or a list of them, if it is there."""
+        found = []
+        for key in keys:
+            value = _decoded_list(at(self.call.arguments, key))
+            for item in value if isinstance(value, list) else () if value is None else (value,):
+                if isinstance(item, str):
+                    found.append(item)
+                elif strict and not self.shape.guess:
+                    raise BadEvent(f"the `{key}` of `{self.call.name}` is not a string or a list of strings")
+        return found
+
+    def _paths(self, keys: tuple[str, ...]) -> list[str]:
+        return [expand_home(path, self.call.place.home) for path in self.texts(keys) if path]
+
+    def _commands(self) -> Iterator[str]:
+        """A command is a text for a shell, or a list of words."""
+        for key in self.shape.command:
+            if not (words := self.texts((key,))):
+                continue
+            is_text = isinstance(_decoded_list(at(self.call.arguments, key)), str)
+            command = words[0] if is_text else _from_words(words)
+            if more := self.texts(self.shape.args, strict=False):
+                command += " " + quoted(more, "args")
+            for text in self.texts(self.shape.stdin):
+                command = f"{quoted(['printf', '%s', text], 'stdin')} | {{ {command}\n}}" if text else command
+            yield command
+
+
+def _decoded_list(value: object) -> object:
+    inner = decoded(value) if isinstance(value, str) and value.startswith("[") else value
+    return inner if isinstance(inner, list) else value
+
+
+def _from_words(words: list[str]) -> str:
+    """Servers that take words still make pipelines and redirects of these."""
+    operators = ("|", ">", ">>", "<", "&&", "||", ";")
+    return " ".join([word if word in operators else quoted([word], "command") for word in words])
