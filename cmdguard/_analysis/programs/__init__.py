@@ -25,7 +25,7 @@ from cmdguard._core.values import (
 )
 from cmdguard._core.wildcards import matches
 
-__all__ = ["Grammars", "describe", "program_name", "wrapped"]
+__all__ = ["Grammars", "describe", "describe_readings", "program_name", "wrapped"]
 
 if TYPE_CHECKING:
     from cmdguard._analysis.facts.overlay import Overlay
@@ -46,14 +46,20 @@ def describe(call: Call, disk: Overlay, grammars: Grammars) -> Behaviour:
     name = program_name(call.argv[0]) or ""
     canonical = grammars.canonical(name)
     grammar = grammars.get(canonical)
-    readings = [
-        Invocation(call, reading, disk, grammars)
-        for reading in arguments.read(canonical or name, grammar, call.argv[1:])
-    ]
+    if grammar.style == "powershell":
+        return Behaviour()  # A cmdlet is no program: only PowerShell can run it, and binds its words itself.
+    readings = arguments.read(canonical or name, grammar, call.argv[1:])
+    return describe_readings(call, readings, disk, grammars, is_known=canonical is not None)
+
+
+def describe_readings(
+    call: Call, found: list[arguments.Arguments], disk: Overlay, grammars: Grammars, is_known: bool = True
+) -> Behaviour:
+    readings = [Invocation(call, reading, disk, grammars) for reading in found]
     for invocation in readings:
         _apply(invocation)
     first = readings[0]
-    if first.stdout is None and (first.inputs or canonical):
+    if first.stdout is None and (first.inputs or is_known):
         first.stdout = None if any(isinstance(step, Run) for step in first.steps) else first.output()
     return Behaviour(tuple(step for invocation in readings for step in invocation.steps), first.stdout)
 

@@ -45,6 +45,8 @@ class Arguments:
 
 def read(name: str, grammar: Grammar, words: tuple[Value, ...]) -> list[Arguments]:
     """Where an undeclared option may or may not take the next word, there are two readings."""
+    if grammar.style == "windows":
+        return [_read_slashed(Arguments(name, grammar), words)]
     first = _read(Arguments(name, grammar), words, greedy=False)
     return [first, _read(Arguments(name, grammar), words, greedy=True)] if first.doubtful else [first]
 
@@ -76,6 +78,24 @@ def _read(found: Arguments, words: tuple[Value, ...], greedy: bool) -> Arguments
             if grammar.verbatim is not None and len(found.operands) > grammar.verbatim:
                 break
     found.operands += words[position:]
+    return found
+
+
+def _read_slashed(found: Arguments, words: tuple[Value, ...]) -> Arguments:
+    from cmdguard._analysis.cmd.environment import with_slashes
+    from cmdguard._analysis.programs.slashes import options_in
+
+    rest = iter(words)
+    for word in rest:
+        if options := options_in(word, found.grammar):
+            for name, kind, value in options:
+                found.options.append((name, next(rest, ()) if kind == "option" and not value else value))
+        elif not found.operands and (name := found.grammar.aliases.get((known(word) or "").lower(), "")):
+            found.grammar = found.grammar.subcommands[name]
+            found.levels.append(found.grammar)
+            found.words.append(name)
+        else:
+            found.operands.append(with_slashes(word))
     return found
 
 

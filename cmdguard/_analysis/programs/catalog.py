@@ -15,6 +15,8 @@ class Grammars:
     def canonical(self, name: str) -> str | None:
         """`python3.12`, `mkfs.ext4`, `prisma@5` and, as on a Mac, `RM` are programs that we know."""
         name = name.lower().partition("@")[0]
+        if name.endswith((".exe", ".cmd", ".com")):  # As Windows names a program, and npm its shims.
+            name = name[:-4]
         names = self.names
         return (
             names.get(name) or names.get(name.rstrip("0123456789.-")) or names.get(name.split(".")[0] + ".*")

@@ -28,6 +28,7 @@ _PRINTS: tuple[Printed, ...] = (
     "summary",
     "word",
 )
+_STYLES = ("exact", "gnu", "go", "windows", "powershell")
 _UNRELATED = ("other", "setting")  # These gather options that are not spellings of one another.
 
 _Spellings = Mapping[str, tuple[str, str]]
@@ -70,7 +71,7 @@ def _level(fields: Fields, above: _Inherited) -> tuple[Grammar, _Inherited]:
     place, runs = fields.place, fields.text("runs")
     taken = above.taken.union(*map(fields.section, OPTION_KINDS), _roles(fields.words("operands")))
     spellings = {**above.spellings, **_spellings(fields, taken)}
-    style = one_of(fields.text("style", above.style), ("exact", "gnu", "go"), place, "style")
+    style = one_of(fields.text("style", above.style), _STYLES, place, "style")
     operands = fields.words("operands") or ((runs + "...",) if runs else ())
     roles = _roles(operands)
     names = above.names.union(["operands"], roles, (name for name, _ in spellings.values()))
@@ -118,10 +119,10 @@ def _spellings(fields: Fields, taken: frozenset[str]) -> _Spellings:
     for section, kind in OPTION_KINDS.items():
         for name, texts in fields.lists(section).items():
             for spelling in " ".join(texts).split():
-                if not spelling.startswith("-"):
-                    problem = f"the spelling {spelling!r} does not start with a dash"
+                if not spelling.startswith(("-", "/")):
+                    problem = f"the spelling {spelling!r} does not start with a dash or a slash"
                     raise SchemaError(fields.place, problem, spelling)
-                bare = spelling.lstrip("-")
+                bare = spelling.lstrip("-/")
                 spellings[spelling] = (bare if name in _UNRELATED and bare not in taken else name, kind)
     return spellings
 

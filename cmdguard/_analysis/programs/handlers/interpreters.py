@@ -54,7 +54,7 @@ def shell(invocation: Invocation) -> None:
 
 
 def other_shell(invocation: Invocation) -> None:
-    """Fish and PowerShell are not bash, and reading them as if they were would mislead."""
+    """Fish is not bash, and reading it as if it were would mislead."""
     if invocation.has("command"):
         invocation.steps.append(Opaque("other-shell", invocation.arguments.words[0]))
     elif invocation.operands in ([], [literal("-")]):

@@ -34,7 +34,7 @@ def _received(invocation: Invocation, source: Source) -> Value:
     return unknown(f"$({invocation.arguments.words[0]})", origins=[Origin(source)])
 
 
-def _request(invocation: Invocation, method: Value | None, urls: list[Value], bodies: list[Value]) -> None:
+def request(invocation: Invocation, method: Value | None, urls: list[Value], bodies: list[Value]) -> None:
     invocation.stdout = _received(invocation, "network")
     remote = [url for url in urls if not (invocation.has("socket") or is_local(host_of(url)))]
     remote = urls if invocation.call.machine == "ssh" else remote
@@ -59,7 +59,7 @@ def _in_folder(invocation: Invocation, name: Value) -> Value:
     return folder + literal("/") + name if folder and name else name
 
 
-def _save(invocation: Invocation, path: Value) -> None:
+def save(invocation: Invocation, path: Value) -> None:
     if known(path) not in ("-", "/dev/null", "/dev/stdout", "/dev/stderr"):
         invocation.access("overwrite", path, content=invocation.stdout)
 
@@ -67,7 +67,7 @@ def _save(invocation: Invocation, path: Value) -> None:
 def _save_beside(invocation: Invocation, path: Value) -> None:
     """A file that is already there is kept, but is likely to be an earlier copy of the same download."""
     if invocation.has("replace") or not invocation.kind(path):
-        _save(invocation, path)
+        save(invocation, path)
     elif place := invocation.locate(path):
         invocation.disk.write(place, invocation.output(), append=False, certain=False)
 
@@ -94,24 +94,24 @@ def _curl_bodies(invocation: Invocation) -> list[Value]:
 
 def curl(invocation: Invocation) -> None:
     urls = invocation.operands + invocation.values("url")
-    _request(invocation, invocation.last("method"), urls, _curl_bodies(invocation))
+    request(invocation, invocation.last("method"), urls, _curl_bodies(invocation))
     names = invocation.values("output")
     for name in names + [_remote_name(url) for url in urls[len(names) :] if invocation.has("remote-name")]:
-        _save(invocation, _in_folder(invocation, name))
+        save(invocation, _in_folder(invocation, name))
 
 
 def wget(invocation: Invocation) -> None:
     bodies = invocation.values("text") + [invocation.read(path) for path in invocation.values("file")]
-    _request(invocation, invocation.last("method"), invocation.operands, bodies)
+    request(invocation, invocation.last("method"), invocation.operands, bodies)
     if output := invocation.last("output"):
-        _save(invocation, output)
+        save(invocation, output)
     elif not invocation.has("spider"):
         for url in invocation.operands:
             _save_beside(invocation, _in_folder(invocation, _remote_name(url)))
 
 
 def aria2(invocation: Invocation) -> None:
-    _request(invocation, None, invocation.operands, [])
+    request(invocation, None, invocation.operands, [])
     for name in invocation.values("output") or map(_remote_name, invocation.operands):
         _save_beside(invocation, _in_folder(invocation, name))
 
@@ -131,9 +131,9 @@ def httpie(invocation: Invocation) -> None:
             bodies.append(invocation.read(split_once(split_once(item, "@")[1] or (), ";")[0]))
         elif rest.startswith(("=", ":=")) and not rest.startswith("=="):
             bodies.append(item)
-    _request(invocation, method, [url], bodies)
+    request(invocation, method, [url], bodies)
     if output := invocation.last("output"):
-        _save(invocation, output)
+        save(invocation, output)
     elif invocation.has("download"):
         _save_beside(invocation, _remote_name(url))
 
