@@ -9,7 +9,7 @@ from typing import TextIO
 
 import click
 
-from benchmarks import accuracy, growth, process, resident, stages
+from benchmarks import accuracy, growth, process, resident, saving, stages
 from benchmarks.bench import Bench, Row
 from cmdguard._agent.process.resident import control
 
@@ -17,6 +17,7 @@ SECTIONS = {
     "hook": process.measure,
     "burst": resident.measure_burst,
     "memory": resident.measure_memory,
+    "checkpoints": saving.measure,
     "stages": stages.measure,
     "growth": growth.measure,
     "accuracy": accuracy.measure,

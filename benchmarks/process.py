@@ -20,7 +20,7 @@ SCENARIOS = {
     "needs SQL": "psql -c 'DELETE FROM users WHERE id = 7'",
 }
 # A child starts with its parent's peak, so it is measured from a parent as small as Python can be.
-_PEAK = """import os, resource, sys
+PEAK = """import os, resource, sys
 if not os.fork():
     os.dup2(2, 1)
     os.execv(sys.argv[1], sys.argv[1:])
@@ -58,7 +58,7 @@ def _scenario(bench: Bench, scenario: str, hooks: list[str]) -> list[Row]:
         row["x bare"] = round(middle / percentile(times[BARE], 0.5), 2)
         if name not in (EMPTY, OURS):  # These are smaller than the process that would measure them.
             _prepare(bench, scenario)
-            peak = bench.start([*_REFERENCES[BARE][:-1], _PEAK, *contenders[name]], event)[1].stdout
+            peak = bench.start([*_REFERENCES[BARE][:-1], PEAK, *contenders[name]], event)[1].stdout
             row["peak MB"] = round(float(peak), 1)
         rows.append(row)
     return rows

@@ -81,6 +81,18 @@ def test_a_protected_write_is_refused(session, name, written):
     assert ("cmdguard blocked" in model.after) != written
 
 
+# The others' file tools replace no file that the model has not read.
+@pytest.mark.parametrize("session", ["codex", "gemini"], indirect=True)
+def test_undo_brings_back_a_file_that_the_client_replaced(session):
+    notes = session.project / "notes.txt"
+    notes.write_text("A day of work\n")
+    session.ask_for(write_call(session.host, notes))
+    assert notes.read_text() == "#\n"
+    saved = logged(session)[-1]["checkpoint"]
+    assert saved in session.run(sys.executable, "-m", "cmdguard", "undo", "--yes")
+    assert notes.read_text() == "A day of work\n"
+
+
 @pytest.mark.parametrize("approved", [True, False])
 def test_a_rewrite_runs_but_only_with_the_usual_approval(session, approved):
     session.put(POLICY, 'rewrite = ["git.force-push"]\n')
