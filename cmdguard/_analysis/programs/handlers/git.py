@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.model import Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -85,7 +86,8 @@ def checkout(invocation: Invocation) -> None:
         return
     if separator is not None and operands[separator:]:
         specs = operands[separator:]
-    elif invocation.has("new-branch"):
+    elif invocation.has("new-branch", "reset-branch"):
+        reset_branch(invocation)
         specs = []
     else:
         # With no `--`, the first operand is a path only if there is one by that name.
@@ -102,6 +104,45 @@ def checkout(invocation: Invocation) -> None:
     _discard(invocation, specs)
     if invocation.has("force") and not specs:
         invocation.steps.append(Operation("git.forced-switch"))
+
+
+def _force(invocation: Invocation, name: Value | None, start: list[Value]) -> None:
+    """A branch is set to a commit, or with no `start` to HEAD, whatever it held."""
+    folder, branch = invocation.locate(literal(".")), known(name) if name else None
+    if folder and branch:
+        try:
+            orphans = invocation.disk.facts.orphans(
+                folder, branch, (known(start[0]) or "") if start else "HEAD"
+            )
+        except Unavailable:
+            orphans = True
+        if orphans:
+            invocation.steps.append(Operation("git.orphan-commits", branch))
+
+
+def reset_branch(invocation: Invocation) -> None:
+    """`git switch -C` and `git checkout -B`."""
+    _force(invocation, invocation.last("reset-branch"), invocation.operands)
+
+
+def add_work_tree(invocation: Invocation) -> None:
+    _force(invocation, invocation.last("reset-branch"), invocation.operands[1:])
+
+
+def branch(invocation: Invocation) -> None:
+    operands = invocation.operands
+    if not operands or invocation.has("delete", "force-delete"):
+        return
+    if invocation.has("force-rename") or (invocation.has("rename") and invocation.has("force")):
+        _force(invocation, operands[-1], operands[:-1])
+    elif invocation.has("force"):
+        _force(invocation, operands[0], operands[1:])
+
+
+def update_ref(invocation: Invocation) -> None:
+    operands = invocation.operands
+    if operands[1:] and not invocation.has("delete") and known_prefix(operands[0]).startswith("refs/heads/"):
+        _force(invocation, after(operands[0], len("refs/heads/")), operands[1:])
 
 
 def restore(invocation: Invocation) -> None:
