@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         "field",  # A column picked out of some text.
         "unassigned",  # A variable whose assignment may not have run.
         "environment",  # A variable that followed code never sets.
+        "generated",  # The output of a program that was handed no text.
         "every-key",  # The list of all the keys in a store.
         "item",  # A loop's item, in embedded code.
         "skipped",  # What embedded code could have told, but for a limit.
@@ -63,6 +64,9 @@ class Listing(NamedTuple):
 
     root: Value
     filter: Search
+    form: str = (
+        "path"  # How a line spells it: as the "path", "bare" of its `./`, or after its "status" in git.
+    )
 
 
 class Piece(NamedTuple):
@@ -214,7 +218,7 @@ def word_pattern(text: str) -> Value:
     """Unquoted text, which is a glob from its first wildcard on."""
     if not is_pattern(text):
         return literal(text)
-    first = min(text.index(wildcard) for wildcard in "*?[" if wildcard in text)
+    first = min(text.index(wildcard) for wildcard in ("*", "?", "[", "@(") if wildcard in text)
     return (*literal(text[:first]), Piece("glob", text[first:], False, NO_ORIGINS, None, NO_TRAITS))
 
 

@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 
 def is_pattern(text: str) -> bool:
-    return "*" in text or "?" in text or ("[" in text and "]" in text[text.index("[") + 2 :])
+    return "*" in text or "?" in text or "@(" in text or ("[" in text and "]" in text[text.index("[") + 2 :])
 
 
 def escape(text: str) -> str:
-    return text.replace("[", "[[]").replace("*", "[*]").replace("?", "[?]")
+    return text.replace("[", "[[]").replace("*", "[*]").replace("?", "[?]").replace("@(", "@[(]")
 
 
-_CLASSES = {
+CLASSES = {
     "alnum": "a-zA-Z0-9",
     "alpha": "a-zA-Z",
     "blank": " \t",
@@ -32,11 +32,13 @@ _CLASSES = {
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Whether the whole text fits the pattern. `*` crosses slashes."""
+    """Whether the whole text fits the pattern. `*` crosses slashes, and `@(a|b)` names just a and b."""
+    if pattern.startswith("@(") and pattern.endswith(")"):
+        return "|" not in text and f"|{text}|" in f"|{pattern[2:-1]}|"
     if "?" in pattern or "[" in pattern:
         from fnmatch import fnmatchcase
 
-        for name, members in _CLASSES.items() if "[:" in pattern else ():
+        for name, members in CLASSES.items() if "[:" in pattern else ():
             pattern = pattern.replace(f"[:{name}:]", members)
         return fnmatchcase(text, pattern.replace("[^", "[!"))
     if "*" not in pattern:

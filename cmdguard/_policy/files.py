@@ -64,16 +64,17 @@ class Reach:
     def matching(self, match: FileMatch, excused: list[tuple[Pattern, ...]]) -> list[str]:
         """The paths for which the match holds."""
         effect, target = self._effect, self._effect.target
-        needs_disk = match.is_costly or match.exists
-        if (needs_disk and not self._on_disk) or effect.detail in match.unless_detail:
+        needs_disk, details = match.is_costly or match.exists, effect.detail.split()
+        if (needs_disk and not self._on_disk) or any(word in match.unless_detail for word in details):
             return []
         fields = (
             (match.extent, target.extent),
             (match.by, self._by),
             (match.machine, target.machine),
-            (match.detail, effect.detail),
         )
         if any(wanted and value not in wanted for wanted, value in fields):
+            return []
+        if match.detail and not any(word in match.detail for word in details):
             return []
         if needs_disk:
             return self._narrow(self.selected(), match, excused, False)
@@ -84,12 +85,7 @@ class Reach:
         self, paths: list[str], match: FileMatch, excused: list[tuple[Pattern, ...]], emptied: bool
     ) -> list[str]:
         labels, extent = self.labels, self._effect.target.extent
-        if match.labels:
-            paths = list(
-                dict.fromkeys(path for label in match.labels for path in labels.having(label, paths))
-            )
-        if match.path:
-            paths = labels.anchors.select(match.path, paths)
+        paths = named_by(match, labels, paths)
         if match.exists:
             paths = [path for path in paths if labels.facts.kind(path)]
         if not paths:
@@ -125,6 +121,13 @@ class Reach:
             for path in self.labels.anchors.select(patterns, list(tested)):
                 del tested[path]
         return list(tested.values())
+
+
+def named_by(match: FileMatch, labels: Labels, paths: list[str]) -> list[str]:
+    """The paths that have the match's labels and fit its patterns."""
+    if match.labels:
+        paths = list(dict.fromkeys(path for label in match.labels for path in labels.having(label, paths)))
+    return labels.anchors.select(match.path, paths) if match.path else paths
 
 
 def _below(folder: str) -> str:

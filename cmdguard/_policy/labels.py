@@ -65,7 +65,16 @@ class Labels:
             return [path for path in paths if path.lower() in self._above[label]]
         if label in ("project", "outside-project"):
             inside, starts = label == "project", tuple(project + "/" for project in projects)
-            return [p for p in paths if self.local and p[0] == "/" and (p + "/").startswith(starts) == inside]
+            found = [
+                p for p in paths if self.local and p[0] == "/" and (p + "/").startswith(starts) == inside
+            ]
+            # A link that leads into the project is the project.
+            real = self.facts.resolve
+            return (
+                found
+                if inside
+                else [p for p in found if not f"{real(os.path.dirname(p))}/".startswith(starts)]
+            )
         if label == "unknown":
             return [path for path in paths if path == UNKNOWN_NAME]
         if label == "draft":

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     Hit = tuple[Clause, dict[str, str]]  # With the evidence that fills in the rule's reason.
 
+_MANY_EFFECTS = 200
+
 
 class Matcher:
     def __init__(
@@ -29,11 +31,13 @@ class Matcher:
         self._scope = "lint" if action.dialect == "lint" else "hook"
         self._labels: dict[bool, Labels] = {}
         self._reaches: dict[File, Reach] = {}
+        self._concerns: dict[File, set[int]] = {}  # The only matches that may hold, by their numbers.
         self._moves: list[File] = []  # What has been moved out of a folder is not lost with it.
         self._commands: dict[Site, list[Command]] = {}
 
     def findings(self) -> list[Finding]:
         found: dict[tuple[str, Site], Finding] = {}
+        self._screen()
         for effect, site in self._effects:
             if type(effect) is File and effect.op == "move" and effect.detail == "kept":
                 self._moves.append(effect)
@@ -45,6 +49,30 @@ class Matcher:
                         self._policy.rule(clause.rule), evidence, effect, site, self._action.project
                     )
         return list(found.values())
+
+    def _screen(self) -> None:
+        """Many paths are tested far more quickly all at once, and few of them concern any one match."""
+        by_op: dict[str, list[File]] = {}
+        for effect, _ in self._effects if len(self._effects) > _MANY_EFFECTS else ():
+            if type(effect) is File and effect.target.machine == "local":
+                if not (effect.target.pattern or effect.target.filter):
+                    by_op.setdefault(effect.op, []).append(effect)
+        for op, effects in by_op.items():
+            from cmdguard._policy.files import named_by
+
+            matches = [match for _, match in self._policy.file_matches(op)]
+            owners: dict[str, list[File]] = {}
+            for effect in effects:
+                self._concerns[effect] = set()
+                for path in self._reach(effect).selected() if matches else ():
+                    owners.setdefault(path, []).append(effect)
+            for number, match in enumerate(matches):
+                try:
+                    paths = named_by(match, self._labels_of(True), list(owners))
+                except Unavailable:
+                    paths = list(owners)
+                for effect in [owner for path in paths for owner in owners.get(path, ())]:
+                    self._concerns[effect].add(number)
 
     def _hits(self, effect: Effect, site: Site) -> Iterator[Hit]:
         if isinstance(effect, File):
@@ -71,8 +99,10 @@ class Matcher:
                 yield clause, evidence
 
     def _file_hits(self, effect: File, site: Site) -> Iterator[Hit]:
-        blocked = False
-        for clause, match in self._policy.file_matches(effect.op):
+        blocked, entries = False, self._policy.file_matches(effect.op)
+        if (concerns := self._concerns.get(effect)) is not None:
+            entries = [entries[number] for number in sorted(concerns)]
+        for clause, match in entries:
             if blocked and match.is_costly:
                 break  # These are sorted last, and no verdict now hangs on their facts.
             if self._scope not in clause.scope or () in (excused := self._excused(clause.rule, site)):

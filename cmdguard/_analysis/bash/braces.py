@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.bash.syntax.tree import Arithmetic, Parameter, Part, Text, Word
+from cmdguard._analysis.bash.syntax.tree import Parameter, Part, Text
 from cmdguard._core.model import LimitExceeded
 
 MAX_WORDS = 10_000
 _MAX_PAIRS = 200
-_LONGEST_RANGE = 32
-_ANY_NUMBER = Arithmetic(Word((), 0, 0), False, "{..}")
+_LONGEST_RANGE = 1_000
+_ANY_NUMBER = "[-0-9]*"
 _RANGE = re.compile(
     r"(?:([-+]?\d{1,18})\.\.([-+]?\d{1,18})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.[-+]?(\d{1,18}))?"
 )

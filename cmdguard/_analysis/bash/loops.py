@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.bash.state import (
     MAX_OPTIONS,
     Outcome,
@@ -19,20 +17,19 @@ from cmdguard._analysis.bash.world import World, in_each_world
 from cmdguard._core.model import Operation
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
-    Piece,
     Several,
     Value,
-    compact,
     is_certain,
     literal,
     maybe_empty,
     shown,
     unlikely,
+    word_pattern,
 )
 from cmdguard._core.wildcards import escape
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable
 
     from cmdguard._analysis.bash.scope import Scope, Shell
 
@@ -126,6 +123,8 @@ def _take_each(world: World, name: str, values: list[Value], body: tree.Node) ->
         )
     loop = _Loop(world.shell, body, scope._replace(doubt=world.doubt))
     current: State | None = world.state
+    # Where a round of a count changes no file, as in a loop that polls, the other rounds are alike.
+    is_count, changes = len(values) > MAX_OPTIONS and all(shown(v).isdigit() for v in values), budget.changes
 
     def take(start: State, value: Value) -> State:
         world.state = start
@@ -146,7 +145,8 @@ def _take_each(world: World, name: str, values: list[Value], body: tree.Node) ->
     for index, value in enumerate(values):
         if current is None:
             break
-        if budget.steps > scope.loop_steps and not (is_outermost and len(values) <= MAX_OPTIONS):
+        is_costly = budget.steps > scope.loop_steps and not (is_outermost and len(values) <= MAX_OPTIONS)
+        if is_costly or (is_count and index and budget.changes == changes):
             rest = _summary(values[index:])
             for first in range(0, len(rest), MAX_OPTIONS):
                 current = loop.blur(
@@ -158,42 +158,26 @@ def _take_each(world: World, name: str, values: list[Value], body: tree.Node) ->
 
 
 def _summary(values: list[Value]) -> list[Value]:
-    """A few values that stand for them all: `logs/*.log` for a thousand such names."""
+    """A few values that stand for them all: `logs/@(a|b|...)` for a thousand such names."""
     distinct = list(dict.fromkeys(map(tuple, values)))
-    names = [shown(value).split("/") for value in distinct if is_certain(value)]
+    names = [shown(value).split("/") for value in distinct if _is_plain_path(value)]
     if len(names) <= MAX_OPTIONS:
         return distinct
     groups: dict[object, list[list[str]]] = {}
     for name in names:
-        # A wildcard fits neither a slash, nor a leading dot, nor the root.
-        shape = tuple([part if part in ("", ".", "..") else part[0] == "." for part in name])
+        shape = tuple([part if part in ("", ".", "..") else None for part in name])
         groups.setdefault(shape, []).append(name)
-    return [*map(_pattern_for, groups.values()), *(value for value in distinct if not is_certain(value))]
+    return [*map(_pattern_for, groups.values()), *(value for value in distinct if not _is_plain_path(value))]
+
+
+def _is_plain_path(value: Value) -> bool:
+    return is_certain(value) and set(shown(value)).isdisjoint(" \t\n|*?[")
 
 
 def _pattern_for(paths: list[list[str]]) -> Value:
-    pieces: list[Piece] = []
-    for index, names in enumerate(zip(*paths, strict=True)):
-        head = _common_start(names)
-        is_glob = any(piece.kind == "glob" for piece in pieces)
-        start = ("/" if index else "") + head
-        pieces.append(Piece("glob", escape(start)) if is_glob else Piece("text", start))
-        if any(name != head for name in names):
-            pieces.append(Piece("glob", _wildcard_for([name[len(head) :] for name in names])))
-    return compact(pieces)
-
-
-def _common_start(texts: Sequence[str]) -> str:
-    return os.path.commonprefix(texts)  # noqa: RUF071 (these are not paths)
-
-
-def _wildcard_for(texts: list[str]) -> str:
-    """Never a bare `*` for whole names, which would be judged as all of a folder."""
-    if not all(texts):
-        return "*"
-    firsts = "".join(sorted({text[0] for text in texts}))
-    tail = _common_start([text[:0:-1] for text in texts])[::-1]
-    return (f"[{firsts}]*" if firsts.isalnum() else "?*") + escape(tail)
+    choices = [list(dict.fromkeys(names)) for names in zip(*paths, strict=True)]
+    segments = [f"@({'|'.join(names)})" if names[1:] else escape(names[0]) for names in choices]
+    return word_pattern("/".join(segments))
 
 
 class _Loop:

@@ -61,6 +61,8 @@ def redirect(
         # `exec 3<>/dev/tcp/...` keeps the descriptor for later commands.
         if value and descriptor not in ("0", "1", "2"):
             world.state = world.state.bind(f"<&{descriptor}", Binding((value,)))
+            for folder in ("/dev/fd", "/proc/self/fd"):
+                world.engine.disk.write(f"{folder}/{descriptor}", value, append=False, certain=True)
     return stdin, stdout, earlier
 
 

@@ -65,11 +65,26 @@ def run_program(engine: Engine, context: Context, argv: tuple[Value, ...], site:
     outputs = perform(engine, context, behaviour.steps + script, site)
     if context.capturing and any(isinstance(word, Several) for word in argv):
         engine.upsets += 1
-    if behaviour.stdout is not None or not context.capturing:
+    if not context.capturing:
         return behaviour.stdout or ()
-    if len(outputs) == 1 and not script:
-        return outputs[0]
-    return derived(f"$({shown(argv[0])})", call.stdin or (), *outputs, *argv[1:])
+    if behaviour.stdout is not None:
+        output = behaviour.stdout
+    elif len(outputs) == 1 and not script:
+        output = outputs[0]
+    else:
+        output = derived(f"$({shown(argv[0])})", call.stdin or (), *outputs, *argv[1:])
+    if not call.stdin and _is_made_afresh(output, behaviour.steps + script):
+        return (output[0]._replace(traits=output[0].traits | {"generated"}),)
+    return output
+
+
+def _is_made_afresh(output: Value, steps: tuple[Step, ...]) -> bool:
+    """Whether a program's output is its own work, and not some text or code that the command gave it."""
+    if len(output) != 1 or output[0].kind != "unknown" or not output[0].text.startswith("$("):
+        return False
+    runs = [step for step in steps if isinstance(step, Run)]
+    is_from_files = all(run.site or (run.code and run.code[0].kind == "contents") for run in runs)
+    return is_from_files and not output[0].origins and "field" not in output[0].traits
 
 
 def _may_be_program(engine: Engine, word: Value) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 
 from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, Access, File, Site, Target
-from cmdguard._core.paths import absolute
+from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Piece,
     Search,
+    Several,
     Value,
     comes_from,
     compact,
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 _NOT_THE_AGENTS = frozenset(("script", "override"))
 _WRITES = ("overwrite", "append", "edit")
 _MAX_PATH = 4096
+_MOST_LISTED = 2_000
+_BACKUP_SUFFIXES = (".bak", ".backup", ".orig", ".old", ".save", "~")
 
 
 def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
@@ -35,7 +38,17 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
     path, search = access.path, None
     if not path:
         return
+    if access.op == "delete" and _is_list(path):
+        if (names := _listed_in_file(engine, path)) is not None:
+            for name in names:
+                touch(engine, context, access._replace(path=under(context.cwd, literal(name))), site)
+            return
+        access = access._replace(detail="list")
     if (listing := path[0].listing) is not None:
+        from cmdguard._analysis.facts.filters import reads_files
+
+        if reads_files(listing.filter.test) and access.op not in ("delete", "shred", "discard"):
+            return  # `grep -rl old | xargs sed -i` is everyday work, and no reason to read every file.
         path, search = listing.root, listing.filter
         if access.path[1:]:
             # `"$found"/build` is no longer what the search selected, only something below its root.
@@ -65,6 +78,17 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
             engine.disk.write(place, content, append=access.op == "append", certain=not context.branches)
 
 
+def _is_list(path: Value) -> bool:
+    """Whether the word is all that a program printed or a file holds."""
+    is_output = path[0].kind == "contents" or (path[0].kind == "unknown" and path[0].text.startswith("$("))
+    return isinstance(path, Several) and len(path) == 1 and is_output
+
+
+def _listed_in_file(engine: Engine, path: Value) -> list[str] | None:
+    text = engine.disk.text(path[0].text) if path[0].kind == "contents" else None
+    return text.split() if text and len(text.split()) <= _MOST_LISTED else None
+
+
 def _moved_there(engine: Engine, target: Target) -> list[str]:
     """What `mv` has put at or below the target is still on the disk under its old name."""
     disk = engine.disk
@@ -81,8 +105,20 @@ def _meanings(context: Context, access: Access, target: Target) -> list[tuple[st
         if not access.content:
             return [("overwrite", "empty")]
         if comes_from(access.content, "committed"):  # git show HEAD:file > file
-            return [("overwrite", ""), ("discard", "file")]
+            return [("overwrite", "restored"), ("discard", "file")]
+        if access.detail != "link" and (nature := _nature(access.content, target.path)):
+            return [("overwrite", f"{access.detail} {nature}".lstrip())]
     return [(access.op, access.detail)]
+
+
+def _nature(content: Value, path: str) -> str:
+    """How a file's new text was come by, where that was not by hand."""
+    if len(content) == 1 and content[0].kind == "contents":
+        copy, name = os.path.basename(content[0].text), os.path.basename(path)
+        is_backup = copy.startswith(name) and copy[len(name) :] in _BACKUP_SUFFIXES
+        return "restored" if content[0].text == path or is_backup else "copied"
+    printed = [piece for piece in content if piece.text.strip()]
+    return "generated" if printed and all("generated" in piece.traits for piece in printed) else ""
 
 
 def _suppose_empty(engine: Engine, context: Context, access: Access, path: Value, site: Site) -> None:

@@ -2,9 +2,10 @@
 
 A test is one of
 ("and" | "or", *tests), ("not", test), ("name" | "iname" | "path" | "ipath", pattern), ("names", *patterns),
-("type", letters), ("mtime" | "mmin", "+3"), ("empty",), ("true",), ("maybe",), ("prune",) and ("take",),
-the action in question. A first test ("git", *states) keeps to the files in those states.
-As in find, tests run from left to right; a path is selected if the run may reach "take".
+("regex", in Python's syntax, the form of line), ("holds", such a regex), ("type" | "xtype", letters),
+("mtime" | "mmin" | "size", "+3"), ("newer", path), ("since", date), ("empty",), ("true",), ("maybe",),
+("prune",) and ("take",), the action in question. A first test ("git", *states) keeps to the files in those
+states. As in find, tests run from left to right; a path is selected if the run may reach "take".
 """
 
 from __future__ import annotations
@@ -29,6 +30,10 @@ def words(test: Test) -> list[str]:
 
 def with_operands(test: Test, change: Callable[[Test], Test]) -> Test:
     return tuple([change(part) if isinstance(part, tuple) else part for part in test])
+
+
+def reads_files(test: Test) -> bool:
+    return test[0] == "holds" or any(map(reads_files, operands(test)))
 
 
 class Visit:
@@ -62,7 +67,7 @@ class Visit:
 
     def passes(self, test: Test) -> bool | None:
         """The answer for a file or folder of which nothing else is known."""
-        if test[0] == "type":
+        if test[0] in ("type", "xtype"):
             return ("d" if self.is_folder else "f") in words(test)[1]
         return True if test[1:] == ("*",) else None
 

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import fnmatch
-import functools
 import os
-import re
-import stat
-import time
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.facts.filters import Visit, operands, words
+from cmdguard._analysis.facts.filters import operands
+from cmdguard._analysis.facts.inspection import RealPath
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_pattern, matches
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._core.values import Search, Test
+    from cmdguard._core.values import Search
 
     Status = Callable[[tuple[str, ...]], list[tuple[str, str, bool]]]
 
@@ -57,7 +53,7 @@ def expand_glob(pattern: str) -> list[str]:
                 f"{path}/{entry.name}"
                 for path in paths
                 for entry in lister.entries(path or "/")
-                if matches(segment, entry.name) and (segment[0] == "." or entry.name[0] != ".")
+                if matches(segment, entry.name) and (segment[0] in ".@" or entry.name[0] != ".")
             ]
         else:
             paths = [f"{path}/{segment}" for path in paths]
@@ -68,12 +64,13 @@ def select(root: str, search: Search, skip: tuple[str, ...], status: Status) -> 
     spelled, least, greatest, test = search
     lister, selected, skipped = _Lister(), [], frozenset(skip)
     pending = [(root, spelled, os.path.isdir(root), 0)] if os.path.lexists(root) else []
+    changed: dict[str, str] = {}
     if test[0] == "and" and test[1:] and (first := operands(test)[0])[0] == "git":
-        changed = [path for path, state, _ in status((root,)) if state in first[1:]]
+        changed = {path: state for path, state, _ in status((root,)) if state in first[1:]}
         pending = [(path, spelled + path[len(root) :], False, least) for path in changed]
     while pending:
         path, printed, is_folder, depth = pending.pop()
-        visit = _RealPath(path, printed, is_folder)
+        visit = RealPath(path, printed, is_folder, changed.get(path, ""))
         if depth >= least:
             visit.run(test, certain=True)
         if visit.taken:
@@ -85,45 +82,3 @@ def select(root: str, search: Search, skip: tuple[str, ...], status: Status) -> 
                 for entry in lister.entries(path)
             ]
     return sorted(selected)
-
-
-@functools.cache
-def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(map(fnmatch.translate, patterns)))
-
-
-class _RealPath(Visit):
-    def __init__(self, path: str, printed: str, is_folder: bool) -> None:
-        super().__init__(is_folder)
-        self.path, self.printed = path, printed
-        self.name = printed.rstrip("/").rpartition("/")[2]
-
-    def passes(self, test: Test) -> bool | None:
-        kind, *given = words(test)
-        if kind == "git":
-            return True  # `select` starts from these files.
-        if kind in ("name", "path"):
-            return matches(given[0], self.name if kind == "name" else self.printed)
-        if kind == "names":
-            return bool(_any_of(tuple(given)).match(self.name.lower()))
-        if kind in ("iname", "ipath"):
-            return matches(given[0].lower(), (self.name if kind == "iname" else self.printed).lower())
-        try:
-            return self._inspect(kind, *given)
-        except (OSError, ValueError):
-            return None
-
-    def _inspect(self, kind: str, argument: str = "") -> bool:
-        if kind == "type" and (self.is_folder or argument == "d"):
-            return self.is_folder and "d" in argument
-        info = os.lstat(self.path)
-        if kind == "type":
-            return stat.filemode(info.st_mode)[0].replace("-", "f") in argument
-        if kind == "empty":
-            return not os.listdir(self.path) if self.is_folder else info.st_size == 0
-        age = (time.time() - info.st_mtime) / 60
-        age = age // 1440 if kind == "mtime" else age
-        bound = float(argument.lstrip("+-"))
-        return (
-            age > bound if argument[0] == "+" else age < bound if argument[0] == "-" else abs(age - bound) < 1
-        )

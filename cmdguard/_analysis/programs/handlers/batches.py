@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 def _items(data: Value, separators: str) -> list[Value]:
     """A file's text is any number of unknown items, none of them empty."""
-    pieces = [derived(f"$(cat {p.text})", (p,))[0] if p.kind == "contents" else p for p in data]
+    pieces = [derived(f"$(cat {p.text})", (p,))[0] if p.kind == "contents" and data[1:] else p for p in data]
     # What separates the paths of a listing is whatever its reader expects.
     if any(piece.listing for piece in pieces):
         separators += "\n"

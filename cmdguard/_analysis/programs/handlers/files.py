@@ -18,6 +18,7 @@ from cmdguard._core.values import (
     shown,
     split_once,
     unknown_name,
+    unlikely,
     word_pattern,
 )
 
@@ -82,10 +83,17 @@ def move(invocation: Invocation) -> None:
 
 def link(invocation: Invocation) -> None:
     for source, destination in _placements(invocation):
-        invocation.access("overwrite" if invocation.has("force") else "create", destination, detail="link")
+        origin = invocation.locate(source)
         if invocation.has("symbolic") and (place := invocation.locate(destination)) and known(source):
             origin = os.path.normpath(os.path.join(os.path.dirname(place), shown(source)))
             invocation.disk.relocate(origin, place, link=True)
+        # To run a link to an unknown program is no worse than to run that program.
+        content = (
+            read_file(invocation.disk, (), literal(origin)) if origin else unlikely(shown(source), source)
+        )
+        invocation.access(
+            "overwrite" if invocation.has("force") else "create", destination, "entry", "link", content
+        )
 
 
 def delete_matches(invocation: Invocation) -> None:
@@ -158,11 +166,22 @@ def editor(invocation: Invocation) -> None:
             invocation.access("edit", path)
     if invocation.arguments.words == ["awk"] or invocation.has("n", "r", "raw-output"):
         fields(invocation)
+    else:
+        _passes_paths_on(invocation)
 
 
 def fields(invocation: Invocation) -> None:
     """cut, awk, `sed -n` and `jq -r` pick values out of their input."""
-    invocation.stdout = tuple(p._replace(traits=p.traits | {"field"}) for p in invocation.output())
+    if not _passes_paths_on(invocation):
+        invocation.stdout = tuple(p._replace(traits=p.traits | {"field"}) for p in invocation.output())
+
+
+def _passes_paths_on(invocation: Invocation) -> bool:
+    if not any(piece.listing for piece in invocation.stdin):
+        return False
+    from cmdguard._analysis.programs.handlers.lists import picked
+
+    return picked(invocation)
 
 
 def decompress(invocation: Invocation) -> None:

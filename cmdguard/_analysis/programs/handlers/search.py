@@ -1,11 +1,11 @@
-"""Programs that list paths, and those that pass some of a list on."""
+"""Programs that list paths."""
 
 from __future__ import annotations
 
 from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._analysis.facts.filters import with_operands
 from cmdguard._core.model import Run
-from cmdguard._core.paths import under
+from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Listing,
@@ -30,25 +30,31 @@ if TYPE_CHECKING:
 MAYBE, TAKE, TRUE = ("maybe",), ("take",), ("true",)
 _NEWLINE = literal("\n")
 _MATCHERS = {"-name": "name", "-iname": "iname", "-path": "path", "-ipath": "ipath", "-wholename": "path"}
-_MATCHERS |= {"-type": "type", "-mtime": "mtime", "-mmin": "mmin"}
+_MATCHERS |= {"-type": "type", "-mtime": "mtime", "-mmin": "mmin", "-xtype": "xtype", "-size": "size"}
+_MATCHERS |= {"-newermt": "since"}
 _ALWAYS_TRUE = "-depth -d -xdev -mount -follow -noleaf -daystart -true -nowarn -ignore_readdir_race -ls -quit"
 _UNDECIDED_ALONE = "-false -nouser -nogroup -readable -writable -executable"
 _EXECUTORS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
 def found(
-    invocation: Invocation, root: Value, test: Test, least: int = 0, greatest: int = ANY_DEPTH
+    invocation: Invocation,
+    root: Value,
+    test: Test,
+    least: int = 0,
+    greatest: int = ANY_DEPTH,
+    form: str = "path",
 ) -> Value:
     """Any one of the paths below the root that pass the test."""
-    listing = Listing(under(invocation.cwd, root), Search(shown(root), least, greatest, test))
+    listing = Listing(under(invocation.cwd, root), Search(shown(root), least, greatest, test), form)
     return (Piece("listing", shown(root) + "/...", False, frozenset(), listing),)
 
 
 class _Expression:
     """find's expression. Each action is ("action", its number) until `only` picks one."""
 
-    def __init__(self, words: list[Value]) -> None:
-        self._words = words[::-1]
+    def __init__(self, words: list[Value], cwd: Value, flavour: str) -> None:
+        self._words, self._cwd, self._flavour = words[::-1], cwd, flavour
         self.actions: list[tuple[str, list[Value]]] = []
         self.depths = {"-mindepth": 0, "-maxdepth": ANY_DEPTH}
         self.test: Test = self._either()
@@ -112,6 +118,16 @@ class _Expression:
         if name in self.depths and argument and argument.isdecimal() and len(argument) < 5:
             self.depths[name] = int(argument)
             return TRUE
+        if name == "-regextype":
+            is_extended = any(word in (argument or "") for word in ("extended", "egrep", "awk"))
+            self._flavour = "extended" if is_extended else "emacs" if argument == "emacs" else "basic"
+            return TRUE
+        if name in ("-regex", "-iregex"):
+            return regex_test(
+                argument, self._flavour, "path", "^(?:{})$" if name == "-regex" else "(?i)^(?:{})$"
+            )
+        if name == "-newer" and argument and (reference := absolute(self._cwd, literal(argument))):
+            return ("newer", reference)
         return (_MATCHERS[name], argument) if name in _MATCHERS and argument else MAYBE
 
     def only(self, action: int, test: Test | None = None) -> Test:
@@ -132,7 +148,9 @@ def find(invocation: Invocation) -> None:
     roots: list[Value] = []
     while words and (known(words[0]) or "")[:1] not in ("-", "(", "!"):
         roots.append(words.pop(0) + literal("/" if follows else ""))
-    expression = _Expression(words)
+    expression = _Expression(
+        words, invocation.cwd, "extended" if literal("-E") in invocation.call.argv else "emacs"
+    )
     lines: list[Value] = []
     for number, (action, arguments) in enumerate(expression.actions):
         for root in filter(None, roots or [literal(".")]):
@@ -164,7 +182,7 @@ def fd(invocation: Invocation) -> None:
     if invocation.has("glob"):
         tests.append(("iname", pattern) if pattern else MAYBE)
     elif pattern not in ("", "."):
-        tests.append(_regex_test("iname", pattern))
+        tests.append(regex_test(pattern, "perl", "name", "(?i){}"))
     for option, test in (("extension", "iname"), ("type", "type")):
         texts = [f"*.{shown(v)}" if test == "iname" else shown(v)[:1] for v in invocation.values(option)]
         tests += [("or", *((test, text) for text in texts))] if texts else []
@@ -185,7 +203,17 @@ def ls(invocation: Invocation) -> None:
         invocation.stdout = joined([*names, ()], "\n")
     elif not names:
         visible = TRUE if invocation.has("all") else ("not", ("name", ".*"))
-        invocation.stdout = found(invocation, literal("."), ("and", visible, TAKE), 1, 1) + _NEWLINE
+        invocation.stdout = found(invocation, literal("."), ("and", visible, TAKE), 1, 1, "bare") + _NEWLINE
+
+
+def regex_test(regex: str | None, flavour: str, form: str, around: str = "{}") -> Test:
+    """A test of a path in some form, or of a file's "content". `around` is a format for anchors and flags."""
+    from cmdguard._core.regexes import translated
+
+    pattern = None if regex is None else translated(regex, flavour)
+    if form == "content":
+        return ("holds", around.format(pattern or ""))
+    return MAYBE if pattern is None else ("regex", around.format(pattern), form)
 
 
 def _regex_test(kind: str, regex: str | None) -> Test:

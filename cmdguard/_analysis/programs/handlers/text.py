@@ -21,12 +21,15 @@ from cmdguard._core.values import (
     shown,
     unknown,
     unknown_name,
+    word_pattern,
 )
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
 
 NEWLINE = literal("\n")
+
+_MOST_COUNTED = 1_000
 
 
 def _escapes(text: str, octal: str) -> str:
@@ -180,3 +183,22 @@ def which(invocation: Invocation) -> None:
         invocation.stdout = (folder, *literal(f"/{name}\n"))
     else:
         invocation.stdout = unknown("$(which)")
+
+
+def seq(invocation: Invocation) -> None:
+    texts = [known(operand) or "" for operand in invocation.operands]
+    is_plain = all(text.isascii() and text.isdigit() and len(text) < 9 for text in texts)
+    if (
+        not (is_plain and 0 < len(texts) <= 3)
+        or invocation.has("format", "separator")
+        or texts[1:-1] == ["0"]
+    ):
+        invocation.stdout = unknown("$(seq)", may_be_empty=False)
+        return
+    first, step = (int(texts[0]) if texts[1:] else 1), (int(texts[1]) or 1 if texts[2:] else 1)
+    numbers = range(first, int(texts[-1]) + 1, step)
+    width = max(map(len, texts)) if invocation.has("equal-width") else 0
+    if len(numbers) > _MOST_COUNTED:
+        invocation.stdout = word_pattern("[0-9]*") + literal("\n")
+    else:
+        invocation.stdout = literal("".join([f"{number:0{width}}\n" for number in numbers]))
