@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cmdguard import _policy
+from cmdguard._agent.hosts.shells import shell_named
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core import model, places
 from cmdguard._policy import PolicyError
@@ -42,23 +43,30 @@ class Decision:
 
 
 def check(
-    command: str, *, cwd: str | os.PathLike[str] | None = None, policy: str | os.PathLike[str] | None = None
+    command: str,
+    *,
+    cwd: str | os.PathLike[str] | None = None,
+    policy: str | os.PathLike[str] | None = None,
+    shell: str = "bash",
 ) -> Decision:
-    """Judge a bash command as if it were about to run in `cwd`. Nothing of it is run.
+    """Judge a command as if it were about to run in `cwd`. Nothing of it is run.
 
     `policy` names a policy file to use in place of the user's and the project's.
-    Raises PolicyError if a policy file cannot be used.
+    `shell` is the shell that would read the command: bash, zsh, fish, powershell or cmd.
+    Raises PolicyError if a policy file cannot be used, and ValueError for any other shell.
     """
     if not isinstance(command, str):
         raise TypeError(f"command must be a str, not {type(command).__name__}; join a list with shlex.join")
-    action = action_in(command, os.curdir if cwd is None else cwd)
+    action = action_in(command, os.curdir if cwd is None else cwd, shell)
     loaded = _policy.load(action.cwd, dict(os.environ), None if policy is None else os.fspath(policy))
     return published(action, judge(action, loaded, disk_facts()))
 
 
-def action_in(command: str, cwd: str | os.PathLike[str]) -> model.Action:
+def action_in(command: str, cwd: str | os.PathLike[str], shell: str = "bash") -> model.Action:
+    if not (dialect := shell_named(shell) if isinstance(shell, str) else ""):
+        raise ValueError(f"the shell {shell!r} is not one of {', '.join(model.SHELLS)}")
     folder = os.path.abspath(os.path.expanduser(cwd))
-    return model.Action(command, folder, folder, places.home(os.environ))
+    return model.Action(command, folder, folder, places.home(os.environ), dialect=dialect)
 
 
 def published(action: model.Action, decision: model.Decision) -> Decision:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_COMMAND_LENGTH = 2_000_000
 _PYTHON_FRAMES = 12_000
+_FAULTS = ("unparsable", "unreadable")
 _LINT_STEPS_A_CHARACTER = 4
 
 
@@ -50,6 +51,10 @@ def _front_end(language: str) -> FrontEnd:
     """Each is imported only when its language is met."""
     if language == "shell":
         from cmdguard._analysis.bash.running import run
+    elif language == "powershell":
+        from cmdguard._analysis.powershell.running import run
+    elif language == "cmd":
+        from cmdguard._analysis.cmd.running import run
     elif language == "typed":
         from cmdguard._analysis.bash.typed import run
     else:
@@ -60,9 +65,17 @@ def _front_end(language: str) -> FrontEnd:
 def _run_command(engine: Engine, context: Context, action: Action) -> None:
     if len(action.command) > MAX_COMMAND_LENGTH:
         raise LimitExceeded(f"more than {MAX_COMMAND_LENGTH:,} characters")
-    language = "shell" if action.dialect in ("bash", "lint") else action.dialect
+    first, *others = (action.linted if action.dialect == "lint" else action.dialect).split("|")
+    if others:
+        _run_each_reading(engine, context, action, [first, *others])
+    else:
+        _run_as(engine, context, action, first)
+
+
+def _run_as(engine: Engine, context: Context, action: Action, dialect: str) -> None:
+    language = "shell" if dialect in ("bash", "zsh") else dialect
     code = Code(language, action.command, literal(action.command), via=action.tool)
-    if language in ("powershell", "fish"):
+    if language == "fish":
         engine.effects.append((Opaque("other-shell", language), code.site(0, len(code.source))))
     elif language == "destroy":
         # As a command too, so that an exception can name the tool.
@@ -74,6 +87,24 @@ def _run_command(engine: Engine, context: Context, action: Action) -> None:
         typed.run(code, context, engine, action.running)
     elif action.command:
         _front_end(language)(code, context, engine)
+
+
+def _run_each_reading(engine: Engine, context: Context, action: Action, dialects: list[str]) -> None:
+    """Each reading that parses is judged. Where none does, the first is."""
+    earlier = engine.effects, engine.calls
+    readings = []
+    for dialect in dialects:
+        engine.disk, engine.effects, engine.calls = Overlay(engine.disk.facts), [], []
+        _run_as(engine, context, action, dialect)
+        faults = [(e, site) for e, site in engine.effects if isinstance(e, Opaque) and e.why in _FAULTS]
+        readings.append((engine.effects, engine.calls, faults))
+    parsed = [each for each in readings if all(site.parent for _, site in each[2])] or readings[:1]
+    # Nested code that only a wrong reading has garbled is not held against the command.
+    is_excused = not all(faults for _, _, faults in parsed)
+    engine.effects, engine.calls = earlier
+    for effects, calls, faults in parsed:
+        engine.effects += [pair for pair in effects if not (is_excused and pair in faults)]
+        engine.calls += calls
 
 
 def _change_files(engine: Engine, context: Context, action: Action) -> None:

@@ -19,6 +19,7 @@ from cmdguard._cli.common import (
     policy_option,
     say_findings,
     say_json,
+    shell_option,
     verdict_object,
 )
 from cmdguard._library import action_in
@@ -29,12 +30,15 @@ from cmdguard._policy.reasons import headline
 @click.command()
 @click.argument("command", required=False)
 @cwd_option
+@shell_option
 @policy_option
 @json_option
 @click.option(
-    "--jsonl", is_flag=True, help='Read {"command": ..., "cwd": ...} lines, and answer each with a line.'
+    "--jsonl", is_flag=True, help='Read {"command": ..., "cwd": ..., "shell": ...} lines, and answer each.'
 )
-def check(command: str | None, cwd: str, policy_file: str | None, as_json: bool, jsonl: bool) -> None:
+def check(
+    command: str | None, cwd: str, shell: str, policy_file: str | None, as_json: bool, jsonl: bool
+) -> None:
     """Judge a command without running it.
 
     Quote COMMAND as one argument, or give - to read it from standard input.
@@ -43,10 +47,10 @@ def check(command: str | None, cwd: str, policy_file: str | None, as_json: bool,
     if jsonl:
         if command not in (None, "-"):
             raise click.UsageError("--jsonl reads standard input, and takes no COMMAND.")
-        raise SystemExit(_answer_lines(cwd, policy_file))
+        raise SystemExit(_answer_lines(cwd, shell, policy_file))
     if command is None:
         raise click.UsageError("Give a COMMAND, - or --jsonl.")
-    action, decision = judged(command, cwd, policy_file)
+    action, decision = judged(command, cwd, policy_file, shell)
     if as_json:
         say_json(verdict_object(action, decision))
     elif decision.findings:
@@ -56,7 +60,7 @@ def check(command: str | None, cwd: str, policy_file: str | None, as_json: bool,
     raise SystemExit(int(decision.verdict != "allow"))
 
 
-def _answer_lines(cwd: str, policy_file: str | None) -> int:
+def _answer_lines(cwd: str, shell: str, policy_file: str | None) -> int:
     """A line that cannot be judged is answered too, with a block, so that answers stay beside their lines."""
     policy_in = functools.lru_cache(64)(lambda folder: _policy.load(folder, dict(os.environ), policy_file))
     status = 0
@@ -65,8 +69,8 @@ def _answer_lines(cwd: str, policy_file: str | None) -> int:
         if not text.strip():
             continue
         try:
-            command, folder = _request(text)
-            action = action_in(command, os.path.join(cwd, os.path.expanduser(folder)))
+            command, folder, named = _request(text)
+            action = action_in(command, os.path.join(cwd, os.path.expanduser(folder)), named or shell)
             answer = verdict_object(action, judge(action, policy_in(action.cwd), disk_facts()))
         except (ValueError, RecursionError, _policy.PolicyError) as error:
             answer = {"verdict": "block", "findings": [], "error": f"line {number}: {error}"}
@@ -75,12 +79,15 @@ def _answer_lines(cwd: str, policy_file: str | None) -> int:
     return int(status)
 
 
-def _request(text: str) -> tuple[str, str]:
+def _request(text: str) -> tuple[str, str, str]:
     try:
         request = json.loads(text)
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not JSON in UTF-8: {error.msg} at column {error.colno}") from None
-    fields = (request.get("command"), request.get("cwd") or "") if isinstance(request, dict) else (None, None)
-    if not isinstance(fields[0], str) or not isinstance(fields[1], str):
-        raise ValueError('expected an object with a string "command" and, optionally, a string "cwd"')
-    return fields[0], fields[1]
+    fields = request if isinstance(request, dict) else {}
+    command, folder, shell = fields.get("command"), fields.get("cwd") or "", fields.get("shell") or ""
+    if not (isinstance(command, str) and isinstance(folder, str) and isinstance(shell, str)):
+        raise ValueError(
+            'expected an object with a string "command" and, optionally, strings "cwd" and "shell"'
+        )
+    return command, folder, shell

@@ -13,7 +13,7 @@ import click
 from cmdguard import _policy
 from cmdguard._analysis.bash import MAX_COMMAND_LENGTH
 from cmdguard._analysis.facts.disk import disk_facts
-from cmdguard._core.model import Action, Decision
+from cmdguard._core.model import SHELLS, Action, Decision
 from cmdguard._core.text import printable
 from cmdguard._library import action_in, published
 from cmdguard._policy.judge import judge
@@ -32,6 +32,13 @@ policy_option = click.option(
     "policy_file",
     type=click.Path(exists=True, dir_okay=False),
     help="Use this file in place of the user's and the project's policy.",
+)
+shell_option = click.option(
+    "--shell",
+    type=click.Choice([*SHELLS, "pwsh", "sh"], case_sensitive=False),
+    default="bash",
+    show_default=True,
+    help="The shell that would read it.",
 )
 
 
@@ -63,11 +70,11 @@ def say_findings(findings: Iterable[Mapping[str, object]]) -> None:
             say(f"Instead: {finding['instead']}", "  ")
 
 
-def judged(command: str, cwd: str, policy_file: str | None) -> tuple[Action, Decision]:
+def judged(command: str, cwd: str, policy_file: str | None, shell: str = "bash") -> tuple[Action, Decision]:
     if command == "-":
         data = sys.stdin.buffer.read(4 * MAX_COMMAND_LENGTH + 4)
         command = data.decode("utf-8-sig", errors="replace")
-    action = action_in(command, cwd)
+    action = action_in(command, cwd, shell)
     return action, judge(action, _policy.load(action.cwd, os.environ, policy_file), disk_facts())
 
 

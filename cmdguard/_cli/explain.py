@@ -16,6 +16,7 @@ from cmdguard._cli.common import (
     policy_option,
     say_findings,
     say_json,
+    shell_option,
     verdict_object,
 )
 from cmdguard._core.model import Command, Decision, Effect, File, Flow, Operation, Site
@@ -29,14 +30,15 @@ _MARGIN = 60
 @click.command()
 @click.argument("command")
 @cwd_option
+@shell_option
 @policy_option
 @json_option
-def explain(command: str, cwd: str, policy_file: str | None, as_json: bool) -> None:
+def explain(command: str, cwd: str, shell: str, policy_file: str | None, as_json: bool) -> None:
     """Show what a command would run, and why it passes or not.
 
     Quote COMMAND as one argument, or give - to read it from standard input. Nothing is run.
     """
-    action, decision = judged(command, cwd, policy_file)
+    action, decision = judged(command, cwd, policy_file, shell)
     if as_json:
         calls = dict.fromkeys(
             (

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     Verdict = Literal["allow", "ask", "block"]
 
+SHELLS = ("bash", "zsh", "fish", "powershell", "cmd")
 STRICTNESS = {"allow": 0, "ask": 1, "block": 2}
 
 
@@ -28,10 +29,11 @@ class Action(NamedTuple):
     env: tuple[tuple[str, str], ...] = ()  # Only what the host passes with the call.
     files: tuple[tuple[str, str], ...] = ()  # (One of FILE_OPS or "empty", a path that may be relative)
     patch: str = ""  # Text in the `*** Begin Patch` format.
-    # "bash"; "powershell" or "fish", which are not read; "typed" into a program that may be a shell;
-    # or "lint", a file that will run elsewhere and later.
+    # One of SHELLS, or several with `|` between them where it may be any; "typed" into a program that may
+    # be a shell; or "lint", a file that will run elsewhere and later.
     dialect: str = "bash"
     unknowns: Value = ()  # What the placeholder characters in a linted `command` stand for, in order.
+    linted: str = "bash"  # The shell of a linted `command`.
     also: tuple[tuple[str, str], ...] = ()  # More texts that the call runs, each apart: (dialect, text).
     tool: str = ""  # The MCP tool that is called. Its dialect may be an embedded language, or "destroy".
     running: str = ""  # The command that typed text may go to.
@@ -141,7 +143,15 @@ class Opaque(NamedTuple):
     detail: str = ""
 
 
-OPAQUE_CAUSES = ("unparsable", "unread-script", "unknown-code", "unknown-program", "other-shell", "limit")
+OPAQUE_CAUSES = (
+    "unparsable",
+    "unreadable",
+    "unread-script",
+    "unknown-code",
+    "unknown-program",
+    "other-shell",
+    "limit",
+)
 
 
 Effect = File | Command | Operation | Flow | Opaque

@@ -171,9 +171,6 @@ def test_typed_text_is_stopped_only_if_it_is_destructive_shell(text, passes, own
 @pytest.mark.parametrize(
     ("name", "change"),
     [
-        ("claude-Bash", {"tool_name": "PowerShell"}),
-        ("copilot-bash", {"toolName": "powershell"}),
-        ("devin-exec", {"tool_input": {"command": "Get-Date", "shell_flavor": "powershell"}}),
         ("devin-exec", {"tool_input": {"command": "echo (date)", "shell_flavor": "fish"}}),
     ],
 )

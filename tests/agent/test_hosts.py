@@ -73,7 +73,7 @@ def test_every_payload_is_read_passed_and_blocked(name):
         (PAYLOADS["devin-exec-workdir"], {"cwd": f"{APP}/sub", "project": APP, "env": (("STAGE", "dev"),)}),
         (changed("devin-exec", tool_input={"command": "ls", "workdir": "~/x"}), {"cwd": "/home/dev/x"}),
         (changed("devin-exec", tool_input={"command": "ls", "shell_flavor": "fish"}), {"dialect": "fish"}),
-        (changed("devin-exec", tool_input={"command": "ls", "shell_flavor": "zsh"}), {"dialect": "bash"}),
+        (changed("devin-exec", tool_input={"command": "ls", "shell_flavor": "zsh"}), {"dialect": "zsh"}),
         (PAYLOADS["devin-write_to_process-text"], {"command": "touch marker\n", "dialect": "typed"}),
         (PAYLOADS["gemini-run_shell_command-dir_path"], {"cwd": f"{APP}/sub", "project": APP}),
         (PAYLOADS["gemini-replace"], {"files": (("edit", "notes.txt"),)}),

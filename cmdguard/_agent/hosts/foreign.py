@@ -99,10 +99,13 @@ class _Reader:
         yield from ((shape.language, text) for text in self.texts(shape.code))
         yield from (("typed", text) for text in self.texts(shape.typed))
         for command in (*self._commands(), *self.texts(shape.commands)):
-            dialect = shells.dialect(
-                self.call.name, "".join(self.texts(shape.shell, strict=False)), self.environ
-            )
-            yield "typed" if shape.guess and dialect == "bash" else dialect, command
+            named = "".join(self.texts(shape.shell, strict=False))
+            dialect = shells.dialect("mcp", self.call.name, named, command, self.environ)
+            if shape.guess:
+                dialect = "|".join(
+                    ["typed" if each in ("bash", "zsh") else each for each in dialect.split("|")]
+                )
+            yield dialect, command
         # As commands, these meet exactly the rules and checkpoints that `rm` and `mv` do.
         if paths := self._paths(shape.delete):
             yield "bash", quoted(["rm", "-r", "--", *paths], "path")

@@ -108,9 +108,9 @@ def _run(call: _Call, arguments: JsonObject) -> Event:
     action = moved(call.place, workdir)._replace(
         command=command,
         env=tuple([(name, value or "") for name, value in env.items()]),
-        dialect=shells.dialect(call.tool, text(arguments, "shell_flavor"), call.environ),
+        dialect=_dialect(call, command, text(arguments, "shell_flavor")),
     )
-    can_rewrite = command and command == arguments.get("command") and action.dialect == "bash"
+    can_rewrite = command and command == arguments.get("command") and action.dialect in ("bash", "zsh")
     terminal = _terminal(call.tool, arguments, workdir) if call.event.host in _HAVE_TERMINALS else None
     return call.event._replace(
         action=action, cwd=action.cwd, arguments=arguments if can_rewrite else None, terminal=terminal
@@ -125,6 +125,10 @@ def _terminal(tool: str, arguments: JsonObject, workdir: str) -> Terminal:
     return Terminal(name, keeps_folder=tool == "exec" and bool(name) and not workdir)
 
 
+def _dialect(call: _Call, command: str, named: str = "") -> str:
+    return shells.dialect(call.event.host, call.tool, named, command, call.environ)
+
+
 def _run_each(call: _Call, arguments: object) -> Event:
     """Cline's: a list, or one item, of texts or of a `command` with `args`. Each gets a shell of its own."""
     listed = (
@@ -133,9 +137,9 @@ def _run_each(call: _Call, arguments: object) -> Event:
         else arguments
     )
     commands = [_command_of(call.tool, item) for item in (listed if isinstance(listed, list) else [listed])]
-    dialect = shells.dialect(call.tool, "", call.environ)
-    also = tuple([(dialect, command) for command in commands[1:]])
-    action = call.place._replace(command="".join(commands[:1]), dialect=dialect, also=also)
+    command = "".join(commands[:1])
+    also = tuple([(_dialect(call, other), other) for other in commands[1:]])
+    action = call.place._replace(command=command, dialect=_dialect(call, command), also=also)
     return call.event._replace(action=action)
 
 
@@ -156,7 +160,7 @@ def _task(call: _Call, arguments: JsonObject) -> Event:
     place = moved(call.place, text(arguments, "workspaceFolder"))
     action = place._replace(
         command=" ".join([command, *words]).replace("${workspaceFolder}", quoted([place.cwd], "folder")),
-        dialect=shells.dialect(call.tool, "", call.environ),
+        dialect=_dialect(call, command),
     )
     return call.event._replace(action=action, cwd=action.cwd)
 
@@ -167,7 +171,10 @@ def _type(call: _Call, arguments: JsonObject) -> Event:
     if arguments.get("Action", "send_input") != "send_input":
         return call.event  # Antigravity's other ways to manage a task.
     name = call.tool if call.tool == "terminal" else str(first(arguments, _TERMINAL_FIELDS) or "")
-    action = call.place._replace(command=typed_text(call.tool, arguments), dialect="typed")
+    typed = typed_text(call.tool, arguments)
+    action = call.place._replace(command=typed, dialect="typed")
+    if "powershell" in call.tool.lower() or "powershell" in _dialect(call, typed):
+        action = action._replace(also=(("typed|powershell", typed),))
     return call.event._replace(action=action, terminal=Terminal(name, keeps_folder=True))
 
 
