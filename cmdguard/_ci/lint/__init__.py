@@ -68,9 +68,11 @@ def lint_stream(job: Job, path: str, stream: BinaryIO, *, named: bool = True) ->
     read = files.reader(os.path.abspath(path), _text(head), named=named)
     if read is None or (read is formats.markdown and not (job.markdown or named)):
         return Result(path)
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and read is not formats.powershell:
         return Result(path, error="it is in UTF-16; save it as UTF-8")
     data = head + stream.read(MAX_FILE_BYTES)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and len(data) <= MAX_FILE_BYTES:
+        data = data.decode("utf-16", "replace").encode()  # Windows PowerShell saves and runs such files.
     nul = data.find(b"\0")
     if nul >= 0 and (b"\n" not in data[:nul] or len(_CONTROLS.findall(data, nul, nul + _HEAD_BYTES)) > 1):
         if not data.startswith(b"#!") or read is not formats.shell:

@@ -18,6 +18,7 @@ from cmdguard._ci.lint.scripts import (
     marks,
     quoted_marks,
     shell_options,
+    windows_shell,
     with_unknowns,
 )
 from cmdguard._core.values import Value, literal, shown, unknown
@@ -43,7 +44,10 @@ def dockerfile(text: str) -> Document:
             stage, options = stages.get(rest.lower().split()[0], (_NEW_STAGE, ""))
             name = rest.lower().split()[-1]
         elif keyword == "SHELL" and words:
-            options = shell_options(words)
+            # Any other shell is not read.
+            stage = replace(stage, shell=windows_shell(words) or "bash")
+            stops = "e" if "stop" in " ".join(words).lower() else ""
+            options = shell_options(words) if stage.shell == "bash" else stops
         elif keyword == "WORKDIR":
             folder = shown(_expanded(rest.strip().strip("\"'"), stage))
             stage = replace(stage, cwd=posixpath.normpath(posixpath.join(stage.cwd, folder))[:_LONGEST_VALUE])
@@ -56,7 +60,9 @@ def dockerfile(text: str) -> Document:
         elif words:
             code, inner = _quoted(words, rest)
             inner = [places[at] for at in inner]
-            document.scripts.append(replace(stage, code=literal(code), place=aligned(code, inner)))
+            document.scripts.append(
+                replace(stage, code=literal(code), place=aligned(code, inner), shell="bash")
+            )
         else:
             code, inner, chosen = rest, [places[at] for at in marks(rest)], options
             if len(heredocs) == 1 and _HEREDOC.fullmatch(rest.strip()):

@@ -13,7 +13,7 @@ from pathspec import GitIgnoreSpec
 from cmdguard._ci.lint import formats
 from cmdguard._ci.lint.dockerfile import dockerfile
 from cmdguard._ci.lint.pipelines import github, gitlab
-from cmdguard._ci.lint.scripts import Document, shell_options
+from cmdguard._ci.lint.scripts import Document, shell_options, windows_shell
 
 Reader = Callable[[str], Document]
 _Ignores = tuple[tuple[Path, GitIgnoreSpec], ...]
@@ -26,6 +26,8 @@ _BY_PATH: tuple[tuple[str, Reader], ...] = (
         formats.shell,
     ),
     (r"\.(zsh|bats)|/\.z(shrc|shenv|profile)", formats.other_shell),
+    (r"\.psm?1", formats.powershell),
+    (r"\.(bat|cmd)", formats.batch),
     (r"/(gnu)?makefile|\.(mk|make)", formats.makefile),
     (r"/package\.json", formats.package_json),
     (r"(/\.(github|gitea|forgejo)/workflows/[^/]+|/action)\.ya?ml", github),
@@ -39,6 +41,8 @@ def reader(path: str, head: str, *, named: bool) -> Reader | None:
     words = formats.shebang(head)
     if shell_options(words) is not None:
         return formats.other_shell if path.endswith((".zsh", ".bats")) else formats.shell
+    if windows_shell(words) == "powershell":
+        return formats.powershell
     if words and re.search(r"\bg?make\b", " ".join(words)):
         return formats.makefile
     found = next((read for end, read in _BY_PATH if re.search(f"(?:{end})$", path, re.IGNORECASE)), None)

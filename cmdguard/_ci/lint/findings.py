@@ -26,6 +26,7 @@ _CLEANING_UP = ("files.project-root", "files.git-data", "lint.personal-folder") 
 _LONGEST_SEARCHED = 40_000
 _find = lru_cache(8)(str.find)
 _PIPE = re.compile(r"[\s\\]*\|(?!\|)&?(?:\s|\\\n)*")
+_NAMES = {"bash": "shell", "powershell": "PowerShell", "cmd": "cmd"}
 _REPAIR = "Correct the syntax. Until then, the file is checked only in part."
 _SPLIT = "Split or simplify the file, or exclude it. Until then, it is not checked to its end."
 
@@ -77,7 +78,9 @@ def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
         return {pipe.end(): site.start for site in sites if (pipe := _PIPE.match(text, site.end))}
 
     project, home = (script.cwd, "/root") if script.in_image else (PROJECT, HOME)
-    action = Action(text, script.cwd, project, home, dialect="lint", unknowns=tuple(unknowns))
+    action = Action(
+        text, script.cwd, project, home, dialect="lint", unknowns=tuple(unknowns), linted=script.shell
+    )
     decision = judge.judge(action, policy, Facts())
     # A shell reads as it goes, so what follows its `exit` or `exec` may be anything.
     reached = {site.start for effect, site in decision.effects if effect[0] == "unread-script"}
@@ -97,14 +100,20 @@ def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
                 continue  # Later errors mostly follow from the first.
             is_broken = True
             problem = re.sub(r" at line \d+, column \d+$", "", finding.effect.detail)
-            end, message, fix = start + 1, f"This does not parse as shell ({problem}).", _REPAIR
+            end, message, fix = (
+                start + 1,
+                f"This does not parse as {_NAMES[script.shell]} ({problem}).",
+                _REPAIR,
+            )
         elif isinstance(finding.effect, Opaque) and finding.effect.why == "limit":
             end, message, fix = start + 1, f"The script has {finding.effect.detail}.", _SPLIT
         if start in taken or (script.in_image and finding.rule in _CLEANING_UP):
             continue
         taken.add(start)
         spans = [(text, start, end), *((site.source, site.start, site.end) for site in chain)]
-        if not any(comments(source).silence(finding.rule, *span) for source, *span in spans):
+        if not any(
+            comments(source, shell=script.shell).silence(finding.rule, *span) for source, *span in spans
+        ):
             first, last = script.place(as_written(start)), script.place(max(as_written(end) - 1, 0))
             yield first, max(first, last) + 1, finding.rule, finding.verdict, message, fix
 

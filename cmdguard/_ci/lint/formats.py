@@ -47,6 +47,15 @@ def other_shell(text: str) -> Document:
     return shell(text, must_parse=False)
 
 
+def powershell(text: str) -> Document:
+    return Document([Script(literal(text), int, shell="powershell")], data=[(0, len(text))])
+
+
+def batch(text: str) -> Document:
+    """cmd reads as it goes, and some files carry another language after their last `exit`."""
+    return Document([Script(literal(text), int, must_parse=False, shell="cmd")], data=[(0, len(text))])
+
+
 def makefile(text: str) -> Document:
     settings = dict(re.findall(r"(?m)^(SHELL|\.SHELLFLAGS)[ \t]*[:?+]*=(.*)", text))
     program = settings.get("SHELL", "sh")
@@ -129,9 +138,10 @@ def markdown(text: str) -> Document:
         document.data.append(span)
         document.blocks.append(span)
         language = re.match(rf"(?i)[{{. ]*(?:{SHELLS}|shell(?:script)?|(console|terminal))(?!\w)", token.info)
-        if not language or not token.content:
+        other = re.match(r"(?i)[{. ]*(?:(powershell|pwsh|ps1?)|bat|batch|cmd)(?!\w)", token.info)
+        if not (language or other) or not token.content:
             continue
-        if language[1] or any(line.startswith("$ ") for line in lines):
+        if language and (language[1] or any(line.startswith("$ ") for line in lines)):
             lines = _typed(lines)
         # Quote marks and a list's indentation come before a line, so it is placed by its end.
         places = [
@@ -141,7 +151,8 @@ def markdown(text: str) -> Document:
         value = with_unknowns(
             code, r"(?<!<)<\w[\w ./-]{0,80}(?<! )>", lambda name: unknown(name, may_be_empty=False)
         )
-        document.scripts.append(Script(value, aligned(code, places), must_parse=False))
+        shell = "bash" if not other else "powershell" if other[1] else "cmd"
+        document.scripts.append(Script(value, aligned(code, places), must_parse=False, shell=shell))
     return document
 
 

@@ -10,13 +10,15 @@ from itertools import accumulate
 
 from cmdguard._analysis.bash.syntax import parse
 from cmdguard._analysis.bash.syntax.tree import Text
+from cmdguard._analysis.cmd import syntax as cmd
+from cmdguard._analysis.powershell import syntax as powershell
 from cmdguard._ci.lint.scripts import Document
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.wildcards import matches
 
-_DIRECTIVE = re.compile(r"(?i)(?:#|<!--)[ \t]*cmdguard:[ \t]*ignore(-file)?[ \t]*\[([^][\n]*)\]")
-_NO_CODE = re.compile(r"\s*(?:@?#|<!--|$)")
-_CONTINUED = ("\\", "&&", "|")
+_DIRECTIVE = re.compile(r"(?i)(?:#|<!--|\brem\b|::)[ \t]*cmdguard:[ \t]*ignore(-file)?[ \t]*\[([^][\n]*)\]")
+_NO_CODE = re.compile(r"(?i)\s*(?:@?#|<!--|@?rem\b|::|$)")
+_CONTINUED = {"bash": ("\\", "&&", "|"), "powershell": ("`", "&&", "|"), "cmd": ("^",)}
 
 
 def selects(selectors: Iterable[str], rule: str) -> bool:
@@ -36,7 +38,7 @@ class Lines:
 class Ignores:
     """What the comments of one text silence: a file's own, or with no document those of shell."""
 
-    def __init__(self, text: str, document: Document | None = None) -> None:
+    def __init__(self, text: str, document: Document | None = None, shell: str = "bash") -> None:
         self.everywhere: set[str] = set()
         self._by_line: dict[int, set[str]] = defaultdict(set)
         found = list(_DIRECTIVE.finditer(text))
@@ -45,7 +47,7 @@ class Ignores:
             return
         waiting: set[str] = set()
         comments: dict[int, set[str]] = defaultdict(set)
-        for comment in _outside_data(found, document) if document else _outside_words(found, text):
+        for comment in _outside_data(found, document) if document else _outside_words(found, text, shell):
             selectors = comment[2].lower().replace(",", " ").split()
             (self.everywhere if comment[1] else comments[lines.index(comment.start())]).update(selectors)
         group: set[str] = set()  # The lines of a continued command share one.
@@ -55,7 +57,7 @@ class Ignores:
                 self._by_line[index] = group
                 group |= waiting
                 waiting = set()
-                group = group if not document and line.rstrip().endswith(_CONTINUED) else set()
+                group = group if not document and line.rstrip().endswith(_CONTINUED[shell]) else set()
         self._by_line[len(lines.texts) - 1] |= waiting
         blocks = (
             [(self._by_line[lines.index(start)].copy(), start, end) for start, end in document.blocks]
@@ -78,17 +80,21 @@ def _outside_data(found: list[re.Match[str]], document: Document) -> list[re.Mat
     return [each for each in found if spans[bisect_right(spans, (each.start() + 1,)) - 1][1] <= each.start()]
 
 
-def _outside_words(found: list[re.Match[str]], text: str) -> list[re.Match[str]]:
+def _tree(text: str, shell: str) -> object:
+    if shell == "cmd":
+        return tuple(cmd.parse(text, lambda: None))
+    return powershell.parse(text) if shell == "powershell" else parse(text)
+
+
+def _outside_words(found: list[re.Match[str]], text: str, shell: str) -> list[re.Match[str]]:
     """Tag each directive and parse: a tag that is in no word of the tree was in a comment."""
     try:
-        nodes: list[object] = [
-            parse(_DIRECTIVE.sub(lambda each: f"{each[0]}cmdguard{each.start()}tag", text))
-        ]
+        nodes = [_tree(_DIRECTIVE.sub(lambda each: f"{each[0]}cmdguard{each.start()}tag", text), shell)]
     except LimitExceeded:
         return [each for each in found if each[1]]
     in_words = set()
     for node in nodes:
-        if isinstance(node, Text):
+        if isinstance(node, Text | powershell.tree.Text | cmd.Simple):
             in_words.update(re.findall(r"cmdguard(\d+)tag", node.text))
         elif isinstance(node, tuple):
             nodes += node

@@ -19,6 +19,7 @@ from cmdguard._ci.lint.scripts import (
     marks,
     quoted_marks,
     shell_options,
+    windows_shell,
     with_unknowns,
 )
 from cmdguard._core.values import Value, literal, unknown
@@ -43,12 +44,16 @@ def github(text: str) -> Document:
                 shell = _text(fields.get("shell")) or usual
                 # A shell that is only named is started with -e.
                 options = shell_options([shell, "" if "{0}" in shell else "-e"])
+                if other := windows_shell([shell]):
+                    options = "" if "{0}" in shell else "e"
                 if options is not None and isinstance(run := fields.get("run"), ScalarNode):
                     variables = outer.new_child(_variables(fields.get("env")))
                     code = with_unknowns(run.value, _EXPRESSION, _expression(variables))
                     cwd = posixpath.normpath(posixpath.join(PROJECT, _text(fields.get("working-directory"))))
                     place = aligned(run.value, _marks(text, run))
-                    document.scripts.append(Script(code, place, options, variables, cwd))
+                    document.scripts.append(
+                        Script(code, place, options, variables, cwd, shell=other or "bash")
+                    )
     return document
 
 
@@ -74,13 +79,15 @@ def gitlab(text: str) -> Document:
                 _variables(_at(layer, "variables")) for layer in (job, *bases[::-1]) if layer is not root
             ]
             variables = ChainMap(*layers, shared, _GITLAB_VARIABLES)
+            tags = [tag.value for layer in (job, *bases) for tag in _scalars(_at(layer, "tags"))]
+            shell = "powershell" if re.search("(?i)windows|powershell|pwsh", " ".join(tags)) else "bash"
             # The first two share a shell.
             for keys in ("before_script", "script"), ("after_script",), ("hooks pre_get_sources_script",):
                 if lines := [line for key in keys for line in _scalars(_at(job, *key.split()))]:
                     code = "\n".join(line.value for line in lines)
                     place = aligned(code, [at for line in lines for at in _marks(text, line)])
                     document.scripts.append(
-                        Script(with_unknowns(code, _INPUT, unknown), place, "e", variables)
+                        Script(with_unknowns(code, _INPUT, unknown), place, "e", variables, shell=shell)
                     )
     return document
 

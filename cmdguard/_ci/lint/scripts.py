@@ -14,6 +14,12 @@ from cmdguard._core.values import Value, literal, shown
 PROJECT, HOME = "/project", "/home/user"
 SHELLS = r"(?:ba|da|a|k|mk|z|ya)?sh"
 Span = tuple[int, int]
+_SETTINGS = {"bash": "set -{}\n", "powershell": "$ErrorActionPreference = 'Stop'\n", "cmd": ""}
+_EXPORTS: dict[str, tuple[str, Callable[[str], str], str]] = {
+    "bash": ("export {}=", shlex.quote, "\n"),
+    "powershell": ("$env:{} = '", lambda text: re.sub("(['\u2018-\u201b])", r"\1\1", text), "'\n"),
+    "cmd": ('set "{}=', lambda text: re.sub('["\n]', " ", text).replace("%", "%%"), '"\n'),
+}
 
 
 class Malformed(Exception):
@@ -29,6 +35,7 @@ class Script:
     cwd: str = PROJECT
     in_image: bool = False
     must_parse: bool = True  # Not so for zsh, or for an example in a document.
+    shell: str = "bash"  # Or "powershell", or "cmd".
 
 
 @dataclass
@@ -81,14 +88,22 @@ def shell_options(words: Iterable[str]) -> str | None:
     return "".join(option for option in "eu" if re.search(rf"\s-[a-z]*{option}", rest))
 
 
+def windows_shell(words: Iterable[str]) -> str | None:
+    """Whether an interpreter's command line starts "powershell" or "cmd"."""
+    found = re.match(
+        r"(?i)\s*(?:\S*[/\\])?(?:env\s+(?:-\S+\s+)*)?(pwsh|powershell|cmd)(?:\.exe)?(?!\S)", " ".join(words)
+    )
+    return found and ("cmd" if found[1].lower() == "cmd" else "powershell")
+
+
 def opening(script: Script) -> Value:
     """Shell that sets what the script is started with."""
-    pieces = [*literal(f"set -{script.options}\n" if script.options else "")]
+    pieces = [*literal(_SETTINGS[script.shell].format(script.options) if script.options else "")]
+    before, quoted, after = _EXPORTS[script.shell]
     for name in dict.fromkeys(re.findall(r"\w+", shown(script.code)) if script.variables else ()):
         if name in script.variables:
             value = [
-                p._replace(text=shlex.quote(p.text)) if p.kind == "text" else p
-                for p in script.variables[name]
+                p._replace(text=quoted(p.text)) if p.kind == "text" else p for p in script.variables[name]
             ]
-            pieces += (*literal(f"export {name}="), *value, *literal("\n"))
+            pieces += (*literal(before.format(name)), *value, *literal(after))
     return tuple(pieces)
