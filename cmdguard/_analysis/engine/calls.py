@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Step
 
 _REMOTE_HOMES = {"ssh": "/home/user", "container": "/root"}
+_BY_SUFFIX = {".bat": "cmd", ".cmd": "cmd", ".ps1": "powershell"}
 _INSTALLED = (
     "/usr/bin/",
     "/usr/sbin/",
@@ -99,6 +100,8 @@ def _local_script(engine: Engine, call: Call) -> tuple[Run, ...]:
     if path is None or "/node_modules/" in path or known_prefix(call.argv[0]).startswith(_INSTALLED):
         return ()
     runs, via = [], shown(call.argv[0])
+    if language := _BY_SUFFIX.get(path[-4:].lower()):
+        return (Run(call.argv, contents(path), language, via=via),)
     for text in engine.disk.texts(contents(path))[0]:
         first_line = known_prefix(text)[:256].partition("\n")[0]
         if first_line.startswith("#!"):

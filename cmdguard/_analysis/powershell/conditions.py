@@ -8,6 +8,7 @@ from cmdguard._analysis.powershell.expressions import value_of
 from cmdguard._analysis.powershell.state import State, merge
 from cmdguard._analysis.powershell.syntax import tree
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import unlikely
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -36,7 +37,8 @@ def _split(shell: Shell, data: Data) -> Sides:
     for option in options(data):
         if isinstance(option, Probe):
             holds.present = fails.absent = option.path
-    known = None if shell.is_skimming else truth(data)
+    # In a linted file, what lies behind `$DryRun = $true` is an edit away from running.
+    known = None if shell.is_skimming or shell.engine.is_lint else truth(data)
     return None if known is False else holds, None if known else fails
 
 
@@ -82,7 +84,8 @@ def _sides_from(shell: Shell, start: State | None, node: tree.Expression) -> Sid
 
 def _suppose_set(shell: Shell, state: State | None, node: tree.Expression | None) -> None:
     def settled(data: Data) -> Data:
-        kept = [option for option in options(data) if option not in (NULL, String(()))] or [data]
+        kept = [option for option in options(data) if option not in (NULL, String(()))]
+        kept = kept or [String(unlikely("an empty value"))]
         return one_of(*[String(not_empty(each.value)) if type(each) is String else each for each in kept])
 
     if isinstance(node, tree.Variable) and variables.key_of(node.name) != "pwd":
