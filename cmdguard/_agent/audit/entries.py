@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 
-from cmdguard._agent.audit.redaction import redacted
+from cmdguard._agent.audit import facts
+from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._core import jsonio
 from cmdguard._core.model import Opaque
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -16,10 +17,10 @@ if TYPE_CHECKING:
     from cmdguard._agent.hosts import Event
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action, Decision, Finding
+    from cmdguard._policy import Policy
 
 VERSION = 1
 MAX_COMMAND_LENGTH = 32_000
-MAX_FACTS_LENGTH = 64_000
 _MAX_FINDINGS = 20
 _MAX_GAPS = 5
 _ORDER = """version time host session cwd project home command truncated files patch env dialect also tool
@@ -38,6 +39,7 @@ class Entry(NamedTuple):
     rewritten: str = ""
     checkpoint: str = ""
     error: str = ""
+    policy: Policy | None = None  # None if it could not be loaded.
 
     def with_notes(self, notes: Mapping[str, str]) -> Entry:
         """Add what became of the verdict."""
@@ -51,7 +53,8 @@ class Entry(NamedTuple):
 
 
 def line(entry: Entry, environ: Mapping[str, str]) -> bytes:
-    event = entry.event
+    event, decision = entry.event, entry.decision
+    redact = Redactor(entry.policy.secrets if entry.policy else _built_in_secrets(), decision.calls if decision else ())
     record: Record = {
         "version": VERSION,
         "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
@@ -64,20 +67,30 @@ def line(entry: Entry, environ: Mapping[str, str]) -> bytes:
         "outcome": entry.outcome,
     }
     if event and event.action:
-        _add_action(record, event.action)
-    _add_notes(record, entry)
-    if entry.decision:
-        _add_decision(record, entry.decision)
-    if entry.facts:
-        _add_facts(record, entry.facts)
+        _add_action(record, event.action, redact)
+    _add_notes(record, entry, redact)
+    if decision:
+        _add_decision(record, decision, redact)
+    if event and event.action and decision and entry.facts and entry.policy:
+        kept, is_complete = facts.recorded(event.action, decision, entry.facts, entry.policy, redact)
+        if kept:
+            record["facts"] = kept
+        if not is_complete:
+            record["facts_incomplete"] = True
     if environ.get("CMDGUARD_PROBE"):
         record["probe"] = True
     return (jsonio.dumps({key: record.get(key) for key in _ORDER if key in record}) + "\n").encode()
 
 
-def _add_action(record: Record, action: Action) -> None:
+def _built_in_secrets() -> Mapping[str, tuple[str, ...]]:
+    from cmdguard._policy.shipped import secret_marks
+
+    return secret_marks()
+
+
+def _add_action(record: Record, action: Action, redact: Redactor) -> None:
     record["cwd"], record["project"], record["home"] = action.cwd, action.project, action.home
-    record["command"] = redacted(action.command[:MAX_COMMAND_LENGTH])
+    record["command"] = redact(action.command[:MAX_COMMAND_LENGTH])
     if len(action.command) > MAX_COMMAND_LENGTH:
         record["truncated"] = True
     if action.files:
@@ -87,7 +100,7 @@ def _add_action(record: Record, action: Action) -> None:
         record["patch"] = "\n".join(headers)[:MAX_COMMAND_LENGTH]
     if action.env:
         record["env"] = {
-            name: redacted(f"{name}={value[:1000]}").partition("=")[2] for name, value in action.env[:100]
+            name: redact(f"{name}={value[:1000]}").partition("=")[2] for name, value in action.env[:100]
         }
     if action.dialect != "bash":
         record["dialect"] = action.dialect
@@ -106,21 +119,21 @@ def _add_action(record: Record, action: Action) -> None:
         record["truncated"] = True
 
 
-def _add_notes(record: Record, entry: Entry) -> None:
+def _add_notes(record: Record, entry: Entry, redact: Redactor) -> None:
     if entry.id:
         record["id"], record["key"] = entry.id, entry.key
     if entry.rewritten:
-        record["rewritten"] = redacted(entry.rewritten[:MAX_COMMAND_LENGTH])
+        record["rewritten"] = redact(entry.rewritten[:MAX_COMMAND_LENGTH])
     if entry.checkpoint:
         record["checkpoint"] = entry.checkpoint
     if entry.error:
-        record["error"] = redacted(entry.error[:MAX_COMMAND_LENGTH])
+        record["error"] = redact(entry.error[:MAX_COMMAND_LENGTH])
 
 
-def _add_decision(record: Record, decision: Decision) -> None:
+def _add_decision(record: Record, decision: Decision, redact: Redactor) -> None:
     record["rules"] = list(dict.fromkeys([finding.rule for finding in decision.findings]))
     if decision.findings:
-        record["findings"] = [_finding(finding) for finding in decision.findings[:_MAX_FINDINGS]]
+        record["findings"] = [_finding(finding, redact) for finding in decision.findings[:_MAX_FINDINGS]]
     gaps = [
         (effect.detail, site)
         for effect, site in decision.effects
@@ -128,37 +141,18 @@ def _add_decision(record: Record, decision: Decision) -> None:
     ]
     if gaps:
         record["gaps"] = [
-            redacted(f"{site.file}:{site.line}: {detail}" if site.file else detail)
+            redact(f"{site.file}:{site.line}: {detail}" if site.file else detail)
             for detail, site in gaps[:_MAX_GAPS]
         ]
 
 
-def _finding(finding: Finding) -> LoggedFinding:
+def _finding(finding: Finding, redact: Redactor) -> LoggedFinding:
     return {
         "rule": finding.rule,
         "verdict": finding.verdict,
-        "reason": redacted(finding.reason),
+        "reason": redact(finding.reason),
         "instead": finding.instead,
         "managed": finding.locked,
     }
 
 
-def _add_facts(record: Record, facts: Facts) -> None:
-    kept, room = [], MAX_FACTS_LENGTH
-    for question, answer in facts.answers.items():
-        if question[0] == "resolve" and answer == question[1]:
-            continue  # As on an empty disk, which is what a replay supposes.
-        if question[0] == "text" and answer:
-            if len(answer[0]) > room:
-                room = -1
-                continue
-            answer = (redacted(answer[0], file=question[1]), answer[1])
-        if (size := len(jsonio.dumps((question, answer)))) <= room:
-            kept.append((question, answer))
-        room -= size
-        if room < 0:
-            break
-    if kept:
-        record["facts"] = kept
-    if room < 0:
-        record["facts_incomplete"] = True

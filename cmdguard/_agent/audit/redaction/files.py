@@ -1,0 +1,72 @@
+"""What the log keeps of a file that holds settings or other data: only what the verdict hangs on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from cmdguard._agent.audit.redaction.signs import MARK
+
+_ASSIGNMENT = r"[ \t]*(?:export +)?[A-Za-z_][\w.]{0,60}[ \t]*=(?![=\n]|$)"
+# A line, or several if a quoted value spans them.
+_ENTRY = re.compile(rf"""(?P<name>{_ASSIGNMENT})?(?(name)(?:[ \t]*(?:"(?:[^"\\]|\\.)*"|'[^']*'))?)[^\n]*\n?""")
+_CODE = re.compile(
+    r"(?i)(?:\.(?:(?:ba|z|k)?sh|ps[dm]?1|bat|cmd|py|[cm]?[jt]sx?|rb|p[lm]|php|sql|mk|awk)"
+    r"|(?:^|/)(?:(?:gnu)?makefile|\.?justfile|package\.json|\.git|gitdir|commondir))$"
+)
+
+
+class DataFiles:
+    """Starts with every value hidden. `reveal` then gives back as few as it can."""
+
+    def __init__(self, texts: dict[str, str], followed: set[str]) -> None:
+        """`followed` are the files that commands were read from."""
+        self._entries: dict[str, list[tuple[str, str]]] = {}
+        for path, text in texts.items():
+            entries = [(found[0], found["name"] or "") for found in _ENTRY.finditer(text) if found[0]]
+            is_code = path in followed or text.startswith("#!") or _CODE.search(path)
+            if not is_code or _are_settings(entries):
+                self._entries[path] = [(entry, _hidden(entry, name, bool(is_code))) for entry, name in entries]
+        self._all = [
+            (path, number)
+            for path, entries in self._entries.items()
+            for number, (entry, hidden) in enumerate(entries)
+            if entry != hidden
+        ]
+        self._shown: set[tuple[str, int]] = set()
+
+    def texts(self) -> dict[str, str]:
+        return {
+            path: "".join(
+                entry if (path, number) in self._shown else hidden for number, (entry, hidden) in enumerate(entries)
+            )
+            for path, entries in self._entries.items()
+        }
+
+    def reveal(self, is_enough: Callable[[dict[str, str]], bool], tries: int) -> bool:
+        """Whether the texts are now enough. Each group of entries that cannot be hidden whole is halved."""
+        self._shown = set(self._all)
+        groups = [self._all] if self._all else []
+        for _ in range(tries):
+            if not groups:
+                break
+            group = groups.pop()
+            self._shown.difference_update(group)
+            if not is_enough(self.texts()):
+                self._shown.update(group)
+                if half := len(group) // 2:
+                    groups += [group[:half], group[half:]]
+        self._shown.difference_update(*groups)
+        return not groups
+
+
+def _are_settings(entries: list[tuple[str, str]]) -> bool:
+    names = [name for entry, name in entries if entry.strip()[:1] not in ("", "#")]
+    return 2 * sum(map(bool, names)) > len(names)
+
+
+def _hidden(entry: str, name: str, is_code: bool) -> str:
+    """It has as many lines as before, so that a reason names the same place."""
+    if is_code and not name and not entry.lstrip().startswith("#"):
+        return entry
+    return (name + MARK if name else "") + "\n" * entry.count("\n")
