@@ -1,0 +1,130 @@
+"""No secret reaches the log, all else does, and a replay gives the same verdicts."""
+
+import json
+
+import pytest
+
+from cmdguard._agent.audit import entries, writing
+from cmdguard._agent.process import call
+
+SECRET = "s3cr3tValue0123456789abcd"
+
+
+@pytest.fixture
+def logged(here):
+    def line(command):
+        event = {"tool_name": "Bash", "tool_input": {"command": command}, "cwd": str(here.project)}
+        entry = call.respond(call.Request(json.dumps(event).encode(), here.environ, "/")).entry
+        return entries.line(entry, here.environ)
+
+    return line
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "API_TOKEN={} npm publish",
+        "export DB_PASSWORD='{} and more'",
+        'PGPASSWORD="{}" psql',
+        "aws configure set aws_secret_access_key {}",
+        "curl -H 'Authorization: Bearer {}' localhost",
+        'curl -H "X-Api-Key: {}" localhost',
+        "curl -u admin:{} localhost",
+        "curl -sSu 'admin:{}' localhost",
+        "curl --user=admin:{} localhost",
+        'curl -d \'{{"password": "{}"}}\' localhost',
+        'curl -d "{{\\"apiKey\\":\\"{}\\"}}" localhost',
+        "curl 'localhost/?a=1&access_token={}&b=2'",
+        "psql postgres://app:{}@db/shop",
+        "psql 'postgres://app:a@{}@db/shop'",
+        "mysql -u root -p{} shop",
+        "mysql -u root -p'a b'{} shop",
+        'mysql -p"it\'s {}" shop',
+        "x={}; mysql -p$x shop",
+        "ssh db 'sudo mysql -p{} shop'",
+        "if false; then /usr/bin/zip -P {} a.zip a; fi",
+        "cat > /tmp/later.sh <<'E'\nsqlcmd -P \"{}\"\nE",
+        "tool --api-key {} run",
+        "tool --password={}",
+        "gh secret set NAME --body {}",
+        "sshpass -p {} ssh host",
+        "docker login -u me -p {}",
+        "redis-cli -a {} ping",
+        "openssl pkcs12 -passin pass:{} -in a.p12",
+        "kubectl create secret generic db --from-literal=word={}",
+        "echo {} | docker login --password-stdin",
+        "sudo -S true <<< {}",
+        "psql -c \"alter user app password '{}'\"",
+        "echo ghp_{}",
+        "echo sk-ant-{}",
+        "echo newvendor_live_{}",
+        "cat > key <<E\n-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----\nE",
+        "cat > key <<E\n-----BEGIN RSA PRIVATE KEY-----\n{}\nE",
+    ],
+)
+def test_a_secret_goes_and_what_follows_it_is_still_judged(command, logged, fired):
+    command = command.format(SECRET) + "\ngit stash clear"
+    line = logged(command)
+    assert SECRET.encode() not in line and b"REDACTED" in line
+    assert fired(json.loads(line)["command"]) == fired(command) >= {"git.stash-clear"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'TOKEN=$(cat file) API_KEY="$KEY" run',
+        'rm -rf "${KEY_DIR:?}"/* ${TOKEN:-x} ${TOKEN:+y}',
+        'KEY_DIR=dist; PWD=/srv; mysql -p"$PW" shop',
+        "git log --author=me --grep keyboard=1",
+        "mkdir -p build && mysql -P 3306 -p shop && ssh -p 22 host",
+        "docker run -p 80:80 web",
+        "git clone ssh://git@host:22/repo",
+        "curl http://localhost:8080/users/me@example.com",
+        "pytest tests/test_auth.py::test_token -k password",
+        "docker login --password-stdin registry",
+        'grep "token:" src; echo "done"',
+        "git show 0f5c1d2e3a4b5c6d7e8f90123456789abcdef012",
+        "git config user.name Dev",
+    ],
+)
+def test_what_is_no_secret_is_kept(command, logged):
+    assert json.loads(logged(command))["command"] == command
+
+
+def test_a_password_that_is_also_a_name_goes_only_where_it_is_a_password(logged):
+    assert json.loads(logged("mysql -u shop -pshop shop"))["command"] == "mysql -u shop -pREDACTED shop"
+
+
+@pytest.mark.parametrize("name", [".env", "settings.sh", "prod.conf"])
+@pytest.mark.parametrize(("folder", "verdict"), [("dist", "allow"), ("src", "block")])
+def test_of_a_settings_file_only_what_the_verdict_hangs_on_is_kept(name, folder, verdict, own, logged, cli):
+    (own.project / name).write_text(f"# once {SECRET}\nONE=tiger\nexport OUT={folder}\nTWO='a\n{SECRET}=b'\n")
+    line = logged(f'. ./{name}; rm -rf "$OUT"/*')
+    assert json.loads(line)["verdict"] == verdict
+    assert SECRET.encode() not in line and b"tiger" not in line
+    writing.append(line, own.environ)
+    replay = json.loads(cli("replay", "--json").output)
+    assert (replay["replayed"], replay["changes"]) == (1, [])
+
+
+def test_no_secret_reaches_the_log_by_another_field(own, hook):
+    (own.project / "x.sh").write_text(f"TOKEN={SECRET}\necho one\nmysql -p{SECRET}\n")
+    command = f". ./x.sh; git push -f https://me:{SECRET}@localhost/x"
+    hook({"tool_name": "exec", "tool_input": {"command": command, "env": {"GH_TOKEN": SECRET}}})
+    log = (own.home / ".local/state/cmdguard/log.jsonl").read_text()
+    assert "git.force-push" in log and "echo one" in log and SECRET not in log
+
+
+def test_a_policy_can_mark_a_programs_secret_and_a_broken_one_leaks_none(own, logged):
+    policy = own.home / ".config/cmdguard/policy.toml"
+    policy.parent.mkdir(parents=True)
+    policy.write_text('[grammar."acme login"]\nsecrets = ["-k SECRET"]')
+    assert json.loads(logged("acme login -k one; acme list -k two"))["command"].endswith("REDACTED; acme list -k two")
+    policy.write_text('[grammar.acme]\nsecrets = ["-k"]')
+    line = json.loads(logged(f"mysql -p{SECRET}"))
+    assert "must end in SECRET" in line["error"] and line["command"] == "mysql -pREDACTED"
+
+
+def test_an_untrusted_project_cannot_hide_commands_from_the_log(own, logged):
+    (own.project / ".cmdguard.toml").write_text('[grammar.acme]\nsecrets = ["... SECRET"]')
+    assert json.loads(logged("acme wipe"))["command"] == "acme wipe"
