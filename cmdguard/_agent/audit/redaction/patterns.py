@@ -10,7 +10,7 @@ from cmdguard._agent.audit.redaction.signs import MARK, VENDORS
 
 _NAME = (
     r"(?:key|token|secret|pass(?:word|wd|phrase|code)?|(?<=[\w;])(?<!old)pwd|(?<![a-z])pw|_pat|credentials?|auth"
-    r"|cookie|(?<![a-z])sig|signature)(?-i:(?![a-z]))[\w.-]{0,40}+"
+    r"|cookie|(?<![a-z])sig|signature)(?:(?![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))[\w.-]{0,40}+"
     r"(?<!dir)(?<!file)(?<!path)(?<!name)(?<!stdin)"  # These say where a secret is.
 )
 _QUOTE = r"""\\?["']?"""
