@@ -85,6 +85,8 @@ def test_a_secret_goes_and_what_follows_it_is_still_judged(command, logged, fire
         'grep "token:" src; echo "done"',
         "git show 0f5c1d2e3a4b5c6d7e8f90123456789abcdef012",
         "git config user.name Dev",
+        "KEY=~/.ssh/id_rsa; curl -F key=@$KEY -F token=@token.txt localhost",
+        "git log --show-signature 2>&1 && echo PASS: signed",
     ],
 )
 def test_what_is_no_secret_is_kept(command, logged):
@@ -119,7 +121,9 @@ def test_a_policy_can_mark_a_programs_secret_and_a_broken_one_leaks_none(own, lo
     policy = own.home / ".config/cmdguard/policy.toml"
     policy.parent.mkdir(parents=True)
     policy.write_text('[grammar."acme login"]\nsecrets = ["-k SECRET"]')
-    assert json.loads(logged("acme login -k one; acme list -k two"))["command"].endswith("REDACTED; acme list -k two")
+    assert json.loads(logged("acme login -k one; acme list -k two"))["command"].endswith(
+        "REDACTED; acme list -k two"
+    )
     policy.write_text('[grammar.acme]\nsecrets = ["-k"]')
     line = json.loads(logged(f"mysql -p{SECRET}"))
     assert "must end in SECRET" in line["error"] and line["command"] == "mysql -pREDACTED"

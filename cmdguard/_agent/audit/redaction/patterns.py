@@ -11,16 +11,18 @@ from cmdguard._agent.audit.redaction.signs import MARK, VENDORS
 _NAME = (
     r"(?:key|token|secret|pass(?:word|wd|phrase|code)?|(?<=[\w;])(?<!old)pwd|(?<![a-z])pw|_pat|credentials?|auth"
     r"|cookie|(?<![a-z])sig|signature)(?:(?![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))[\w.-]{0,40}+"
-    r"(?<!dir)(?<!file)(?<!path)(?<!name)(?<!stdin)"  # These say where a secret is.
+    r"(?<!dir)(?<!file)(?<!path)(?<!name)(?<!stdin)(?<!checking)"  # These are only about a secret.
 )
 _QUOTE = r"""\\?["']?"""
 # A quote that white space or an operator follows closes a string, and what comes next is no part of a value.
 _VALUE = (
     r"""(?:\$?'|\\?")?(?P<secret>(?<=')(?![\s;&|)])[^'\n]++(?=')"""
     r"""|(?<=\\")[^"\\\n]++(?=\\")|(?<=[^\\]")(?![\s;&|)])(?:[^"\\\n]|\\.)++(?=")"""
-    r"""|(?<!["'])(?:[^\s"'`\\;&|<>(){}]|\\[^\s"'n])++(?![({]))"""
+    r"""|(?<!["'])(?!\d>)(?:[^\s"'`\\;&|<>(){}]|\\[^\s"'n])++(?![({]))"""
 )
-_EXPANSION = re.compile(r"\$\(|`|^\$\w+$|^\$\{")
+# What a variable, a substitution or a file gives is not in the text, and a replay needs to see them.
+_EXPANSION = re.compile(r"\$\(|`|^\$\w+(?:/|$)|^\$\{")
+_NO_SECRET = re.compile(r"@?(?:~|\.\.?|/(?:etc|home|root|run|tmp|var|Users))/|@(?:\$|[\w./-]*\.\w+$)|lambda$")
 _RANDOM = r"(?=[A-Za-z]*+\d[A-Za-z]*+\d)(?=[a-z\d]*+[A-Z])[A-Za-z\d]{24}"
 _SHAPES = {
     "private-key": (
@@ -43,7 +45,7 @@ _SHAPES = {
     ),
     "name": (
         rf"\$\{{\w{{0,40}}?{_NAME}:?[-=](?P<secret>[^\s}}$`\"']{{4,}})\}}",
-        rf"{_NAME}{_QUOTE}(?:=|[ \t]*:(?![:/+])[ \t]*|[ \t]+=>?[ \t]*)(?![=?-])(?!bearer |basic |token ){_VALUE}",
+        rf"{_NAME}{_QUOTE}(?:=|(?-i:(?<!\bPASS))[ \t]*:(?![:/+])[ \t]*|[ \t]+=>?[ \t]*)(?![=?-])(?!bearer |basic |token ){_VALUE}",
         rf"--[\w-]{{0,30}}?{_NAME}(?:[ \t]|\\\n)+(?!-){_VALUE}",
         rf"\b(?:set|config)[ \t]+(?:\S{{1,100}}[ \t]+){{0,2}}?\S{{0,100}}?{_NAME}{_QUOTE}[ \t]+(?!-){_VALUE}",
         rf"<[\w:]{{0,30}}?{_NAME}>(?P<secret>[^<\n]+)</",
@@ -73,9 +75,8 @@ def without_shapes(text: str, signs: Iterable[str]) -> str:
 
 def _blanked(found: re.Match[str]) -> str:
     text, (start, end) = found.string, found.span("secret")
-    # What a variable or a substitution gives is not in the text, and a replay needs to see them.
     is_expanded = text[start - 1 : start] != "'" and _EXPANSION.search(found["secret"])
-    if is_expanded:
+    if is_expanded or _NO_SECRET.match(found["secret"]):
         return found[0]
     return text[found.start() : start] + MARK + text[end : found.end()]
 
@@ -93,7 +94,11 @@ def without_secrets(text: str, secrets: list[Secret]) -> str:
             text = re.sub(spelled + end, _unquoted, text)
         elif not count:
             # It came through a variable or a pipe.
-            text = re.sub(rf"""(?:(?<=[=:'"\n])|(?<=echo )|(?<=printf )|(?<=-n )|(?<=<<< )){spelled}{end}""", _unquoted, text)
+            text = re.sub(
+                rf"""(?:(?<=[=:'"\n])|(?<=echo )|(?<=printf )|(?<=-n )|(?<=<<< )){spelled}{end}""",
+                _unquoted,
+                text,
+            )
     return text
 
 
