@@ -35,8 +35,8 @@ _SHAPES = {
         r"://(?P<secret>[\w.~-]{20,500})(?::x-oauth-basic|:)?@",
     ),
     "header": (
-        r"""(?:bearer|authorization\\?["']?: *\\?["']?(?:basic|token|bot|apikey|key)) +(?P<secret>[\w.~+/=:|-]+)""",
-        r"""authorization\\?["']?: *\\?["']?(?P<secret>[\w.~+/=-]{12,})""",
+        rf"(?:bearer|authorization{_QUOTE}: *{_QUOTE}(?:basic|token|bot|apikey|key)) +(?P<secret>[\w.~+/=:-]+)",
+        rf"authorization{_QUOTE}: *{_QUOTE}(?P<secret>[\w.~+/=-]{{12,}})",
         r"""(?<=["'])cookie: *(?P<secret>[^"'\\\n]+)""",
     ),
     "webhook": (
@@ -45,7 +45,8 @@ _SHAPES = {
     ),
     "name": (
         rf"\$\{{\w{{0,40}}?{_NAME}:?[-=](?P<secret>[^\s}}$`\"']{{4,}})\}}",
-        rf"{_NAME}{_QUOTE}(?:=|(?-i:(?<!\bPASS))[ \t]*:(?![:/+])[ \t]*|[ \t]+=>?[ \t]*)(?![=?-])(?!bearer |basic |token ){_VALUE}",
+        rf"{_NAME}{_QUOTE}(?:=|(?-i:(?<!\bPASS))[ \t]*:(?![:/+])[ \t]*|[ \t]+=>?[ \t]*)"
+        rf"(?![=?-])(?!bearer |basic |token ){_VALUE}",
         rf"--[\w-]{{0,30}}?{_NAME}(?:[ \t]|\\\n)+(?!-){_VALUE}",
         rf"\b(?:set|config)[ \t]+(?:\S{{1,100}}[ \t]+){{0,2}}?\S{{0,100}}?{_NAME}{_QUOTE}[ \t]+(?!-){_VALUE}",
         rf"<[\w:]{{0,30}}?{_NAME}>(?P<secret>[^<\n]+)</",
@@ -56,7 +57,8 @@ _SHAPES = {
         rf"\blogin\s+\S+\s+password\s+{_VALUE}",
     ),
     "token": (
-        rf"(?<![\w-])(?-i:(?:{'|'.join(map(re.escape, VENDORS))}))(?P<secret>[\w-]{{16,}}(?:\.[\w-]{{16,}})*)",
+        rf"(?<![\w-])(?-i:(?:{'|'.join(map(re.escape, VENDORS))}))"
+        r"(?P<secret>[\w-]{16,}(?:\.[\w-]{16,})*)",
         r"(?<![\w-])(?P<secret>(?-i:A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*))",
         # Most vendors put a short prefix before a random string.
         rf"(?<![\w./-])(?:[a-z][a-z\d]{{0,11}}[_-]){{1,3}}(?P<secret>(?-i:{_RANDOM})[\w-]*)",
