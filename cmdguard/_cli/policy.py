@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from cmdguard._agent.install import write
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._cli.common import Failure, json_option, policy_option, say, say_json
 from cmdguard._core import places
@@ -26,8 +27,7 @@ def init(user: bool) -> None:
     path = Path(user_policy(os.environ) if user else os.path.join(project, places.PROJECT_POLICY))
     if os.path.lexists(path):
         raise Failure(f"{path} exists already, and was left as it is.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(Path(__file__).with_name("template.toml").read_bytes())
+    write(path, Path(__file__).with_name("template.toml").read_text(encoding="utf-8"))
     say(f"Wrote {path}")
 
 

@@ -22,7 +22,7 @@ from cmdguard._policy.records import (
     Rule,
 )
 from cmdguard._policy.settings import Settings
-from cmdguard._policy.sources import PolicyError, Source, sources
+from cmdguard._policy.sources import Damaged, PolicyError, Source, sources
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
     Kind = TypeVar("Kind", CommandMatch, FileMatch, NameMatch)
 
-__all__ = ["Policy", "PolicyError", "load"]
+__all__ = ["Damaged", "Policy", "PolicyError", "load"]
 
 
 class Policy:
@@ -53,6 +53,7 @@ class Policy:
             for rules, commands, path in marshal.loads(compiled.exceptions)
         ]
         self.lint, self.generated = compiled.lint, compiled.generated
+        self.secrets = compiled.secrets
         self._compiled = compiled
         self._sets: dict[str, tuple[Pattern, ...]] = {}
         self._commands: dict[str, list[tuple[Clause, CommandMatch]]] = {}

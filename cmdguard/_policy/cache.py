@@ -60,5 +60,5 @@ def _installation() -> list[tuple[str, int, int]]:
         (entry.path, entry.stat().st_mtime_ns, entry.stat().st_size)
         for folder in folders
         for entry in os.scandir(folder)
-        if entry.name.endswith((".toml", ".py"))
+        if entry.name.endswith((".toml", ".txt", ".py"))
     )

@@ -22,7 +22,9 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
     rules, rewrites = {}, {}
     for rule_id, verdict in verdicts.items():
         rule = layers.rules[rule_id]
-        rules[rule_id] = marshal.dumps(tuple(Rule(rule_id, verdict, rule.reason, rule.instead)))
+        rules[rule_id] = marshal.dumps(
+            tuple(Rule(rule_id, verdict, rule.reason, rule.instead, layers.is_liftable(rule_id)))
+        )
         if rule.rewrite and rule_id in layers.rewrites:
             rewrites[rule_id] = marshal.dumps(tuple(rule.rewrite))
         for match in rule.matches if verdict != "allow" else ():
@@ -36,6 +38,7 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
         settings=marshal.dumps(settings),
         grammar_names=grammars.names,
         grammars=grammars.packed,
+        secrets=layers.secrets,
         rules=rules,
         rewrites=rewrites,
         index={key: _packed(entries) for key, entries in index.items()},

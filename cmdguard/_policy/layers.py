@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
 import tomllib
 
 from cmdguard._analysis.programs import Grammars
 from cmdguard._analysis.programs.compiler import compile_grammars
-from cmdguard._core import places
 from cmdguard._core.model import STRICTNESS
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.schema import SchemaError, one_of, table
-from cmdguard._policy import definitions, schema
+from cmdguard._policy import definitions, schema, shipped
 from cmdguard._policy.definitions import BUILT_IN, CommandText, ExceptionDefinition, RuleDefinition
 from cmdguard._policy.patterns import compile_patterns
 from cmdguard._policy.records import Lockfile
@@ -48,12 +46,14 @@ class Layers:
 
     def __init__(self) -> None:
         self.tables: dict[str, dict[str, object]] = {}
-        for name, grammars in _shipped("grammars"):
+        self.secrets: dict[str, tuple[str, ...]] = {}
+        for name, tables in shipped.files("grammars"):
+            grammars = self._without_secrets({title: _entries(entry) for title, entry in tables.items()})
             for title in grammars.keys() & self.tables.keys():
                 raise PolicyError(f"grammars/{name}.toml: another file has a grammar for {title!r}")
-            self.tables |= {title: _entries(entry) for title, entry in grammars.items()}
+            self.tables |= grammars
         self._grammars: Grammars | None = None
-        packs = dict(_shipped("rules"))
+        packs = dict(shipped.files("rules"))
         paths = table(packs.pop("paths"), {"lockfiles": dict, "sets": dict}, "paths")
         self.lockfiles = {
             name: Lockfile(entry["tool"], tuple(entry.get("manifests", ())))
@@ -175,7 +175,23 @@ class Layers:
                 raise SchemaError(name, f"{pattern!r} cannot be negated; use an [[exception]]", pattern)
             self.sets[name].append((pattern, source.path))
 
+    def _without_secrets(
+        self, tables: dict[str, dict[str, object]], source: Source | None = None
+    ) -> dict[str, dict[str, object]]:
+        """`secrets` is only for the log, so a table with nothing else gives its program no grammar."""
+        for title, entry in tables.items():
+            if "secrets" in entry:
+                program, marks = shipped.marks(title, entry)
+                if source is None or self._may_loosen(source, f"the secrets of {title}"):
+                    self.secrets[program] = self.secrets.get(program, ()) + marks
+        return {
+            title: {key: value for key, value in entry.items() if key != "secrets"}
+            for title, entry in tables.items()
+            if entry.keys() != {"secrets"}
+        }
+
     def _add_grammars(self, tables: dict[str, dict[str, object]], source: Source) -> None:
+        tables = self._without_secrets(tables, source)
         known = self._programs_in_use() if tables and not source.trusted else set()
         for title, entry in tables.items():
             names = [*title.split()[:1], *map(str, _listed(entry.get("aliases", [])))]
@@ -237,15 +253,6 @@ def _entries(value: object) -> dict[str, object]:
 
 def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
-
-
-def _shipped(folder: str) -> list[tuple[str, dict[str, object]]]:
-    files = []
-    for name in sorted(os.listdir(places.shipped(folder))):
-        if name.endswith(".toml"):
-            with open(os.path.join(places.shipped(folder), name), "rb") as file:
-                files.append((name.removesuffix(".toml"), tomllib.load(file)))
-    return files
 
 
 def _line_of(error: SchemaError, text: str) -> str:

@@ -101,6 +101,7 @@ class Compiled(NamedTuple):
     settings: bytes  # The fields of `Settings`, by name.
     grammar_names: dict[str, str]
     grammars: dict[str, bytes]
+    secrets: dict[str, tuple[str, ...]]  # By program.
     rules: dict[str, bytes]
     rewrites: dict[str, bytes]
     index: dict[str, bytes]  # A clause and a match, for each that concerns "command git" or "file delete".

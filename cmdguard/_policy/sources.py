@@ -19,6 +19,13 @@ class PolicyError(Exception):
     """A policy file cannot be used. The message names the file, the place and the likely fix."""
 
 
+class Damaged(PolicyError):
+    """A built-in file is lost or spoilt."""
+
+    def __str__(self) -> str:
+        return f"the installation is damaged: {super().__str__()}"
+
+
 class Source(NamedTuple):
     layer: str  # "managed", "user", "project" or "given"
     path: str

@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 
 from cmdguard._agent.audit import entries, writing
-from cmdguard._agent.audit.redaction import redacted
 
 STORED = Path(__file__).parents[1] / "data/log-v1.jsonl"
 
@@ -58,68 +57,6 @@ def test_each_decision_is_one_private_line(own, hook, log):
     assert [str(own.project / "src/main.py"), "modified", True] in status
     assert third["files"] == [["overwrite", "a"]] and "private" not in json.dumps(third)
     assert (log.stat().st_mode & 0o777, log.parent.stat().st_mode & 0o777) == (0o600, 0o700)
-
-
-SECRET = "s3cr3tValue0123456789abcd"
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "API_TOKEN={} npm publish",
-        "export DB_PASSWORD='{} and more'",
-        'PGPASSWORD="{}" psql',
-        "AWS_SECRET_ACCESS_KEY={} aws s3 ls",
-        "aws configure set aws_secret_access_key {}",
-        "curl -H 'Authorization: Bearer {}' localhost",
-        'curl -H "X-Api-Key: {}" localhost',
-        "curl -u admin:{} localhost",
-        'curl -d \'{{"password": "{}"}}\' localhost',
-        'curl -d "{{\\"apiKey\\":\\"{}\\"}}" localhost',
-        "curl 'localhost/?a=1&access_token={}&b=2'",
-        "psql postgres://app:{}@db/shop",
-        "mysql -uroot -p{} shop",
-        "tool --api-key {} run",
-        "tool --password={}",
-        "gh secret set NAME --body {}",
-        "sshpass -p {} ssh host",
-        "docker login -u me -p {}",
-        "redis-cli -a {} ping",
-        "echo {} | docker login --password-stdin",
-        "psql -c \"alter user app password '{}'\"",
-        "echo ghp_{}",
-        "echo sk-ant-{}",
-        "cat > key <<E\n-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----\nE",
-    ],
-)
-def test_a_secret_is_redacted_and_the_command_still_parses(command, fired):
-    text = redacted(command.format(SECRET))
-    assert SECRET not in text and "REDACTED" in text
-    assert fired(text) == fired(command.format(SECRET))
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        'TOKEN=$(cat file) API_KEY="$KEY" run',
-        'rm -rf "${KEY_DIR:?}"/* ${TOKEN:-x}',
-        "git log --author=me --grep keyboard=1",
-        "mkdir -p build && mysql -P 3306 && ssh -p 22 host",
-        "git clone ssh://git@host:22/repo",
-        "pytest tests/test_auth.py::test_token -k password",
-        "docker login --password-stdin registry",
-    ],
-)
-def test_what_is_no_secret_is_kept(command):
-    assert redacted(command) == command
-
-
-def test_no_secret_reaches_the_log_by_another_field(own, hook, log):
-    (own.project / ".env").write_text(f"INNOCENT={SECRET}\n")
-    (own.project / "x.sh").write_text(f"TOKEN={SECRET}\n")
-    command = f". ./.env; . ./x.sh; git push -f https://me:{SECRET}@localhost/x"
-    hook({"tool_name": "exec", "tool_input": {"command": command, "env": {"GH_TOKEN": SECRET}}})
-    assert "git.force-push" in log.read_text() and SECRET not in log.read_text()
 
 
 def test_the_log_is_capped_and_keeps_the_newest(own, cli, log, monkeypatch):

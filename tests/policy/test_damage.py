@@ -31,7 +31,7 @@ def test_the_index_lists_each_file(folder):
         (f"grammars/{INDEX}", None, f"{INDEX} is missing"),
     ],
 )
-def test_a_lost_built_in_file_blocks_even_where_errors_may_pass(name, content, words, own, tmp_path, monkeypatch, cli):
+def test_a_lost_built_in_file_always_blocks(name, content, words, own, tmp_path, monkeypatch, cli):
     for folder in ("grammars", "rules"):
         shutil.copytree(places.shipped(folder), tmp_path / folder)
     monkeypatch.setattr(places, "shipped", lambda folder: str(tmp_path / folder))

@@ -54,7 +54,9 @@ class Entry(NamedTuple):
 
 def line(entry: Entry, environ: Mapping[str, str]) -> bytes:
     event, decision = entry.event, entry.decision
-    redact = Redactor(entry.policy.secrets if entry.policy else _built_in_secrets(), decision.calls if decision else ())
+    redact = Redactor(
+        entry.policy.secrets if entry.policy else _built_in_secrets(), decision.calls if decision else ()
+    )
     record: Record = {
         "version": VERSION,
         "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
@@ -111,7 +113,7 @@ def _add_action(record: Record, action: Action, redact: Redactor) -> None:
     room, also = MAX_COMMAND_LENGTH, []
     for dialect, text in action.also:
         if room > 0:
-            also.append((dialect, redacted(text[:room])))
+            also.append((dialect, redact(text[:room])))
         room -= len(text) + 1
     if also:
         record["also"] = also
@@ -154,5 +156,3 @@ def _finding(finding: Finding, redact: Redactor) -> LoggedFinding:
         "instead": finding.instead,
         "managed": finding.locked,
     }
-
-

@@ -69,6 +69,6 @@ def _check_server(server: control.Server) -> Check:
 
 def _is_wanted(project: str, environ: Mapping[str, str]) -> bool:
     try:
-        return _policy.load(project, environ) is not None
+        return _policy.load(project, environ).settings.resident
     except _policy.PolicyError:
         return True  # Another check reports that.

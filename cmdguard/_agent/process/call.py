@@ -127,7 +127,10 @@ class _Call:
 
     def _response(self, answer: Answer, entry: Entry | None = None) -> Response:
         event = self.event or hosts.unread(self.payload, self.environ)
-        return Response(hosts.reply(event, answer), entry, True if self.policy else None)
+        entry = entry._replace(policy=self.policy) if entry else None
+        return Response(
+            hosts.reply(event, answer), entry, self.policy.settings.resident if self.policy else None
+        )
 
     def _fails_open(self) -> bool:
         project = self.event.project if self.event else self.folder
@@ -152,7 +155,9 @@ def _explained(failure: BaseException) -> tuple[str, str]:
     """What went wrong, and what the agent should do."""
     from cmdguard._core.text import excerpt
 
-    if isinstance(failure, _policy.PolicyError):
+    if isinstance(failure, _policy.Damaged):
+        problem, advice = str(failure), "Ask the user to install cmdguard again."
+    elif isinstance(failure, _policy.PolicyError):
         problem, advice = f"its policy is broken. {failure}", "Ask the user to correct that file."
     elif isinstance(failure, BadEvent):
         problem, advice = f"the host's event is unusable: {failure}", "Ask the user to run `cmdguard doctor`."

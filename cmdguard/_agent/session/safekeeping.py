@@ -6,7 +6,7 @@ import os
 import time
 
 from cmdguard import _policy
-from cmdguard._agent.audit.redaction import redacted
+from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._agent.checkpoints.keeping import keep
 from cmdguard._agent.checkpoints.losses import add_file_losses
 from cmdguard._agent.checkpoints.manifest import Checkpoint, Gap
@@ -108,7 +108,7 @@ def _losses(session: Session, call: Judged, stakes: Stakes) -> tuple[Survey, dic
 def _saved(
     session: Session, call: Judged, survey: Survey, losses: dict[Site, Loss]
 ) -> tuple[Judged, Checkpoint]:
-    checkpoint = _kept(list(losses.values()), _heading(session, "call"), survey, call.policy)
+    checkpoint = _kept(list(losses.values()), _heading(session, "call", call), survey, call.policy)
     # The call is about to change their times, which may be all that shows whose they are.
     files = [item.path for item in checkpoint.items if item.kind == "file"]
     try:
@@ -127,11 +127,12 @@ def _kept(losses: list[Loss], heading: Checkpoint, survey: Survey, policy: _poli
         return heading._replace(gaps=tuple(Gap(what, why) for what in paths or ["its commits"]))
 
 
-def _heading(session: Session, kind: str) -> Checkpoint:
+def _heading(session: Session, kind: str, call: Judged | None = None) -> Checkpoint:
     action, command = session.event.action, ""
-    if action and kind == "call":
+    if action and call:
+        redact = Redactor(call.policy.secrets, call.decision.calls)
         described = ", ".join(f"{op} {os.path.basename(path)}" for op, path in action.files)
         command = (
-            redacted(action.command[: 8 * _COMMAND_LENGTH])[:_COMMAND_LENGTH] or described or "apply a patch"
+            redact(action.command[: 8 * _COMMAND_LENGTH])[:_COMMAND_LENGTH] or described or "apply a patch"
         )
     return Checkpoint(kind, session.project, session.event.session[:200], command)

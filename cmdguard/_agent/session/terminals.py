@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from cmdguard._agent.audit.redaction import redacted
+from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._analysis.actions import analyse
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._analysis.programs import program_name
@@ -89,7 +89,7 @@ def _started(action: Action, decision: Decision, policy: Policy) -> str:
         if not call or not policy.grammars.canonical(program_name(call.argv[0]) or ""):
             return action.running  # The text was not for the shell.
     text = call.site.chain()[0].text if call else ""
-    return redacted(text) if len(text) <= _MAX_RUNNING_LENGTH else ""
+    return Redactor(policy.secrets, decision.calls)(text) if len(text) <= _MAX_RUNNING_LENGTH else ""
 
 
 def _path(session: str, name: str, environ: Mapping[str, str]) -> str:

@@ -35,7 +35,7 @@ _SHAPES = {
         r"://(?P<secret>[\w.~-]{20,500})(?::x-oauth-basic|:)?@",
     ),
     "header": (
-        rf"(?:bearer|authorization{_QUOTE}: *{_QUOTE}(?:basic|token|bot|apikey|key)) +(?P<secret>[\w.~+/=:-]+)",
+        rf"(?:bearer|authorization{_QUOTE}: *{_QUOTE}(?:basic|token|bot|\w*key)) +(?P<secret>[\w.~+/=:-]+)",
         rf"authorization{_QUOTE}: *{_QUOTE}(?P<secret>[\w.~+/=-]{{12,}})",
         r"""(?<=["'])cookie: *(?P<secret>[^"'\\\n]+)""",
     ),

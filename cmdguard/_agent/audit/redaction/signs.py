@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 MARK = "REDACTED"
-NAMES = ("key", "token", "secret", "pass", "pwd", "pw", "_pat", "credential", "auth", "cookie", "sig=", "signature")
-VENDORS = """ghp_ gho_ ghs_ ghu_ ghr_ github_pat_ glpat- gldt- glrt- sk- sk_live_ sk_test_ rk_live_ whsec_ xoxb-
-xoxp- xoxa- xoxs- xoxe- xapp- hf_ pypi- AIza GOCSPX- hvs. ya29. SG. dckr_pat_ dop_v1_ doo_v1_ shpat_ shpss_ shpca_
-sbp_ glsa_ sntrys_ tskey- dapi ATATT AGE-SECRET-KEY- pscale_pw_ pscale_tkn_ PMAK- pul- dp.pt. dp.st.""".split()
+VENDORS = """ghp_ gho_ ghs_ ghu_ ghr_ github_pat_ glpat- gldt- glrt- sk- sk_live_ sk_test_ rk_live_
+whsec_ xoxb- xoxp- xoxa- xoxs- xoxe- xapp- hf_ pypi- AIza GOCSPX- hvs. ya29. SG. dckr_pat_ dop_v1_
+doo_v1_ shpat_ shpss_ shpca_ sbp_ glsa_ sntrys_ tskey- dapi ATATT AGE-SECRET-KEY- pscale_pw_ pscale_tkn_
+PMAK- pul- dp.pt. dp.st.""".split()
 
 _WORDS = {
     "private-key": ("private key",),
     "header": ("bearer ", "authorization", "cookie:"),
     "webhook": ("hooks.", "/webhook", "api.telegram.org"),
-    "name": NAMES,
+    "name": tuple("key token secret pass pw _pat credential auth cookie sig= signature".split()),
     "statement": ("password ", "identified "),
 }
 _LEAST_TOKEN = 16
