@@ -9,7 +9,9 @@ from cmdguard._agent.audit.redaction.signs import MARK
 
 _ASSIGNMENT = r"[ \t]*(?:export +)?[A-Za-z_][\w.]{0,60}[ \t]*=(?![=\n]|$)"
 # A line, or several if a quoted value spans them.
-_ENTRY = re.compile(rf"""(?P<name>{_ASSIGNMENT})?(?(name)(?:[ \t]*(?:"(?:[^"\\]|\\.)*"|'[^']*'))?)[^\n]*\n?""")
+_ENTRY = re.compile(
+    rf"""(?P<name>{_ASSIGNMENT})?(?(name)(?:[ \t]*(?:"(?:[^"\\]|\\.)*"|'[^']*'))?)[^\n]*\n?"""
+)
 _CODE = re.compile(
     r"(?i)(?:\.(?:(?:ba|z|k)?sh|ps[dm]?1|bat|cmd|py|[cm]?[jt]sx?|rb|p[lm]|php|sql|mk|awk)"
     r"|(?:^|/)(?:(?:gnu)?makefile|\.?justfile|package\.json|\.git|gitdir|commondir))$"
@@ -26,7 +28,9 @@ class DataFiles:
             entries = [(found[0], found["name"] or "") for found in _ENTRY.finditer(text) if found[0]]
             is_code = path in followed or text.startswith("#!") or _CODE.search(path)
             if not is_code or _are_settings(entries):
-                self._entries[path] = [(entry, _hidden(entry, name, bool(is_code))) for entry, name in entries]
+                self._entries[path] = [
+                    (entry, _hidden(entry, name, bool(is_code))) for entry, name in entries
+                ]
         self._all = [
             (path, number)
             for path, entries in self._entries.items()
@@ -38,7 +42,8 @@ class DataFiles:
     def texts(self) -> dict[str, str]:
         return {
             path: "".join(
-                entry if (path, number) in self._shown else hidden for number, (entry, hidden) in enumerate(entries)
+                entry if (path, number) in self._shown else hidden
+                for number, (entry, hidden) in enumerate(entries)
             )
             for path, entries in self._entries.items()
         }
