@@ -27,6 +27,10 @@ def parse(package: str, source: bytes, grammar: str = "language") -> Node:
         return _parsers[package, grammar].parse(source).root_node
 
 
+def is_installed(package: str) -> bool:
+    return sys.modules["_frozen_importlib_external"].PathFinder.find_spec(package) is not None
+
+
 def _binding(package: str) -> ModuleType:
     """A package's C module alone: its `__init__` imports typing or importlib.resources, which are slow."""
     name = package + "._binding"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from cmdguard._analysis import treesitter
 from cmdguard._analysis.embedded.context import Context, Found
 from cmdguard._analysis.embedded.syntax import trees
 from cmdguard._analysis.embedded.walk.names import words_of_interest
@@ -22,7 +23,10 @@ def scan(language: str, code: str, context: Context) -> Found:
         language = "typescript"
     library = "javascript" if language == "typescript" else language
     words = set(re.findall(r"[a-z_]\w*|[`$]", code.replace("Sync", "").lower()))
-    if words.isdisjoint(words_of_interest(library)) and trees.is_sound(language, code):
+    is_idle = words.isdisjoint(words_of_interest(library))
+    if language == "perl" and not treesitter.is_installed("tree_sitter_perl"):  # Some platforms have none.
+        return [] if is_idle else [(0, len(code), Opaque("other-shell", "Perl"))]
+    if is_idle and trees.is_sound(language, code):
         return []
     from cmdguard._analysis.embedded.walk.walker import walk
 

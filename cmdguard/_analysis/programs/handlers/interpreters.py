@@ -135,6 +135,10 @@ def javascript(invocation: Invocation) -> None:
     _interpret(invocation, "javascript")
 
 
+def typescript(invocation: Invocation) -> None:
+    _interpret(invocation, "typescript")
+
+
 def ruby(invocation: Invocation) -> None:
     _interpret(invocation, "ruby")
 
@@ -143,26 +147,30 @@ def perl(invocation: Invocation) -> None:
     _interpret(invocation, "perl")
 
 
+def php(invocation: Invocation) -> None:
+    if file := invocation.last("file"):
+        invocation.operands = [file, *invocation.operands]
+    elif invocation.arguments.separator == 0 and not invocation.has("code"):
+        invocation.operands = [literal("-"), *invocation.operands]  # `php -- ARGUMENTS` reads its input.
+    _interpret(invocation, "php")
+
+
 def unscanned(invocation: Invocation) -> None:
     """We have no scanner for the language, but it still matters where its code comes from."""
-    if invocation.arguments.words == ["php"] and invocation.arguments.separator == 0:
-        invocation.operands = []  # `php -- ARGUMENTS` reads its code from standard input.
     _interpret(invocation, "other")
 
 
 def awk(invocation: Invocation) -> None:
-    """Of awk's language we read only `system("a literal")`."""
     from cmdguard._analysis.programs.handlers.files import editor
 
     editor(invocation)
-    for program in map(shown, invocation.values("program") or invocation.operands[:1]):
-        if "system" in program:
-            import re
-
-            # The first two alternatives pass over strings and comments.
-            tokens = r'"(?:[^"\\]|\\.)*"|#.*|\bsystem *\( *"((?:[^"\\]|\\.)*)" *\)'
-            for code in filter(None, re.findall(tokens, program)):
-                invocation.run(Run(code=literal(re.sub(r'\\(["\\])', r"\1", code)), language="shell"))
+    has_program = invocation.has("program")
+    arguments = (*invocation.values("variable"), *invocation.operands[0 if has_program else 1 :])
+    for program in invocation.values("program") if has_program else invocation.operands[:1]:
+        if any([mark in shown(program) for mark in (">", "|", "system")]):
+            invocation.run(Run((literal("awk"), *arguments), program, "awk"))
+        elif has_program and "{" not in shown(program):  # The name of its file.
+            invocation.run_file(program, "awk", arguments)
 
 
 def tmux(invocation: Invocation) -> None:
