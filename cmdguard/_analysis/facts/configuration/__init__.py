@@ -1,0 +1,42 @@
+"""Tools' configuration files, read for the few keys that say where a call acts.
+
+A reader flattens a file into dotted keys. In a value, `${NAME}` or `${NAME:-default}` stands for a variable,
+and UNKNOWN_NAME for all else that only running the file would settle. The key `a.…` says that `a` may hold
+more than is listed.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._core.addresses import without_secrets
+from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.wildcards import matches
+
+Entries = dict[str, str]
+
+_READERS = {
+    **dict.fromkeys(("dotenv", "ini", "line", "words", "prisma", "elixir"), "plain"),
+    **dict.fromkeys(("yaml", "rails", "kubeconfig", "azure", "compose"), "documents"),
+    "python": "python",
+    "script": "script",
+}
+FORMATS = tuple(_READERS)
+
+
+def values(form: str, path: str, text: str, key: str) -> list[tuple[str, str]]:
+    """The entries whose keys fit the pattern, without passwords, since they go into the audit log."""
+    reader = getattr(importlib.import_module(f"{__name__}.{_READERS[form]}"), f"read_{form}")
+    try:
+        entries: Entries = reader(text)
+    except (ValueError, SyntaxError, RecursionError) as error:
+        raise Unavailable(f"{os.path.basename(path)} is malformed") from error
+    found = [(name, without_secrets(value)) for name, value in entries.items() if matches(key, name)]
+    words = key.split(".")
+    for length in range(len(words)) if not found else ():
+        parent = words[:length]
+        if ".".join((*parent, UNKNOWN_NAME)) in entries or entries.get(".".join(parent)) == UNKNOWN_NAME:
+            return [(key, UNKNOWN_NAME)]
+    return found

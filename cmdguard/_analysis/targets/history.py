@@ -1,0 +1,102 @@
+"""The calls of one action: how each was reached, and what came before it."""
+
+from __future__ import annotations
+
+from cmdguard._analysis.engine.context import success_key
+from cmdguard._analysis.programs import arguments, program_name
+from cmdguard._analysis.targets.records import Declaration
+from cmdguard._core.model import File
+from cmdguard._core.paths import under
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import shown
+from cmdguard._core.wildcards import is_within, matches, matches_sequence
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.engine import Engine
+    from cmdguard._analysis.engine.context import Environment
+    from cmdguard._analysis.programs import Grammars
+    from cmdguard._analysis.programs.arguments import Arguments
+    from cmdguard._core.model import Call, Site
+    from cmdguard._core.values import Value
+
+
+def declared(call: Call, grammars: Grammars, role: str) -> list[tuple[Declaration, Arguments]]:
+    """For each reading of the call, the most exact declaration in that role."""
+    name = program_name(call.argv[0]) or ""
+    canonical = grammars.canonical(name)
+    declarations = [Declaration(*fields) for fields in grammars.targets_of(canonical or name)]
+    declarations = [each for each in declarations if each.role.startswith(role)]
+    found = []
+    readings = arguments.read(canonical or name, grammars.get(canonical), call.argv[1:]) if declarations else []
+    for reading in readings:
+        words = [*reading.words, *map(shown, reading.operands)]
+        fitting = [each for each in declarations if matches_sequence((*each.words, "**"), words, fits)]
+        found += [(each, reading) for each in fitting[:1]]
+    return found
+
+
+def fits(pattern: str, word: str | None) -> bool:
+    return any(matches(choice, word or "") for choice in pattern.split("|"))
+
+
+class Started:
+    """A call, with the call that started it."""
+
+    def __init__(self, number: int, call: Call, environment: Environment, parent: Started | None) -> None:
+        self.number, self.call, self.environment, self.parent = number, call, environment, parent
+
+    def chain(self) -> list[Started]:
+        """From this call out to the agent's own."""
+        chain = [self]
+        while parent := chain[-1].parent:
+            chain.append(parent)
+        return chain
+
+    def follows(self, earlier: Started) -> bool:
+        """Whether it runs only once the earlier call has succeeded. A wrapper passes that outcome on."""
+        span = earlier.call.site[:3]
+        outer = [each.call for each in earlier.chain() if each.call.site[:3] == span][-1]
+        key = success_key(outer.site, outer.argv)
+        return any(each.environment.has_succeeded(key) for each in self.chain())
+
+    def folder(self, reading: Arguments) -> Value:
+        folder = self.call.cwd
+        for level in reading.levels:
+            for name, value in reading.options:
+                if name == level.chdir:
+                    folder = under(folder, value)
+        return folder
+
+
+class History:
+    def __init__(self, engine: Engine, home: str) -> None:
+        self.engine, self.facts, self.home = engine, engine.disk.facts, home
+        self.calls: list[Started] = []
+        self._by_site: dict[Site, list[Started]] = {}
+        self._roles: dict[str, list[tuple[Started, Declaration, Arguments]]] = {}
+        for number, (call, environment) in enumerate(zip(engine.calls, engine.environments, strict=True)):
+            outer = self.at(call.site.parent)
+            self.calls.append(Started(number, call, environment, outer[-1] if outer else None))
+            self._by_site.setdefault(call.site, []).append(self.calls[-1])
+        self._changed = {
+            (effect.target.pattern or effect.target.path)
+            for effect, _ in engine.effects
+            if type(effect) is File and effect.op not in ("read", "upload", "permissions")
+        }
+
+    def at(self, site: Site | None) -> list[Started]:
+        """The calls whose effect one at this site may be. A loop or an unknown makes them several."""
+        while site and site not in self._by_site:
+            site = site.parent
+        return self._by_site[site] if site else []
+
+    def in_role(self, role: str) -> list[tuple[Started, Declaration, Arguments]]:
+        if role not in self._roles:
+            self._roles[role] = [
+                (each, *found) for each in self.calls for found in declared(each.call, self.engine.grammars, role)
+            ]
+        return self._roles[role]
+
+    def is_changed(self, path: str) -> bool:
+        """Whether the action itself writes, moves or deletes the file, so that the disk says nothing of it."""
+        return any(is_within(path, each) or matches(each, path) for each in self._changed)

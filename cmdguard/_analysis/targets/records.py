@@ -1,0 +1,40 @@
+"""A target, and the declaration of how a tool settles it."""
+
+from __future__ import annotations
+
+from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.record import NamedTuple
+
+NO_HOST = "-"  # The provider's own service, which has no address worth naming.
+
+
+class CallTarget(NamedTuple):
+    """`psql -h db shop` acts on ("database", "shop", "db"). What could not be settled is UNKNOWN_NAME."""
+
+    kind: str
+    name: str = UNKNOWN_NAME
+    host: str = UNKNOWN_NAME
+    port: str = ""
+    thing: str = ""  # The one thing in it that the call makes or deletes: "namespace/demo".
+    label: str = ""  # The name that tells what it is for, such as a compose project's test file.
+
+    @property
+    def is_settled(self) -> bool:
+        return UNKNOWN_NAME not in self.name + self.host + self.thing
+
+    def names(self) -> list[str]:
+        """What a pattern in a policy may call it."""
+        hosts = [] if self.host in (NO_HOST, UNKNOWN_NAME) else [self.host]
+        hosts += [f"{host}:{self.port}" for host in hosts if self.port]
+        return [self.name, *hosts, *(f"{host}/{self.name}" for host in hosts)]
+
+
+class Declaration(NamedTuple):
+    """One table of `grammars/targets/`, as it applies to the calls that start with `words`."""
+
+    role: str  # "acts", "makes", "wraps", "migrates", "upsets", or "switches" and what.
+    words: tuple[str, ...]
+    kind: str
+    handler: str
+    # (field, source, arguments, conditions). A condition is (whether it must hold, field, pattern).
+    steps: tuple[tuple[str, str, tuple[str, ...], tuple[tuple[bool, str, str], ...]], ...]

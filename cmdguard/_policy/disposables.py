@@ -1,0 +1,140 @@
+"""Whether what an effect acts on holds nothing that would be missed. `rules/disposable.toml` says what counts."""
+
+from __future__ import annotations
+
+import re
+
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._analysis.targets.history import fits
+from cmdguard._analysis.targets.records import NO_HOST, CallTarget
+from cmdguard._core.model import UNKNOWN_NAME, File
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import is_within
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from cmdguard._analysis.targets.finder import Finder
+    from cmdguard._analysis.targets.history import Started
+    from cmdguard._core.model import Effect, Site
+    from cmdguard._policy.labels import Labels
+    from cmdguard._policy.records import Disposal
+
+_FOLDERS = ("repository", "work tree")
+_STORES = ("database", "store")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+class Disposables:
+    def __init__(self, finder: Finder, disposal: Disposal, labels: Callable[[], Labels]) -> None:
+        self._finder, self._disposal, self._labels = finder, disposal, labels
+        self._history = finder.history
+
+    def lifts(self, rule: str, effect: Effect, site: Site) -> bool:
+        kinds = self._disposal.lifted[rule]
+        if "folder" in kinds:
+            return isinstance(effect, File) and self._is_in_new_folder(effect, site)
+        found = self._finder.targets(effect, site)
+        return bool(found) and all(self._is_disposable(target, started, kinds) for started, target in found)
+
+    def _is_disposable(self, target: CallTarget, started: Started, kinds: tuple[str, ...]) -> bool:
+        if target.kind in _FOLDERS:
+            return self._repository_kind(target, started) in kinds
+        if target.kind not in kinds:
+            return False
+        if self._is_listed(target) or (target.is_settled and self._is_new(target, started)):
+            return True
+        if not self._finder.is_local(target.host):
+            return False
+        words, names, ports = self._disposal.signs[target.kind]
+        return (
+            not set(words).isdisjoint(_words(target.label))
+            or (UNKNOWN_NAME not in target.name and any(fits(name, target.name) for name in names))
+            or target.port in ports
+        )
+
+    def _is_listed(self, target: CallTarget) -> bool:
+        """A database's bare name, in `disposable_targets`, means the one on this machine."""
+        if not target._replace(thing="").is_settled:
+            return False
+        names = target.names()
+        if target.kind in _STORES and not self._finder.is_local(target.host):
+            names = names[1:]
+            patterns = [each for each in self._disposal.listed if "/" in each or each.strip("*")[:1] == "." or each in names]
+        else:
+            patterns = list(self._disposal.listed)
+        return any(fits(pattern, name) for pattern in patterns for name in names)
+
+    def _is_new(self, target: CallTarget, started: Started) -> bool:
+        return any(made == target and started.follows(maker) for maker, made in self._finder.made())
+
+    def _repository_kind(self, target: CallTarget, started: Started) -> str:
+        """ "repository" if all of it is disposable, "work tree" if only its files are, and otherwise ""."""
+        if target.host != "localhost" or target.name == UNKNOWN_NAME:
+            return ""
+        for maker, made in self._finder.made():
+            if made.kind in _FOLDERS and is_within(target.name, made.name) and made.name != UNKNOWN_NAME:
+                if started.follows(maker) or self._is_scripts_own(made, maker, started):
+                    return made.kind
+        if UNKNOWN_NAME in target.name:
+            return ""
+        labels, facts = self._labels(), self._history.facts
+        place = facts.resolve(self._history.engine.disk.former_path(target.name, follow=True, link=True) or target.name)
+        trees = facts.work_trees(place) or (place,)
+        if target.kind == "work tree" and not facts.kind(place) and labels.having("project", [place]):
+            return ""  # Git also takes the last part of a work tree's path for its name.
+        if labels.having("disposable", list(trees[:2])) == list(trees[:2]) and not labels.having("project", list(trees)):
+            return "repository"
+        is_aside = trees[0] not in labels.anchors.projects[:1] and labels.lies_in_temporary(trees[0])
+        return "work tree" if is_aside and not self._holds_users_work(trees[0]) else ""
+
+    def _is_scripts_own(self, made: CallTarget, maker: Started, started: Started) -> bool:
+        """A script that clones into a folder on its first run keeps that folder for itself on later ones."""
+        file = maker.call.site.file
+        if not file or file != started.call.site.file or self._history.is_changed(file):
+            return False
+        if UNKNOWN_NAME in made.name:
+            return True
+        labels = self._labels()
+        return not labels.having("project-root", [made.name]) and not self._holds_users_work(made.name)
+
+    def _holds_users_work(self, folder: str) -> bool:
+        facts = self._history.facts
+        try:
+            entries = facts.status((folder,)) if facts.kind(folder) else ()
+        except Unavailable:
+            return True
+        return any(is_users and state != "ignored" for _, state, is_users in entries)
+
+    def _is_in_new_folder(self, effect: File, site: Site) -> bool:
+        path, effects = effect.target.path, self._history.engine.effects
+        makers = [
+            maker
+            for maker, made in self._finder.made()
+            if made.kind in (*_FOLDERS, "folder") and made.is_settled and is_within(path, made.name)
+        ]
+        if not makers or effect.target.machine != "local":
+            return False
+        if any(type(other) is File and other.op == "move" for other, _ in effects):
+            return False  # Something older may be in it by now.
+        callers = self._history.at(site)
+        return bool(callers) and all(any(map(started.follows, makers)) for started in callers)
+
+    def described(self, effect: Effect, site: Site) -> str:
+        """The settled targets, for a reason: "the database shop on db.example.com"."""
+        targets = dict.fromkeys(_described(target) for _, target in self._finder.targets(effect, site))
+        return " or ".join([text for text in targets if text][:3])
+
+
+def _words(label: str) -> list[str]:
+    """A word beside an unknown may be only a part of one."""
+    return [word.lower() for word in _WORD.findall(re.sub(f"[A-Za-z]*{UNKNOWN_NAME}[A-Za-z]*", " ", label))]
+
+
+def _described(target: CallTarget) -> str:
+    if target.kind in ("", "engine", *_FOLDERS):
+        return ""
+    host = "" if target.host in (NO_HOST, UNKNOWN_NAME) else target.host
+    if target.name.strip(UNKNOWN_NAME):
+        return f"the {target.kind} {target.name}" + (f" on {host}" if host else "")
+    return f"a {target.kind} on {host}" if host and host != "localhost" else ""
