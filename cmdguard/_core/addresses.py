@@ -37,7 +37,9 @@ def without_secrets(text: str) -> str:
 
 
 def _telling(pairs: list[str]) -> list[str]:
-    return [pair for pair in pairs if pair.partition("=")[0].strip().lower() in _PARTS or pair == UNKNOWN_NAME]
+    return [
+        pair for pair in pairs if pair.partition("=")[0].strip().lower() in _PARTS or pair == UNKNOWN_NAME
+    ]
 
 
 def parts_of(text: str) -> dict[str, str] | None:

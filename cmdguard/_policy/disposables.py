@@ -1,4 +1,4 @@
-"""Whether what an effect acts on holds nothing that would be missed. `rules/disposable.toml` says what counts."""
+"""Whether an effect's target holds nothing that would be missed, by `rules/targets/disposable.toml`."""
 
 from __future__ import annotations
 
@@ -60,7 +60,11 @@ class Disposables:
         names = target.names()
         if target.kind in _STORES and not self._finder.is_local(target.host):
             names = names[1:]
-            patterns = [each for each in self._disposal.listed if "/" in each or each.strip("*")[:1] == "." or each in names]
+            patterns = [
+                each
+                for each in self._disposal.listed
+                if "/" in each or each.strip("*")[:1] == "." or each in names
+            ]
         else:
             patterns = list(self._disposal.listed)
         return any(fits(pattern, name) for pattern in patterns for name in names)
@@ -79,11 +83,15 @@ class Disposables:
         if UNKNOWN_NAME in target.name:
             return ""
         labels, facts = self._labels(), self._history.facts
-        place = facts.resolve(self._history.engine.disk.former_path(target.name, follow=True, link=True) or target.name)
+        place = facts.resolve(
+            self._history.engine.disk.former_path(target.name, follow=True, link=True) or target.name
+        )
         trees = facts.work_trees(place) or (place,)
         if target.kind == "work tree" and not facts.kind(place) and labels.having("project", [place]):
             return ""  # Git also takes the last part of a work tree's path for its name.
-        if labels.having("disposable", list(trees[:2])) == list(trees[:2]) and not labels.having("project", list(trees)):
+        if labels.having("disposable", list(trees[:2])) == list(trees[:2]) and not labels.having(
+            "project", list(trees)
+        ):
             return "repository"
         is_aside = trees[0] not in labels.anchors.projects[:1] and labels.lies_in_temporary(trees[0])
         return "work tree" if is_aside and not self._holds_users_work(trees[0]) else ""

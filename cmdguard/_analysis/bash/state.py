@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine.context import Branching
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Several, Value, is_certain, origins_of, shown, traits_of, unknown, unlikely
 
@@ -74,7 +75,7 @@ INHERITED = Binding(None, True)
 _UNTOUCHED = (INHERITED,)
 
 
-class State:
+class State(Branching):
     """Immutable. Recent changes are kept apart, so that neither a change nor a merge costs every slot."""
 
     __slots__ = ("_recent", "_settled")
@@ -94,6 +95,16 @@ class State:
         """What a program that the shell starts is given."""
         slots = self.slots().items()
         return {name: held[-1].value for name, held in slots if held[-1].exported and held[-1].items}
+
+    def choices(self, name: str) -> list[Value | None]:
+        """A plain assignment reaches a program only if the agent's shell has exported that name."""
+        found: list[Value | None] = []
+        for binding in self.options(name):
+            if binding is not INHERITED:
+                found.append(binding.value)
+            if binding is INHERITED or (binding.items and not binding.exported):
+                found.append(None)
+        return found
 
     def updated(self, changes: Mapping[str, tuple[Binding, ...]]) -> State:
         recent = {**self._recent, **changes}

@@ -119,6 +119,8 @@ def declare(world: World, builtin: str, entries: list[Value | Assignment] | list
         head, value = (literal(entry.name), None) if isinstance(entry, Assignment) else split_once(entry, "=")
         name = known(head) or ""
         export = "n" not in flags if builtin == "export" else "+x" not in flags if "x" in flags else None
+        if export and known(head) is None:
+            world.engine.has_gaps = True  # `export $(cat .env)`
         if "f" in flags and export is not None:
             _export(world, f"{name}()", export)
         if not name.isidentifier() or set(flags) & set("fFp"):

@@ -15,7 +15,7 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._analysis.engine.context import Code, Context
+    from cmdguard._analysis.engine.context import Code, Context, Environment
     from cmdguard._analysis.facts.overlay import Overlay
     from cmdguard._analysis.programs import Grammars
     from cmdguard._core.model import Call, Effect, Site
@@ -35,6 +35,8 @@ class Engine:
         self.budget = Budget()
         self.placeholders = Placeholders()
         self.calls: list[Call] = []
+        self.environments: list[Environment] = []  # Those of the calls.
+        self.noted: set[str] = set()  # The calls whose success a shell keeps track of.
         self.effects: list[tuple[Effect, Site]] = []
         self.has_gaps = False  # Code that we could not read may have set any variable.
         self.upsets = 0  # How often an unknown may have upset the output, as when `${X:?}` ends a shell.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cmdguard._core.model import Site
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.values import shown
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -17,6 +18,23 @@ if TYPE_CHECKING:
         def variables(self) -> dict[str, Value]: ...
 
 
+class Branching:
+    """Exports from a shell that keeps apart the ways in which a command may have gone."""
+
+    __slots__ = ()
+
+    def choices(self, name: str) -> list[Value | None]:
+        raise NotImplementedError
+
+    def is_on(self, option: str) -> bool:
+        raise NotImplementedError
+
+
+def success_key(site: Site, argv: Iterable[Value]) -> str:
+    """What a shell turns on where this call has succeeded. No variable has such a name."""
+    return " ".join((f"<succeeded> {site.file}:{site.start}", *map(shown, argv)))
+
+
 class Environment(NamedTuple):
     """The variables that the command itself gives a program. Any other is whatever the agent's shell has."""
 
@@ -28,6 +46,20 @@ class Environment(NamedTuple):
         exported = self.exports.variables() if self.exports else {}
         kept = {name: value for name, value in exported.items() if name == "HOME" or not self.is_cleared}
         return {name: value for name, value in (kept | dict(self.changes)).items() if value is not None}
+
+    def choices(self, name: str) -> list[Value | None]:
+        """All that a variable may be. None is whatever the agent's shell has; an unset one is empty."""
+        for changed, value in reversed(self.changes):
+            if changed == name:
+                return [value or ()]
+        if self.is_cleared and name != "HOME":
+            return [()]
+        if isinstance(self.exports, Branching):
+            return self.exports.choices(name)
+        return [self.exports.variables().get(name) if self.exports else None]
+
+    def has_succeeded(self, key: str) -> bool:
+        return isinstance(self.exports, Branching) and self.exports.is_on(key)
 
     def changed(self, changes: Iterable[tuple[str, Value | None]]) -> Environment:
         return Environment(self.exports, (*self.changes, *changes), self.is_cleared)

@@ -92,3 +92,18 @@ class Facts:
     def made_in_session(self, path: str) -> bool:
         """Whether a call of the agent's session made this path outside the project, and all that is in it."""
         return bool(self._ask("made_in_session", path))
+
+    def is_draft(self, path: str) -> bool:
+        """Whether the agent's session made this file, and has run no migration command since."""
+        return bool(self._ask("is_draft", path))
+
+    def variable(self, name: str) -> str:
+        """A variable of the hook's environment. A connection string comes without its password."""
+        return str(self._ask("variable", name) or "")
+
+    def variable_fits(self, name: str, pattern: str) -> bool:
+        return bool(self._ask("variable_fits", name, pattern))
+
+    def configured(self, form: str, path: str, key: str) -> tuple[tuple[str, str], ...]:
+        """The keys of a configuration file that fit a pattern, with their values. See `configuration/`."""
+        return tuple(self._ask_for_list("configured", form, path, key))

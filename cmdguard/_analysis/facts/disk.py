@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
         def has_made(self, path: str) -> bool: ...
 
+        def is_draft(self, path: str) -> bool: ...
+
 
 def disk_facts(session: Session | None = None) -> Facts:
     """With no session, all uncommitted content counts as the user's work."""
@@ -72,6 +74,30 @@ class Disk:
         head, binary, _ = data[:limit].partition(b"\0")
         cut = "binary" if binary else "size" if len(data) > limit else ""
         return head.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n"), cut
+
+    def is_draft(self, path: str) -> bool:
+        return self._session is not None and self._session.is_draft(path)
+
+    def variable(self, name: str) -> str:
+        from cmdguard._core.addresses import without_secrets
+
+        return without_secrets(self._environ.get(name, ""))
+
+    def variable_fits(self, name: str, pattern: str) -> bool:
+        from cmdguard._core.wildcards import matches
+
+        value = self._environ.get(name, "")
+        return bool(value) and any(matches(choice, value) for choice in pattern.split("|"))
+
+    def configured(self, form: str, path: str, key: str) -> list[tuple[str, str]]:
+        if not os.path.lexists(path):
+            return []
+        from cmdguard._analysis.facts.configuration import values
+
+        found = self.answer(("text", path))
+        if not found or found[1]:
+            raise Unavailable(f"{os.path.basename(path)} cannot be read")
+        return values(form, path, found[0], key)
 
     def work_trees(self, folder: str) -> list[str]:
         top = work_tree(folder)

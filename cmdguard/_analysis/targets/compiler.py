@@ -11,10 +11,18 @@ from cmdguard._core.schema import SchemaError, one_of, strings, table
 
 Step = tuple[str, str, tuple[str, ...], tuple[tuple[bool, str, str], ...]]
 
-_ROLES = {"commands": "acts", "makers": "makes", "wrappers": "wraps", "migrations": "migrates", "upsets": "upsets"}
+_ROLES = {
+    "commands": "acts",
+    "makers": "makes",
+    "wrappers": "wraps",
+    "migrations": "migrates",
+    "upsets": "upsets",
+}
 _SHAPE: dict[str, type] = dict.fromkeys((*_ROLES, "settle"), tuple)
 _SHAPE |= {"kind": str, "handler": str, "switches": dict}
-_SOURCES = "option flag operand operands word assignment subcommand file variable switched default first module"
+_SOURCES = (
+    "option flag operand operands word assignment subcommand file variable switched default first module"
+)
 _LOADS = ("each", "first", "maybe")
 
 

@@ -17,7 +17,7 @@ _MAIN_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-com
 
 
 def project(call: Settling, host: str) -> CallTarget:
-    """Its label is the name that it was given, or else its files', if it shares no volume with the main one."""
+    """Unless it shares a volume with the main one, its label is its given name and its file's."""
     around = call.around
     around.loaded += [around.text(file) for file in call.option("env-file")][::-1] or [".env"]
     main = main_files(around)

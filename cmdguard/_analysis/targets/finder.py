@@ -84,7 +84,9 @@ class Finder:
         engines = self._acts_on(carrier) if carrier is not call.started else []
         machines = {each.call.machine for each in chain[: chain.index(carrier)]}
         is_here = machines == {"container"} and target.kind in ("database", "store")
-        is_here &= all(each.kind in ("engine", "compose project") and self.is_local(each.host) for each in engines)
+        is_here &= all(
+            each.kind in ("engine", "compose project") and self.is_local(each.host) for each in engines
+        )
         if is_here and engines and (self.is_local(target.host) or self._is_service(carrier, target.host)):
             return target._replace(host="localhost")
         return target._replace(host=UNKNOWN_NAME) if self.is_local(target.host) else target
@@ -97,7 +99,9 @@ class Finder:
     def branches(self, site: Site) -> list[str]:
         found = []
         for started in self.history.at(site):
-            readings = [reading for _, reading in declared(started.call, self.history.engine.grammars, "acts")]
+            readings = [
+                reading for _, reading in declared(started.call, self.history.engine.grammars, "acts")
+            ]
             found += repositories.branches(self.history, started, next(iter(readings), None))
         return found
 

@@ -27,7 +27,9 @@ def declared(call: Call, grammars: Grammars, role: str) -> list[tuple[Declaratio
     declarations = [Declaration(*fields) for fields in grammars.targets_of(canonical or name)]
     declarations = [each for each in declarations if each.role.startswith(role)]
     found = []
-    readings = arguments.read(canonical or name, grammars.get(canonical), call.argv[1:]) if declarations else []
+    readings = (
+        arguments.read(canonical or name, grammars.get(canonical), call.argv[1:]) if declarations else []
+    )
     for reading in readings:
         words = [*reading.words, *map(shown, reading.operands)]
         fitting = [each for each in declarations if matches_sequence((*each.words, "**"), words, fits)]
@@ -93,10 +95,12 @@ class History:
     def in_role(self, role: str) -> list[tuple[Started, Declaration, Arguments]]:
         if role not in self._roles:
             self._roles[role] = [
-                (each, *found) for each in self.calls for found in declared(each.call, self.engine.grammars, role)
+                (each, *found)
+                for each in self.calls
+                for found in declared(each.call, self.engine.grammars, role)
             ]
         return self._roles[role]
 
     def is_changed(self, path: str) -> bool:
-        """Whether the action itself writes, moves or deletes the file, so that the disk says nothing of it."""
+        """Whether the action itself writes, moves or deletes the file, so the disk cannot tell."""
         return any(is_within(path, each) or matches(each, path) for each in self._changed)

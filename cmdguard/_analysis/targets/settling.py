@@ -54,10 +54,12 @@ class Settling:
         for declaration, reading in declared(outer.call, self.history.engine.grammars, "wraps")[:1]:
             wrapper = Settling(self.history, outer, declaration, reading, self.around.cases)
             self.around.is_hidden |= "hidden" in wrapper.run()
-            self.around.loaded += [wrapper.around.place(file) or UNKNOWN_NAME for file in wrapper.around.loaded]
+            self.around.loaded += [
+                wrapper.around.place(file) or UNKNOWN_NAME for file in wrapper.around.loaded
+            ]
 
     def _may_hide_options(self) -> bool:
-        """`psql $FLAGS -d app_test`. Other tools' unknown operands are mostly names, unless they come first."""
+        """`psql $FLAGS -d app_test`. Elsewhere an unknown is taken for a name, unless it comes first."""
         words = self.operands if self.declaration.kind == "database" else self.started.call.argv[1:2]
         loose = [word for word in words if isinstance(word, Several) and word[0].kind == "unknown"]
         return any(word not in self._used for word in loose)
@@ -77,7 +79,12 @@ class Settling:
         parts = parts_of(text) if field in ("name", "host", "url", "address") else None
         if parts is not None:
             parts = {key: value for key, value in parts.items() if field != "host" or key != "name"}
-            if field != "host" and "name" not in parts and field == "url" and self.declaration.kind == "database":
+            if (
+                field != "host"
+                and "name" not in parts
+                and field == "url"
+                and self.declaration.kind == "database"
+            ):
                 parts.setdefault("host", UNKNOWN_NAME)
         elif field == "address":  # `host:port/name`, or only a name.
             host, _, name = text.rpartition("/")
@@ -88,7 +95,11 @@ class Settling:
             parts = {"name": text, "host": "localhost" if is_file else UNKNOWN_NAME}
         else:
             parts = host_and_port(text) if field == "host" else {_PARTS.get(field, (field,))[0]: text}
-        if field in ("name", "url", "address") and text[0] == UNKNOWN_NAME and self.declaration.kind == "database":
+        if (
+            field in ("name", "url", "address")
+            and text[0] == UNKNOWN_NAME
+            and self.declaration.kind == "database"
+        ):
             parts["host"] = UNKNOWN_NAME  # It may be a URL.
         if "host" in self.fields and field != "port":
             parts.pop("port", None)
@@ -121,12 +132,16 @@ class Settling:
             return self._text([word for word in self.started.call.argv[1:] if fits(words[0], shown(word))])
         if source == "assignment":
             pairs = [split_once(word, "=") for word in self.operands]
-            return self._text([value for name, value in pairs if value and known(name) in words[0].split()][-1:])
+            return self._text(
+                [value for name, value in pairs if value and known(name) in words[0].split()][-1:]
+            )
         if source == "subcommand":
             return [*self.reading.words, *map(shown, self.reading.operands), ""][int(words[0])]
         if source == "variable":
             names = " ".join(words).upper().replace("-", "_").split()
-            return next(filter(None, (around.variable(n) if n.isidentifier() else UNKNOWN_NAME for n in names)), "")
+            return next(
+                filter(None, (around.variable(n) if n.isidentifier() else UNKNOWN_NAME for n in names)), ""
+            )
         if source == "switched":
             return self.switched(words[0])
         if source == "default":

@@ -17,7 +17,8 @@ _SWITCH = re.compile(
     r"""(?imx) (?:^|(?<=[;\s]))
     (?: (?P<use>use) [ \t]+ [`"\['(]* (?P<name>[\w$-]+) (?=[`"\]')]*[ \t]*(?:;|$))
       | \\c(?:onnect)? [ \t]+ "? (?P<other>[\w$-]+) "? [ \t]*;?[ \t]*$
-      | (?: \\c(?:onnect)? | \\[ru] | attach(?=\s+(?:database|')) | \.open | ^connect | :connect | use(?=\s*\() ) \b )
+      | (?: \\c(?:onnect)? | \\[ru] | attach(?=\s+(?:database|')) | \.open
+          | ^connect | :connect | use(?=\s*\() ) \b )
     | getSiblingDB | getDB | \bconnect\( | \bMongo\( | dblink"""
 )
 _SCHEMA_IS_DATABASE = ("mysql", "clickhouse-client", "clickhouse")
@@ -31,7 +32,9 @@ def reached(
     if names is None:
         return [target._replace(name=UNKNOWN_NAME, host=UNKNOWN_NAME, label="")]
     parts = operation.subject.split(".")[: -1 if operation.name == "sql.drop-column" else None]
-    if operation.name == "sql.drop-database" or (operation.name == "sql.drop-schema" and program in _SCHEMA_IS_DATABASE):
+    if operation.name == "sql.drop-database" or (
+        operation.name == "sql.drop-schema" and program in _SCHEMA_IS_DATABASE
+    ):
         # `dropdb` reports all its operands, and is settled already.
         names = names if site == started.call.site else [operation.subject or UNKNOWN_NAME]
     elif operation.name.startswith("sql.") and len(parts) > (2 if program in _HAS_SCHEMAS else 1):
@@ -52,6 +55,10 @@ def _connected(first: str, site: Site, history: History, started: Started) -> li
 
 
 def _files_read(history: History) -> list[str]:
-    """A file that holds nothing destructive leaves no effect to find it by, so each script read so far counts."""
-    texts = [answer for question, answer in history.facts.answers.items() if question[0] == "text" and answer and str(question[1]).endswith((".sql", ".js"))]
+    """A harmless file leaves no effect to find it by, so each script that was read counts."""
+    texts = [
+        answer
+        for question, answer in history.facts.answers.items()
+        if question[0] == "text" and answer and str(question[1]).endswith((".sql", ".js"))
+    ]
     return [text for text, _ in texts]

@@ -78,11 +78,17 @@ class Surroundings:
 
     def _piece(self, piece: Piece) -> str:
         name = piece.text.strip("$({})")
-        if not name.isidentifier() or not piece.text.startswith("$") or "$(" in piece.text and name.islower():
+        if (
+            not name.isidentifier()
+            or not piece.text.startswith("$")
+            or ("$(" in piece.text and name.islower())
+        ):
             return UNKNOWN_NAME
         # The outermost call that has the piece is the one whose shell expanded it.
         chain = self.started.chain()
-        holder = next((each for each in chain[::-1] if any(piece in word for word in each.call.argv)), chain[0])
+        holder = next(
+            (each for each in chain[::-1] if any(piece in word for word in each.call.argv)), chain[0]
+        )
         choices = holder.environment.choices(name)
         if "override" not in piece.traits and not any(each is None or piece in each for each in choices):
             return UNKNOWN_NAME

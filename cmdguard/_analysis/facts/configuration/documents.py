@@ -52,16 +52,20 @@ def read_kubeconfig(text: str) -> dict[str, str]:
 
     def named(kind: str, key: str) -> dict[str, str]:
         items = document.get(kind + "s")
-        entries = [_flattened(item) for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+        entries = (
+            [_flattened(item) for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+        )
         return {entry.get("name", ""): entry.get(f"{kind}.{key}", "") for entry in entries}
 
     servers = named("cluster", "server")
-    entries = {f"server.{name}": servers.get(cluster, "") for name, cluster in named("context", "cluster").items()}
+    entries = {
+        f"server.{name}": servers.get(cluster, "") for name, cluster in named("context", "cluster").items()
+    }
     return entries | {"current-context": str(document.get("current-context") or "")}
 
 
 def read_rails(text: str) -> dict[str, str]:
-    """`database.yml`, as `ENVIRONMENT.ENTRY.key`. An environment with one database has the entry `primary`."""
+    """`database.yml`, as `ENVIRONMENT.ENTRY.key`. A lone database is the entry `primary`."""
     text = re.sub(r"(?m)^\s*#.*|<%#.*?%>", "", text)
     if re.search(r"<%(?!=)", text):
         raise ValueError("its lines hang on code")
@@ -70,7 +74,9 @@ def read_rails(text: str) -> dict[str, str]:
         if not isinstance(settings, dict):
             continue
         has_several = all(isinstance(value, dict) for value in settings.values())
-        for number, (name, database) in enumerate((settings if has_several else {"primary": settings}).items()):
+        for number, (name, database) in enumerate(
+            (settings if has_several else {"primary": settings}).items()
+        ):
             prefix = f"{environment}.{name}."
             own = f"{str(name).upper()}_DATABASE_URL"
             is_primary = name == "primary" or (number == 0 and "primary" not in settings)
@@ -92,7 +98,7 @@ def read_azure(text: str) -> dict[str, str]:
     """`default` is the name of the subscription in use."""
     entries = read_yaml(text)
     chosen = [key for key, value in entries.items() if key.endswith(".isDefault") and value == "True"]
-    return {"default": entries.get(key.removesuffix("isDefault") + "name", "") for key in chosen}
+    return {"default": entries.get(chosen[0].removesuffix("isDefault") + "name", "")} if chosen else {}
 
 
 def read_compose(text: str) -> dict[str, str]:

@@ -56,7 +56,9 @@ def _forget(statement: ast.stmt, names: dict[str, Setting]) -> None:
             if isinstance(node.ctx, ast.Store) or isinstance(names.get(node.id), dict):
                 names[node.id] = UNKNOWN_NAME
         elif isinstance(node, ast.alias):
-            names.update(dict.fromkeys(names if node.name == "*" else [node.asname or node.name], UNKNOWN_NAME))
+            names.update(
+                dict.fromkeys(names if node.name == "*" else [node.asname or node.name], UNKNOWN_NAME)
+            )
 
 
 def _value(node: ast.expr, names: dict[str, Setting]) -> Setting:
@@ -68,7 +70,9 @@ def _value(node: ast.expr, names: dict[str, Setting]) -> Setting:
         pairs = zip(node.keys, node.values, strict=True)
         return {_text(key, names): _value(value, names) for key, value in pairs if key}
     if isinstance(node, ast.JoinedStr):
-        return "".join(_text(part.value if isinstance(part, ast.FormattedValue) else part, names) for part in node.values)
+        return "".join(
+            _text(part.value if isinstance(part, ast.FormattedValue) else part, names) for part in node.values
+        )
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.Add):
         separator = "/" if isinstance(node.op, ast.Div) else ""
         return _text(node.left, names) + separator + _text(node.right, names)
