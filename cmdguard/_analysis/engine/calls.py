@@ -45,6 +45,7 @@ _INSTALLED = (
 def record(engine: Engine, context: Context, argv: Iterable[Value], site: Site) -> Call:
     call = Call(tuple(argv), context.env.variables, context.cwd, context.stdin, context.machine, site)
     engine.calls.append(call)
+    engine.environments.append(context.env)
     engine.budget.spend(len(call.argv) // 16)
     return call
 
