@@ -57,9 +57,15 @@ def undo(
     if "" in (*paths, checkpoint_id, folder):
         raise click.UsageError("An argument is empty.")
     store = Store(os.environ)
-    project, wanted = this_project(store), _real(paths)
+    project = this_project(store)
     named = _named(store, project, checkpoint_id, to_session)
-    plan = _plan(store, project, named, wanted)
+    wanted: list[str] = []
+    if paths:
+        checkpoints = [named] if named else stored(store, None)
+        wanted = [name for path in paths for name in _saved_as(path, checkpoints)]
+        plan = plans.of_paths(checkpoints, wanted)
+    else:
+        plan = plans.whole(named, os.environ) if named else _latest(store, project)
     if folder is not None:
         plan = _elsewhere(plan, named, wanted, os.path.realpath(folder))
     asks_a_person = not yes and sys.stdin.isatty() and sys.stdout.isatty()
@@ -79,11 +85,19 @@ def undo(
     sys.exit(1 if failures and not dry_run else 0)
 
 
-def _real(paths: tuple[str, ...]) -> list[str]:
-    """As each is written, and as it resolves: a folder may have been a link then, or be one now."""
-    whole = [os.path.abspath(path) for path in paths]
-    inner = [os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)) for path in whole]
-    return list(dict.fromkeys([*whole, *inner, *map(os.path.realpath, paths)]))
+def _saved_as(path: str, checkpoints: list[Checkpoint]) -> list[str]:
+    """The names under which a path may have been saved. A link that has appeared since is not followed."""
+    written = os.path.abspath(path)
+    inner = os.path.join(os.path.realpath(os.path.dirname(written)), os.path.basename(written))
+    names = []
+    for name in dict.fromkeys((written, inner, os.path.realpath(path))):
+        items = [item for checkpoint in checkpoints for item in plans.below(checkpoint, [name])]
+        names += [name] if items else []
+        if any(item.kind != "link" or item.path != name for item in items):
+            break
+    if not names:
+        raise Failure(f"No version of {path} is saved. What is committed is not copied: git has it.")
+    return names
 
 
 def _named(store: Store, project: str, checkpoint_id: str | None, to_session: bool) -> Checkpoint | None:
@@ -103,15 +117,10 @@ def _named(store: Store, project: str, checkpoint_id: str | None, to_session: bo
     return None
 
 
-def _plan(store: Store, project: str, named: Checkpoint | None, wanted: list[str]) -> Plan:
-    if not wanted:
-        if not named and not store.manifests(project):
-            raise Failure("This project has no checkpoints. `cmdguard checkpoints --all` lists the others'.")
-        return plans.whole(named, os.environ) if named else plans.latest(stored(store, project), os.environ)
-    checkpoints = [named] if named else stored(store, None)
-    if not any(plans.below(checkpoint, wanted) for checkpoint in checkpoints):
-        raise Failure(f"No version of {wanted[0]} is saved. What is committed is not copied: git has it.")
-    return plans.of_paths(checkpoints, wanted)
+def _latest(store: Store, project: str) -> Plan:
+    if not (checkpoints := stored(store, project)):
+        raise Failure("This project has no checkpoints. `cmdguard checkpoints --all` lists the others'.")
+    return plans.latest(checkpoints, os.environ)
 
 
 def _elsewhere(plan: Plan, named: Checkpoint | None, wanted: list[str], folder: str) -> Plan:

@@ -8,6 +8,7 @@ import time
 import pytest
 
 import cmdguard
+from cmdguard._analysis.facts.git import Git
 
 
 def git(folder, *arguments):
@@ -86,9 +87,9 @@ def test_asking_git_runs_nothing_of_the_repositorys_and_writes_nothing(own, fire
     ],
 )
 def test_git_is_asked_only_where_a_verdict_hangs_on_it(command, processes, fired, monkeypatch):
-    started, popen = [], subprocess.Popen
+    started, stream = [], Git.stream
     monkeypatch.setattr(
-        subprocess, "Popen", lambda argv, **options: started.append(argv) or popen(argv, **options)
+        Git, "stream", lambda git, argv, sink: started.append(argv) or stream(git, argv, sink)
     )
     fired(command)
     assert [argv[argv.index("--") + 1 :] for argv in started if "status" in argv] == [

@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 
 # The subcommands that can lose something: always, or with one of these options.
 _LOSSY = {
-    **dict.fromkeys(("reset", "rebase", "stash drop", "stash clear"), ()),
-    **dict.fromkeys(("worktree remove", "submodule deinit"), ("force",)),
+    # Even without force, a work tree's ignored files go with it.
+    **dict.fromkeys(("reset", "rebase", "clean", "stash drop", "stash clear", "worktree remove"), ()),
     **dict.fromkeys(("merge", "cherry-pick"), ("abort",)),
     "branch": ("force-delete", "delete"),
-    "clean": (),
     "commit": ("amend",),
     "read-tree": ("reset",),
     "restore": ("staged",),
     "rm": ("cached",),
+    "submodule deinit": ("force",),
     "update-ref": ("delete",),
 }
 _HARMLESS = ("dry-run", "help", "remotes", "continue")

@@ -43,7 +43,8 @@ def keep(losses: list[Loss], heading: Checkpoint, survey: Survey, settings: Sett
             commits.add_tips(save, tips, survey.environ)
         checkpoint = save.commit(heading)
     try:
-        tidying.after_save(store, settings.checkpoints_max_store_mb * MEGABYTE, settings.checkpoints_max_days)
+        size = settings.checkpoints_max_store_mb * MEGABYTE
+        tidying.after_save(store, len(checkpoint.items), size, settings.checkpoints_max_days)
     except OSError:
         pass  # The checkpoint is whole, and a later save tidies.
     return checkpoint

@@ -81,7 +81,8 @@ def elsewhere(sources: tuple[Checkpoint, ...], items: Iterable[Item], project: s
             path = os.path.join(folder, OUTSIDE, drive.strip(":\\"), rest.lstrip(os.sep))
         path = os.path.normpath(path) + (".staged" if item.kind == "staged" else "")
         if differs(item, path):
-            steps.append(FileStep(item, path, obstacle(item, path)))
+            problem = "it is part of a repository" if _in_living_repository(path) else obstacle(item, path)
+            steps.append(FileStep(item, path, problem))
     return Plan(sources, tuple(steps))
 
 
@@ -98,10 +99,10 @@ def _in_place(items: Iterable[Item]) -> list[FileStep]:
 
 
 def _in_living_repository(path: str) -> bool:
-    """Old refs and an old index would corrupt a repository that exists again."""
-    if not is_git_state(path):
+    """Old refs and an old index would corrupt a repository that exists. An object that it lacks cannot."""
+    top, _, inner = (path + os.sep).partition(f"{os.sep}.git{os.sep}")
+    if not is_git_state(path) or (inner.split(os.sep)[0] in ("objects", "lfs") and not os.path.lexists(path)):
         return False
-    top = (path + os.sep).partition(f"{os.sep}.git{os.sep}")[0]
     return os.path.isfile(os.path.join(top, ".git")) or os.path.exists(os.path.join(top, ".git", "HEAD"))
 
 

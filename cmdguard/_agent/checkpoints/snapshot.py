@@ -10,7 +10,7 @@ from cmdguard._agent.checkpoints.git_losses import main_work_tree
 from cmdguard._agent.checkpoints.losses import Loss
 from cmdguard._agent.checkpoints.manifest import STASH, Ref
 from cmdguard._agent.checkpoints.saving import MAX_FILES
-from cmdguard._agent.checkpoints.survey import first_entries, is_folder
+from cmdguard._agent.checkpoints.survey import first_entries, is_folder, is_git_state
 from cmdguard._analysis.facts import Unavailable, history
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -39,14 +39,15 @@ def snapshot(project: str, survey: Survey, with_stashes: bool) -> Snapshot:
         return Snapshot()
     work = Loss()
     if work_tree(project) != project:
-        work.add(path for path in survey.walk([project]) if not is_folder(path))
-        return Snapshot(work)
+        return Snapshot(_plain_files(project, survey))
     try:
         changes = survey.changes(project)
         _add_work(work, changes, survey)
         stashes = _stashes(project, survey) if with_stashes else []
     except Unavailable as problem:
-        work.missed = str(problem)
+        work = _plain_files(project, survey)
+        if work.missed:
+            work.missed = str(problem)
         return Snapshot(work)
     work.tips += stashes[:_MAX_STASHES]
     built = {each.path for each in changes if each.state == "ignored"}
@@ -55,14 +56,23 @@ def snapshot(project: str, survey: Survey, with_stashes: bool) -> Snapshot:
     return Snapshot(work, paths, tuple(tip.ref.commit for tip in stashes))
 
 
+def _plain_files(project: str, survey: Survey) -> Loss:
+    """Without git's word, any file may be the only copy."""
+    work = Loss()
+    paths = [entry.path for entry in first_entries(project, MAX_FILES + 1) if entry.name != ".git"]
+    found = survey.walk(survey.worth_saving(dict.fromkeys(paths, "untracked")))
+    work.add(path for path in found if not is_folder(path) and not is_git_state(path))
+    return work
+
+
 def _is_project(folder: str, survey: Survey) -> bool:
     """An agent may be started in home, in ~/Downloads or in /tmp."""
     if folder not in survey.labels.anchors.projects or not survey.lasting([folder]):
         return False
+    if work_tree(folder) == folder:
+        return True
     is_shared = os.stat(folder).st_mode & stat.S_ISVTX
-    return work_tree(folder) == folder or (
-        not is_shared and bool(survey.without(("system", "personal"), [folder]))
-    )
+    return not is_shared and bool(survey.without(("system", "personal"), [folder]))
 
 
 def _add_work(work: Loss, changes: list[Change], survey: Survey) -> None:

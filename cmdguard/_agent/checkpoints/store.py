@@ -3,7 +3,7 @@
 contents/DIGEST         each content once
 projects/DIGEST/ID      a checkpoint's manifest, written last
 drafts/                 files being written, and a mark for each save in progress
-added                   a line for each save since the last tidying, with the bytes that it added
+added                   a line for each save since the last tidying, with its time, bytes and items
 """
 
 from __future__ import annotations

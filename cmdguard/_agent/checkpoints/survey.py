@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-import stat
 import time
-from _sha1 import sha1  # type: ignore[import-not-found]  # hashlib would load OpenSSL.
 
+from cmdguard._agent.checkpoints.committed import differ_from_head
 from cmdguard._agent.checkpoints.saving import MAX_FILES, OUT_OF_TIME, Unsaved, reason_of
-from cmdguard._agent.checkpoints.store import CHUNK_BYTES, open_plain
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.git import Git
 from cmdguard._analysis.facts.repository import work_tree
@@ -24,6 +22,8 @@ if TYPE_CHECKING:
 _NOT_TRACKED = ("ignored", "untracked", "deleted")
 _CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 _KERNEL = ("/dev/", "/proc/", "/sys/")
+_COPYING_SECONDS = 0.3  # What a slow git leaves of the time.
+_MAX_QUESTIONS = 4  # After so many about parts of a work tree, git is asked once about all of it.
 _FEW = 200  # So many files are compared with the last commit here; for more, git is faster.
 
 
@@ -50,14 +50,20 @@ class Survey:
         self._changes: dict[tuple[str, ...], list[Change]] = {}
 
     def git(self, top: str) -> Git:
-        return Git(top, self.environ, self.deadline)
+        return Git(top, self.environ, self.deadline - _COPYING_SECONDS)
 
     def changes(self, *paths: str) -> list[Change]:
         from cmdguard._analysis.facts.changes import changes
 
-        if paths not in self._changes:
-            self._changes[paths] = changes(paths, self.environ, self.deadline)
-        return self._changes[paths]
+        asked = paths
+        if len(self._changes) >= _MAX_QUESTIONS:
+            asked = tuple(sorted(set(filter(None, map(work_tree, paths)))))
+        if asked not in self._changes:
+            self._changes[asked] = changes(asked, self.environ, self.deadline - _COPYING_SECONDS)
+        if asked == paths:
+            return self._changes[asked]
+        above, roots = {folder for path in paths for folder in ancestry(path)}, set(paths)
+        return [c for c in self._changes[asked] if c.path in above or not roots.isdisjoint(ancestry(c.path))]
 
     def without(self, labels: tuple[str, ...], paths: list[str]) -> list[str]:
         labelled = {path for label in labels for path in self.labels.having(label, paths)}
@@ -74,9 +80,8 @@ class Survey:
         untracked = self.without(("regenerable",), [p for p, state in states.items() if state == "untracked"])
         tracked = [path for path, state in states.items() if state not in _NOT_TRACKED]
         built = {path for path in self.labels.having("build-output", untracked) if self._is_built(path)}
-        return (
-            tracked + [path for path in untracked if path not in built] + self.without(self._remade, ignored)
-        )
+        written = [path for path in untracked if path not in built]
+        return tracked + written + self.without(self._remade, ignored)
 
     def _is_built(self, path: str) -> bool:
         projects = self.labels.anchors.projects
@@ -92,34 +97,12 @@ class Survey:
     def files(self, paths: list[str]) -> list[str]:
         """Of files and links that are about to be replaced or deleted."""
         paths = [path for path in paths if not is_git_state(path)]
-        quick = (
-            self.without(self._remade, paths) if len(paths) <= _FEW and self._judged(paths) is None else []
-        )
-        settled = self._compare_with_head(quick)
+        is_quick = len(paths) <= _FEW and self._judged(paths) is None
+        settled = differ_from_head(self.without(self._remade, paths), self.git) if is_quick else {}
         others = [path for path in paths if path not in settled]
         states = self._states(others)
         found = {path: state for path in others if (state := _state_of(path, states))}
         return [path for path in settled if settled[path]] + self.worth_saving(found)
-
-    def _compare_with_head(self, paths: list[str]) -> dict[str, bool]:
-        """Whether each small file differs from the last commit. Unlike `git status`, this reads no index."""
-        blobs: dict[str, dict[str, str]] = {}
-        for path in paths:
-            if (top := work_tree(os.path.dirname(path))) and (blob := _as_blob(path)):
-                blobs.setdefault(top, {})[path] = blob
-        differs: dict[str, bool] = {}
-        for top, ours in blobs.items():
-            try:
-                lines = self.git(top).fields(
-                    "ls-tree", "-z", "HEAD", "--", *(p[len(top) + 1 :] for p in ours)
-                )
-            except Unavailable:
-                lines = []  # There is no commit yet, or no git.
-            rows = [line.partition("\t") for line in lines]
-            theirs = {os.path.normpath(os.path.join(top, name)): blob for blob, _, name in rows}
-            # A repository that names its blobs by SHA-256 is left to git.
-            differs |= {p: theirs.get(p) != ours[p] for p in ours if len(theirs.get(p, "")) <= len(ours[p])}
-        return differs
 
     def _judged(self, paths: list[str]) -> dict[str, str] | None:
         """What git said of these paths while the call was judged, if it was asked."""
@@ -147,9 +130,11 @@ class Survey:
         found = {path: state for path, state in states.items() if not set(roots).isdisjoint(ancestry(path))}
         found |= {root: state for root in roots if (state := _state_of(root, states))}
         paths = self.worth_saving(found)
-        if deleted:  # Git says nothing of the history of a clone that it is asked in.
-            clones = [root for root in roots if os.path.isdir(os.path.join(root, ".git"))]
-            paths += self.without((*self._remade, "project-root"), clones)
+        if deleted:  # Git says nothing of the history of a repository that it is asked in.
+            clones = [
+                root for root in roots if os.path.isdir(os.path.join(root, ".git")) or is_git_state(root)
+            ]
+            paths += self.without(self._remade, clones)
         yield from self.walk(paths)
         if deleted:
             holders = {folder for path in paths for folder in ancestry(path)[1:]}
@@ -204,17 +189,3 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 def _state_of(path: str, states: Mapping[str, str]) -> str:
     return next((states[folder] for folder in ancestry(path) if folder in states), "")
-
-
-def _as_blob(path: str) -> str:
-    """How `git ls-tree` would list a small regular file; empty for anything else."""
-    try:
-        info = os.lstat(path)
-        if not stat.S_ISREG(info.st_mode) or info.st_size > CHUNK_BYTES:
-            return ""
-        with open_plain(path) as file:
-            data = file.read(CHUNK_BYTES + 1)
-    except OSError:
-        return ""
-    name = sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
-    return f"{'100755' if info.st_mode & stat.S_IXUSR else '100644'} blob {name}"

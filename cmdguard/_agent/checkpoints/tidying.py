@@ -17,21 +17,23 @@ if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.store import Store
 
 MAX_CHECKPOINTS = 5_000
+MAX_ITEMS = 200_000  # In all manifests together, which a hook must have the time to read.
 _ABANDONED_SECONDS = 600  # A draft as old as this was left by a kill.
 _SAVES_BETWEEN = 200
 _SECONDS_BETWEEN = 6 * 3_600
 _BLOCK = 4_096  # The least that a file takes on the disk.
 
 
-def after_save(store: Store, max_bytes: int, max_days: int) -> None:
+def after_save(store: Store, items: int, max_bytes: int, max_days: int) -> None:
     """Tidying reads every manifest, so it waits until the store may have grown by a tenth of its limit."""
     with open(os.open(store.ledger, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "r+b") as ledger:
-        ledger.write(b"%d %d\n" % (time.time(), store.added))
+        ledger.write(b"%d %d %d\n" % (time.time(), store.added, items))
         ledger.seek(0)
-        rows = [row for row in map(bytes.split, ledger) if len(row) == 2 and b"".join(row).isdigit()]
-    grown = sum(int(size) for _, size in rows)
+        rows = [row for row in map(bytes.split, ledger) if len(row) == 3 and b"".join(row).isdigit()]
+    grown, listed_since = (sum(int(row[column]) for row in rows) for column in (1, 2))
+    is_small = grown <= max_bytes // 10 and listed_since <= MAX_ITEMS // 10 and len(rows) <= _SAVES_BETWEEN
     is_recent = bool(rows) and time.time() - int(rows[0][0]) < _SECONDS_BETWEEN
-    if grown > max_bytes // 10 or len(rows) > _SAVES_BETWEEN or not is_recent:
+    if not (is_small and is_recent):
         discard(store.ledger)
         tidy(store, max_bytes - max_bytes // 10, max_days)
 
@@ -41,15 +43,16 @@ def tidy(store: Store, max_bytes: int, max_days: int) -> None:
     checkpoints, damaged = store.checkpoints()
     sizes = {entry.name: max(info.st_size, _BLOCK) for entry, info in _contents(store)}
     needed: set[str] = set()
-    room, oldest = max_bytes, time.time() - max_days * 86_400
+    room, items, oldest = max_bytes, MAX_ITEMS, time.time() - max_days * 86_400
     for count, checkpoint in enumerate(_by_worth(checkpoints)):
         new = checkpoint.contents - needed
         size = sum(sizes.get(name, 0) for name in new) + _BLOCK + 200 * len(checkpoint.items)
-        fits = checkpoint.time >= oldest and size <= room and count < MAX_CHECKPOINTS
+        fits = size <= room and len(checkpoint.items) <= items and count < MAX_CHECKPOINTS
         # The latest stays whatever its size: a stop may just have been lifted for it.
-        if fits or not count:
+        if (fits and checkpoint.time >= oldest) or not count:
             needed |= new
             room -= size
+            items -= len(checkpoint.items)
         else:
             discard(store.path_of(checkpoint))
     for path in damaged:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 
+from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.model import UNKNOWN_NAME, Command, File
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.git_calls import GitCall
@@ -15,7 +17,8 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Decision, Site
     from cmdguard._policy import Policy
 
-LOSING = ("delete", "shred", "discard", "overwrite", "edit")
+_LOSING = ("delete", "shred", "discard", "overwrite", "edit")
+_HARMLESS = ("read", "upload", "permissions")
 
 
 class Judged(NamedTuple):
@@ -40,12 +43,17 @@ class Stakes(NamedTuple):
 def safeguarded(session: Session, call: Judged) -> Judged:
     """Save what the call would lose, which may lift a stop. A failure here leaves its answer as it is."""
     try:
-        stakes = _stakes(call.decision)
+        changed = [
+            (effect, site)
+            for effect, site in call.decision.effects
+            if type(effect) is File and effect.op not in _HARMLESS and not _is_fleeting(effect, session)
+        ]
+        stakes = Stakes([pair for pair in changed if _loses(pair[0])], _git_calls(call.decision))
         if stakes.files or any(each.may_lose for each in stakes.git):
             from cmdguard._agent.session.safekeeping import save_call
 
             call = save_call(session, call, stakes)
-        if call.may_run and session.event.session and _changes_whose(call.decision, stakes):
+        if call.may_run and session.event.session and _changes_whose(call.decision, changed, stakes.git):
             from cmdguard._agent.session.tracking import track
 
             track(session, call.decision, stakes.git)
@@ -56,28 +64,43 @@ def safeguarded(session: Session, call: Judged) -> Judged:
     return call
 
 
-def _stakes(decision: Decision) -> Stakes:
-    files = [(effect, site) for effect, site in decision.effects if type(effect) is File and _loses(effect)]
-    if not any(type(effect) is Command and effect.words[0] == "git" for effect, _ in decision.effects):
-        return Stakes(files, [])
+def _runs(program: str, decision: Decision) -> bool:
+    return any(type(effect) is Command and effect.words[0] == program for effect, _ in decision.effects)
+
+
+def _git_calls(decision: Decision) -> list[GitCall]:
+    if not _runs("git", decision):
+        return []
     from cmdguard._agent.checkpoints.git_calls import git_calls
 
-    return Stakes(files, git_calls(decision))
+    return git_calls(decision)
+
+
+def _is_fleeting(effect: File, session: Session) -> bool:
+    """`> /dev/null` and `> /tmp/test.log` are so common that they are told without the policy's sets."""
+    target = effect.target
+    if effect.op == "move" or target.extent != "entry" or not target.path.startswith(("/dev/", "/tmp/")):
+        return False
+    real = os.path.realpath(target.path)
+    if target.pattern or not real.startswith(("/dev/", "/proc/", "/tmp/", "/private/tmp/")):
+        return False
+    return not (
+        work_tree(real) or is_within(real, session.project) or is_within(real, session.environ["HOME"])
+    )
 
 
 def _loses(effect: File) -> bool:
     target = effect.target
-    if effect.op not in LOSING or (effect.assuming and target.extent != "entry"):
+    if effect.op not in _LOSING or (effect.assuming and target.extent != "entry"):
         return False
     if target.machine != "local" or target.pattern or target.filter or UNKNOWN_NAME in target.path:
         return True
-    return not target.path.startswith("/dev/") and os.path.lexists(target.path)
+    return os.path.lexists(target.path)
 
 
-def _changes_whose(decision: Decision, stakes: Stakes) -> bool:
-    return any(each.name in ("stash pop", "stash apply") for each in stakes.git) or any(
-        effect.op in ("move", "overwrite", "append", "create") and not effect.target.path.startswith("/dev/")
-        if type(effect) is File
-        else type(effect) is Command and effect.words[0] == "mkdir"
-        for effect, _ in decision.effects
+def _changes_whose(decision: Decision, changed: list[tuple[File, Site]], git: list[GitCall]) -> bool:
+    return (
+        any(effect.op in ("move", "overwrite", "append", "create") for effect, _ in changed)
+        or any(each.name in ("stash pop", "stash apply") for each in git)
+        or _runs("mkdir", decision)
     )

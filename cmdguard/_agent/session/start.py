@@ -22,7 +22,7 @@ _KEPT_SECONDS = 30 * 86_400
 
 def project_of(folder: str, environ: Mapping[str, str]) -> str:
     """What checkpoints are filed under: the work tree around the folder, unless that is home's."""
-    folder = os.path.realpath(folder)
+    folder = os.path.realpath(folder.partition("\0")[0])
     top = work_tree(folder)
     return top if top and not is_within(os.path.realpath(places.home(environ)), top) else folder
 
