@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def differ_from_head(paths: list[str], git_in: Callable[[str], Git]) -> dict[str, bool]:
-    """For those of the paths that are links, or small files, in a repository that names its blobs by SHA-1."""
+    """For the links and small files among the paths, in a repository that names its blobs by SHA-1."""
     blobs: dict[str, dict[str, str]] = {}
     for path in paths:
         if (top := work_tree(os.path.dirname(path))) and (blob := _as_blob(path)):

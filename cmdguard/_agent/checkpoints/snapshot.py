@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 
 from cmdguard._agent.checkpoints.commits import Tip
 from cmdguard._agent.checkpoints.git_losses import main_work_tree
@@ -45,9 +46,9 @@ def snapshot(project: str, survey: Survey, with_stashes: bool) -> Snapshot:
         _add_work(work, changes, survey)
         stashes = _stashes(project, survey) if with_stashes else []
     except Unavailable as problem:
-        work = _plain_files(project, survey)
-        if work.missed:
-            work.missed = str(problem)
+        if time.monotonic() < survey.git(project).deadline:
+            return Snapshot(_plain_files(project, survey))
+        work.missed = str(problem)
         return Snapshot(work)
     work.tips += stashes[:_MAX_STASHES]
     built = {each.path for each in changes if each.state == "ignored"}

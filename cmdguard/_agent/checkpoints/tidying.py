@@ -10,6 +10,7 @@ import os
 import time
 
 from cmdguard._agent.checkpoints.store import CONDEMNED, create, discard, listed
+from cmdguard._core import places
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def after_save(store: Store, items: int, max_bytes: int, max_days: int) -> None:
     is_small = grown <= max_bytes // 10 and listed_since <= MAX_ITEMS // 10 and len(rows) <= _SAVES_BETWEEN
     is_recent = bool(rows) and time.time() - int(rows[0][0]) < _SECONDS_BETWEEN
     if not (is_small and is_recent):
-        discard(store.ledger)
+        places.write_private(store.ledger, b"%d 0 0\n" % time.time())
         tidy(store, max_bytes - max_bytes // 10, max_days)
 
 
