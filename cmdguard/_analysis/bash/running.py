@@ -22,9 +22,10 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
     if not isinstance(shell, Shell):
         shell = engine.memory["bash"] = Shell(engine, control.run)
     scope = scope_of(code, context)
+    earlier = len(engine.effects)
     node, state = read(shell, scope), _first_state(code, context)
     if code.language == "typed":
-        engine.effects.clear()  # What is not shell may be meant for a prompt or a REPL.
+        del engine.effects[earlier:]  # What is not shell may be meant for a prompt or a REPL.
     if code.file:
         from cmdguard._analysis.bash.skim import within_share
 

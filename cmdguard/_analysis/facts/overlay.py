@@ -25,6 +25,7 @@ _MAX_PIECES = 20_000
 class Overlay:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
+        self.notes: dict[str, Value] = {}  # What a call leaves for later ones in no file: a paste buffer.
         self._written: dict[str, list[Value]] = {}
         self._folders: set[str] = set()
         self._origins: dict[str, tuple[str, bool]] = {}

@@ -59,6 +59,10 @@ def describe_readings(
     for invocation in readings:
         _apply(invocation)
     first = readings[0]
+    if first.arguments.levels[0].partial and len(call.argv) > 1:
+        from cmdguard._analysis.programs.strangers import guess
+
+        guess(first)
     if first.stdout is None and (first.inputs or is_known):
         first.stdout = None if any(isinstance(step, Run) for step in first.steps) else first.output()
     return Behaviour(tuple(step for invocation in readings for step in invocation.steps), first.stdout)

@@ -13,14 +13,13 @@ class Grammars:
         self._unpacked: dict[str, Grammar] = {}
 
     def canonical(self, name: str) -> str | None:
-        """`python3.12`, `mkfs.ext4`, `prisma@5` and, as on a Mac, `RM` are programs that we know."""
+        """`python3.12`, `mkfs.ext4`, `git-gc`, `prisma@5` and, as on a Mac, `RM` are known programs."""
         name = name.lower().partition("@")[0]
         if name.endswith((".exe", ".cmd", ".com")):  # As Windows names a program, and npm its shims.
             name = name[:-4]
         names = self.names
-        return (
-            names.get(name) or names.get(name.rstrip("0123456789.-")) or names.get(name.split(".")[0] + ".*")
-        )
+        family = name.split(".")[0] + ".*" if "." in name else name.split("-")[0] + "-*"
+        return names.get(name) or names.get(name.rstrip("0123456789.-")) or names.get(family)
 
     def get(self, name: str | None) -> Grammar:
         """The grammar of a canonical name, if there is one."""

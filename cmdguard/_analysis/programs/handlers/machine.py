@@ -33,3 +33,11 @@ def parted(invocation: Invocation) -> None:
     words = " ".join(known(word) or "" for word in invocation.values("commands")).split()
     if _PARTED_WRITES & set(words):
         invocation.access("format", invocation.operands[0])
+
+
+def fio(invocation: Invocation) -> None:
+    """A benchmark that writes, unless it is given a pattern that only reads."""
+    patterns = [known(value) or "" for value in invocation.values("rw") + invocation.values("readwrite")]
+    if any(pattern not in ("read", "randread") for pattern in patterns) and not invocation.has("readonly"):
+        for file in invocation.values("file"):
+            invocation.access("format", file)

@@ -91,3 +91,12 @@ def mongo(invocation: Invocation) -> None:
         invocation.run_file(path, "mongo")
     if invocation.has("shell") or not (files or invocation.has("command")):
         invocation.run(Run(code=invocation.stdin, language="mongo", stdin=()))
+
+
+def shadow_database(invocation: Invocation) -> None:
+    """Prisma empties the shadow database, which matters unless it is one that is kept for that."""
+    for url in invocation.values("shadow"):
+        if not any(
+            word in shown(url).lower().rpartition("/")[2] for word in ("shadow", "test", "tmp", "temp")
+        ):
+            invocation.steps.append(Operation("database.reset", shown(url).rpartition("/")[2]))
