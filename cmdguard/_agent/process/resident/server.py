@@ -15,7 +15,7 @@ from cmdguard._agent.process.resident.freshness import Installation
 from cmdguard._agent.process.resident.sockets import Address
 from cmdguard._agent.process.resident.worker import Worker
 
-MAX_WORKERS = 4
+MAX_WORKERS = 3
 _CHECK_SECONDS = 1
 _QUEUE_SECONDS = 0.01  # A call that has waited so long gets a worker of its own.
 # What most calls need, so that a new worker is quick at once.
