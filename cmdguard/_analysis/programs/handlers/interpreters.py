@@ -173,15 +173,6 @@ def awk(invocation: Invocation) -> None:
             invocation.run_file(program, "awk", arguments)
 
 
-def tmux(invocation: Invocation) -> None:
-    """One operand is shell code, and several are a command. After a `;` comes tmux's next command."""
-    words = invocation.operands
-    end = words.index(literal(";")) if literal(";") in words else len(words)
-    invocation.run(Run(code=words[0], language="shell") if end == 1 else Run(tuple(words[:end])))
-    if words[end + 1 :]:
-        invocation.run(Run((literal("tmux"), *words[end + 1 :])))
-
-
 def python_tool(invocation: Invocation) -> None:
     """`uv run`, which takes a Python file, or `-` for its input, as well as a program."""
     argv = tuple(invocation.operands)
