@@ -37,7 +37,7 @@ def _stages(bench: Bench, commands: list[str]) -> list[Row]:
         parsed = time.perf_counter()
         analysis = analyse(action, bench.policy.grammars, facts)
         resolved = time.perf_counter()
-        Matcher(action, bench.policy, facts, analysis.effects).findings()
+        Matcher(action, bench.policy, facts, analysis).findings()
         matched = time.perf_counter()
         judge(action, bench.policy, disk_facts())
         # Resolving parses for itself, so the time of that is taken out.

@@ -25,10 +25,13 @@ _FAULTS = ("unparsable", "unreadable")
 _LINT_STEPS_A_CHARACTER = 4
 
 
-def analyse(action: Action, grammars: Grammars, facts: Facts) -> Engine:
+def analyse(
+    action: Action, grammars: Grammars, facts: Facts, watched: frozenset[str] = frozenset()
+) -> Engine:
     """Past a limit, the effects found so far stand, and an Opaque stands for all the rest."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
     engine = Engine(Overlay(facts), grammars, _front_end, is_lint=action.dialect == "lint")
+    engine.watched = watched
     if engine.is_lint:
         engine.budget.max_steps += _LINT_STEPS_A_CHARACTER * len(action.command)
     given = {"HOME": action.home, **dict(action.env)}

@@ -95,6 +95,7 @@ def _lists(layers: Layers) -> dict[str, list[tuple[str, str]]]:
     return {
         **{name: [pair for pair in layers.sets[name] if pair[1] != BUILT_IN] for name in paths},
         "never_saved": layers.sets["never-saved"],
+        "disposable_targets": layers.disposable_targets,
         "exceptions": [(_exception(entry), origin) for entry, origin in layers.exceptions],
         "rewrites": list(layers.rewrites.items()),
         "grammars": list(layers.own_grammars.items()),

@@ -193,6 +193,7 @@ class Finding(NamedTuple):
     effect: Effect
     site: Site
     locked: bool = False  # The managed layer demands it.
+    target: str = ""  # Where the call acts, if that is settled: "the database shop on db.example.com".
 
 
 class Decision(NamedTuple):

@@ -8,12 +8,13 @@ import os
 from cmdguard._analysis.programs import Grammars
 from cmdguard._core import places
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import matches
+from cmdguard._core.wildcards import matches, matches_sequence
 from cmdguard._policy.cache import PREFIX, remembered
 from cmdguard._policy.records import (
     Clause,
     CommandMatch,
     Compiled,
+    Disposal,
     Exemption,
     FileMatch,
     Lockfile,
@@ -54,6 +55,7 @@ class Policy:
         ]
         self.lint, self.generated = compiled.lint, compiled.generated
         self.secrets = compiled.secrets
+        self.watched = compiled.watched
         self._compiled = compiled
         self._sets: dict[str, tuple[Pattern, ...]] = {}
         self._commands: dict[str, list[tuple[Clause, CommandMatch]]] = {}
@@ -107,6 +109,21 @@ class Policy:
 
         return [ToolShape(*fields) for fields in marshal.loads(self._compiled.tools)]
 
+    def target_declarations(self) -> dict[str, bytes]:
+        return dict(marshal.loads(self._compiled.targets))
+
+    def disposal(self) -> Disposal:
+        return Disposal(*marshal.loads(self._compiled.disposal))
+
+    def migrates(self, commands: list[tuple[str | None, ...]]) -> bool:
+        """Whether one of these commands, each given by its words, applies a database's migrations."""
+        known = marshal.loads(self._compiled.migrations)
+        return any(
+            matches_sequence(pattern, words[1:], _fits)
+            for words in commands
+            for pattern in known.get(words[0], ())
+        )
+
     def lockfile(self, name: str) -> Lockfile:
         known = marshal.loads(self._compiled.lockfiles)
         key = next((key for key in known if matches(key.lower(), name.lower())), "*.lock")
@@ -117,6 +134,10 @@ class Policy:
         from cmdguard._policy.patterns import Anchors
 
         return bool(Anchors({}, ("/~",), ("/.",)).select(self.sets[label], ["/./" + path]))
+
+
+def _fits(pattern: str, word: str | None) -> bool:
+    return any(matches(choice, word or "") for choice in pattern.split("|"))
 
 
 def load(project: str, environ: Mapping[str, str], file: str | None = None) -> Policy:

@@ -54,7 +54,7 @@ def _checksum(body: bytes | memoryview) -> bytes:
 
 def _installation() -> list[tuple[str, int, int]]:
     """The state of each shipped file that goes into a compiled policy, the compilers among them."""
-    folders = [places.shipped("grammars"), places.shipped("rules")]
+    folders = [places.shipped(name) + below for name in ("grammars", "rules") for below in ("", "/targets")]
     folders += [f"{places.PACKAGE}/_policy", f"{places.PACKAGE}/_analysis/programs"]
     return sorted(
         (entry.path, entry.stat().st_mtime_ns, entry.stat().st_size)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import marshal
 
 from cmdguard._analysis.programs import Grammars
+from cmdguard._analysis.targets.compiler import compile_targets, migration_commands
 from cmdguard._core.model import STRICTNESS
+from cmdguard._core.schema import table
+from cmdguard._policy import shipped
 from cmdguard._policy.definitions import BUILT_IN, CommandText, ExceptionDefinition, Match, user_paths
 from cmdguard._policy.layers import Layers
 from cmdguard._policy.patterns import compile_patterns, with_contents
-from cmdguard._policy.records import Clause, CommandMatch, Compiled, FileMatch, NameMatch, Rule
+from cmdguard._policy.records import Clause, CommandMatch, Compiled, Disposal, FileMatch, NameMatch, Rule
 
 _Entry = tuple[Clause, CommandMatch | FileMatch | NameMatch]
 
@@ -27,14 +30,22 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
         )
         if rule.rewrite and rule_id in layers.rewrites:
             rewrites[rule_id] = marshal.dumps(tuple(rule.rewrite))
-        for match in rule.matches if verdict != "allow" else ():
+        for match, surroundings in rule.matches if verdict != "allow" else ():
             for key, compiled in _keyed(match, grammars):
-                index.setdefault(key, []).append((Clause(rule_id, verdict, rule.scope), compiled))
+                index.setdefault(key, []).append(
+                    (Clause(rule_id, verdict, rule.scope, *surroundings), compiled)
+                )
     sets = {name: _patterns(name, entries, floor) for name, entries in layers.sets.items()}
     settings = {key.replace(".", "_").replace("-", "_"): value for key, (value, _) in layers.settings.items()}
     if floor and layers.fixed.get("on_error") != "block":
         settings["on_error"] = ""
+    tables = {title: entry for _, file in shipped.files("grammars/targets") for title, entry in file.items()}
+    targets, watched = compile_targets(tables)
     return Compiled(
+        targets=marshal.dumps(targets),
+        watched=watched,
+        disposal=marshal.dumps(tuple(_disposal(layers))),
+        migrations=marshal.dumps(migration_commands(tables)),
         settings=marshal.dumps(settings),
         grammar_names=grammars.names,
         grammars=grammars.packed,
@@ -49,6 +60,21 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
         lint={key: tuple(value for value, _ in values) for key, values in layers.lint.items()},
         tools=marshal.dumps([tuple(shape) for shape, _ in layers.tools]),
     )
+
+
+def _disposal(layers: Layers) -> Disposal:
+    """A rule that a policy file defines means what it says, whatever the target."""
+    raw = dict(shipped.files("rules/targets"))["disposable"]
+    file = table(raw, {"local-hosts": tuple, "kinds": dict}, "disposable")
+    lifted: dict[str, tuple[str, ...]] = {}
+    signs = {}
+    for kind, entry in file["kinds"].items():
+        entry = table(entry, dict.fromkeys(("lifts", "words", "names", "ports"), tuple), kind)
+        signs[kind] = tuple(entry.get(key, ()) for key in ("words", "names", "ports"))
+        for rule in [rule for name in entry["lifts"] for rule in layers.named(name, kind)]:
+            if layers.rules[rule].origin == BUILT_IN:
+                lifted[rule] = (*lifted.get(rule, ()), kind)
+    return Disposal(file["local-hosts"], lifted, signs, tuple(text for text, _ in layers.disposable_targets))
 
 
 def _packed(entries: list[_Entry]) -> bytes:

@@ -31,13 +31,21 @@ class CommandText(NamedTuple):
 Match = CommandText | FileMatch | NameMatch
 
 
+class Surroundings(NamedTuple):
+    """The keys that any kind of match may have."""
+
+    target: tuple[str, ...]
+    branch: tuple[str, ...]
+    env: tuple[tuple[str, tuple[str, ...]], ...]
+
+
 class RuleDefinition(NamedTuple):
     id: str
     verdict: Verdict
     reason: str
     instead: str
     scope: tuple[str, ...]
-    matches: tuple[Match, ...]
+    matches: tuple[tuple[Match, Surroundings], ...]
     stops: tuple[str, ...]
     allows: tuple[str, ...]
     rewrite: Rewrite | None
@@ -83,6 +91,7 @@ _CHOICES = {
     "opaque": OPAQUE_CAUSES,
     "assuming": ("empty-variable", "failed-cd"),
 }
+_SURROUNDINGS: dict[str, type] = {"target": tuple, "branch": tuple, "env": dict}
 _NEGATIVE = ("unless", "unless-detail")
 
 
@@ -114,7 +123,7 @@ def _rule(entry: object, place: str, sets: Collection[str]) -> RuleDefinition:
         reason=rule["reason"],
         instead=rule.get("instead", ""),
         scope=tuple(one_of(scope, scopes, place, "scope") for scope in rule.get("scope", scopes)),
-        matches=tuple(_match(match, place, sets) for match in given),
+        matches=tuple(_surrounded(match, place, sets) for match in given),
         stops=rule.get("stops", ()),
         allows=rule.get("allows", ()),
         rewrite=_rewrite(rule["rewrite"], place) if "rewrite" in rule else None,
@@ -129,9 +138,19 @@ def _rewrite(raw: object, place: str) -> Rewrite:
     return Rewrite(rewrite.get("of", ""), rewrite.get("program", ()), rewrite.get("options", {}))
 
 
-def _match(raw: object, place: str, sets: Collection[str]) -> Match:
-    fields = table(raw, {key: object for shape in _MATCHES.values() for key in shape}, place)
-    kinds = [kind for kind in _MATCHES if kind in fields]
+def _surrounded(raw: object, place: str, sets: Collection[str]) -> tuple[Match, Surroundings]:
+    keys: dict[str, type] = {key: object for shape in _MATCHES.values() for key in shape}
+    fields = table(raw, keys | _SURROUNDINGS, place)
+    for key in _SURROUNDINGS.keys() & fields.keys():
+        if not fields[key]:
+            raise SchemaError(place, f"{key!r} is empty", key)
+    env = tuple((name, strings(value, place, name)) for name, value in fields.pop("env", {}).items())
+    surroundings = Surroundings(fields.pop("target", ()), fields.pop("branch", ()), env)
+    return _match(fields, place, sets), surroundings
+
+
+def _match(raw: dict[str, object], place: str, sets: Collection[str]) -> Match:
+    kinds = [kind for kind in _MATCHES if kind in raw]
     if len(kinds) != 1:
         raise SchemaError(place, "a match has exactly one of the keys " + ", ".join(_MATCHES), "match")
     (kind,) = kinds

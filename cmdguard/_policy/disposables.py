@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from cmdguard._analysis.facts import Unavailable
@@ -27,14 +28,14 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 class Disposables:
     def __init__(self, finder: Finder, disposal: Disposal, labels: Callable[[], Labels]) -> None:
-        self._finder, self._disposal, self._labels = finder, disposal, labels
+        self.finder, self._disposal, self._labels = finder, disposal, labels
         self._history = finder.history
 
     def lifts(self, rule: str, effect: Effect, site: Site) -> bool:
         kinds = self._disposal.lifted[rule]
         if "folder" in kinds:
             return isinstance(effect, File) and self._is_in_new_folder(effect, site)
-        found = self._finder.targets(effect, site)
+        found = self.finder.targets(effect, site)
         return bool(found) and all(self._is_disposable(target, started, kinds) for started, target in found)
 
     def _is_disposable(self, target: CallTarget, started: Started, kinds: tuple[str, ...]) -> bool:
@@ -44,7 +45,7 @@ class Disposables:
             return False
         if self._is_listed(target) or (target.is_settled and self._is_new(target, started)):
             return True
-        if not self._finder.is_local(target.host):
+        if not self.finder.is_local(target.host):
             return False
         words, names, ports = self._disposal.signs[target.kind]
         return (
@@ -54,29 +55,23 @@ class Disposables:
         )
 
     def _is_listed(self, target: CallTarget) -> bool:
-        """A database's bare name, in `disposable_targets`, means the one on this machine."""
+        """A database on another host is listed only by a pattern that has that host in it."""
         if not target._replace(thing="").is_settled:
             return False
-        names = target.names()
-        if target.kind in _STORES and not self._finder.is_local(target.host):
+        names, patterns = target.names(), self._disposal.listed
+        if target.kind in _STORES and not self.finder.is_local(target.host):
             names = names[1:]
-            patterns = [
-                each
-                for each in self._disposal.listed
-                if "/" in each or each.strip("*")[:1] == "." or each in names
-            ]
-        else:
-            patterns = list(self._disposal.listed)
+            patterns = tuple(each for each in patterns if "/" in each or "." in each or each in names)
         return any(fits(pattern, name) for pattern in patterns for name in names)
 
     def _is_new(self, target: CallTarget, started: Started) -> bool:
-        return any(made == target and started.follows(maker) for maker, made in self._finder.made())
+        return any(made == target and started.follows(maker) for maker, made in self.finder.made())
 
     def _repository_kind(self, target: CallTarget, started: Started) -> str:
         """ "repository" if all of it is disposable, "work tree" if only its files are, and otherwise ""."""
         if target.host != "localhost" or target.name == UNKNOWN_NAME:
             return ""
-        for maker, made in self._finder.made():
+        for maker, made in self.finder.made():
             if made.kind in _FOLDERS and is_within(target.name, made.name) and made.name != UNKNOWN_NAME:
                 if started.follows(maker) or self._is_scripts_own(made, maker, started):
                     return made.kind
@@ -86,15 +81,15 @@ class Disposables:
         place = facts.resolve(
             self._history.engine.disk.former_path(target.name, follow=True, link=True) or target.name
         )
-        trees = facts.work_trees(place) or (place,)
-        if target.kind == "work tree" and not facts.kind(place) and labels.having("project", [place]):
+        top = next(iter(facts.work_trees(place)), place)
+        if top in labels.anchors.projects[:1] or (target.kind == "work tree" and top != place):
             return ""  # Git also takes the last part of a work tree's path for its name.
-        if labels.having("disposable", list(trees[:2])) == list(trees[:2]) and not labels.having(
-            "project", list(trees)
-        ):
-            return "repository"
-        is_aside = trees[0] not in labels.anchors.projects[:1] and labels.lies_in_temporary(trees[0])
-        return "work tree" if is_aside and not self._holds_users_work(trees[0]) else ""
+        if facts.kind(top + "/.git") != "file":
+            is_disposable = labels.having("disposable", [top]) and not labels.having("project", [top])
+            return "repository" if is_disposable else ""
+        # A linked work tree counts as the project, so its place is judged by a name beside it.
+        is_aside = labels.having("disposable", [f"{os.path.dirname(top)}/{UNKNOWN_NAME}"])
+        return "work tree" if is_aside and not self._holds_users_work(top) else ""
 
     def _is_scripts_own(self, made: CallTarget, maker: Started, started: Started) -> bool:
         """A script that clones into a folder on its first run keeps that folder for itself on later ones."""
@@ -118,7 +113,7 @@ class Disposables:
         path, effects = effect.target.path, self._history.engine.effects
         makers = [
             maker
-            for maker, made in self._finder.made()
+            for maker, made in self.finder.made()
             if made.kind in (*_FOLDERS, "folder") and made.is_settled and is_within(path, made.name)
         ]
         if not makers or effect.target.machine != "local":
@@ -130,7 +125,7 @@ class Disposables:
 
     def described(self, effect: Effect, site: Site) -> str:
         """The settled targets, for a reason: "the database shop on db.example.com"."""
-        targets = dict.fromkeys(_described(target) for _, target in self._finder.targets(effect, site))
+        targets = dict.fromkeys(_described(target) for _, target in self.finder.targets(effect, site))
         return " or ".join([text for text in targets if text][:3])
 
 

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 def judge(action: Action, policy: Policy, facts: Facts) -> Decision:
     """A pure function of its arguments: all that it learns of the disk comes through `facts`."""
-    analysis = analyse(action, policy.grammars, facts)
-    findings = Matcher(action, policy, facts, analysis.effects).findings()
+    analysis = analyse(action, policy.grammars, facts, policy.watched)
+    findings = Matcher(action, policy, facts, analysis).findings()
     if policy.floor:
         # Judged apart, so that no grammar, path or exception of a lower layer can touch it.
         locked = [finding._replace(locked=True) for finding in judge(action, policy.floor, facts).findings]

@@ -74,6 +74,7 @@ class Layers:
             for rule in definitions.rules(file["rule"], self.sets):
                 self._define(rule, BUILT_IN, "allow" if pack.opt_in else rule.verdict)
         self.settings = {key: (setting.default, BUILT_IN) for key, setting in SETTINGS.items()}
+        self.disposable_targets: list[tuple[str, str]] = []
         self.rewrites: dict[str, str] = {}
         self.exceptions: list[tuple[ExceptionDefinition, str]] = []
         self.generated: list[tuple[Generated, str]] = []
@@ -152,6 +153,8 @@ class Layers:
             self._extend("disposable", file.disposable, source)
         if file.never_saved and self._may_loosen(source, "paths that checkpoints exclude"):
             self._extend("never-saved", file.never_saved, source)
+        if file.disposable_targets and self._may_loosen(source, "disposable targets"):
+            self.disposable_targets += [(pattern, source.path) for pattern in file.disposable_targets]
         for entry in file.exceptions:
             rules = [rule for name in entry.names for rule in self.named(name, "[[exception]]")]
             if self._may_loosen(source, f"the exception for {entry.subject}"):
@@ -205,7 +208,7 @@ class Layers:
             self._grammars = Grammars(*compile_grammars(self.tables))
 
     def _programs_in_use(self) -> set[str]:
-        matches = [match for rule in self.rules.values() for match in rule.matches]
+        matches = [match for rule in self.rules.values() for match, _ in rule.matches]
         patterns = [text for match in matches if isinstance(match, CommandText) for text in match.patterns]
         return {name for pattern in patterns for name in pattern.split()[0].split("|")}
 

@@ -37,6 +37,8 @@ def loosenings(before: Layers, after: Layers) -> list[str]:
     ]
     for pattern in _only(after.sets["never-saved"], before.sets["never-saved"]):
         found.append(f"{pattern} is left out of checkpoints")
+    for pattern in _only(after.disposable_targets, before.disposable_targets):
+        found.append(f"the target {pattern} becomes disposable")
     for entry in _only(after.exceptions, before.exceptions):
         found.append(f"an exception is made for {entry.subject}")
     for generated in _only(before.generated, after.generated):

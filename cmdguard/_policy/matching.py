@@ -10,9 +10,11 @@ from cmdguard._core.wildcards import ancestry, matches, matches_sequence
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
+    from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action, Effect, Site
     from cmdguard._policy import Policy
+    from cmdguard._policy.context import CallContext
     from cmdguard._policy.files import Reach
     from cmdguard._policy.labels import Labels
     from cmdguard._policy.patterns import Pattern
@@ -24,10 +26,10 @@ _MANY_EFFECTS = 200
 
 
 class Matcher:
-    def __init__(
-        self, action: Action, policy: Policy, facts: Facts, effects: list[tuple[Effect, Site]]
-    ) -> None:
-        self._action, self._policy, self._facts, self._effects = action, policy, facts, effects
+    def __init__(self, action: Action, policy: Policy, facts: Facts, analysis: Engine) -> None:
+        self._action, self._policy, self._facts, self._effects = action, policy, facts, analysis.effects
+        self._analysis = analysis
+        self._context: CallContext | None = None
         self._scope = "lint" if action.dialect == "lint" else "hook"
         self._labels: dict[bool, Labels] = {}
         self._reaches: dict[File, Reach] = {}
@@ -45,6 +47,8 @@ class Matcher:
                 if (clause.rule, site) not in found:
                     from cmdguard._policy.reasons import finding
 
+                    if target := self._context_of().described(clause, effect, site):
+                        evidence = evidence | {"target": target}
                     found[clause.rule, site] = finding(
                         self._policy.rule(clause.rule), evidence, effect, site, self._action.project
                     )
@@ -96,7 +100,8 @@ class Matcher:
             hits = [(clause, {"subject": effect[1]}) for clause, match in named if effect[0] in match.names]
         for clause, evidence in hits:
             if self._scope in clause.scope and () not in self._excused(clause.rule, site):
-                yield clause, evidence
+                if self._context_of().upholds(clause, effect, site):
+                    yield clause, evidence
 
     def _file_hits(self, effect: File, site: Site) -> Iterator[Hit]:
         blocked, entries = False, self._policy.file_matches(effect.op)
@@ -117,6 +122,8 @@ class Matcher:
                     continue
             except Unavailable as problem:
                 yield clause._replace(verdict="ask"), {"unavailable": str(problem)}
+                continue
+            if not self._context_of().upholds(clause, effect, site):
                 continue
             blocked |= clause.verdict == "block"
             first = reach.labels.shown(paths[0])
@@ -140,9 +147,16 @@ class Matcher:
             if effect.assuming in match.names and self._scope in clause.scope:
                 if () not in self._excused(clause.rule, site):
                     for hit, evidence in self._file_hits(effect, site):
-                        if hit.verdict == "block":
+                        if hit.verdict == "block" and self._context_of().upholds(clause, effect, site):
                             yield clause, evidence | {"culprit": effect.culprit}
                             break
+
+    def _context_of(self) -> CallContext:
+        if self._context is None:
+            from cmdguard._policy.context import CallContext
+
+            self._context = CallContext(self._analysis, self._policy, lambda: self._labels_of(True))
+        return self._context
 
     def _labels_of(self, local: bool) -> Labels:
         if local not in self._labels:

@@ -19,12 +19,23 @@ def finding(rule: Rule, evidence: dict[str, str], effect: Effect, site: Site, pr
     verdict, reason, instead = rule.verdict, rule.reason, rule.instead
     if "unavailable" in evidence:
         verdict, reason, instead = "ask", _UNCHECKED, "Try again, or name fewer and narrower paths."
+    if "target" in evidence and "{target}" not in reason:
+        reason += " It acts on {target}."
+    target = excerpt(evidence.get("target", ""), 200)
+    evidence = evidence | {"target": target or "its target"}
     # A reason either goes on from the command, as "would delete ...", or is a sentence of its own.
     sentence = _culprit(site, project) + (
         " " if reason.startswith(("would ", "might ", "is ", "has ")) else ": "
     )
     return Finding(
-        rule.id, verdict, sentence + _filled(reason, evidence), _filled(instead, evidence), effect, site
+        rule.id,
+        verdict,
+        sentence + _filled(reason, evidence),
+        _filled(instead, evidence),
+        effect,
+        site,
+        False,
+        target,
     )
 
 

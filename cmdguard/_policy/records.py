@@ -33,6 +33,9 @@ class Clause(NamedTuple):
     rule: str
     verdict: Verdict
     scope: tuple[str, ...]
+    target: tuple[str, ...] = ()  # These three ask about the call's surroundings; an empty one asks nothing.
+    branch: tuple[str, ...] = ()
+    env: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
 
 class CommandMatch(NamedTuple):
@@ -95,6 +98,15 @@ class Lockfile(NamedTuple):
     manifests: tuple[str, ...]  # What it is made from.
 
 
+class Disposal(NamedTuple):
+    """Which targets are disposable."""
+
+    local_hosts: tuple[str, ...]
+    lifted: dict[str, tuple[str, ...]]  # For a built-in rule, the kinds of target that lift it.
+    signs: dict[str, tuple[tuple[str, ...], ...]]  # For a kind, the words, names and ports that tell.
+    listed: tuple[str, ...]  # `disposable_targets`
+
+
 class Compiled(NamedTuple):
     """What the cache holds. Each `bytes` stays packed until it is needed."""
 
@@ -111,3 +123,7 @@ class Compiled(NamedTuple):
     generated: tuple[tuple[tuple[str, ...], str], ...]  # Paths, and the command that makes them.
     lint: dict[str, tuple[str, ...]]
     tools: bytes
+    targets: bytes  # Each program's declarations, still packed.
+    watched: frozenset[str]  # The words that mark a call whose success may settle a later target.
+    disposal: bytes
+    migrations: bytes

@@ -27,6 +27,7 @@ class PolicyFile(NamedTuple):
     generated: list[Generated]
     protected: tuple[str, ...]
     disposable: tuple[str, ...]
+    disposable_targets: tuple[str, ...]
     never_saved: tuple[str, ...]  # `exclude` in `[checkpoints]`.
     rewrite: tuple[str, ...]
     grammars: dict[str, dict[str, object]]
@@ -43,7 +44,7 @@ _SECTIONS = {key.partition(".")[0] for key in SETTINGS if "." in key}
 _FILE: dict[str, type] = {
     "version": int,
     **_settings_in(""),
-    **dict.fromkeys(("rewrite", "protected", "disposable"), tuple),
+    **dict.fromkeys(("rewrite", "protected", "disposable", "disposable_targets"), tuple),
     **dict.fromkeys(("rules", "grammar", "lint", *_SECTIONS), dict),
     **dict.fromkeys(("rule", "exception", "generated", "tool"), list),
 }
@@ -69,6 +70,7 @@ def policy_file(raw: Mapping[str, object], sets: Collection[str]) -> PolicyFile:
         protected=file.get("protected", ()),
         disposable=file.get("disposable", ()),
         never_saved=_section(file, "checkpoints")[1],
+        disposable_targets=file.get("disposable_targets", ()),
         rewrite=file.get("rewrite", ()),
         grammars=file.get("grammar", {}),
         lint=table(file.get("lint", {}), {"exclude": tuple, "ignore": tuple}, "[lint]"),

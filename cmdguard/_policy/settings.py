@@ -37,7 +37,7 @@ class Setting(NamedTuple):
 SETTINGS = {
     "mode": Setting("enforce", ("enforce", "audit")),
     "on_error": Setting("block", ("block", "allow"), personal=True),
-    "migrations": Setting("existing", ("existing", "committed")),
+    "migrations": Setting("applied", ("existing", "applied", "committed")),
     "resident": Setting(True, (False, True), personal=True),
     "checkpoints.enabled": Setting(True, (True, False)),
     "checkpoints.lifts": Setting("asks", ("none", "asks", "all")),

@@ -6,9 +6,11 @@ from cmdguard import _policy
 from cmdguard._agent import hosts
 from cmdguard._agent.audit.entries import Entry
 from cmdguard._agent.hosts import Answer, BadEvent, Event, Reply
+from cmdguard._agent.session import migrations
 from cmdguard._agent.session.stakes import Judged, safeguarded
 from cmdguard._agent.session.start import Session
 from cmdguard._core import jsonio, places
+from cmdguard._core.model import Command
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -96,6 +98,9 @@ class _Call:
             answer, notes = settle(event, decision, self.policy, facts)
             judged = judged._replace(answer=answer, notes=notes)
         judged = safeguarded(session, judged)
+        if event.session and judged.may_run:
+            commands = [effect.words for effect, _ in decision.effects if type(effect) is Command]
+            migrations.note_call(session.migrations, self.policy.migrates(commands))
         if event.terminal and judged.notes.get("outcome") != "stopped":
             from cmdguard._agent.session.terminals import remember
 

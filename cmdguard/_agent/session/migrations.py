@@ -12,10 +12,13 @@ from cmdguard._core import places
 
 
 def note_call(record: str, migrates: bool) -> None:
-    if migrates:
-        places.write_private(record, b"running")
-    elif _is_running(record):
-        os.truncate(record, 0)
+    try:
+        if migrates:
+            places.write_private(record, b"running")
+        elif _is_running(record):
+            os.truncate(record, 0)
+    except OSError:
+        pass  # Without a state folder there is no record of the session either, and so no draft.
 
 
 def came_later(record: str, path: str) -> bool:

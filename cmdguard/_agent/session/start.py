@@ -37,6 +37,7 @@ class Session:
         state = places.state_dir(environ)
         self._marker = os.path.join(state, "sessions-v1", places.digest(event.session))
         self._record = os.path.join(state, "work-v1", places.digest(event.session, self.project))
+        self.migrations = self._record + ".migrated"
         self._ownership: Ownership | None = None
 
     @property
@@ -52,6 +53,11 @@ class Session:
 
     def has_made(self, path: str) -> bool:
         return self.ownership.has_made(path)
+
+    def is_draft(self, path: str) -> bool:
+        from cmdguard._agent.session.migrations import came_later
+
+        return self.ownership.is_agents(path) and came_later(self.migrations, path)
 
     def open(self) -> None:
         """Save the project's work at the first event and at each prompt. No failure here stops a call."""

@@ -21,6 +21,7 @@ from cmdguard._analysis.bash.syntax.tree import Redirect, Simple, Text, Word
 from cmdguard._analysis.bash.words import expand, expand_one
 from cmdguard._analysis.bash.world import World, in_each_world
 from cmdguard._analysis.engine.calls import record
+from cmdguard._analysis.engine.context import success_key
 from cmdguard._core.model import Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
     from cmdguard._analysis.bash.scope import Scope, Shell
 
+_WATCHED_WORDS = 16
+_MAX_NOTED = 40
 _BUILTINS = DECLARATIONS | frozenset(
     ". : [ alias break builtin cd command continue eval exec exit false getopts let mapfile popd printf "
     "pushd read readarray return set shift shopt source test trap true unset".split()
@@ -164,7 +167,18 @@ def run_builtin_or_program(
             return _run_wrapped(world, name, argv[1:], site)
         return run_builtin(world, name, argv[1:], site, words[1:])
     world.run_program(argv, site)
-    return world.finish()
+    if world.engine.watched.isdisjoint([word[0].text for word in argv[:_WATCHED_WORDS] if word]):
+        return world.finish()
+    return _noting_success(world, success_key(site, argv))
+
+
+def _noting_success(world: World, key: str) -> Outcome:
+    """After `createdb probe &&`, the database is known to be new. Each note slows every later merge."""
+    noted = world.engine.noted
+    if key not in noted and len(noted) >= _MAX_NOTED:
+        return world.finish()
+    noted.add(key)
+    return Outcome(world.state.bind(key, Binding(((),))), world.state)
 
 
 def _run_wrapped(world: World, name: str, arguments: list[Value], site: Site) -> Outcome:

@@ -36,6 +36,7 @@ class Engine:
         self.placeholders = Placeholders()
         self.calls: list[Call] = []
         self.environments: list[Environment] = []  # Those of the calls.
+        self.watched: frozenset[str] = frozenset()  # Words that mark a call whose success matters later.
         self.noted: set[str] = set()  # The calls whose success a shell keeps track of.
         self.effects: list[tuple[Effect, Site]] = []
         self.has_gaps = False  # Code that we could not read may have set any variable.

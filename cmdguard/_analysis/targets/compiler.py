@@ -6,24 +6,26 @@ import marshal
 from collections.abc import Mapping
 
 from cmdguard._analysis.facts.configuration import FORMATS
-from cmdguard._analysis.targets.records import Declaration
+from cmdguard._analysis.targets.records import Declaration, Step
 from cmdguard._core.schema import SchemaError, one_of, strings, table
 
-Step = tuple[str, str, tuple[str, ...], tuple[tuple[bool, str, str], ...]]
-
-_ROLES = {
-    "commands": "acts",
-    "makers": "makes",
-    "wrappers": "wraps",
-    "migrations": "migrates",
-    "upsets": "upsets",
-}
-_SHAPE: dict[str, type] = dict.fromkeys((*_ROLES, "settle"), tuple)
+_ROLES = {"commands": "acts", "makers": "makes", "wrappers": "wraps", "upsets": "upsets"}
+_SHAPE: dict[str, type] = dict.fromkeys((*_ROLES, "migrations", "settle"), tuple)
 _SHAPE |= {"kind": str, "handler": str, "switches": dict}
 _SOURCES = (
     "option flag operand operands word assignment subcommand file variable switched default first module"
 )
 _LOADS = ("each", "first", "maybe")
+
+
+def migration_commands(tables: Mapping[str, object]) -> dict[str, list[list[str]]]:
+    """For each program, the patterns of the words with which it applies migrations."""
+    commands: dict[str, list[list[str]]] = {}
+    for title, raw in tables.items():
+        for first, *rest in map(str.split, table(raw, _SHAPE, f"target {title!r}").get("migrations", ())):
+            for program in first.split("|"):
+                commands.setdefault(program, []).append([*rest, "**"])
+    return commands
 
 
 def compile_targets(tables: Mapping[str, object]) -> tuple[dict[str, bytes], frozenset[str]]:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from cmdguard._analysis.programs import program_name
 from cmdguard._analysis.targets import compose, repositories, statements
-from cmdguard._analysis.targets.history import History, Started, declared, fits
+from cmdguard._analysis.targets.history import History, Started, fits
 from cmdguard._analysis.targets.records import CallTarget
 from cmdguard._analysis.targets.settling import Settling
 from cmdguard._analysis.targets.variables import Cases, Surroundings
@@ -25,8 +24,8 @@ UNDECLARED = CallTarget("")
 
 
 class Finder:
-    def __init__(self, engine: Engine, home: str, local_hosts: tuple[str, ...]) -> None:
-        self.history, self._local_hosts = History(engine, home), local_hosts
+    def __init__(self, engine: Engine, declarations: dict[str, bytes], local_hosts: tuple[str, ...]) -> None:
+        self.history, self._local_hosts = History(engine, declarations), local_hosts
         self._settled: dict[int, list[CallTarget]] = {}
         self._made: list[tuple[Started, CallTarget]] | None = None
 
@@ -42,8 +41,7 @@ class Finder:
             for target in self._acts_on(started):
                 reached = [target]
                 if isinstance(effect, Operation) and target.kind == "database":
-                    name = program_name(started.call.argv[0]) or ""
-                    program = self.history.engine.grammars.canonical(name) or name
+                    program = self.history.program(started.call)
                     reached = statements.reached(target, effect, site, self.history, started, program)
                 found += [(started, each) for each in reached]
         return found
@@ -61,7 +59,7 @@ class Finder:
 
     def _acts_on(self, started: Started) -> list[CallTarget]:
         if started.number not in self._settled:
-            found = declared(started.call, self.history.engine.grammars, "acts")
+            found = self.history.declared(started.call, "acts")
             targets = [target for each in found for target in self._cases(started, *each)]
             self._settled[started.number] = list(dict.fromkeys(targets)) if found else [UNDECLARED]
         return self._settled[started.number]
@@ -99,9 +97,7 @@ class Finder:
     def branches(self, site: Site) -> list[str]:
         found = []
         for started in self.history.at(site):
-            readings = [
-                reading for _, reading in declared(started.call, self.history.engine.grammars, "acts")
-            ]
+            readings = [reading for _, reading in self.history.declared(started.call, "acts")]
             found += repositories.branches(self.history, started, next(iter(readings), None))
         return found
 

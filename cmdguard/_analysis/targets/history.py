@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import marshal
+
 from cmdguard._analysis.engine.context import success_key
 from cmdguard._analysis.programs import arguments, program_name
 from cmdguard._analysis.targets.records import Declaration
@@ -14,27 +16,9 @@ from cmdguard._core.wildcards import is_within, matches, matches_sequence
 if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Environment
-    from cmdguard._analysis.programs import Grammars
     from cmdguard._analysis.programs.arguments import Arguments
     from cmdguard._core.model import Call, Site
     from cmdguard._core.values import Value
-
-
-def declared(call: Call, grammars: Grammars, role: str) -> list[tuple[Declaration, Arguments]]:
-    """For each reading of the call, the most exact declaration in that role."""
-    name = program_name(call.argv[0]) or ""
-    canonical = grammars.canonical(name)
-    declarations = [Declaration(*fields) for fields in grammars.targets_of(canonical or name)]
-    declarations = [each for each in declarations if each.role.startswith(role)]
-    found = []
-    readings = (
-        arguments.read(canonical or name, grammars.get(canonical), call.argv[1:]) if declarations else []
-    )
-    for reading in readings:
-        words = [*reading.words, *map(shown, reading.operands)]
-        fitting = [each for each in declarations if matches_sequence((*each.words, "**"), words, fits)]
-        found += [(each, reading) for each in fitting[:1]]
-    return found
 
 
 def fits(pattern: str, word: str | None) -> bool:
@@ -71,8 +55,9 @@ class Started:
 
 
 class History:
-    def __init__(self, engine: Engine, home: str) -> None:
-        self.engine, self.facts, self.home = engine, engine.disk.facts, home
+    def __init__(self, engine: Engine, declarations: dict[str, bytes]) -> None:
+        self.engine, self.facts, self._packed = engine, engine.disk.facts, declarations
+        self._unpacked: dict[str, list[Declaration]] = {}
         self.calls: list[Started] = []
         self._by_site: dict[Site, list[Started]] = {}
         self._roles: dict[str, list[tuple[Started, Declaration, Arguments]]] = {}
@@ -92,12 +77,29 @@ class History:
             site = site.parent
         return self._by_site[site] if site else []
 
+    def program(self, call: Call) -> str:
+        name = program_name(call.argv[0]) or ""
+        return self.engine.grammars.canonical(name) or name
+
+    def declared(self, call: Call, role: str) -> list[tuple[Declaration, Arguments]]:
+        """For each reading of the call, the most exact declaration in that role."""
+        program, grammars = self.program(call), self.engine.grammars
+        if program in self._packed and program not in self._unpacked:
+            self._unpacked[program] = [Declaration(*each) for each in marshal.loads(self._packed[program])]
+        declarations = [each for each in self._unpacked.get(program, ()) if each.role == role]
+        if not declarations:
+            return []
+        found = []
+        for reading in arguments.read(program, grammars.get(grammars.canonical(program)), call.argv[1:]):
+            words = [*reading.words, *map(shown, reading.operands)]
+            fitting = [each for each in declarations if matches_sequence((*each.words, "**"), words, fits)]
+            found += [(each, reading) for each in fitting[:1]]
+        return found
+
     def in_role(self, role: str) -> list[tuple[Started, Declaration, Arguments]]:
         if role not in self._roles:
             self._roles[role] = [
-                (each, *found)
-                for each in self.calls
-                for found in declared(each.call, self.engine.grammars, role)
+                (each, *found) for each in self.calls for found in self.declared(each.call, role)
             ]
         return self._roles[role]
 

@@ -29,12 +29,15 @@ class CallTarget(NamedTuple):
         return [self.name, *hosts, *(f"{host}/{self.name}" for host in hosts)]
 
 
+Step = tuple[str, str, tuple[str, ...], tuple[tuple[bool, str, str], ...]]
+"""(field, source, arguments, conditions). A condition is (whether it must hold, field, pattern)."""
+
+
 class Declaration(NamedTuple):
     """One table of `grammars/targets/`, as it applies to the calls that start with `words`."""
 
-    role: str  # "acts", "makes", "wraps", "migrates", "upsets", or "switches" and what.
+    role: str  # "acts", "makes", "wraps", "upsets", or "switches" and what.
     words: tuple[str, ...]
     kind: str
     handler: str
-    # (field, source, arguments, conditions). A condition is (whether it must hold, field, pattern).
-    steps: tuple[tuple[str, str, tuple[str, ...], tuple[tuple[bool, str, str], ...]], ...]
+    steps: tuple[Step, ...]

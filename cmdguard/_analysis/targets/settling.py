@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from cmdguard._analysis.targets.history import declared, fits
+from cmdguard._analysis.targets.history import fits
 from cmdguard._analysis.targets.variables import Cases, Surroundings
 from cmdguard._core.addresses import host_and_port, parts_of
 from cmdguard._core.model import UNKNOWN_NAME
@@ -51,7 +51,7 @@ class Settling:
         return self.fields
 
     def _take_from_wrapper(self, outer: Started) -> None:
-        for declaration, reading in declared(outer.call, self.history.engine.grammars, "wraps")[:1]:
+        for declaration, reading in self.history.declared(outer.call, "wraps")[:1]:
             wrapper = Settling(self.history, outer, declaration, reading, self.around.cases)
             self.around.is_hidden |= "hidden" in wrapper.run()
             self.around.loaded += [

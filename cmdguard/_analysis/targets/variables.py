@@ -148,8 +148,7 @@ class Surroundings:
 
     def exists(self, file: str) -> bool:
         """A file that we cannot look at may exist."""
-        path = self.place(file)
-        return path is None or bool(self.history.facts.kind(path))
+        return bool(self.raw("presence", file, "exists"))
 
     def raw(self, form: str, file: str, key: str) -> list[str]:
         return [value for _, value in self.entries(form, file, key)]

@@ -81,7 +81,7 @@ def lint_stream(job: Job, path: str, stream: BinaryIO, *, named: bool = True) ->
         data, read = data[:nul].rpartition(b"\n")[0], formats.other_shell
     if len(data) > MAX_FILE_BYTES:
         return Result(path, error=f"it has more than {MAX_FILE_BYTES:,} bytes; split it or exclude it")
-    return Result(path, lint_text(path, _text(data), read, policy_of(job)))
+    return Result(path, lint_text(path, _text(data), read, policy_of(job), job.project))
 
 
 def _text(data: bytes) -> str:

@@ -9,16 +9,19 @@ from functools import cache, lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from cmdguard._analysis.facts import Facts
+from cmdguard._analysis.facts import Facts, nothing
+from cmdguard._analysis.facts.disk import Disk
 from cmdguard._ci.lint.files import Reader
 from cmdguard._ci.lint.ignores import Ignores, Lines
 from cmdguard._ci.lint.report import Report
 from cmdguard._ci.lint.scripts import HOME, PROJECT, Malformed, Script, opening
 from cmdguard._core.model import Action, Flow, LimitExceeded, Opaque, Site
 from cmdguard._core.values import FIRST_PLACEHOLDER
+from cmdguard._core.wildcards import is_within
 from cmdguard._policy import judge
 
 if TYPE_CHECKING:
+    from cmdguard._analysis.facts import Question
     from cmdguard._policy import Policy
 
 _Found = tuple[int, int, str, str, str, str]  # Start, end, rule, verdict, message and fix.
@@ -31,12 +34,12 @@ _REPAIR = "Correct the syntax. Until then, the file is checked only in part."
 _SPLIT = "Split or simplify the file, or exclude it. Until then, it is not checked to its end."
 
 
-def lint_text(path: str, text: str, read: Reader, policy: Policy) -> list[Report]:
+def lint_text(path: str, text: str, read: Reader, policy: Policy, project: str = "") -> list[Report]:
     found: list[_Found] = []
     try:
         document = read(text)
         for script in document.scripts:
-            found += _judge(script, policy)
+            found += _judge(script, policy, project)
         ignores = Ignores(text, document)
         found = [each for each in found if not ignores.silence(each[2], each[0], each[1])]
     except Malformed as error:
@@ -56,7 +59,18 @@ def lint_text(path: str, text: str, read: Reader, policy: Policy) -> list[Report
     return list(reports.values())
 
 
-def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
+def _configuration_in(root: str) -> Facts:
+    """The file will run elsewhere and later, so only the project's own configuration says anything of it."""
+
+    def answer(question: Question) -> object:
+        if root and question[0] == "configured" and is_within(path := str(question[2]), PROJECT):
+            return Disk(None).answer((*question[:2], root + path[len(PROJECT) :], *question[3:]))
+        return nothing(question)
+
+    return Facts(answer)
+
+
+def _judge(script: Script, policy: Policy, root: str) -> Iterator[_Found]:
     before = opening(script)
     pieces = (*before, *script.code)
     unknowns = {piece: "" for piece in pieces if piece.kind != "text"}
@@ -81,7 +95,7 @@ def _judge(script: Script, policy: Policy) -> Iterator[_Found]:
     action = Action(
         text, script.cwd, project, home, dialect="lint", unknowns=tuple(unknowns), linted=script.shell
     )
-    decision = judge.judge(action, policy, Facts())
+    decision = judge.judge(action, policy, _configuration_in(root))
     # A shell reads as it goes, so what follows its `exit` or `exec` may be anything.
     reached = {site.start for effect, site in decision.effects if effect[0] == "unread-script"}
     comments, is_broken = cache(Ignores), False

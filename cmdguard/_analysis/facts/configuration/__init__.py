@@ -18,7 +18,7 @@ from cmdguard._core.wildcards import matches
 Entries = dict[str, str]
 
 _READERS = {
-    **dict.fromkeys(("dotenv", "ini", "line", "words", "prisma", "elixir"), "plain"),
+    **dict.fromkeys(("dotenv", "ini", "presence", "line", "words", "prisma", "elixir"), "plain"),
     **dict.fromkeys(("yaml", "rails", "kubeconfig", "azure", "compose"), "documents"),
     "python": "python",
     "script": "script",

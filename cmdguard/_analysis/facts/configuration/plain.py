@@ -47,6 +47,10 @@ def read_ini(text: str) -> dict[str, str]:
     }
 
 
+def read_presence(text: str) -> dict[str, str]:
+    return {"exists": "yes"}
+
+
 def read_line(text: str) -> dict[str, str]:
     return {"text": text.strip().partition("\n")[0]}
 
