@@ -107,7 +107,7 @@ def _meanings(context: Context, access: Access, target: Target) -> list[tuple[st
         if comes_from(access.content, "committed"):  # git show HEAD:file > file
             return [("overwrite", "restored"), ("discard", "file")]
         if access.detail != "link" and (nature := _nature(access.content, target.path)):
-            return [("overwrite", f"{access.detail} {nature}".lstrip())]
+            return [("overwrite", f"edited {nature}" if access.detail == "edited" else nature)]
     return [(access.op, access.detail)]
 
 
@@ -116,7 +116,7 @@ def _nature(content: Value, path: str) -> str:
     if len(content) == 1 and content[0].kind == "contents":
         copy, name = os.path.basename(content[0].text), os.path.basename(path)
         is_backup = copy.startswith(name) and copy[len(name) :] in _BACKUP_SUFFIXES
-        return "restored" if content[0].text == path or is_backup else "copied"
+        return "restored" if content[0].text == path or is_backup else ""
     printed = [piece for piece in content if piece.text.strip()]
     return "generated" if printed and all("generated" in piece.traits for piece in printed) else ""
 

@@ -60,7 +60,9 @@ def _place(invocation: Invocation, source: Value, destination: Value, extent: st
     extent = "tree" if invocation.kind(source) == "folder" else extent
     # `grep -v x file > new && mv new file` only edits the file.
     is_edit = invocation.locate(destination) in paths_behind(content)
-    invocation.access("overwrite", destination, extent, "edited" if is_edit else "", content)
+    is_copy = len(content) == 1 and content[0].kind == "contents"
+    detail = "edited" if is_edit else "copied" if is_copy else ""
+    invocation.access("overwrite", destination, extent, detail, content)
 
 
 def copy(invocation: Invocation) -> None:

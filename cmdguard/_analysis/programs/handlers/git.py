@@ -187,7 +187,7 @@ def ls_files(invocation: Invocation) -> None:
         states.append("untracked")
     among: Test = ("git", *states) if states and not invocation.has("cached") else outside_git
     test: Test = ("and", among, ("or", *(("path", pattern) for pattern in patterns)), MAYBE, TAKE)
-    invocation.stdout = found(invocation, literal("."), test) + literal("\n")
+    invocation.stdout = found(invocation, literal("."), test, form="bare") + literal("\n")
 
 
 def diff(invocation: Invocation) -> None:
@@ -195,7 +195,9 @@ def diff(invocation: Invocation) -> None:
     from cmdguard._analysis.programs.handlers.search import TAKE, found
 
     if invocation.has("names") and invocation.arguments.separator is None:
-        invocation.stdout = found(invocation, literal("."), ("and", ("git", *_CHANGED), TAKE)) + literal("\n")
+        invocation.stdout = found(
+            invocation, literal("."), ("and", ("git", *_CHANGED), TAKE), form="bare"
+        ) + literal("\n")
     elif not invocation.has("names", "reverse"):
         separator = invocation.arguments.separator
         words = [word for word in invocation.operands[:separator] if known(word) != "HEAD"]

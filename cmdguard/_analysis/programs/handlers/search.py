@@ -19,9 +19,7 @@ from cmdguard._core.values import (
     literal,
     replaced,
     shown,
-    split_all,
 )
-from cmdguard._core.wildcards import escape
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
@@ -151,10 +149,11 @@ def find(invocation: Invocation) -> None:
     expression = _Expression(
         words, invocation.cwd, "extended" if literal("-E") in invocation.call.argv else "emacs"
     )
+    least, greatest = expression.depths.values()
     lines: list[Value] = []
     for number, (action, arguments) in enumerate(expression.actions):
         for root in filter(None, roots or [literal(".")]):
-            path = found(invocation, root, expression.only(number), *expression.depths.values())
+            path = found(invocation, root, expression.only(number), least, greatest)
             if action == "-delete":
                 invocation.access("delete", path)
             elif action.startswith("-exec"):
@@ -214,56 +213,3 @@ def regex_test(regex: str | None, flavour: str, form: str, around: str = "{}") -
     if form == "content":
         return ("holds", around.format(pattern or ""))
     return MAYBE if pattern is None else ("regex", around.format(pattern), form)
-
-
-def _regex_test(kind: str, regex: str | None) -> Test:
-    """A regular expression that is only text, maybe anchored, as a pattern."""
-    text = (regex or "|").removeprefix("^").removesuffix("$").replace("\\.", ".")
-    if regex is None or set(text) & set("\\|*+?[](){}^$"):
-        return MAYBE
-    start = ("./" if kind == "path" and not text.startswith((".", "/")) else "") if regex[:1] == "^" else "*"
-    return (kind, start + escape(text) + ("" if regex.endswith("$") else "*"))
-
-
-def _narrowed(test: Test, condition: Test) -> Test:
-    if test == TAKE:
-        return ("and", condition, TAKE)
-    return with_operands(test, lambda operand: _narrowed(operand, condition))
-
-
-def _pass_on(invocation: Invocation, files: list[Value], condition: Test | None) -> None:
-    """Some lines of a listing are a narrower listing. Of any other text, only the origins are kept."""
-    for file in files:
-        invocation.read(file)
-    lines = split_all(invocation.stdin, "\n") if condition and not files else []
-    if condition and lines and all(len(line) == 1 and line[0].listing for line in lines):
-        narrowed = [
-            (
-                piece._replace(
-                    listing=Listing(
-                        piece.listing.root, search._replace(test=_narrowed(search.test, condition))
-                    )
-                ),
-            )
-            for (piece,) in lines
-            if piece.listing and (search := piece.listing.filter)
-        ]
-        invocation.stdout = joined([*narrowed, ()], "\n")
-
-
-def grep(invocation: Invocation) -> None:
-    patterns = invocation.values("regexp") or invocation.operands[:1]
-    files = invocation.operands if invocation.has("regexp", "file") else invocation.operands[1:]
-    test: Test = ("or", *(_regex_test("path", known(pattern)) for pattern in patterns))
-    test = MAYBE if invocation.has("loosely", "file") else ("not", test) if invocation.has("invert") else test
-    _pass_on(invocation, files, None if invocation.has("other-output") else test)
-    if invocation.has("names", "count"):
-        invocation.stdout = derived("$(grep)")
-
-
-def some_lines(invocation: Invocation) -> None:
-    _pass_on(invocation, invocation.operands, MAYBE)
-
-
-def same_lines(invocation: Invocation) -> None:
-    _pass_on(invocation, invocation.operands, None if invocation.has("other-output") else TRUE)
