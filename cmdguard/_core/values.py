@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         "unassigned",  # A variable whose assignment may not have run.
         "environment",  # A variable that followed code never sets.
         "generated",  # The output of a program that was handed no text.
+        "edited",  # A file's text, which the command has since changed in some unknown way.
         "every-key",  # The list of all the keys in a store.
         "item",  # A loop's item, in embedded code.
         "skipped",  # What embedded code could have told, but for a limit.

@@ -73,7 +73,13 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
     if access.op == "delete" and access.extent != "entry" and not search:
         _suppose_empty(engine, context, access, access.path, site)
     if access.op in _WRITES and not search and not context.doubt:
-        if (place := absolute((), path)) and (access.op != "edit" or access.content):
+        place = absolute((), path)
+        if place and access.op == "edit" and not access.content:
+            # The old text remains the best guess at what the file holds.
+            text, *others = engine.disk.versions(place)
+            edited = tuple(piece._replace(traits=piece.traits | {"edited"}) for piece in text)
+            engine.disk.write(place, edited, append=False, certain=not others)
+        elif place:
             content = unknown(place) if access.content is None else access.content
             engine.disk.write(place, content, append=access.op == "append", certain=not context.branches)
 
@@ -113,7 +119,7 @@ def _meanings(context: Context, access: Access, target: Target) -> list[tuple[st
 
 def _nature(content: Value, path: str) -> str:
     """How a file's new text was come by, where that was not by hand."""
-    if len(content) == 1 and content[0].kind == "contents":
+    if len(content) == 1 and content[0].kind == "contents" and "edited" not in content[0].traits:
         copy, name = os.path.basename(content[0].text), os.path.basename(path)
         is_backup = copy.startswith(name) and copy[len(name) :] in _BACKUP_SUFFIXES
         return "restored" if content[0].text == path or is_backup else ""
