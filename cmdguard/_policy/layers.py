@@ -200,9 +200,11 @@ class Layers:
             names = [*title.split()[:1], *map(str, _listed(entry.get("aliases", [])))]
             is_new = not source.trusted and not any(n in known or self.grammars.canonical(n) for n in names)
             # Describing a program that nothing else speaks of can only add to what is seen.
-            adds_only = is_new and "prints" not in str(entry.get("effects"))
+            adds_only = bool(names) and is_new and "prints" not in str(entry.get("effects"))
             if adds_only or self._may_loosen(source, f"the grammar of {title}"):
                 self.tables[title] = _merged(self.tables.get(title, {}), entry)
+                if adds_only:  # The rules for unknown programs still hold for it.
+                    self.tables[names[0]] = self.tables.get(names[0], {}) | {"partial": True}
                 self.own_grammars[title] = source.path
         if tables:
             self._grammars = Grammars(*compile_grammars(self.tables))

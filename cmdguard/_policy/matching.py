@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._core.model import UNKNOWN_NAME, Command, File, Finding, Flow, Operation
+from cmdguard._core.model import UNKNOWN_NAME, Command, File, Finding, Flow, Opaque, Operation
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import ancestry, matches, matches_sequence
 
@@ -40,7 +40,14 @@ class Matcher:
     def findings(self) -> list[Finding]:
         found: dict[tuple[str, Site], Finding] = {}
         self._screen()
+        wrappers: set[Site] = set()
         for effect, site in self._effects:
+            if type(effect) is Operation and effect.name == "unknown.arguments":
+                wrappers.add(site)
+            elif wrappers and (wrapper := next((s for s in site.chain()[:-1] if s in wrappers), None)):
+                for guess in self._guesses(effect, site, wrapper):
+                    found.setdefault((guess.rule, wrapper), guess)
+                continue
             if type(effect) is File and effect.op == "move" and effect.detail == "kept":
                 self._moves.append(effect)
             for clause, evidence in self._hits(effect, site):
@@ -77,6 +84,19 @@ class Matcher:
                     paths = list(owners)
                 for effect in [owner for path in paths for owner in owners.get(path, ())]:
                     self._concerns[effect].add(number)
+
+    def _guesses(self, effect: Effect, site: Site, wrapper: Site) -> Iterator[Finding]:
+        """What an unknown program may only be running meets a rule of its own, in place of any other."""
+        for clause, evidence in () if isinstance(effect, Opaque) else self._hits(effect, site):
+            from cmdguard._policy.reasons import finding
+
+            project, wrapping = self._action.project, Operation("unknown.wrapper", clause.rule)
+            inner = finding(self._policy.rule(clause.rule), evidence, effect, site, project)
+            for own, subject in self._hits(wrapping, wrapper):
+                outer = finding(self._policy.rule(own.rule), subject, wrapping, wrapper, project)
+                yield outer._replace(
+                    reason=f"{outer.reason} {inner.reason}", instead=inner.instead or outer.instead
+                )
 
     def _hits(self, effect: Effect, site: Site) -> Iterator[Hit]:
         if isinstance(effect, File):

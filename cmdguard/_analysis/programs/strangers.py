@@ -59,6 +59,11 @@ def guess(invocation: Invocation) -> None:
     place = invocation.locate(argv[0]) if "/" in shown(argv[0]) else None
     if (place and _is_followed(invocation.disk.text(place))) or any(type(s) is Run for s in invocation.steps):
         return
+    if runs := list(_wrapped_commands(argv, invocation.grammars)):
+        # To the matcher, all that is reached from this call is now only a guess.
+        invocation.steps += [Operation("unknown.arguments"), *runs]
+        invocation.stdout = invocation.output()
+        argv = argv[: len(argv) - len(runs[0].argv) + 1]  # What follows the known program is its own.
     if not (invocation.has("help") or is_rehearsal(found)) and (words := _destructive(found.words[0], argv)):
         invocation.steps.append(Operation("unknown.destroy", words))
 
@@ -104,6 +109,6 @@ def _destructive(name: str, argv: tuple[Value, ...]) -> str:
             break  # Subcommands come before any file's name or other value.
         words.append(text)
     said = deed(words)
-    if said and (named := deed([name, *words])) and named.destroys_what_lasts and named.verb == said.verb:
+    if said and not said.annihilates and (named := deed([name, *words])) and named.destroys_what_lasts:
         said = named  # The program's name may be the noun: `acme-backups rm monday`.
     return " ".join(words) if said and said.destroys_what_lasts else ""

@@ -55,6 +55,10 @@ class Deed(NamedTuple):
         return self.nouns[-1] if self.nouns else ""
 
     @property
+    def annihilates(self) -> bool:
+        return self.verb in _ANNIHILATES
+
+    @property
     def deletes(self) -> bool:
         """For a program whose things are known to last."""
         return self.verb in _REMOVES and _SETTINGS.isdisjoint(self.nouns)
@@ -65,7 +69,7 @@ class Deed(NamedTuple):
         if self.thing in _PASSES or not _SETTINGS.isdisjoint(self.nouns):
             return False
         things = _LASTS if self.verb in _DELETES else _IS_STORAGE if self.verb in _REMOVES else _HOLDS_DATA
-        return self.verb in _ANNIHILATES or self.thing in things
+        return self.annihilates or self.thing in things
 
 
 def deed(words: Sequence[str]) -> Deed | None:
