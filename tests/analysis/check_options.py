@@ -35,7 +35,8 @@ function walk(spec, path, inherited) {
   }
   found[path] = { ...inherited, ...own };
   for (const inner of list(spec.subcommands).filter(Boolean))
-    for (const name of list(inner.name)) if (path.split(" ").length < 4) walk(inner, `${path} ${name}`, passed);
+    for (const name of list(inner.name))
+      if (path.split(" ").length < 4) walk(inner, `${path} ${name}`, passed);
 }
 for (const name of JSON.parse(fs.readFileSync(0))) {
   const file = `${process.argv[1]}/${name}.js`;
