@@ -7,6 +7,7 @@ import warnings
 
 import pytest
 
+from cmdguard._analysis import treesitter
 from cmdguard._analysis.embedded import LANGUAGES, Context, scan
 from cmdguard._analysis.embedded.makefile import all_recipes, recipes
 from cmdguard._analysis.embedded.sql.tokens import dialect_tokens, ordinary_tokens
@@ -439,6 +440,12 @@ def test_values_as_the_policy_reads_them():
     assert [piece.kind for piece in path("for p in glob.glob('a/*'): os.remove(p)")] == ["text", "glob"]
     assert path("os.remove('a/*')") == literal("a/*")
     assert scan("sqlite", ".read a.sql", CONTEXT)[0][2].code == contents("a.sql")
+
+
+def test_without_its_grammar_perl_that_may_act_is_not_passed(monkeypatch):
+    monkeypatch.setattr(treesitter, "is_installed", lambda package: False)
+    assert steps("perl", "unlink 'a'") == "other-shell Perl"
+    assert steps("perl", "print if /a/") == ""
 
 
 def test_no_warning_escapes():

@@ -29,6 +29,8 @@ def reset(a): os.remove(a.path)¶p = argparse.ArgumentParser(); s = p.add_subpar
   ¶r = s.add_parser('reset')¶r.add_argument('--path', default='a'); r.set_defaults(f=reset)
   ¶s.add_parser('status').set_defaults(f=print)
   ¶a = p.parse_args(); a.f(a)
+def reset(): os.remove('a')¶def status(): pass¶globals()[sys.argv[1]]()
+def reset(): os.remove('a')¶def status(): pass¶fire.Fire()
 @cli.command()¶def reset(): os.remove('a')¶@cli.command('status')¶def show(): pass¶cli()
 """,
     "javascript": r"""
@@ -37,6 +39,7 @@ if (!process.argv.includes('reset')) process.exit(0); fs.rmSync('a')
 const [, , cmd = 'reset'] = process.argv; switch (cmd) { case 'status': break; default: fs.rmSync('a') }
 const args = process.argv.slice(2); const cmd = args.shift(); cmd === 'reset' && fs.rmSync('a')
 const commands = {status() {}, reset: () => fs.rmSync('a')}; commands[process.argv[2]]()
+cli.command('status').action(() => 1); cli.command('reset [x]').option('-f').action(() => fs.rmSync('a'))
 async function main(cmd) { if (cmd === 'status') return; await fs.rm('a') }; main(process.argv[2] ?? 'reset')
 """,
     "ruby": r"""
@@ -157,6 +160,8 @@ exit; END { File.delete 'a' }
 """,
     "perl": r"""
 my $hard = 0; GetOptions('hard' => \$hard); unlink 'a' if $hard
+goto X; exit; X: unlink 'a'
+use constant NAME => 'a'; unlink NAME
 eval { die }; unlink 'a'
 my $c = shift; $c =~ s/status/reset/; unlink 'a' if $c eq 'reset'
 """,
@@ -188,16 +193,27 @@ def test_it(): os.remove('a') ==>
 def test_it(): os.remove('a')¶pytest.main([__file__]) ==> delete a
 def wipe(hard=False):¶  if hard: os.remove('a')¶wipe() ==>
 def wipe(hard=False):¶  if hard: os.remove('a')¶wipe(hard=True) ==> delete a
+class A:¶  def wipe(self, p): os.remove(p)¶  @staticmethod¶  def cut(p): os.remove(p)¶A().wipe('a');A.cut('b')
+  ==> delete a | delete b
+class A(Thread):¶  def run(self): os.remove('a')¶A().start() ==> delete a
+list(map(os.remove, ['a', 'b'])) ==> delete a | delete b
+p = ''¶def f():¶  global p¶  p = 'a'¶f(); os.remove(p + '/b') ==> delete a/b
 """,
     "javascript": r"""
 function wipe() { fs.rmSync('a') } module.exports = {wipe}; exports.cut = () => fs.rmSync('b') ==>
+const o = {go() { this.wipe() }, wipe() { fs.rmSync('a') }, cut() { fs.rmSync('b') }}; o.go() ==> delete a
+namespace A { export function wipe(p: string) { fs.rmSync(p) } } A.wipe('a') ==> delete a
+import('fs').then(({rmSync}) => rmSync('a')) ==> delete a
 export function wipe() { fs.rmSync('a') } ==>
 A.prototype.wipe = function () { fs.rmSync('a') }; new A().wipe() ==> delete a
 """,
     "ruby": r"""
+def f = yield¶f { File.delete 'a' } ==> delete a
+def wipe = File.delete('a')¶send :wipe ==> delete a
 module A¶  def self.wipe(p) = File.delete(p)¶  def self.cut = File.delete('b')¶end¶A.wipe 'a' ==> delete a
 """,
     "php": r"""
+class A { const D = 'a'; static function wipe() { unlink(self::D); } } A::wipe(); ==> delete a
 function wipe() { unlink('a'); } function CUT($p) { unlink($p); } cut('b'); ==> delete b
 """,
 }

@@ -15,7 +15,8 @@ from cmdguard._agent.install.client import CLIENT_NAME
 from cmdguard._core import places
 
 _FORMAT = 2
-_PACKAGES = ("cmdguard", "tree_sitter", "tree_sitter_bash", "bashlex", "sqlglot")
+_GRAMMARS = ("bash", "javascript", "typescript", "ruby", "perl", "php")
+_PACKAGES = ("cmdguard", "tree_sitter", *[f"tree_sitter_{name}" for name in _GRAMMARS], "bashlex", "sqlglot")
 
 
 def launcher_path(environ: Mapping[str, str]) -> Path:

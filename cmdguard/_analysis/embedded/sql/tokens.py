@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _ORDINARY = r"""(?xi)
     \s+ | --[ \t][^\r\n]*+(?!\r[^\n]) | --(?=\r?\n) | /\*(?![+!])(?:[^*/]|\*(?!/)|/(?!\*))*+\*/
   | (?<!\w)(?P<quoted> '(?:[^'\\]|'')*+' | "[^"\\]++"(?!") | `[^`\\]++`(?!`) | \[\w[\w ]*+\](?!\]) )
+  | (?<![^\s(])(?P<dollars> \$\$(?:[^$]|\$(?!\$))*+\$\$ )
   | (?P<plain> (?:(?:order|group|partition)\s+by | (?:primary|foreign)\s+key | update\s+statistics)\b
       | [^\x00-@\[-^`{-\xbf\s][^\x00-/:-@\[-^`{-\xbf\s]*+
       | (?<!\.)\d++(?:\.\d++)?+(?![\w.]) | [(),;] | \.(?!:) | \?(?![?|&:])
@@ -62,9 +63,11 @@ def ordinary_tokens(language: str, sql: str, offset: int) -> list[Word] | None:
             if key is None:
                 return None
             text = text[1:-1].replace("''", "'") if text[0] == "'" else text[1:-1]
+        elif kind == "dollars" and language in ("sql", "postgres", "duckdb"):
+            key, text = "'", text[2:-2]
         elif kind == "plain":
             key = " ".join(text.upper().split())
-        elif kind == "other":
+        elif kind:
             return None
         else:
             continue

@@ -172,7 +172,7 @@ class JavaScript(Lowering):
         bases = self.values(child for child in node.named_children if child.type == "class_heritage")
         return nodes.class_of(self.word(node, "name"), bases, self.body(node))
 
-    on_class = on_abstract_class_declaration = on_class_declaration
+    on_class = on_abstract_class_declaration = on_internal_module = on_class_declaration
 
     def on_statement_block(self, node: Node) -> ast.stmt:
         """A block keeps its names to itself, as a branch does."""

@@ -38,6 +38,10 @@ class Other(ast.expr):
         self.parts = list(parts)
 
 
+class Label(ast.stmt):
+    """A place that a `goto` may reach."""
+
+
 class Coalesce(ast.Or):
     """`??`, which passes over only a value that is missing."""
 

@@ -19,7 +19,7 @@ _EDITS = ("substitution_regexp", "transliteration_expression")
 
 
 class Perl(Lowering):
-    SILENT = ("comment", "pod", "heredoc_content", "data_section", "eof_marker", "use_statement")
+    SILENT = ("comment", "pod", "heredoc_content", "data_section", "eof_marker")
     BLOCKS = ("block", "package_statement", "class_statement")
     WRAPPERS = ("expression_statement", "refgen_expression", "localization_expression")
 
@@ -230,6 +230,20 @@ class Perl(Lowering):
         return nodes.function(identifier, body, parameters or [(nodes.starred(name("@_")), None)])
 
     on_anonymous_subroutine_expression = on_method_declaration_statement = on_subroutine_declaration_statement
+
+    def on_statement_label(self, node: Node) -> ast.expr:
+        return Block([nodes.Label(), *self.statements(self.children(node)[1:])])
+
+    def on_use_statement(self, node: Node) -> ast.expr:
+        given = self.values(self.children(node)[1:]) if self.word(node, "module") == "constant" else []
+        pairs = given[0] if given and isinstance(given[0], ast.Dict) else ast.Dict([], [])
+        return Block(
+            [
+                ast.Assign([name(str(key.value))], value)
+                for key, value in zip(pairs.keys, pairs.values, strict=True)
+                if isinstance(key, ast.Constant)
+            ]
+        )
 
     def on_block_statement(self, node: Node) -> ast.expr:
         return Enclosure(self.statements(self.children(node)))

@@ -185,6 +185,9 @@ class Php(Lowering):
 
     on_method_declaration = on_anonymous_function = on_arrow_function = on_function_definition
 
+    def on_named_label_statement(self, node: Node) -> ast.stmt:
+        return nodes.Label()
+
     def on_global_declaration(self, node: Node) -> ast.stmt:
         return ast.Global([self.text(child) for child in self.children(node)])
 

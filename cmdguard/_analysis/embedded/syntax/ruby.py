@@ -32,7 +32,7 @@ class Ruby(Lowering):
         self.bodies = self.heredocs(("heredoc_beginning",), "heredoc_body")
 
     def on_identifier(self, node: Node) -> ast.expr:
-        word = self.text(node)
+        word = "it" if self.text(node) == "_1" else self.text(node)
         return self.call(node, name(word), []) if word in ("exit", "abort") else name(word)
 
     def on_true(self, node: Node) -> ast.expr:

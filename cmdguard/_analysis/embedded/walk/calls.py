@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from cmdguard._analysis.embedded.context import Context
 from cmdguard._analysis.embedded.syntax.nodes import Script
@@ -36,6 +37,11 @@ if TYPE_CHECKING:
 _LOOPS = ("forEach", "map", "flatMap", "each", "each_with_index")
 _PARTS = "get group search match findall splitlines readline hexdigest digest len".split()
 _TAKE_OPTIONS = ("parse!", "order!", "permute!", "GetOptions", "getopts", "getopt")  # Out of `ARGV`.
+_CALL_BY_NAME = {
+    "python": ("Fire",),
+    "ruby": ("send", "public_send"),
+    "php": ("call_user_func", "call_user_func_array"),
+}
 _CALL_BACK = ("then", "run_sync", "to_thread", "sync_to_async")  # They call a library function too.
 
 
@@ -68,6 +74,8 @@ class Calls(Functions):
             name, term = known(self.visit(key).value), self.peek(value)
             if name is None or not isinstance(term.payload, Function):
                 self.mention(term)
+            elif self.language != "python":  # It may be called through `this`.
+                self.wait_for("." + name, term.payload)
             fields |= term.fields if key is None and term.fields is not None else {name or "": term}
         table = vague(UNKNOWN_NAME, *fields.values())._replace(fields=fields)
         return doubted(table) if "" in fields else table
@@ -91,7 +99,8 @@ class Calls(Functions):
             if method == "get" and receiver.fields and node.args and not receiver.name:
                 key, *default = self.elements(node.args)[0] or [NOTHING]
                 return either([self.entry(receiver, key), *default[:1]])
-            function = self.field_of(receiver, method)
+            is_own = f"{receiver.name}.{method}" in self.methods
+            function = self.member(receiver, method) if is_own else self.field_of(receiver, method)
             is_property = not any(one.name.endswith((method, "<function>")) for one in each_choice(function))
             if is_property and not node.args and self.language in ("ruby", "perl"):
                 return function
@@ -103,11 +112,23 @@ class Calls(Functions):
         call = Call(function.name, args, keywords, self.span(node))
         if function.name.startswith(("argparse.ArgumentParser", "<parser>")):
             return self.use_parser(receiver, method, call)
+        is_exact = (is_exact or self.language == "perl") and "" not in keywords
         if isinstance(function.payload, Function):
-            is_exact = (is_exact or self.language == "perl") and "" not in keywords
-            return self.enter(function.payload, args, keywords, is_exact)
-        if function.name.rpartition(".")[2] in _TAKE_OPTIONS:
+            return self.enter(function.payload, [*map(self.mention, args)], keywords, is_exact)
+        if receiver is not None and (own := self.methods.get(function.name)):
+            return self.enter(own, self.bound(own, receiver, [*map(self.mention, args)]), keywords, is_exact)
+        return self.call_library(node, function, call, receiver)
+
+    def call_library(self, node: ast.Call, function: Term, call: Call, receiver: Term | None) -> Term:
+        args, keywords, last = call.args, call.options, function.name.rpartition(".")[2]
+        method = node.func.attr if isinstance(node.func, ast.Attribute) else ""
+        if last in _TAKE_OPTIONS:
             self.take_options()
+        elif last in _CALL_BY_NAME.get(self.language, ()):
+            for word in [*map(Term, self.library.context.argv)] if last == "Fire" else args[:1]:
+                self.hear_any(word)
+        elif function.name == "map" and len(args) == 2:
+            return sequence([self.call_back(args[0], call, [item]) for item in self.each(args[1])])
         if receiver is not None and isinstance(node.func, ast.Attribute):
             if method in _LOOPS and args:
                 return sequence([self.call_back(args[-1], call, [item]) for item in self.each(receiver)])
@@ -116,16 +137,25 @@ class Calls(Functions):
                     return taken
         folder = self.library.folder
         result = self.apply(function, call, receiver)
+        subcommands = (
+            re.findall(r"\.command\.([\w:-]+)", result.name) if last in ("command", "action") else []
+        )
         for callback in (*args, *keywords.values()):
-            if callback.name == "<function>" or (method in _CALL_BACK and not known(callback.value)):
+            if subcommands and isinstance(callback.payload, Function):  # Of commander or yargs.
+                self.commands.append(({subcommands[-1]}, callback.payload))
+            elif callback.name == "<function>" or (method in _CALL_BACK and not known(callback.value)):
                 given = receiver if receiver is not None and method == "then" else result
                 given = as_item(vague()) if function.name.endswith(("filter", "select", "grep")) else given
-                is_node_style = function.name.startswith("fs.")
+                is_node_style = function.name.startswith("fs.") and method != "then"
                 returned = self.call_back(callback, call, [NOTHING, given] if is_node_style else [given])
                 result, self.library.folder = returned if method == "then" else result, folder
         return result
 
     def entry(self, table: Term, key: Term) -> Term:
+        if table.name in ("globals", "locals", "sys.modules.__main__"):
+            if name := known(key.value):
+                return self.lookup(name)
+            self.hear_any(key)
         terms = [self.field_of(table, known(one.value)) for one in each_choice(key)]
         if not all(map(is_plain, each_choice(key))):
             self.mention(table)
@@ -197,7 +227,7 @@ class Calls(Functions):
         result: Term | None = getattr(self.library, meaning)(call) if meaning else None
         if result is None:
             # `client.collection("users")` is named for its collection.
-            is_named = method.lower().endswith(("collection", "db", "table", "knex"))
+            is_named = method.lower().endswith(("collection", "db", "table", "knex", ".command"))
             part = known(call.arg(0).value) if is_named else None
             result = vague(
                 f"{name.lstrip('.')}()", function, call.result(), name=f"{name}.{part}" if part else name

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from cmdguard._analysis.embedded.context import Context
-from cmdguard._analysis.embedded.syntax.nodes import Block, Coalesce, Other, Script, chain, name
+from cmdguard._analysis.embedded.syntax.nodes import Block, Coalesce, Label, Other, Script, chain, name
 from cmdguard._analysis.embedded.walk.choices import each_choice, either, longest
 from cmdguard._analysis.embedded.walk.conditions import is_about_an_item, is_plain, truth
 from cmdguard._analysis.embedded.walk.scopes import Names, Scope
@@ -53,6 +53,7 @@ class Flow(Names):
         self.returned: list[Term] = []
         self.loop: Scope | None = None  # The scope around what a `break` leaves.
         self.breaks: list[Path] = []
+        self.forks = 0  # How many other paths there are beside this one.
         self.rounds = 0  # How many loops are around.
         self.loop_writes: dict[ast.AST, set[str]] = {}
 
@@ -71,10 +72,12 @@ class Flow(Names):
                 self.visit(statement)
         term = NOTHING
         for statement in body:
+            if isinstance(statement, Label):
+                self.end = GOES_ON
             if self.end:
                 self.ruled_out += 1
-                break
-            term = self.visit(statement)
+            else:
+                term = self.visit(statement)
         return term
 
     def path(self, body: Sequence[ast.stmt]) -> Path:
@@ -116,6 +119,7 @@ class Flow(Names):
         """One of the bodies runs. With `picks`, which one depends on a loop's item."""
         was_picking, had_left = self.library.is_picking, self.has_left
         paths, self.has_left = [], False
+        self.forks += len(bodies) - 1
         for body in bodies:
             self.library.is_picking = was_picking or picks
             path = self.path(body) if body else _UNTAKEN
@@ -125,6 +129,7 @@ class Flow(Names):
             paths.append(path)
         self.library.is_picking = was_picking or (self.has_left and (picks or self.library.is_picking))
         self.has_left |= had_left
+        self.forks -= len(bodies) - 1
         return paths
 
     def perhaps(self, body: Sequence[ast.stmt], *, picks: bool = False) -> Term:
@@ -285,7 +290,7 @@ class Flow(Names):
         outer, self.scope = self.scope, Scope(self.scope)
         self.join([Path(done.changes), _UNTAKEN], is_loop=True)
         midway = self.scope.names = {label: doubted(term) for label, term in self.scope.names.items()}
-        handled = [self.path(handler.body) for handler in node.handlers]
+        handled = self.fork([[], *[handler.body for handler in node.handlers]], False)[1:]
         self.scope = outer
         result = self.join([done, *[path._replace(changes=midway | path.changes) for path in handled]])
         if node.finalbody:

@@ -17,7 +17,7 @@ from cmdguard._core.values import known
 
 _MOST_NESTED_CALLS = 12
 # The language or a test runner calls these without naming them.
-_HOOKS = ("__", "constructor", "initialize", "DESTROY")
+_HOOKS = ("__", "constructor", "initialize")
 _TESTS = ("test", "setUp", "tearDown", "setup", "teardown")
 # Any other decorator may hand its function to a framework.
 _INERT_DECORATORS = """staticmethod classmethod property setter cached_property cache lru_cache wraps
@@ -31,6 +31,7 @@ class Functions(Flow):
             str, list[Function]
         ] = {}  # By the name that would call them; a method's is ".name".
         self.heard = {""}
+        self.methods: dict[str, Function] = {}  # By "Class.name".
         self.mentioned: list[Function] = []
         self.commands: list[tuple[set[str], Function]] = []  # click's and Typer's, with their names.
         self.entered: set[Definition] = set()
@@ -49,6 +50,18 @@ class Functions(Flow):
             self.mentioned.append(function)
         else:
             self.waiting.setdefault(name, []).append(function)
+
+    def hear_any(self, word: Term) -> None:
+        """A function or method that is called by a string. If that is unknown, it may be any."""
+        for one in each_choice(word):
+            name = known(one.value)
+            for key in [*self.waiting] if name is None else (name, "." + name):
+                self.hear(key)
+
+    def bound(self, function: Function, receiver: Term, args: list[Term]) -> list[Term]:
+        """The arguments of a method, with Python's `self`."""
+        is_static = "staticmethod" in map(_last_name, getattr(function.node, "decorator_list", ()))
+        return [receiver, *args] if self.language == "python" and not is_static else args
 
     def mention(self, term: Term) -> Term:
         """The term is handed on, and so may any function in it be called."""
@@ -101,9 +114,12 @@ class Functions(Flow):
         # A generator or coroutine does not run when it is called, and in JavaScript any function may be one.
         ends_all = self.end == LEFT_PROCESS and not self.returned and is_exact and not self.breaks
         self.end = LEFT_PROCESS if ends_all and self.language != "javascript" and not _is_lazy(node) else end
+        is_definite = is_exact and not (self.forks or self.rounds or self.is_deferred or self.returned[1:])
         for name, term in self.outer_changes(node).items():
             if (before := closure.find(name)) or name in self.scope.shared:
-                closure.names[name] = term if term.items is not None else either([before or NOTHING, term])
+                closure.names[name] = (
+                    term if is_definite or term.items is not None else either([before or NOTHING, term])
+                )
         self.scope, self.returned, self.library.is_picking, self.has_left, self.loop, self.breaks = saved
         self.calling.pop()
         if self.library.uses > uses:
@@ -156,11 +172,15 @@ class Functions(Flow):
             self.commands.append((_command_names(command, node.name), function))
         elif decorators or (owner and owner.bases and node.name.startswith(_TESTS)):
             self.mentioned.append(function)
-        elif node.name.startswith(_HOOKS) and (owner or node.name in ("__end__", "DESTROY")):
-            self.wait_for(owner.name if owner else "", function)
+        elif owner and (node.name.startswith(_HOOKS) or (owner.bases and node.name == "run")):
+            self.wait_for(owner.name, function)
+        elif node.name in ("__end__", "DESTROY"):
+            self.mentioned.append(function)
         elif node.name.startswith(_TESTS):
             self.wait_for("pytest", function)
         self.wait_for("." + node.name if owner else node.name, function)
+        if owner and not decorators:
+            self.methods[f"{owner.name}.{node.name}"] = function
         return term
 
     on_AsyncFunctionDef = on_FunctionDef
@@ -171,11 +191,13 @@ class Functions(Flow):
         outer, self.scope = self.scope, Scope(self.scope)
         saved, self.enclosing_class = self.enclosing_class, (node, self.scope)
         self.block(node.body)
-        fields = self.scope.names
+        inner, fields = self.scope, dict(self.scope.names)
         if self.language == "python":  # Methods do not see the names of their class.
             self.scope.names, fields = {}, {}
         self.scope, self.enclosing_class = outer, saved
         outer.names[node.name] = vague(node.name, name=node.name)._replace(fields=fields or None)
+        if self.language == "php":
+            inner.names["self"] = inner.names["static"] = outer.names[node.name]
         return outer.names[node.name]
 
 

@@ -112,7 +112,8 @@ def _interpret(invocation: Invocation, language: str) -> None:
         ]
         if local and language == "python":
             invocation.run_file(local[0], language, operands)
-        invocation.run(Run((*invocation.values("module"), *operands)))
+        if not local or invocation.grammars.canonical(module):  # What was read is no unknown program.
+            invocation.run(Run((*invocation.values("module"), *operands)))
     elif operands:
         _, is_package, inside = shown(operands[0]).rpartition("node_modules/")
         name = inside.removeprefix(".bin/").partition("/")[0] if is_package else os.path.basename(inside)
