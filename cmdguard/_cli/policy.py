@@ -99,6 +99,7 @@ def _lists(layers: Layers) -> dict[str, list[tuple[str, str]]]:
         "exceptions": [(_exception(entry), origin) for entry, origin in layers.exceptions],
         "rewrites": list(layers.rewrites.items()),
         "grammars": list(layers.own_grammars.items()),
+        "tools": [(" ".join(s.name or s.verbs), origin) for s, origin in layers.tools if origin != BUILT_IN],
         "lint": [(f"{key} {value}", origin) for key, pairs in layers.lint.items() for value, origin in pairs],
         "ignored": layers.ignored,
     }

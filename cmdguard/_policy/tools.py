@@ -41,7 +41,7 @@ def words_of(name: str) -> str:
     """`mcp__neon__runSql` and `MCP:neon/run-sql` are both `mcp_neon_run_sql`. A pattern keeps its stars."""
     characters = []
     for before, character in zip(" " + name, name, strict=False):
-        if character.isupper() and before.islower():
+        if character.isupper() and (before.islower() or before.isdigit()):
             characters.append(" ")
         characters.append(character.lower() if character.isalnum() or character == "*" else " ")
     return "_".join("".join(characters).split())

@@ -80,7 +80,7 @@ CASES = [
     ),
     *(
         (f"mcp__cloud__{tool}", {"id": "7"}, None)
-        for tool in "get_project delete_comment delete_project_label remove_user_from_project".split()
+        for tool in "terminate_app delete_comment delete_project_label remove_user_from_project".split()
     ),
 ]
 
@@ -159,3 +159,17 @@ def test_what_a_tool_overwrites_is_saved(own, cli):
     (own.project / "notes/ideas.md").write_text("New.\n")
     assert cli("undo", "--yes").exit_code == 0
     assert (own.project / "notes/ideas.md").read_text() == before
+
+
+def test_text_for_a_servers_process_goes_to_the_last_one_started(own):
+    started = call("mcp__pc__start_process", {"command": "redis-cli"}, own)
+    typed = call("mcp__pc__interact_with_process", {"pid": 7, "input": "FLUSHALL"}, own)
+    rules = [rules_of(each | {"session_id": "one"}, own) for each in (typed, started, typed)]
+    assert rules == [None, None, ["data.flush"]]
+
+
+@pytest.mark.parametrize("tool", ["Write", "mcp__fs__write_file"])
+def test_emptying_a_file_is_not_an_ordinary_write(tool, own):
+    for content in "New.\n", "\n":
+        send(call(tool, {"file_path": "notes/ideas.md", "content": content}, own), own)
+    assert [line["rules"] for line in logged(own)] == [[], ["files.users-work"]]

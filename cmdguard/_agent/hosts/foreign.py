@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts import shells
-from cmdguard._agent.hosts.base import BadEvent
+from cmdguard._agent.hosts.base import BadEvent, Terminal
 from cmdguard._agent.hosts.fields import at, decoded, json_object, quoted
 from cmdguard._agent.hosts.tools import expand_home, moved, whole_text
 from cmdguard._core.jsonio import dumps
@@ -30,8 +30,8 @@ def resolved(event: Event, shapes: Iterable[ToolShape], environ: Mapping[str, st
     name = words_of(call.name)
     # The user names the server, so where it can be told from the tool, its name excuses nothing.
     own_name = words_of(call.name.replace("/", "__").rpartition("__")[2])
-    place, written = call.place, None
-    code: dict[str, str] = {}  # Each text, and its dialect.
+    place, written, terminal = call.place, None, None
+    code: list[tuple[str, str]] = []  # Each dialect and text.
     files: list[tuple[str, str]] = []
     for shape in shapes:
         if not _is_for(shape, name, own_name, call.arguments):
@@ -40,10 +40,11 @@ def resolved(event: Event, shapes: Iterable[ToolShape], environ: Mapping[str, st
         found = list(reader.code())
         if found and not code:
             place = moved(place, "".join(reader.texts(shape.cwd)[:1]))
-        for dialect, text in found:
-            # A later table's other reading of a text counts too, unless it is only a guess.
-            if text.strip() and (text not in code or not (shape.guess or code[text] == dialect)):
-                code[text if text not in code else text + "\n"] = dialect
+        # What an earlier table has read needs no guess.
+        settled = {text for _, text in code} if shape.guess else set()
+        code += [(dialect, text) for dialect, text in found if text.strip() and text not in settled]
+        if found and (shape.typed or (shape.command and not shape.guess)):
+            terminal = Terminal("mcp", keeps_folder=False)
         files += reader.files()
     if not code and not files:
         return event
@@ -51,11 +52,11 @@ def resolved(event: Event, shapes: Iterable[ToolShape], environ: Mapping[str, st
         written = whole_text(json_object(call.name, call.arguments))
         if written is not None and not written.strip():
             files = [("empty", files[0][1])]
-    (dialect, command), *also = [(dialect, text) for text, dialect in code.items()] or [("bash", "")]
+    (dialect, command), *also = dict.fromkeys(code) or [("bash", "")]
     action = place._replace(
         command=command, dialect=dialect, also=tuple(also), files=tuple(dict.fromkeys(files)), tool=call.name
     )
-    return event._replace(action=action, cwd=action.cwd, written=written)
+    return event._replace(action=action, cwd=action.cwd, written=written, terminal=terminal)
 
 
 def _is_for(shape: ToolShape, name: str, own_name: str, arguments: object) -> bool:

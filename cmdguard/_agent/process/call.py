@@ -101,7 +101,7 @@ class _Call:
         if event.session and judged.may_run:
             commands = [effect.words for effect, _ in decision.effects if type(effect) is Command]
             migrations.note_call(session.migrations, self.policy.migrates(commands))
-        if event.terminal and judged.notes.get("outcome") != "stopped":
+        if event.terminal and event.session and judged.notes.get("outcome") != "stopped":
             from cmdguard._agent.session.terminals import remember
 
             remember(event, decision, self.policy)
@@ -113,8 +113,8 @@ class _Call:
             from cmdguard._agent.hosts.foreign import resolved
 
             self.policy = self.load_policy(event.project, self.environ)
-            return resolved(event, self.policy.tool_shapes(), self.environ)
-        if event.terminal:
+            event = resolved(event, self.policy.tool_shapes(), self.environ)
+        if event.terminal and event.session:
             from cmdguard._agent.session.terminals import recalled
 
             return recalled(event, self.environ)

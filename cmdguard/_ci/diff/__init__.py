@@ -115,7 +115,7 @@ def _policies(repository: Repository, old: str, new: str, changes: Iterable[str]
 def _hooks(repository: Repository, old: str, new: str, paths: set[str]) -> Iterator[Report]:
     hidden = sorted(path for path in paths if path.startswith("."))
     for host in HOSTS.values():
-        patterns = host.project.split()
+        patterns = [name for name in f"{host.project} {host.preferences}".split() if not name.startswith("~")]
         names = [name for name in patterns if "*" not in name]
         names += [path for path in hidden if any(fnmatchcase(path, pattern) for pattern in patterns)]
         before, after = (

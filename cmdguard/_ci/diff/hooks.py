@@ -22,7 +22,7 @@ def weakenings(
         return iter(sorted(_switches(host, new) - _switches(host, old)))
     before, known = _examine(host, old, scratch / "old")
     after, problems = _examine(host, new, scratch / "new")
-    found = dict(sorted(problems - known))
+    found = dict(sorted(problems - known)) if before else {}
     for path, entry in before:
         rivals = [other for _, other in after if other.hook.event == entry.hook.event]
         if not rivals:

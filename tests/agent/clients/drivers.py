@@ -15,7 +15,10 @@ from mock_model import MockModel
 def shell_call(host, command):
     if host == "codex":
         return "exec_command", {"cmd": command}
-    tool = {"claude": "Bash", "gemini": "run_shell_command"}.get(host, "bash")
+    if host == "openhands":
+        return "terminal", {"command": command, "security_risk": "LOW"}
+    names = {"claude": "Bash", "kimi": "Bash", "gemini": "run_shell_command", "qwen": "run_shell_command"}
+    tool = names.get(host, "bash")
     return tool, {"command": command, "description": "A step"}
 
 
@@ -26,13 +29,20 @@ def write_call(host, path):
         "gemini": ("write_file", {"file_path": str(path), "content": "#\n"}),
         "copilot": ("create", {"path": str(path), "file_text": "#\n"}),
         "opencode": ("write", {"filePath": str(path), "content": "#\n"}),
+        "qwen": ("write_file", {"file_path": str(path), "content": "#\n"}),
+        "kimi": ("Write", {"path": str(path), "content": "#\n"}),
+        "pi": ("write", {"path": str(path), "content": "#\n"}),
+        "openhands": (
+            "file_editor",
+            {"command": "create", "path": str(path), "file_text": "#\n", "security_risk": "LOW"},
+        ),
     }[host]
 
 
 def claude(session, url):
     env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", "DISABLE_AUTOUPDATER": "1"}
     env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1"}
-    approval = ["--allowedTools", "Bash,Monitor,Write,Edit"] if session.approved else []
+    approval = ["--allowedTools", "Bash,Monitor,Write,Edit,mcp__db"] if session.approved else []
     return ["-p", "go", "--permission-mode", "default", *approval], env
 
 
@@ -99,7 +109,34 @@ def opencode(session, url):
     return ["run", "go"], env | {"npm_config_offline": "true"}
 
 
+def qwen(session, url):
+    env = {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "mock"}
+    return ["--auth-type", "openai", "--yolo", "-p", "go"], env | {"QWEN_CODE_NO_RELAUNCH": "true"}
+
+
+def kimi(session, url):
+    env = {"KIMI_MODEL_BASE_URL": f"{url}/v1", "KIMI_MODEL_API_KEY": "dummy", "KIMI_MODEL_NAME": "mock"}
+    env |= {
+        "KIMI_MODEL_PROVIDER_TYPE": "openai",
+        "KIMI_CODE_NO_AUTO_UPDATE": "1",
+        "KIMI_DISABLE_TELEMETRY": "1",
+    }
+    return ["-p", "go"], env
+
+
+def pi(session, url):
+    mock = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m"}]}
+    session.put(".pi/agent/models.json", json.dumps({"providers": {"mock": mock}}))
+    return ["--offline", "--provider", "mock", "--model", "m", "-p", "go"], {}
+
+
+def openhands(session, url):
+    env = {"LLM_BASE_URL": f"{url}/v1", "LLM_API_KEY": "dummy", "LLM_MODEL": "openai/mock"}
+    return ["--headless", "--override-with-envs", "-t", "go"], env | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+
+
 DRIVERS = {driver.__name__: driver for driver in (claude, codex, gemini, copilot, opencode)}
+SHORT_DRIVERS = {driver.__name__: driver for driver in (qwen, kimi, pi, openhands)}  # For short_suite.py.
 
 
 def raise_loopback():
@@ -147,7 +184,7 @@ class Session:
     def ask_for(self, call, tokens=1):
         """Run the client until it has dealt with this call of the model's."""
         with MockModel(call, tokens) as model:
-            arguments, env = DRIVERS[self.host](self, model.url)
+            arguments, env = (DRIVERS | SHORT_DRIVERS)[self.host](self, model.url)
             self.run(Path(os.environ["CLIENTS_BIN"], self.host), *arguments, **env)
         assert model.call is None, "The client never offered its tools."
         return model

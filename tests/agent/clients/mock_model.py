@@ -64,6 +64,16 @@ def chat(call, _):
     ]
 
 
+def whole_chat(call):
+    first, last = chat(call, 1)
+    choice = {
+        "index": 0,
+        "message": first["choices"][0]["delta"],
+        "finish_reason": last["choices"][0]["finish_reason"],
+    }
+    return first | {"object": "chat.completion", "choices": [choice]}
+
+
 PROTOCOLS = {
     "/messages": anthropic,
     "/responses": responses,
@@ -107,13 +117,18 @@ class Handler(BaseHTTPRequestHandler):
         if protocol is None:
             return self.send_error(404)
         call = self.server.take_turn(request)
+        if protocol is chat and not json.loads(request).get("stream"):
+            return self.send_body("application/json", json.dumps(whole_chat(call)))
         body = "".join(
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
             for event in protocol(call, self.server.tokens if call else 1)
         )
         body += "data: [DONE]\n\n" if protocol is chat else ""
+        self.send_body("text/event-stream", body)
+
+    def send_body(self, kind, body):
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body.encode())

@@ -26,7 +26,7 @@ HOST = Host(
     briefing_events="session_start",
     prompt_event="before_agent_start",
     tools="bash write edit",
-    mcp=Mcp("mcp|.+_.+", "db_execute_sql"),  # Extensions bring such tools; Pi itself has none.
+    mcp=Mcp(".+_.+", "db_execute_sql"),  # Extensions bring such tools; Pi itself has none.
     mcp_signs="_",
     fields=Fields(name="type", tool="toolName", arguments="input", call_id="toolCallId"),
     prepare=_prepare,

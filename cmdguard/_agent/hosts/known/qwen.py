@@ -1,6 +1,6 @@
 """Qwen Code. Its manual offers a rewrite, but it would run the original."""
 
-from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICE, PERMISSION_REPLIES, PROJECT, call
+from cmdguard._agent.hosts.forms import ASK, CONTEXT, PERMISSION_REPLIES, PROJECT, call
 from cmdguard._agent.hosts.host import CLAUDE_MCP, Fields, Host
 
 HOST = Host(
@@ -14,7 +14,7 @@ HOST = Host(
     fields=Fields(call_id="tool_call_id tool_use_id timestamp"),
     project_variable="QWEN_PROJECT_DIR",
     sample=call("run_shell_command", cwd=PROJECT, timestamp="", permission_mode="default"),
-    replies={"ask": ASK, "notice": NOTICE, "context SessionStart": CONTEXT, **PERMISSION_REPLIES},
+    replies={"ask": ASK, "context SessionStart": CONTEXT, **PERMISSION_REPLIES},
     programs="qwen",
     folders=(".qwen", ".qwen"),
     moved_by=("QWEN_HOME", ".qwen"),

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _OFF_SETTINGS = (
     "disableallhooks:true",
     "allowmanagedhooksonly:true",
+    "hooksdisabled:true",
     "hooks=false",
     "hooks={}",
     "hooks.state",
@@ -28,7 +29,15 @@ _OFF_VARIABLES = {
     "GEMINI_CLI_TRUSTED_FOLDERS_PATH GEMINI_RESTRICTED_MODE",
     "copilot": "COPILOT_HOME",
     "opencode": "OPENCODE_PURE OPENCODE_DISABLE_PROJECT_CONFIG XDG_CONFIG_HOME",
+    "qwen": "QWEN_HOME QWEN_CODE_SIMPLE QWEN_CODE_SAFE_MODE QWEN_CODE_SYSTEM_SETTINGS_PATH "
+    "QWEN_CODE_SYSTEM_DEFAULTS_PATH QWEN_CODE_TRUSTED_FOLDERS_PATH",
+    "kimi": "KIMI_CODE_HOME",
+    "crush": "CRUSH_GLOBAL_CONFIG XDG_CONFIG_HOME",
+    "openhands": "OPENHANDS_WORK_DIR",
+    "pi": "PI_CODING_AGENT_DIR",
+    "amp": "XDG_CONFIG_HOME",
 }
+_OFF_VALUES = {"gemini": ("GEMINI_CLI_TRUST_WORKSPACE", "false"), "amp": ("PLUGINS", "off")}
 # These subcommands start no session.
 _CHORES = "auth completion config doctor features help login logout models plugin update upgrade".split()
 _HOOK_KEYS = ("hooks", "disableallhooks", "allowmanagedhooksonly", "trustedfolders")
@@ -72,9 +81,9 @@ def _has_off_variable(invocation: Invocation) -> bool:
     # HOME is always among the variables, so only the words before the program tell that it was moved.
     if any(word.startswith("HOME=") for word in call.site.text.partition(shown(call.argv[0]))[0].split()):
         return True
-    env = call.env()
-    if shown(env.get("GEMINI_CLI_TRUST_WORKSPACE", ())) == "false":
+    env, program = call.env(), invocation.arguments.words[0]
+    if program in _OFF_VALUES and shown(env.get(_OFF_VALUES[program][0], ())) == _OFF_VALUES[program][1]:
         return True
     # The hook's launcher is found through XDG_DATA_HOME.
-    names = f"XDG_DATA_HOME {_OFF_VARIABLES.get(invocation.arguments.words[0], '')}".split()
+    names = f"XDG_DATA_HOME {_OFF_VARIABLES.get(program, '')}".split()
     return any(shown(env[name]).lower() not in ("", "0", "false") for name in names if name in env)
