@@ -8,6 +8,7 @@ import pytest
 from drivers import DRIVERS, Session, shell_call, write_call
 
 from cmdguard._agent.install import HOSTS, Machine
+from cmdguard._agent.process.resident import control
 from cmdguard._agent.session import allowances
 
 REASON = "Markers are reserved for the release script"
@@ -28,7 +29,8 @@ def session(request, tmp_path):
     session = Session(request.param, tmp_path)
     session.put(POLICY, RULE % "block")
     session.install()
-    return session
+    yield session
+    control.stop(session.env)
 
 
 def touch(session, name):
