@@ -6,6 +6,7 @@ import os
 import time
 
 from cmdguard._agent.checkpoints.committed import differ_from_head
+from cmdguard._agent.checkpoints.remade import CACHE_MARKS, Remade
 from cmdguard._agent.checkpoints.saving import MAX_FILES, OUT_OF_TIME, Unsaved, reason_of
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.git import Git
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
     from cmdguard._analysis.facts.changes import Change
     from cmdguard._policy.labels import Labels
 
-_NOT_TRACKED = ("ignored", "untracked", "deleted")
-_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
+_INSIDE = "inside an ignored folder"
+_NOT_TRACKED = ("ignored", "untracked", "deleted", _INSIDE)
 _KERNEL = ("/dev/", "/proc/", "/sys/")
 _COPYING_SECONDS = 0.3  # What a slow git leaves of the time.
 _MAX_QUESTIONS = 4  # After so many about parts of a work tree, git is asked once about all of it.
@@ -46,7 +47,8 @@ class Survey:
     def __init__(self, labels: Labels, environ: Mapping[str, str], deadline: float, thorough: bool) -> None:
         """A `thorough` survey passes over no more than the rules do, as a stop may be lifted on its word."""
         self.labels, self.environ, self.deadline = labels, environ, deadline
-        self._remade = ("regenerable", "build-output", *(() if thorough else ("by-product",)))
+        self._built = Remade(labels, ("build-output",))
+        self._remade = self._built if thorough else Remade(labels, ("build-output", "by-product"))
         self._changes: dict[tuple[str, ...], list[Change]] = {}
 
     def git(self, top: str) -> Git:
@@ -75,33 +77,36 @@ class Survey:
         return self.without(("disposable",), paths)
 
     def worth_saving(self, states: Mapping[str, str]) -> list[str]:
-        """Of what git has not got. A folder deep in the sources that is only named `build` is no build's."""
-        ignored = [path for path, state in states.items() if state == "ignored"]
-        untracked = self.without(("regenerable",), [p for p, state in states.items() if state == "untracked"])
+        """Of what git has not got."""
+
+        def having(state: str) -> list[str]:
+            return [path for path in states if states[path] == state]
+
         tracked = [path for path, state in states.items() if state not in _NOT_TRACKED]
-        built = {path for path in self.labels.having("build-output", untracked) if self._is_built(path)}
-        written = [path for path in untracked if path not in built]
-        return tracked + written + self.without(self._remade, ignored)
+        ignored = self._remade.without(having("ignored"), ignored_by_name=True)
+        return (
+            tracked
+            + self._built.without(having("untracked"))
+            + ignored
+            + self._remade.without(having(_INSIDE))
+        )
 
-    def _is_built(self, path: str) -> bool:
-        projects = self.labels.anchors.projects
-        outermost = [folder for folder in ancestry(path) if os.path.dirname(folder) in projects]
-        return any(self._is_named_as_remade(each) for each in (path, *outermost))
-
-    def _is_named_as_remade(self, path: str) -> bool:
-        """By its own name alone. A script may be named `build`, as only folders of output are."""
-        name = "/" + os.path.basename(path)
-        kept = self.without(self._remade, [name])
-        return not kept and (os.path.isdir(path) or bool(self.without(self._remade, [name + "/file"])))
+    def _state_of(self, path: str, states: Mapping[str, str]) -> str:
+        """Git lists an ignored folder, or an untracked repository, as one entry."""
+        entry = next((folder for folder in ancestry(path) if folder in states), None)
+        if entry is None or entry == path or states[entry] != "ignored":
+            return states[entry] if entry else ""
+        return _INSIDE if self._remade.without([entry], ignored_by_name=True) else ""
 
     def files(self, paths: list[str]) -> list[str]:
         """Of files and links that are about to be replaced or deleted."""
         paths = [path for path in paths if not is_git_state(path)]
+        plain = sorted(set(paths) - self._remade.named(paths))
         is_quick = len(paths) <= _FEW and self._judged(paths) is None
-        settled = differ_from_head(self.without(self._remade, paths), self.git) if is_quick else {}
+        settled = differ_from_head(plain, self.git) if is_quick else {}
         others = [path for path in paths if path not in settled]
         states = self._states(others)
-        found = {path: state for path in others if (state := _state_of(path, states))}
+        found = {path: state for path in others if (state := self._state_of(path, states))}
         return [path for path in settled if settled[path]] + self.worth_saving(found)
 
     def _judged(self, paths: list[str]) -> dict[str, str] | None:
@@ -128,13 +133,13 @@ class Survey:
         """What is worth saving in the folders. Raises Unsaved, after all that it could find."""
         states = self._states(roots)
         found = {path: state for path, state in states.items() if not set(roots).isdisjoint(ancestry(path))}
-        found |= {root: state for root in roots if (state := _state_of(root, states))}
+        found |= {root: state for root in roots if (state := self._state_of(root, states))}
         paths = self.worth_saving(found)
         if deleted:  # Git says nothing of the history of a repository that it is asked in.
             clones = [
                 root for root in roots if os.path.isdir(os.path.join(root, ".git")) or is_git_state(root)
             ]
-            paths += self.without(self._remade, clones)
+            paths += self._remade.without(clones)
         yield from self.walk(paths)
         if deleted:
             holders = {folder for path in paths for folder in ancestry(path)[1:]}
@@ -148,7 +153,7 @@ class Survey:
                 return
             yield folder
             inner = [entry.path for entry in _entries(folder) if entry.is_dir(follow_symlinks=False)]
-            folders += [path for path in inner if path not in walked and not self._is_named_as_remade(path)]
+            folders += self._remade.without([path for path in inner if path not in walked])
 
     def walk(self, paths: list[str]) -> Iterator[str]:
         """The paths and all below them, the nearest first, but for what tools make. No link is followed."""
@@ -165,11 +170,10 @@ class Survey:
                 continue
             if is_git_state(folder):  # A branch may have any name, such as `build`.
                 inner = [path for path in entries if not path.endswith(".lock")]
-            elif any(os.path.join(folder, mark) in entries for mark in _CACHE_MARKS):
+            elif any(os.path.join(folder, mark) in entries for mark in CACHE_MARKS):
                 continue
             else:
-                plain = set(self.without(self._remade, list(entries)))
-                inner = [path for path in entries if path in plain or not self._is_named_as_remade(path)]
+                inner = self._remade.without(list(entries))
             if os.path.join(folder, ".git") in entries:  # It may have work in a folder that is passed over.
                 yield from (p for p, state in self._states([folder]).items() if state not in _NOT_TRACKED)
             yield from inner
@@ -185,7 +189,3 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return first_entries(folder, MAX_FILES)
     except OSError:
         return []
-
-
-def _state_of(path: str, states: Mapping[str, str]) -> str:
-    return next((states[folder] for folder in ancestry(path) if folder in states), "")

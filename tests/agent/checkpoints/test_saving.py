@@ -19,6 +19,8 @@ def test_a_call_saves_what_git_has_not_got_and_no_tool_makes(agent):
     agent.put("data/uploads/scan.txt")
     agent.put("data/uploads/__pycache__/x.pyc")
     agent.put("data/cache/CACHEDIR.TAG")
+    for name in ("invoices/vendor/a.pdf", "tool/package.json", "tool/dist/a.js", "tool/lib/build/a.js"):
+        agent.put(f"data/{name}")
     agent.put("src/target/plan.py")
     agent.put("docs/staged.md")
     agent.git("add", "docs/staged.md")
@@ -39,6 +41,11 @@ def test_a_call_saves_what_git_has_not_got_and_no_tool_makes(agent):
         "echo x > dist/app.js": set(),
         "rm -rf dist build node_modules .venv": set(),
         "rm -rf data/uploads data/cache": {"data/uploads/scan.txt"},
+        "rm -rf data/invoices": {"data/invoices/vendor/a.pdf"},
+        "rm -rf data/invoices/vendor": {"data/invoices/vendor/a.pdf"},
+        "rm data/invoices/vendor/a.pdf": {"data/invoices/vendor/a.pdf"},
+        "rm -rf data/tool": {"data/tool/package.json", "data/tool/lib/build/a.js"},
+        "rm -rf data/tool/dist": set(),
         "find data -name '*.txt' -delete": {"data/uploads/scan.txt"},
         "rm ~/Documents/thesis.txt": {"../Documents/thesis.txt"},
         "echo x > linked-docs/thesis.txt": {"../Documents/thesis.txt"},
