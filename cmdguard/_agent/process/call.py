@@ -6,8 +6,8 @@ from cmdguard import _policy
 from cmdguard._agent import hosts
 from cmdguard._agent.audit.entries import Entry
 from cmdguard._agent.hosts import Answer, BadEvent, Event, Reply
-from cmdguard._agent.session import migrations
-from cmdguard._agent.session.stakes import Judged, safeguarded
+from cmdguard._agent.session import migrations, safeguards
+from cmdguard._agent.session.stakes import Judged
 from cmdguard._agent.session.start import Session
 from cmdguard._core import jsonio, places
 from cmdguard._core.model import Command
@@ -77,7 +77,7 @@ class _Call:
         self.event = event = event._replace(call_id=event.call_id or self.request.ticket)
         self.event = event = self._completed(event)
         session = Session(event, self.environ)
-        session.open()
+        safeguards.before_judging(session)
         if event.kind in ("session-start", "compaction"):
             self.policy = self.load_policy(event.project, self.environ)
             enforcing = self.policy.mode == "enforce"
@@ -97,7 +97,7 @@ class _Call:
 
             answer, notes = settle(event, decision, self.policy, facts)
             judged = judged._replace(answer=answer, notes=notes)
-        judged = safeguarded(session, judged)
+        judged = safeguards.after_judging(session, judged)
         if event.session and judged.may_run:
             commands = [effect.words for effect, _ in decision.effects if type(effect) is Command]
             migrations.note_call(session.migrations, self.policy.migrates(commands))

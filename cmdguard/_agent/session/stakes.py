@@ -1,4 +1,4 @@
-"""The hook's last step: whether a judged call touches anyone's work. Most do not, and pay only for this."""
+"""Whether a judged call touches anyone's work. Most do not, and pay only for this."""
 
 from __future__ import annotations
 
@@ -38,30 +38,21 @@ class Judged(NamedTuple):
 class Stakes(NamedTuple):
     files: list[tuple[File, Site]]
     git: list[GitCall]
+    changes_whose: bool  # Whether it may move the user's work, or make something.
+
+    @property
+    def may_lose(self) -> bool:
+        return bool(self.files) or any(call.may_lose for call in self.git)
 
 
-def safeguarded(session: Session, call: Judged) -> Judged:
-    """Save what the call would lose, which may lift a stop. A failure here leaves its answer as it is."""
-    try:
-        changed = [
-            (effect, site)
-            for effect, site in call.decision.effects
-            if type(effect) is File and effect.op not in _HARMLESS and not _is_fleeting(effect, session)
-        ]
-        stakes = Stakes([pair for pair in changed if _loses(pair[0])], _git_calls(call.decision))
-        if stakes.files or any(each.may_lose for each in stakes.git):
-            from cmdguard._agent.session.safekeeping import save_call
-
-            call = save_call(session, call, stakes)
-        if call.may_run and session.event.session and _changes_whose(call.decision, changed, stakes.git):
-            from cmdguard._agent.session.tracking import track
-
-            track(session, call.decision, stakes.git)
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException:
-        pass  # The hook's deadline too.
-    return call
+def stakes_of(decision: Decision, session: Session) -> Stakes:
+    changed = [
+        (effect, site)
+        for effect, site in decision.effects
+        if type(effect) is File and effect.op not in _HARMLESS and not _is_fleeting(effect, session)
+    ]
+    git = _git_calls(decision)
+    return Stakes([pair for pair in changed if _loses(pair[0])], git, _changes_whose(decision, changed, git))
 
 
 def _runs(program: str, decision: Decision) -> bool:

@@ -11,12 +11,15 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
 
+    from cmdguard._agent.checkpoints.snapshot import Snapshot
     from cmdguard._agent.hosts import Event
     from cmdguard._agent.session.ownership import Ownership
 
-_WAIT_SECONDS = 2.5
+    SaveProject = Callable[["Session", bool], tuple[Snapshot, str]]  # The flag is set at the first event.
+
+_WAIT_SECONDS = 2
 _KEPT_SECONDS = 30 * 86_400
 
 
@@ -39,6 +42,7 @@ class Session:
         self._record = os.path.join(state, "work-v1", places.digest(event.session, self.project))
         self.migrations = self._record + ".migrated"
         self._ownership: Ownership | None = None
+        self.trouble = ""  # Why something could not be saved during this event, for the audit log.
 
     @property
     def ownership(self) -> Ownership:
@@ -59,19 +63,12 @@ class Session:
 
         return self.ownership.is_agents(path) and came_later(self.migrations, path)
 
-    def open(self) -> None:
-        """Save the project's work at the first event and at each prompt. No failure here stops a call."""
-        try:
-            if self.event.session and self._claim():
-                self._begin()
-            elif self.event.kind == "prompt":
-                from cmdguard._agent.session.safekeeping import save_project
-
-                save_project(self, first=False)
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException:
-            pass  # The hook's deadline too: a disk that hangs is no fault of the call's.
+    def open(self, save: SaveProject) -> None:
+        """Save the project's work at the first event, and at each prompt."""
+        if self.event.session and self._claim():
+            self._begin(save)
+        elif self.event.kind == "prompt":
+            save(self, False)
 
     def _started(self) -> float | None:
         """The time of the first event with this id, by the clock that stamps files."""
@@ -96,13 +93,11 @@ class Session:
                 return True
             time.sleep(0.01)
 
-    def _begin(self) -> None:
+    def _begin(self, save: SaveProject) -> None:
         try:
-            from cmdguard._agent.session.safekeeping import save_project
-
             # Release 0.1.0 wrote only the marker, and so does a session that began in another project.
             is_late = not _create(self._marker)
-            self.ownership.begin(*save_project(self, first=True), is_late=is_late)
+            self.ownership.begin(*save(self, True), is_late=is_late)
         except BaseException:
             os.utime(self._record, (0, 0))  # Nobody waits for it, and only a prompt tries again.
             raise
