@@ -201,7 +201,7 @@ def tar(invocation: Invocation) -> None:
         # In the old style, `tar czf x.tgz src`, the letters that take values take them in order.
         words, rest = [], list(argv[2:])
         for letter in letters:
-            words += [literal("-" + letter), *([rest.pop(0)] if letter in "fCTXbI" and rest else [])]
+            words += [literal("-" + letter), *([rest.pop(0)] if letter in "fCTXbIFgHKLNV" and rest else [])]
         invocation.run(Run((argv[0], *words, *rest)))
         return
     archive = invocation.last("file") or literal("-")

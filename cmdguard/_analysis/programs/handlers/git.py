@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
+from cmdguard._analysis.programs.handlers import pathspecs
 from cmdguard._core.model import Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -15,7 +16,6 @@ from cmdguard._core.values import (
     literal,
     paths_behind,
     shown,
-    split_once,
     unknown,
     unknown_name,
 )
@@ -25,21 +25,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
     from cmdguard._core.values import Test
 
-_CHANGED = ("modified", "added", "conflicted")
 _WHOLE_TREE = ("", ".", "*", ":", ":/", ":/.", ":/*", ":(top)", "..")
-
-
-def alias(invocation: Invocation) -> None:
-    """`git -c alias.x=... x`. Git ignores an alias that has the name of one of its own commands."""
-    if not invocation.operands:
-        return
-    name, *arguments = invocation.operands
-    for setting in invocation.values("config"):
-        key, text = split_once(setting, "=")
-        if text and shown(key).lower() == f"alias.{shown(name)}".lower():
-            command = after(text, 1) if known_prefix(text).startswith("!") else literal("git ") + text
-            code = command + literal(' "$@"')
-            invocation.run(Run((name, *arguments), code, "shell", f"git alias {shown(name)}"))
 
 
 def push(invocation: Invocation) -> None:
@@ -52,32 +38,21 @@ def push(invocation: Invocation) -> None:
             invocation.arguments.options.append(("delete", ()))
 
 
-def _pathspec(invocation: Invocation, spec: Value) -> Value:
-    text = known(spec) or ""
-    if text.startswith(":/"):
-        return _top(invocation) + literal(text[1:])
-    if is_pattern(text):
-        from cmdguard._analysis.programs.handlers.search import TAKE, found
-
-        # Git's `*` crosses folders, whether or not the shell has had a go at it.
-        return found(invocation, literal("."), ("and", ("path", "./" + text.removeprefix("./")), TAKE))
-    return spec
-
-
 def _discard(invocation: Invocation, specs: list[Value]) -> None:
     takes_a_side = invocation.has("side")
-    for spec in specs:
-        text = known(spec)
-        if text is not None and text.startswith((":!", ":^", ":(exclude")):
-            continue
-        is_whole = text is not None and text.rstrip("/").removeprefix("./") in _WHOLE_TREE and text != "/"
-        place = invocation.locate(spec)
-        if (is_whole or (place and place == known(_top(invocation)))) and not takes_a_side:
+    for path in [] if takes_a_side or pathspecs.excludes_some(specs) else specs:
+        if _is_whole_tree(invocation, path):
             invocation.steps.append(Operation("git.discard-all"))
-        else:
-            invocation.access(
-                "discard", _pathspec(invocation, spec), "tree", "side" if takes_a_side else "file"
-            )
+            return
+    for path in pathspecs.selected(invocation, specs):
+        invocation.access("discard", path, "tree", "side" if takes_a_side else "file")
+
+
+def _is_whole_tree(invocation: Invocation, spec: Value) -> bool:
+    text, place = known(spec), invocation.locate(spec)
+    if text is not None and text != "/" and text.rstrip("/").removeprefix("./") in _WHOLE_TREE:
+        return True
+    return place is not None and place == known(pathspecs.top(invocation))
 
 
 def checkout(invocation: Invocation) -> None:
@@ -93,14 +68,12 @@ def checkout(invocation: Invocation) -> None:
         # With no `--`, the first operand is a path only if there is one by that name.
         first = known(operands[0]) if operands else None
         is_path = first is not None and (
-            first in _WHOLE_TREE
-            or first.startswith(":/")
-            or is_pattern(first)
-            or invocation.kind(operands[0])
+            first in _WHOLE_TREE or first.startswith(":") or is_pattern(first) or invocation.kind(operands[0])
         )
         specs = (
             operands if is_path or (operands and operands[0][:1] and operands[0][0].listing) else operands[1:]
         )
+    specs = specs + pathspecs.listed(invocation)
     _discard(invocation, specs)
     if invocation.has("force") and not specs:
         invocation.steps.append(Operation("git.forced-switch"))
@@ -147,26 +120,25 @@ def update_ref(invocation: Invocation) -> None:
 
 def restore(invocation: Invocation) -> None:
     if not invocation.has("patch") and (invocation.has("worktree") or not invocation.has("staged")):
-        _discard(invocation, invocation.operands)
+        _discard(invocation, invocation.operands + pathspecs.listed(invocation))
 
 
 def remove(invocation: Invocation) -> None:
     """Unforced, `git rm` refuses to lose changes, but it still deletes."""
-    for spec in () if invocation.has("cached", "dry-run") else invocation.operands:
-        path = _pathspec(invocation, spec)
+    if invocation.has("cached", "dry-run"):
+        return
+    for path in pathspecs.selected(invocation, invocation.operands + pathspecs.listed(invocation)):
         invocation.access("move", path, "tree", "away")
         if invocation.has("force"):
             invocation.access("discard", path, "tree", "file")
 
 
-def _top(invocation: Invocation) -> Value:
-    here = invocation.locate(literal("."))
-    trees = invocation.disk.facts.work_trees(here) if here else ()
-    return literal(trees[0]) if trees else ()
-
-
 def rev_parse(invocation: Invocation) -> None:
-    if len(invocation.arguments.options) == 1 and not invocation.operands and (top := _top(invocation)):
+    if (
+        len(invocation.arguments.options) == 1
+        and not invocation.operands
+        and (top := pathspecs.top(invocation))
+    ):
         if invocation.has("top"):
             invocation.stdout = top + literal("\n")
         elif invocation.has("git-dir"):
@@ -182,7 +154,7 @@ def ls_files(invocation: Invocation) -> None:
         return
     patterns = [f"./{spec}".removesuffix("/.") + end for spec in specs for end in ("", "/*")] or ["*"]
     outside_git: Test = ("or", ("and", ("name", ".git"), ("prune",), ("not", ("true",))), ("type", "fl"))
-    states = list(_CHANGED) if invocation.has("modified") else []
+    states = list(pathspecs.CHANGED) if invocation.has("modified") else []
     if invocation.has("others"):
         states.append("untracked")
     among: Test = ("git", *states) if states and not invocation.has("cached") else outside_git
@@ -196,7 +168,7 @@ def diff(invocation: Invocation) -> None:
 
     if invocation.has("names") and invocation.arguments.separator is None:
         invocation.stdout = found(
-            invocation, literal("."), ("and", ("git", *_CHANGED), TAKE), form="bare"
+            invocation, literal("."), ("and", ("git", *pathspecs.CHANGED), TAKE), form="bare"
         ) + literal("\n")
     elif not invocation.has("names", "reverse"):
         separator = invocation.arguments.separator
@@ -205,7 +177,7 @@ def diff(invocation: Invocation) -> None:
             specs = (
                 words + invocation.operands[len(invocation.operands) if separator is None else separator :]
             )
-            places = filter(None, map(invocation.locate, specs or [_top(invocation)]))
+            places = filter(None, map(invocation.locate, specs or [pathspecs.top(invocation)]))
             invocation.stdout = unknown("$(git diff)", origins=[Origin("changes", p) for p in places])
 
 

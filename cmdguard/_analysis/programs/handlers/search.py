@@ -138,12 +138,24 @@ class _Expression:
 _BRACES = literal("{}")
 
 
+def _is_leading_option(word: str) -> bool:
+    """GNU's and BSD's options before the paths, which BSD lets be bundled: `-dsx`."""
+    letters = word[1:].removesuffix("f")
+    return (
+        word in ("--", "-D")
+        or word.startswith("-O")
+        or (len(word) > 1 and word[0] == "-" and not letters.strip("EHLPXdsx"))
+    )
+
+
 def find(invocation: Invocation) -> None:
     words, follows = list(invocation.call.argv[1:]), False
-    while words and (option := known(words[0]) or "")[:2] in ("-H", "-L", "-P", "-O", "-D", "-E", "-X", "--"):
-        follows |= option in ("-H", "-L")
-        del words[: 1 + (option == "-D")]
     roots: list[Value] = []
+    while words and _is_leading_option(option := known(words[0]) or ""):
+        follows |= option[1] != "D" and not {"H", "L"}.isdisjoint(option)
+        if option.endswith("f"):  # BSD's way to name a path.
+            roots += words[1:2]
+        del words[: 2 if option == "-D" or option.endswith("f") else 1]
     while words and (known(words[0]) or "")[:1] not in ("-", "(", "!"):
         roots.append(words.pop(0) + literal("/" if follows else ""))
     expression = _Expression(
