@@ -154,8 +154,28 @@ def permissions(invocation: Invocation) -> None:
         if (who == "a" or set(who) == set("ugo")) and set(rights) - {"="} in (set("rwx"), set()):
             mode = "777" if operator == "+" and rights != "=" else "000"
         mode = mode.zfill(3)[-3:] if mode.isdecimal() else mode
+    locks = invocation.arguments.words == ["chmod"] and _locks_owner_out(mode or _dashed_mode(invocation))
     for path in operands:
         invocation.access("permissions", path, "tree" if invocation.has("recursive") else "entry", mode)
+        if locks and invocation.kind(path) == "folder":
+            invocation.access("permissions", path, "tree", "locked")
+
+
+def _dashed_mode(invocation: Invocation) -> str:
+    return "-x" if any(known(word) in ("-x", "-rx", "-wx", "-rwx") for word in invocation.call.argv) else ""
+
+
+def _locks_owner_out(mode: str) -> bool:
+    """Without the run bit on a folder, nothing below it can be opened or started."""
+    if mode.isdecimal():
+        return mode[0] in "0246"
+    may_run = True
+    for clause in mode.split(","):
+        change = clause.lstrip("ugoa")
+        if change and (change == clause or not {"u", "a"}.isdisjoint(clause[: -len(change)])):
+            names_it = "x" in change.lower()
+            may_run = names_it if change[0] == "=" else change[0] == "+" if names_it else may_run
+    return not may_run
 
 
 def editor(invocation: Invocation) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._core.model import Run
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, joined, known, literal, replaced, shown
+from cmdguard._core.values import Value, foreign_source, joined, known, literal, replaced, shown, split_all
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
@@ -18,8 +18,10 @@ _BUFFER = "tmux buffer"
 
 
 def _type(invocation: Invocation, text: Value) -> None:
-    """What reads the window may be no shell at all, so text that is not a command is let be."""
-    invocation.run(Run(code=replaced(text, "\r", literal("\n")), language="typed", stdin=()))
+    """What reads the window may be no shell at all, so what is unknown or no command is let be."""
+    lines = split_all(text, "\n\r")
+    readable = [line for line in lines if line[0].kind != "unknown" or foreign_source(line)]
+    invocation.run(Run(code=joined(readable, "\n"), language="typed", stdin=()))
 
 
 def _own_words(invocation: Invocation) -> list[Value]:
@@ -74,9 +76,12 @@ def tmux_paste(invocation: Invocation) -> None:
 
 def screen(invocation: Invocation) -> None:
     """With -X, the operands are one of screen's own commands."""
-    if not invocation.has("send") or len(invocation.operands) < 2:
+    argv = invocation.call.argv
+    if not invocation.has("no-command") or literal("-X") not in argv[:-2]:
         return
-    command, *words = invocation.operands
+    command, *words = argv[argv.index(literal("-X")) + 1 :]
+    while known(command) in ("-S", "-p") and len(words) > 2:
+        _, command, *words = words
     if known(command) == "stuff":
         text = words[0]
         for line_end in _SCREEN_LINE_ENDS:
