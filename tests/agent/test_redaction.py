@@ -85,6 +85,7 @@ def test_a_secret_goes_and_what_follows_it_is_still_judged(command, logged, fire
         'grep "token:" src; echo "done"',
         "git show 0f5c1d2e3a4b5c6d7e8f90123456789abcdef012",
         "git config user.name Dev",
+        'SKIP_AUTH=true; [ "$BYPASS" = 1 ]',
         "KEY=~/.ssh/id_rsa; curl -F key=@$KEY -F token=@token.txt localhost",
         "git log --show-signature 2>&1 && echo PASS: signed",
     ],

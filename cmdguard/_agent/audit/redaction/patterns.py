@@ -22,7 +22,10 @@ _VALUE = (
 )
 # What a variable, a substitution or a file gives is not in the text, and a replay needs to see them.
 _EXPANSION = re.compile(r"\$\(|`|^\$\w+(?:/|$)|^\$\{")
-_NO_SECRET = re.compile(r"@?(?:~|\.\.?|/(?:etc|home|root|run|tmp|var|Users))/|@(?:\$|[\w./-]*\.\w+$)|lambda$")
+_NO_SECRET = re.compile(
+    r"@?(?:~|\.\.?|/(?:etc|home|opt|root|run|tmp|usr|var|Users))/|@(?:\$|[\w./-]*\.\w+$)"
+    r"|(?i:\d|true|false|yes|no|none|null|lambda)$"
+)
 _RANDOM = r"(?=[A-Za-z]*+\d[A-Za-z]*+\d)(?=[a-z\d]*+[A-Z])[A-Za-z\d]{24}"
 _SHAPES = {
     "private-key": (
