@@ -8,7 +8,8 @@ import re
 from cmdguard._analysis.embedded.context import Context
 from cmdguard._analysis.embedded.syntax.nodes import Definition, Script
 from cmdguard._analysis.embedded.walk.choices import each_choice, either
-from cmdguard._analysis.embedded.walk.flow import GOES_ON, LEFT_PROCESS, Flow
+from cmdguard._analysis.embedded.walk.flow import GOES_ON, LEFT_PROCESS
+from cmdguard._analysis.embedded.walk.loops import Loops
 from cmdguard._analysis.embedded.walk.scopes import Function, Scope
 from cmdguard._analysis.embedded.walk.terms import NOTHING, Term, sequence, skipped, vague
 from cmdguard._analysis.embedded.walk.writes import is_local_in_ruby, keeps_its_names
@@ -24,7 +25,7 @@ _INERT_DECORATORS = """staticmethod classmethod property setter cached_property 
     contextmanager asynccontextmanager abstractmethod overload override""".split()
 
 
-class Functions(Flow):
+class Functions(Loops):
     def __init__(self, language: str, context: Context, script: Script, size: int) -> None:
         super().__init__(language, context, script, size)
         self.waiting: dict[
