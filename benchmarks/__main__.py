@@ -9,7 +9,7 @@ from typing import TextIO
 
 import click
 
-from benchmarks import accuracy, growth, process, resident, saving, stages
+from benchmarks import accuracy, growth, process, resident, saving, shells, stages
 from benchmarks.bench import Bench, Row
 from cmdguard._agent.process.resident import control
 
@@ -18,6 +18,7 @@ SECTIONS = {
     "burst": resident.measure_burst,
     "memory": resident.measure_memory,
     "checkpoints": saving.measure,
+    "shells": shells.measure,
     "stages": stages.measure,
     "growth": growth.measure,
     "accuracy": accuracy.measure,

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from cmdguard._analysis.powershell.syntax.tree import Block, Expression
     from cmdguard._core.values import Value
 
+_CHARACTERS_A_STEP = 8  # A linted file has a share that grows with it.
+
 
 class _Running(Shell):
     def run(self, block: Block) -> None:
@@ -49,7 +51,7 @@ def run(code: Code, context: Context, engine: Engine) -> Value:
             run_uncalled(shell)  # Something else may load the file and call these.
 
     if code.file or is_linted:
-        within_share(shell, act, STEPS_A_SCRIPT + (len(code.source) if is_linted else 0))
+        within_share(shell, act, STEPS_A_SCRIPT + (len(code.source) // _CHARACTERS_A_STEP if is_linted else 0))
     else:
         act()
     return stream_of(shell.state.output or NULL)
