@@ -1,15 +1,17 @@
 """Compare the grammars' options with what the programs' completions and help say of them.
 
-    python -m tests.analysis.check_options [--fig FOLDER] [--ask PROGRAM]...
+    python -m tests.analysis.check_options [--fig FOLDER] [--ask [PROGRAM]...]
 
 FOLDER is the `build` folder of the npm package @withfig/autocomplete, which Node.js reads. Each PROGRAM, such
-as `rsync` or `git restore`, is asked for its help and nothing else. The exit status is 1 if they disagree.
+as `rsync` or `git restore`, is asked for its help and nothing else; with none, those of USUAL that are
+installed are. The exit status is 1 if there is a disagreement that tests/data/accepted-options.txt lacks.
 """
 
 import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,6 +20,13 @@ from pathlib import Path
 from cmdguard._policy.layers import Layers
 
 ACCEPTED = Path(__file__).parents[1] / "data/accepted-options.txt"
+# Not every program heeds --help, so only those that are known to are asked unbidden.
+USUAL = """
+    base64 blkdiscard chmod chown chroot cp curl cut env fallocate fdisk flock grep head install ionice ln ls
+    make mkdir mktemp mv nice patch realpath rm rsync script sed sfdisk shred sort stdbuf su tar taskset tee
+    timeout touch truncate unshare watch wget wipefs xargs
+""".split()
+USUAL += map("git {}".format, "apply branch checkout clean commit mv push rebase restore rm switch".split())
 
 # Prints, for each of the programs named on its input, {"git push": {"-o": true, "-f": false}}.
 READ_FIG = """
@@ -94,7 +103,7 @@ def counts_operands(grammar):
 
 def disagreements(grammar, options):
     for spelling, takes in options.items():
-        if takes is None or not re.fullmatch(r"--?\w[\w.-]*", spelling):
+        if not re.fullmatch(r"--?\w[\w.-]*", spelling):
             continue
         others = (spelling[1:], "-" + spelling) if grammar.style == "go" else ()
         kind = next((grammar.spellings[s][1] for s in (spelling, *others) if s in grammar.spellings), "")
@@ -102,8 +111,12 @@ def disagreements(grammar, options):
             yield spelling, "takes a value, but is declared a flag"
         elif takes and not kind and counts_operands(grammar):
             yield spelling, "takes a value, but is not declared"
-        elif not takes and kind == "option":
+        elif takes is False and kind == "option":
             yield spelling, "takes no value, but is declared to"
+        elif not takes and not kind and grammar.style == "gnu" and spelling.startswith("--"):
+            longer = {entry for full, entry in grammar.spellings.items() if full.startswith(spelling)}
+            if [kind for _, kind in longer] == ["option"]:
+                yield spelling, "needs no value, but may be read as short for one that does"
 
 
 def accepted():
@@ -115,8 +128,11 @@ def accepted():
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--fig", metavar="FOLDER")
-    parser.add_argument("--ask", metavar="PROGRAM", action="append", default=[])
+    parser.add_argument("--ask", metavar="PROGRAM", nargs="*")
     given = parser.parse_args()
+    if given.ask == []:
+        given.ask = [title for title in USUAL if shutil.which(title.split()[0])]
+    given.ask = given.ask or []
     grammars = Layers().grammars
     programs = sorted(set(grammars.names.values()))
     tables = {title: level for name in programs for title, level in levels(name, grammars.get(name))}
@@ -131,7 +147,7 @@ def main():
     compared, excused, faults = sorted(tables.keys() & source.keys()), accepted(), {}
     for title in compared:
         for spelling, fault in disagreements(tables[title], source[title]):
-            if excused.isdisjoint({(title, spelling), (title, "*")}):
+            if not any(f"{title} ".startswith(f"{at} ") and each in (spelling, "*") for at, each in excused):
                 faults.setdefault((title, fault), []).append(spelling)
     for (title, fault), spellings in faults.items():
         print(f"{title}: {fault}: {' '.join(spellings)}")
