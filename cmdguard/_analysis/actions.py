@@ -61,7 +61,7 @@ def _front_end(language: str) -> FrontEnd:
     elif language == "typed":
         from cmdguard._analysis.bash.typed import run
     else:
-        from cmdguard._analysis.embedded.running import run
+        from cmdguard._analysis.inline import run
     return run
 
 

@@ -14,7 +14,7 @@ from cmdguard._agent.checkpoints.store import Store
 from cmdguard._agent.session.start import project_of
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._cli.common import json_option, say, say_json
-from cmdguard._core.text import excerpt, printable
+from cmdguard._core.text import counted, excerpt, printable
 from cmdguard._core.wildcards import ancestry, is_within
 
 _OCCASIONS = {"session": "the start of a session", "prompt": "a prompt"}
@@ -85,10 +85,6 @@ def clear(context: click.Context, everywhere: bool, yes: bool) -> None:
     if not yes and sys.stdin.isatty() and (count := len(store.manifests(project))):
         click.confirm(f"Forget {counted(count, 'checkpoint')} for good?", abort=True)
     click.echo(f"Forgot {counted(tidying.forget(store, project), 'checkpoint')}.")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _contents(checkpoint: Checkpoint) -> str:

@@ -11,7 +11,7 @@ from dataclasses import asdict
 import click
 
 from cmdguard import _policy
-from cmdguard._analysis.bash import MAX_COMMAND_LENGTH
+from cmdguard._analysis.actions import MAX_COMMAND_LENGTH
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core.model import SHELLS, Action, Decision
 from cmdguard._core.text import printable

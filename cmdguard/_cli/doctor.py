@@ -17,7 +17,7 @@ from cmdguard._agent.install.command import entry_format
 from cmdguard._agent.install.found import Check
 from cmdguard._agent.install.launcher_checks import check_launcher
 from cmdguard._agent.install.probes import probe
-from cmdguard._core.text import printable
+from cmdguard._core.text import counted, printable
 from cmdguard._policy.layers import assemble
 from cmdguard._policy.sources import sources
 
@@ -94,8 +94,8 @@ def _print(results: list[tuple[str | None, Check]]) -> None:
             click.echo(f"{'':11}Fix: {printable(check.fix)}")
     counts = Counter(check.status for _, check in results)
     if errors := counts["error"]:
-        click.echo(f"{errors} problem{'s' * (errors > 1)} to fix.")
+        click.echo(f"{counted(errors, 'problem')} to fix.")
     elif warnings := counts["warning"]:
-        click.echo(f"The hook answers, but see the {warnings} warning{'s' * (warnings > 1)} above.")
+        click.echo(f"The hook answers, but see the {counted(warnings, 'warning')} above.")
     else:
         click.echo("The hook works.")

@@ -84,9 +84,9 @@ class _Tree:
             is_last = site is sites[-1]
             branch, below = ("", "") if parent is None else ("└─ ", "   ") if is_last else ("├─ ", "│  ")
             first, *others = self._calls[site] or [excerpt(site.text)]
-            how = [f"via {excerpt(site.via, 40)}"] * bool(site.via) + [
-                f"{printable(site.file)}:{site.line}"
-            ] * bool(site.file)
+            how = [f"via {excerpt(site.via, 40)}"] if site.via else []
+            if site.file:
+                how.append(f"{printable(site.file)}:{site.line}")
             click.echo(
                 indent + branch + first + (click.style(f"  ({', '.join(how)})", dim=True) if how else "")
             )

@@ -24,6 +24,7 @@ _PLACEHOLDERS = {
     "{culprit}": "…",
     "{tool}": "its tool",
 }
+_SCOPES: dict[tuple[str, ...], str] = {("hook",): "; not in the linter", ("lint",): "; only in the linter"}
 _PREFACE = """\
 # Rules
 
@@ -141,7 +142,7 @@ def _markdown(layers: Layers) -> str:
     for name, pack in layers.packs.items():
         blocks += [f"## {name} (opt-in)" if pack.opt_in else f"## {name}", pack.summary]
         for rule in (layers.rules[rule_id] for rule_id in layers.named(name, "")):
-            where = {("hook",): "; not in the linter", ("lint",): "; only in the linter"}.get(rule.scope, "")
+            where = _SCOPES.get(rule.scope, "")
             blocks.append(f"### {rule.id}")
             blocks.append(f"**{rule.verdict}**{where}. {_prose(rule.reason)} {_prose(rule.instead)}")
             examples = [line for kind, lines in _examples(rule).items() for line in (f"# {kind}", *lines)]

@@ -15,8 +15,8 @@ from cmdguard._agent.checkpoints.restoring import Result
 from cmdguard._agent.checkpoints.store import Store, open_plain
 from cmdguard._agent.checkpoints.survey import is_git_state
 from cmdguard._analysis.facts import history
-from cmdguard._cli.checkpoints import counted, heading, shown
-from cmdguard._core.text import excerpt, printable
+from cmdguard._cli.checkpoints import heading, shown
+from cmdguard._core.text import counted, excerpt, printable
 
 _MAX_DIFF_BYTES = 200_000
 _MAX_DIFF_LINES = 100

@@ -68,7 +68,7 @@ def host_and_port(text: str) -> dict[str, str]:
 
 
 def _pairs(pairs: list[str]) -> dict[str, str]:
-    parts = {}
+    parts: dict[str, str] = {}
     for pair in pairs:
         key, _, value = (each.strip(" '\"") for each in pair.partition("="))
         part = _PARTS.get(key.lower())

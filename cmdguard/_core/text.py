@@ -22,5 +22,9 @@ def excerpt(text: str, width: int = 120) -> str:
     return printable(line if len(line) <= width and len(text) <= width * 4 else line[: width - 3] + "...")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def line_and_column(text: str, offset: int) -> tuple[int, int]:
     return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)

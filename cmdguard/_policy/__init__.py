@@ -72,7 +72,7 @@ class Policy:
         return list(self._compiled.rules)
 
     def ids_in_force(self, scope: str) -> set[str]:
-        entries = [entry for packed in self._compiled.index.values() for entry in marshal.loads(packed)]
+        entries = [entry for packed in self._compiled.matches.values() for entry in marshal.loads(packed)]
         clauses = [Clause(*fields) for fields, _ in entries]
         return {clause.rule for clause in clauses if scope in clause.scope}
 
@@ -97,10 +97,10 @@ class Policy:
     def _matches(
         self, key: str, kind: type[Kind], unpacked: dict[str, list[tuple[Clause, Kind]]]
     ) -> list[tuple[Clause, Kind]]:
-        if key not in self._compiled.index:
+        if key not in self._compiled.matches:
             return []
         if key not in unpacked:
-            entries = marshal.loads(self._compiled.index[key])
+            entries = marshal.loads(self._compiled.matches[key])
             unpacked[key] = [(Clause(*clause), kind(*match)) for clause, match in entries]
         return unpacked[key]
 

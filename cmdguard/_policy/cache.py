@@ -32,7 +32,7 @@ def remembered(path: str, inputs: object, build: Callable[[], Compiled], mode: i
     except (OSError, ValueError, EOFError, TypeError):
         pass
     compiled = build()
-    body = marshal.dumps((key, tuple(compiled)))
+    body = marshal.dumps((key, tuple(compiled)))  # type: ignore[arg-type]  # `inputs` is plain data.
     try:
         places.write_private(path, _checksum(body) + body, mode)
         _forget_oldest(os.path.dirname(path))

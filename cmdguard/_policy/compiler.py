@@ -52,7 +52,7 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
         secrets=layers.secrets,
         rules=rules,
         rewrites=rewrites,
-        index={key: _packed(entries) for key, entries in index.items()},
+        matches={key: _packed(entries) for key, entries in index.items()},
         sets=marshal.dumps({name: compile_patterns(patterns) for name, patterns in sets.items()}),
         lockfiles=marshal.dumps({name: tuple(entry) for name, entry in layers.lockfiles.items()}),
         exceptions=_packed_exceptions([entry for entry, _ in layers.exceptions], grammars),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.bash import analyse
+from cmdguard._analysis.actions import analyse
 from cmdguard._core.model import STRICTNESS, Decision
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._policy.matching import Matcher

@@ -116,7 +116,7 @@ class Compiled(NamedTuple):
     secrets: dict[str, tuple[str, ...]]  # By program.
     rules: dict[str, bytes]
     rewrites: dict[str, bytes]
-    index: dict[str, bytes]  # A clause and a match, for each that concerns "command git" or "file delete".
+    matches: dict[str, bytes]  # A clause and a match, for each that concerns "command git" or "file delete".
     sets: bytes
     lockfiles: bytes
     exceptions: bytes

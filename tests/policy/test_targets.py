@@ -270,7 +270,10 @@ RESET   DB_DATABASE=app php artisan migrate:fresh --env=testing
 RESET   php artisan migrate:fresh --env=testing --database=live""",
     ),
     "laravel, cached": (
-        {".env.testing": "DB_DATABASE=app_test\n", "bootstrap/cache/config.php": "<?php return ['database'=>1];"},
+        {
+            ".env.testing": "DB_DATABASE=app_test\n",
+            "bootstrap/cache/config.php": "<?php return ['database'=>1];",
+        },
         "RESET php artisan migrate:fresh --env=testing",
     ),
     "symfony": (
@@ -385,8 +388,16 @@ def test_an_untrusted_project_lists_none(write, fired):
         ('command = "psql", target = "*.example.com"', "psql -h db.example.com a", "psql a"),
         ('operation = "sql.*", target = "app_test"', "dropdb app_test", "dropdb other_test"),
         ('command = "terraform plan", target = "default"', "terraform plan", "TF_WORKSPACE=a terraform plan"),
-        ('command = "git push", branch = "main"', "git checkout -b a; git push", "git checkout -b a && git push"),
-        ('command = "git push", branch = "rel/*"', "git switch rel/1 && git push", "git checkout src && git push"),
+        (
+            'command = "git push", branch = "main"',
+            "git checkout -b a; git push",
+            "git checkout -b a && git push",
+        ),
+        (
+            'command = "git push", branch = "rel/*"',
+            "git switch rel/1 && git push",
+            "git checkout src && git push",
+        ),
         ('command = "npm", env = { A = "x*", B = "1" }', "export A=xy; B=1 npm test", "A=xy npm test"),
         ('command = "npm", env = { HOME = "/*" }', "npm test", "env -u HOME npm test"),
     ],

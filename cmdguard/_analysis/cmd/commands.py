@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import posixpath
 
-from cmdguard._analysis.cmd.environment import as_path, with_slashes
 from cmdguard._analysis.cmd.expansion import Expander
 from cmdguard._analysis.cmd.state import Outcome, State
-from cmdguard._analysis.cmd.words import split_line
 from cmdguard._analysis.engine.calls import run_program
 from cmdguard._analysis.engine.context import Environment
 from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
+from cmdguard._analysis.windows.environment import as_path, with_slashes
+from cmdguard._analysis.windows.lines import split_line
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.cmd.environment import usual_value
+from cmdguard._analysis.windows.environment import usual_value
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING

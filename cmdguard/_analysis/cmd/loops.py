@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.cmd.environment import with_slashes
-from cmdguard._analysis.cmd.words import split_line
 from cmdguard._analysis.programs.handlers.windows import matching
+from cmdguard._analysis.windows.environment import with_slashes
+from cmdguard._analysis.windows.lines import split_line
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import shown

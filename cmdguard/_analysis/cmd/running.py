@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from cmdguard._analysis.cmd import syntax
 from cmdguard._analysis.cmd.commands import Commands, first_word
-from cmdguard._analysis.cmd.environment import with_slashes
 from cmdguard._analysis.cmd.loops import items_of
 from cmdguard._analysis.cmd.state import Outcome, State
-from cmdguard._analysis.cmd.words import split_line
 from cmdguard._analysis.engine.budget import deeper
 from cmdguard._analysis.engine.calls import perform
 from cmdguard._analysis.programs.invocation import read_file
+from cmdguard._analysis.windows.environment import with_slashes
+from cmdguard._analysis.windows.lines import split_line
 from cmdguard._core.model import Access, Opaque, Site
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.cmd.environment import with_slashes
 from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._analysis.powershell import variables
 from cmdguard._analysis.powershell.data import (
@@ -24,6 +23,7 @@ from cmdguard._analysis.powershell.data import (
 from cmdguard._analysis.powershell.listings import searched
 from cmdguard._analysis.powershell.paths import joined_path, leaf_of, parent_of, temporary_file
 from cmdguard._analysis.programs.invocation import read_file, uploads
+from cmdguard._analysis.windows.environment import with_slashes
 from cmdguard._core.model import Access, Run, Site
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
@@ -100,7 +100,7 @@ def call(shell: Shell, target: Data, name: str, arguments: list[Data], site: Sit
     if name.startswith(("download", "upload")) or name in ("getstringasync", "getbytearrayasync", "openread"):
         return _over_network(shell, name, arguments, site)
     if kind == "diagnostics.process" and name == "start" and text(first):
-        from cmdguard._analysis.cmd.words import split_line
+        from cmdguard._analysis.windows.lines import split_line
 
         words = split_line(text(Items(arguments[1:])))
         shell.perform([Run((with_slashes(text(first)), *words), via="Process.Start")], site)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import posixpath
 
-from cmdguard._analysis.cmd.environment import with_slashes
 from cmdguard._analysis.powershell import variables
 from cmdguard._analysis.powershell.data import Data, Entry, String, leaves, not_empty, text
+from cmdguard._analysis.windows.environment import with_slashes
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.cmd.environment import as_path, with_slashes
 from cmdguard._analysis.engine.calls import record, run_program
 from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
 from cmdguard._analysis.powershell import variables
@@ -19,6 +18,7 @@ from cmdguard._analysis.powershell.data import (
 from cmdguard._analysis.programs import program_name
 from cmdguard._analysis.programs.arguments import read
 from cmdguard._analysis.programs.grammar import NO_GRAMMAR
+from cmdguard._analysis.windows.environment import as_path, with_slashes
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Value,
@@ -112,7 +112,7 @@ def _after_stop_token(shell: Shell, argv: list[Value], is_verbatim: bool) -> tup
     """After `--%`, the rest of the line reaches the program as it is written, but for `%NAME%`."""
     if argv[-2:-1] != [literal("--%")]:
         return tuple(argv)
-    from cmdguard._analysis.cmd.words import split_line
+    from cmdguard._analysis.windows.lines import split_line
 
     words = split_line(argv[-1], keep_quotes=is_verbatim)
     return (*argv[:-2], *[word if is_verbatim else as_given(shell, word, True) for word in words])

@@ -51,7 +51,9 @@ def run(code: Code, context: Context, engine: Engine) -> Value:
             run_uncalled(shell)  # Something else may load the file and call these.
 
     if code.file or is_linted:
-        within_share(shell, act, STEPS_A_SCRIPT + (len(code.source) // _CHARACTERS_A_STEP if is_linted else 0))
+        within_share(
+            shell, act, STEPS_A_SCRIPT + (len(code.source) // _CHARACTERS_A_STEP if is_linted else 0)
+        )
     else:
         act()
     return stream_of(shell.state.output or NULL)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.cmd.environment import usual_value
 from cmdguard._analysis.powershell.data import NULL, Data, Entry, Flag, String, Table, plain, string, text
 from cmdguard._analysis.powershell.state import Exports
+from cmdguard._analysis.windows.environment import usual_value
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import literal, unknown_name
 

@@ -82,8 +82,8 @@ def _read(found: Arguments, words: tuple[Value, ...], greedy: bool) -> Arguments
 
 
 def _read_slashed(found: Arguments, words: tuple[Value, ...]) -> Arguments:
-    from cmdguard._analysis.cmd.environment import with_slashes
     from cmdguard._analysis.programs.slashes import options_in
+    from cmdguard._analysis.windows.environment import with_slashes
 
     rest = iter(words)
     for word in rest:

@@ -36,7 +36,7 @@ def _flattened(document: dict[object, object]) -> dict[str, str]:
             raise ValueError("it is too large")
         if isinstance(value, dict | list):
             inner = value.items() if isinstance(value, dict) else enumerate(value)
-            pending += [(f"{prefix}{key}.", *item) for item in inner]
+            pending += [(f"{prefix}{key}.", name, item) for name, item in inner]
             value = key
         entries[f"{prefix}{key}"] = "" if value is None else str(value)
     return entries

@@ -34,8 +34,8 @@ def _assign(statement: ast.stmt, names: dict[str, Setting]) -> bool:
         return False
     target, keys = statement.targets[0], []
     while isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Constant):
-        target, key = target.value, target.slice.value
-        keys.append(str(key))
+        keys.append(str(target.slice.value))
+        target = target.value
     if not isinstance(target, ast.Name):
         return False
     *parents, last = target.id, *keys[::-1]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.cmd.environment import with_slashes
-from cmdguard._analysis.cmd.words import split_line
 from cmdguard._analysis.powershell.binding import Argument
 from cmdguard._analysis.powershell.blocks import call_block
 from cmdguard._analysis.powershell.data import (
@@ -19,6 +17,8 @@ from cmdguard._analysis.powershell.data import (
 from cmdguard._analysis.powershell.paths import located, paths_in, spelled
 from cmdguard._analysis.powershell.programs import as_given, lines_of, note_code
 from cmdguard._analysis.powershell.scripts import run_text
+from cmdguard._analysis.windows.environment import with_slashes
+from cmdguard._analysis.windows.lines import split_line
 from cmdguard._core.model import Access, Run, Site
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.cmd.environment import with_slashes
 from cmdguard._analysis.programs import program_name
+from cmdguard._analysis.windows.environment import with_slashes
 from cmdguard._core.model import Access, Opaque, Run
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.cmd.words import join_line
 from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._analysis.programs.handlers import files
+from cmdguard._analysis.windows.lines import join_line
 from cmdguard._core.model import Operation, Run
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""What cmd and PowerShell share: Windows' usual variables, and its separator."""
+"""Windows' usual variables, and its separator."""
 
 from __future__ import annotations
 

@@ -1,0 +1,1 @@
+"""Windows' conventions, which cmd, PowerShell and the programs that they start all share."""
