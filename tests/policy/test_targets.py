@@ -254,7 +254,7 @@ RESET   python manage.py flush --settings site.test --database other""",
         {
             "prisma/schema.prisma": 'datasource db {\n  provider = "postgresql"\n  url = env("PG_URL")\n}\n',
             ".env": "PG_URL=postgres://localhost/app\n",
-            ".env.test": '\ufeff# Tests\r\n\r\nexport N=app_test\r\nPG_URL="postgres://localhost/${N}" # a\r\n',
+            ".env.test": '\ufeff# T\r\n\r\nexport N=app_test\r\nPG_URL="postgres://localhost/${N}" # a\r\n',
         },
         f"""
 -       dotenv -e .env.test -- npx prisma migrate reset --force
@@ -279,7 +279,9 @@ RESET   php artisan migrate:fresh --env=testing --database=live""",
     "symfony": (
         {
             ".env": "APP_ENV=dev\nDATABASE_URL=mysql://a:b@127.0.0.1/app\n",
-            "config/packages/doctrine.yaml": "when@test:\n  doctrine: {dbal: {dbname_suffix: '_test%env(T)%'}}",
+            "config/packages/doctrine.yaml": (
+                "when@test:\n  doctrine: {dbal: {dbname_suffix: '_test%env(T)%'}}"
+            ),
         },
         """
 -       php bin/console doctrine:database:drop --force --env=test
