@@ -38,6 +38,8 @@ def recorded(
             if len(answer[0]) > room:
                 return kept, False
             answer = (redact(texts[str(question[1])]), answer[1])
+        if question[0] == "git_alias" and isinstance(answer, list):
+            answer = list(map(redact, answer))
         room -= len(jsonio.dumps((question, answer)))
         if room < 0:
             return kept, False

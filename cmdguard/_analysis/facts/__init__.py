@@ -89,6 +89,10 @@ class Facts:
         """Whether moving a branch to `start` leaves commits that no branch, tag or remote branch has."""
         return bool(self._ask_for_list("orphans", folder, branch, start))
 
+    def git_alias(self, folder: str, name: str) -> str:
+        """What `git NAME` stands for, by the configuration of the folder's repository and of the user."""
+        return "".join(self._ask_for_list("git_alias", folder, name))
+
     def made_in_session(self, path: str) -> bool:
         """Whether a call of the agent's session made this path outside the project, and all that is in it."""
         return bool(self._ask("made_in_session", path))

@@ -67,13 +67,15 @@ class Disk:
         limit = size_limit(path)
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             data = file.read(128)
-            if b"\0" in data:
+            is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # As Windows' tools save SQL and scripts.
+            if b"\0" in data and not is_wide:
                 return None
             data += file.read(limit + 1 - len(data))
+        text = data[:limit].decode("utf-16" if is_wide else "utf-8", "replace")
         # A self-extracting installer is a script with an archive after it.
-        head, binary, _ = data[:limit].partition(b"\0")
+        head, binary, _ = text.partition("\0")
         cut = "binary" if binary else "size" if len(data) > limit else ""
-        return head.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n"), cut
+        return head.removeprefix("\ufeff").replace("\r\n", "\n"), cut
 
     def is_draft(self, path: str) -> bool:
         return self._session is not None and self._session.is_draft(path)
@@ -149,6 +151,15 @@ class Disk:
         return (
             [branch] if top and is_orphaned(Git(top, self._environ, _git_deadline()), branch, start) else []
         )
+
+    def git_alias(self, folder: str, name: str) -> list[str]:
+        from cmdguard._analysis.facts.git import Failed, Git
+
+        git = Git(work_tree(folder) or "/", self._environ, _git_deadline())
+        try:
+            return git.fields("config", "-z", "--get", f"alias.{name}")
+        except Failed:  # There is none, or git cannot read its configuration and will run nothing.
+            return []
 
     def made_in_session(self, path: str) -> bool:
         return self._session is not None and self._session.has_made(path)

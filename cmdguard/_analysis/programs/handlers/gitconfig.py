@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.model import Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, after, known, known_prefix, literal, shown, split_once
+from cmdguard._core.values import Value, after, known, known_prefix, literal, shown, split_once, unknown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
@@ -89,7 +90,12 @@ def alias(invocation: Invocation) -> None:
 
 
 def _configured(invocation: Invocation, name: str) -> Value:
-    return ()
+    """In a folder that is not known, the user's own aliases hold all the same."""
+    try:
+        text = invocation.disk.facts.git_alias(invocation.locate(literal(".")) or "/", name)
+    except Unavailable:
+        return unknown(f"git's alias {name}")
+    return literal(text) if text else ()
 
 
 def _split(text: str) -> list[Value]:
