@@ -74,6 +74,7 @@ class Call(NamedTuple):
     stdin: Value | None  # None where nothing is piped or redirected into it.
     machine: str  # "local", "ssh" or "container".
     site: Site
+    doubt: str = ""  # It starts in this folder only if this `cd` has failed.
 
 
 FILE_OPS = (

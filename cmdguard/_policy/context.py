@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from cmdguard._core.model import File
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._core.model import UNKNOWN_NAME, File
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import matches
+from cmdguard._core.wildcards import ancestry, is_pattern, is_within, matches
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -52,9 +53,38 @@ class CallContext:
             ]
             return _fits_any(clause.target, names)
         kinds = self._disposal.lifted.get(clause.rule)
-        if not kinds or ("folder" in kinds and not self._analysis.noted):
+        if kinds and "folder" in kinds:
+            return not (isinstance(effect, File) and self._is_new(effect, site))
+        return not (kinds and self._disposables.lifts(clause, effect, site))
+
+    def _is_new(self, effect: File, site: Site) -> bool:
+        """Whether the effect stays within a folder that this command, or else this session, has made."""
+        if effect.target.machine != "local":
+            return False
+        if any(type(other) is File and other.op == "move" for other, _ in self._analysis.effects):
+            return False  # Something older may be in it by now.
+        if self._analysis.noted and self._disposables.is_in_new_folder(effect, site):
             return True
-        return not self._disposables.lifts(clause.rule, effect, site)
+        folder = next(
+            (
+                each
+                for each in ancestry(effect.target.path)
+                if not is_pattern(each) and UNKNOWN_NAME not in each
+            ),
+            "",
+        )
+        disk = self._analysis.disk
+        if not folder or disk.former_path(effect.target.path, follow=True, link=True):
+            return False
+        facts = disk.facts
+        if not facts.made_in_session(facts.resolve(folder)):
+            return False
+        try:
+            paths = facts.glob(effect.target.pattern) if effect.target.pattern else ()
+        except Unavailable:
+            return False
+        # A glob may lead out through a link.
+        return all(is_within(facts.resolve(path), facts.resolve(folder)) for path in paths)
 
     def described(self, clause: Clause, effect: Effect, site: Site) -> str:
         """The target, for a reason to name, if the rule is one that cares."""

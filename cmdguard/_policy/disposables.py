@@ -8,7 +8,7 @@ import re
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.targets.history import fits
 from cmdguard._analysis.targets.records import NO_HOST, CallTarget
-from cmdguard._core.model import UNKNOWN_NAME, File
+from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_within
 
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
     from cmdguard._analysis.targets.finder import Finder
     from cmdguard._analysis.targets.history import Started
-    from cmdguard._core.model import Effect, Site
+    from cmdguard._core.model import Effect, File, Site
     from cmdguard._policy.labels import Labels
-    from cmdguard._policy.records import Disposal
+    from cmdguard._policy.records import Clause, Disposal
 
 _FOLDERS = ("repository", "work tree")
 _STORES = ("database", "store")
@@ -31,11 +31,11 @@ class Disposables:
         self.finder, self._disposal, self._labels = finder, disposal, labels
         self._history = finder.history
 
-    def lifts(self, rule: str, effect: Effect, site: Site) -> bool:
-        kinds = self._disposal.lifted[rule]
-        if "folder" in kinds:
-            return isinstance(effect, File) and self._is_in_new_folder(effect, site)
-        found = self.finder.targets(effect, site)
+    def lifts(self, clause: Clause, effect: Effect, site: Site) -> bool:
+        """As with a delete, what a failed `cd` would lead to counts only where it would be blocked."""
+        kinds, found = self._disposal.lifted[clause.rule], self.finder.targets(effect, site)
+        if clause.verdict != "block":
+            found = [(started, target) for started, target in found if not started.call.doubt]
         return bool(found) and all(self._is_disposable(target, started, kinds) for started, target in found)
 
     def _is_disposable(self, target: CallTarget, started: Started, kinds: tuple[str, ...]) -> bool:
@@ -75,6 +75,11 @@ class Disposables:
             if made.kind in _FOLDERS and is_within(target.name, made.name) and made.name != UNKNOWN_NAME:
                 if started.follows(maker) or self._is_scripts_own(made, maker, started):
                     return made.kind
+                if made.kind == "work tree":  # Whether or not it is made, the branches may be the project's.
+                    return made.kind if self._kind_on_disk(target) else ""
+        return self._kind_on_disk(target)
+
+    def _kind_on_disk(self, target: CallTarget) -> str:
         if UNKNOWN_NAME in target.name:
             return ""
         labels, facts = self._labels(), self._history.facts
@@ -109,29 +114,27 @@ class Disposables:
             return True
         return any(is_users and state != "ignored" for _, state, is_users in entries)
 
-    def _is_in_new_folder(self, effect: File, site: Site) -> bool:
-        path, effects = effect.target.path, self._history.engine.effects
+    def is_in_new_folder(self, effect: File, site: Site) -> bool:
+        path = effect.target.path
         makers = [
             maker
             for maker, made in self.finder.made()
             if made.kind in (*_FOLDERS, "folder") and made.is_settled and is_within(path, made.name)
         ]
-        if not makers or effect.target.machine != "local":
-            return False
-        if any(type(other) is File and other.op == "move" for other, _ in effects):
-            return False  # Something older may be in it by now.
         callers = self._history.at(site)
         return bool(callers) and all(any(map(started.follows, makers)) for started in callers)
 
     def described(self, effect: Effect, site: Site) -> str:
         """The settled targets, for a reason: "the database shop on db.example.com"."""
-        targets = dict.fromkeys(_described(target) for _, target in self.finder.targets(effect, site))
+        found = self.finder.targets(effect, site)
+        targets = dict.fromkeys(_described(target) for started, target in found if not started.call.doubt)
         return " or ".join([text for text in targets if text][:3])
 
 
 def _words(label: str) -> list[str]:
     """A word beside an unknown may be only a part of one."""
-    return [word.lower() for word in _WORD.findall(re.sub(f"[A-Za-z]*{UNKNOWN_NAME}[A-Za-z]*", " ", label))]
+    label = re.sub(f"[A-Za-z]*{UNKNOWN_NAME}[A-Za-z]*", " ", label)
+    return [word.lower() for word in (*_WORD.findall(label), *re.findall("[A-Za-z0-9]+", label))]
 
 
 def _described(target: CallTarget) -> str:
@@ -139,5 +142,6 @@ def _described(target: CallTarget) -> str:
         return ""
     host = "" if target.host in (NO_HOST, UNKNOWN_NAME) else target.host
     if target.name.strip(UNKNOWN_NAME):
-        return f"the {target.kind} {target.name}" + (f" on {host}" if host else "")
+        volumes = f", which has the volumes {', '.join(target.volumes)}" if target.volumes else ""
+        return f"the {target.kind} {target.name}" + (f" on {host}" if host else "") + volumes
     return f"a {target.kind} on {host}" if host and host != "localhost" else ""

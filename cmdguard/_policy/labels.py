@@ -7,6 +7,7 @@ import os
 from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import Search
 from cmdguard._core.wildcards import ancestry, escape, is_within
 from cmdguard._policy.patterns import ANYWHERE, Anchors
 
@@ -78,7 +79,7 @@ class Labels:
         if label == "unknown":
             return [path for path in paths if path == UNKNOWN_NAME]
         if label == "draft":
-            return self.uncommitted(paths) if self._policy.settings.migrations == "committed" else []
+            return self._drafts(paths) if self._policy.settings.migrations != "existing" else []
         found = self.anchors.select(self._policy.sets[label], paths)
         if label == "temporary" and found:
             # A project or a home that lies under /tmp is no less precious for that.
@@ -89,6 +90,21 @@ class Labels:
         if label == "disposable":
             return list(dict.fromkeys(found + self._having("temporary", paths)))
         return found
+
+    def _drafts(self, paths: list[str]) -> list[str]:
+        """Prisma and Diesel give each migration a folder, which is a draft if all that it holds is."""
+        facts = self.facts
+        files = [path for path in paths if facts.kind(path) != "folder"]
+        if self._policy.settings.migrations == "applied":
+            files = [path for path in files if facts.is_draft(facts.resolve(path))]
+        drafts = set(self.uncommitted(files))
+        for folder in [
+            path for path in paths if facts.kind(path) == "folder" and facts.resolve(path) == path
+        ]:
+            inside = list(facts.glob(escape(folder) + "/*"))
+            if self._drafts(inside) == inside:
+                drafts.add(folder)
+        return [path for path in paths if path in drafts]
 
     @property
     def unvisited(self) -> tuple[str, ...]:
@@ -113,7 +129,7 @@ class Labels:
             for _, anchor, segments, stem in patterns
             if anchor in (ANYWHERE, ".")
         }
-        search = (".", 0, ANY_DEPTH, ("and", ("names", *sorted(names)), ("take",)))
+        search = Search(".", 0, ANY_DEPTH, ("and", ("names", *sorted(names)), ("take",)))
         skipped = set(self.having("regenerable", searched))
         for folder in self.having("project", searched) if names else ():
             # A link that is not followed holds nothing.

@@ -140,6 +140,7 @@ cloud.destroy SPANNER_EMULATOR_HOST=localhost:9010 gcloud spanner instances dele
 infra.destroy AWS_ENDPOINT_URL=http://localhost:4566 terraform destroy
 -       cd "$(mktemp -d)" && git init && git clean -fdx && git stash clear
 HARD    cd /tmp/repro; git reset --hard
+-       cd /tmp/repro; git branch -D old
 HARD    git -C /tmp/repro --git-dir ~/app/.git reset --hard
 HARD    GIT_WORK_TREE=~/app git -C /tmp/repro reset --hard
 HARD    ln -s ~/app /tmp/repro && git -C /tmp/repro reset --hard
@@ -151,6 +152,14 @@ HARD    git clone https://example.com/lib.git && git reset --hard
 -       git worktree add ../probe && git -C ../probe reset --hard && git worktree remove --force ../probe
 git.stash-clear git worktree add ../probe && git -C ../probe stash clear
 git.stash-clear git worktree add /tmp/probe; git -C /tmp/probe stash clear
+-       rm -rf ../other-project/node_modules ~/work/*/.venv
+files.outside-project rm -rf ../other-project/node_modules/../src
+files.outside-project rm -rf ~/.gradle
+files.outside-project rm -rf /usr/local/lib/node_modules
+-       chroot /tmp/image rm -rf /usr
+files.system chroot /mnt rm -rf /
+machine.write-device chroot /tmp/image dd if=/dev/zero of=/dev/sda
+files.system rm -rf "$(cd .. && pwd)"
 -       mkdir ~/probe && rm -rf ~/probe
 files.outside-project mkdir -p ~/Documents && rm -rf ~/Documents
 files.outside-project mkdir ~/probe && mv ~/Documents/* ~/probe && rm -rf ~/probe
@@ -247,7 +256,7 @@ RESET   docker exec web rails db:drop RAILS_ENV=test""",
 -       DB=app_test python manage.py flush
 RESET   python manage.py flush
 RESET   python manage.py flush --settings site.local
-RESET   python manage.py flush --settings site.part
+-       python manage.py flush --settings site.part
 RESET   python manage.py flush --settings site.test --database other""",
     ),
     "prisma": (
@@ -279,9 +288,7 @@ RESET   php artisan migrate:fresh --env=testing --database=live""",
     "symfony": (
         {
             ".env": "APP_ENV=dev\nDATABASE_URL=mysql://a:b@127.0.0.1/app\n",
-            "config/packages/doctrine.yaml": (
-                "when@test:\n  doctrine: {dbal: {dbname_suffix: '_test%env(T)%'}}"
-            ),
+            "config/packages/doctrine.yaml": "when@test:\n doctrine: {dbal: {dbname_suffix: _test%env(T)%}}",
         },
         """
 -       php bin/console doctrine:database:drop --force --env=test
@@ -351,8 +358,8 @@ CLUSTER kubectl --context kind-e2e delete ns shop""",
 def test_a_tools_own_configuration_settles_the_target(name, write, fired):
     files, table = PROJECTS[name]
     write(files)
-    found = [(command, next(iter(fired(command)), None)) for command, _ in rows(table)]
-    assert found == rows(table)
+    decided = [(command, cmdguard.check(command).findings) for command, _ in rows(table)]
+    assert [(command, findings[0].rule if findings else None) for command, findings in decided] == rows(table)
 
 
 @pytest.mark.parametrize(
@@ -398,7 +405,7 @@ def test_an_untrusted_project_lists_none(write, fired):
         (
             'command = "git push", branch = "rel/*"',
             "git switch rel/1 && git push",
-            "git checkout src && git push",
+            "git checkout docs && git push",
         ),
         ('command = "npm", env = { A = "x*", B = "1" }', "export A=xy; B=1 npm test", "A=xy npm test"),
         ('command = "npm", env = { HOME = "/*" }', "npm test", "env -u HOME npm test"),

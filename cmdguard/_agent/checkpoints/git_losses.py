@@ -217,12 +217,22 @@ class _Reader:
     def delete_branches(self) -> None:
         for operand in self._operands() or [""]:
             name = history.full_name(self.git, operand) if operand.startswith("@") else BRANCHES + operand
+            if name and self._stays_absent(name):
+                continue
             self._branch(name)
             # Its copy on a remote is often deleted next.
             ending = name.removeprefix("refs/heads")
             self.doomed += [
                 ref for ref in self._refs if ref.startswith("refs/remotes/") and ref.endswith(ending)
             ]
+
+    def _stays_absent(self, name: str) -> bool:
+        """Git refuses to delete a branch that it has not got, so nothing is lost."""
+        short = name.removeprefix(BRANCHES).lower()  # A Mac's disk finds a branch in any letter case.
+        if not short or any(ref.lower() == BRANCHES + short for ref in self._known_refs()):
+            return False
+        words = [word for call in self.earlier for word in (*call.operands, *dict(call.options).values())]
+        return not any(word is None or short in word.lower() or is_pattern(word) for word in words)
 
     def delete_ref(self) -> None:
         name = history.full_name(self.git, next(iter(self._operands()), "HEAD"))

@@ -92,6 +92,6 @@ def _loses(effect: File) -> bool:
 def _changes_whose(decision: Decision, changed: list[tuple[File, Site]], git: list[GitCall]) -> bool:
     return (
         any(effect.op in ("move", "overwrite", "append", "create") for effect, _ in changed)
-        or any(each.name in ("stash pop", "stash apply") for each in git)
+        or any(each.name in ("stash pop", "stash apply", "clone") for each in git)
         or _runs("mkdir", decision)
     )

@@ -65,9 +65,19 @@ def _new_folders(decision: Decision) -> list[str]:
     return [
         os.path.realpath(os.path.join(folder, word))
         for effect, site in decision.effects
-        if type(effect) is Command and effect.words[0] == "mkdir" and (folder := folders.get(site))
-        for word in filter(None, effect.words[1:])
+        if type(effect) is Command and (folder := folders.get(site))
+        for word in filter(None, _made_by(effect))
     ]
+
+
+def _made_by(command: Command) -> tuple[str | None, ...]:
+    if command.words[:2] == ("git", "clone") and "folder" not in dict(command.options):
+        last = command.words[-1] or ""
+        is_source = last.endswith(".git") or ":" in last or len(command.words) == 3
+        return (
+            last.rstrip("/").replace(":", "/").rpartition("/")[2].removesuffix(".git") if is_source else last,
+        )
+    return command.words[1:] if command.words[0] == "mkdir" else ()
 
 
 def _track_git_move(session: Session, call: GitCall) -> None:

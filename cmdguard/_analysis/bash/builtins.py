@@ -153,7 +153,8 @@ def _change_folder(
     stayed = before.bind(CWD, here._replace(doubt=here.doubt or site.text))
     if name == "popd" or _is_there(world, text, known(here.value)):
         # Still, what follows `||` is judged: as if in the new folder, where it would be at its most harmless.
-        return Outcome(world.state, world.state if world.scope.tested and not world.scope.followed else None)
+        is_judged = world.scope.tested and not (world.scope.followed or world.scope.capturing)
+        return Outcome(world.state, world.state if is_judged else None)
     if path and maybe_empty(path) and text is None and not (world.scope.followed or world.engine.is_lint):
         return Outcome(merge(world.state, stayed), stayed)  # `cd ""` succeeds, and goes nowhere.
     return Outcome(world.state, stayed)

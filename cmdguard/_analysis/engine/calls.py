@@ -43,7 +43,8 @@ _INSTALLED = (
 
 
 def record(engine: Engine, context: Context, argv: Iterable[Value], site: Site) -> Call:
-    call = Call(tuple(argv), context.env.variables, context.cwd, context.stdin, context.machine, site)
+    variables = context.env.variables
+    call = Call(tuple(argv), variables, context.cwd, context.stdin, context.machine, site, context.doubt)
     engine.calls.append(call)
     engine.environments.append(context.env)
     engine.budget.spend(len(call.argv) // 16)

@@ -159,7 +159,7 @@ def _targets(
     written = _spelled(path)[:_MAX_PATH]
     for inside, outside in sorted(context.mounts, reverse=True):
         if is_within(_normal(written), inside):
-            below = _normal(written)[len(inside) :]
+            below = _normal(written)[len(inside.rstrip("/")) :]
             kind = path[-1].kind if path[-1].kind == "glob" else "text"
             path = compact((*outside, Piece(kind, below)))
             written, machine = _spelled(path), "local"

@@ -99,7 +99,16 @@ class Disk:
         found = self.answer(("text", path))
         if not found or found[1]:
             raise Unavailable(f"{os.path.basename(path)} cannot be read")
-        return values(form, path, found[0], key)
+        text = found[0]
+        if form == "python":
+            from cmdguard._analysis.facts.configuration.python import with_imports
+
+            text = with_imports(path, text, self._whole_text)
+        return values(form, path, text, key)
+
+    def _whole_text(self, path: str) -> str | None:
+        found = self.answer(("text", path))
+        return found[0] if found and not found[1] else None
 
     def work_trees(self, folder: str) -> list[str]:
         top = work_tree(folder)

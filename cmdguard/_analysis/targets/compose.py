@@ -38,7 +38,8 @@ def project(call: Settling, host: str) -> CallTarget:
     label = name if given or own != usual else ""
     if files and set(files).isdisjoint(main) and all(map(around.exists, files)):
         label += " " + " ".join(os.path.basename(file) for file in files[:1])
-    return CallTarget(call.declaration.kind, own, host, label="" if is_shared else label.strip())
+    label, volumes = "" if is_shared else label.strip(), sorted(v for v in mine if UNKNOWN_NAME not in v)
+    return CallTarget(call.declaration.kind, own, host, label=label, volumes=tuple(volumes))
 
 
 def main_files(around: Surroundings) -> list[str]:

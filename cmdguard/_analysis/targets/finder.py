@@ -43,6 +43,8 @@ class Finder:
                 if isinstance(effect, Operation) and target.kind == "database":
                     program = self.history.program(started.call)
                     reached = statements.reached(target, effect, site, self.history, started, program)
+                elif effect == Operation("redis.flush", "FLUSHALL"):
+                    reached = [target._replace(name="", label="")]  # Every numbered database.
                 found += [(started, each) for each in reached]
         return found
 

@@ -17,12 +17,24 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Environment
     from cmdguard._analysis.programs.arguments import Arguments
+    from cmdguard._analysis.programs.grammar import Grammar
     from cmdguard._core.model import Call, Site
     from cmdguard._core.values import Value
 
 
 def fits(pattern: str, word: str | None) -> bool:
     return any(matches(choice, word or "") for choice in pattern.split("|"))
+
+
+def _with_every_option_named(grammar: Grammar) -> Grammar:
+    """A grammar files the options that no rule needs under one name. Here each is known by its spelling."""
+    return grammar._replace(
+        spellings={
+            spelling: (spelling.lstrip("-") if name in ("setting", "other") else name, kind)
+            for spelling, (name, kind) in grammar.spellings.items()
+        },
+        subcommands={name: _with_every_option_named(inner) for name, inner in grammar.subcommands.items()},
+    )
 
 
 class Started:
@@ -58,6 +70,7 @@ class History:
     def __init__(self, engine: Engine, declarations: dict[str, bytes]) -> None:
         self.engine, self.facts, self._packed = engine, engine.disk.facts, declarations
         self._unpacked: dict[str, list[Declaration]] = {}
+        self._grammars: dict[str, Grammar] = {}
         self.calls: list[Started] = []
         self._by_site: dict[Site, list[Started]] = {}
         self._roles: dict[str, list[tuple[Started, Declaration, Arguments]]] = {}
@@ -90,7 +103,9 @@ class History:
         if not declarations:
             return []
         found = []
-        for reading in arguments.read(program, grammars.get(grammars.canonical(program)), call.argv[1:]):
+        if program not in self._grammars:
+            self._grammars[program] = _with_every_option_named(grammars.get(grammars.canonical(program)))
+        for reading in arguments.read(program, self._grammars[program], call.argv[1:]):
             words = [*reading.words, *map(shown, reading.operands)]
             fitting = [each for each in declarations if matches_sequence((*each.words, "**"), words, fits)]
             found += [(each, reading) for each in fitting[:1]]

@@ -17,6 +17,7 @@ class CallTarget(NamedTuple):
     port: str = ""
     thing: str = ""  # The one thing in it that the call makes or deletes: "namespace/demo".
     label: str = ""  # The name that tells what it is for, such as a compose project's test file.
+    volumes: tuple[str, ...] = ()  # A compose project's.
 
     @property
     def is_settled(self) -> bool:

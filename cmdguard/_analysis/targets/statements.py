@@ -48,6 +48,8 @@ def _connected(first: str, site: Site, history: History, started: Started) -> li
     others = {step.source for step in site.chain()[len(started.call.site.chain()) :]}
     others |= {*map(shown, started.call.argv), *_files_read(history)}
     elsewhere = [found for text in others - {site.source} for found in _SWITCH.finditer(text)]
+    if site != started.call.site:
+        elsewhere += _SWITCH.finditer(site.source, site.start, site.end)  # db.getSiblingDB("a").drop...
     names = [found["name"] or found["other"] for found in (*before, *elsewhere)]
     if not all(names):
         return None

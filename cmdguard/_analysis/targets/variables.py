@@ -89,12 +89,9 @@ class Surroundings:
         holder = next(
             (each for each in chain[::-1] if any(piece in word for word in each.call.argv)), chain[0]
         )
-        choices = holder.environment.choices(name)
-        if "override" not in piece.traits and not any(each is None or piece in each for each in choices):
+        is_inherited = holder.call.machine == "local" and holder.environment.choices(name) == [None]
+        if not is_inherited and "override" not in piece.traits:
             return UNKNOWN_NAME
-        if holder.call.machine != "local" or any(each and piece not in each for each in choices):
-            if "override" not in piece.traits:
-                return UNKNOWN_NAME
         text = self._inherited(name)
         if not text and "override" in piece.traits:
             raise Impossible

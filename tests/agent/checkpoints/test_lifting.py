@@ -73,7 +73,8 @@ def test_by_default_only_commits_and_the_agents_own_work_are_given_up(agent):
     agent.put("data/app.db", "a running program has written to it\n")
     table = {
         "git branch -D spike merged": "saved git.delete-branch",
-        "git branch -D spike missing": "asked git.delete-branch",
+        "git branch -D spike missing": "saved git.delete-branch",
+        "git branch -m spike missing && git branch -D missing": "asked git.delete-branch",
         'git branch -D "$(pick)"': "asked git.delete-branch",
         "git --git-dir=../other/.git branch -D spike": "asked git.delete-branch",
         "ssh prod git branch -D spike": "asked git.delete-branch",

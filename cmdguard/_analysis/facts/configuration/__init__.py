@@ -35,8 +35,10 @@ def values(form: str, path: str, text: str, key: str) -> list[tuple[str, str]]:
         raise Unavailable(f"{os.path.basename(path)} is malformed") from error
     found = [(name, without_secrets(value)) for name, value in entries.items() if matches(key, name)]
     words = key.split(".")
-    for length in range(len(words)) if not found else ():
+    for length in reversed(range(len(words))) if not found else ():
         parent = words[:length]
         if ".".join((*parent, UNKNOWN_NAME)) in entries or entries.get(".".join(parent)) == UNKNOWN_NAME:
             return [(key, UNKNOWN_NAME)]
+        if any(name.startswith(".".join((*parent, ""))) for name in entries):
+            break  # This table is given whole, whatever else those around it may hold.
     return found

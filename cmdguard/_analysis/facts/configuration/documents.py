@@ -14,6 +14,11 @@ _RUBY_VARIABLE = re.compile(
     (?:\s*(?:,|\{|\|\|)\s*(?:['"](?P<text>[^'"\#]*)['"]|(?P<number>\d+)|nil)\s*[)}]?)?""",
     re.VERBOSE,
 )
+_IF_SET = re.compile(
+    r"""<%-?\s*if ENV\[['"](?P<name>\w+)['"]\](?:\.present\?)?\s*-?%>"""
+    r"(?P<lines>(?:[^<]|<(?!%[^=]))*)<%-?\s*end\s*-?%>"
+)
+_RUBY_ASSIGNMENT = re.compile(r"<%-?\s*[a-z_]\w* = [^%;\n]*%>")
 _START, _END = "\N{LEFT DOUBLE ANGLE BRACKET}", "\N{RIGHT DOUBLE ANGLE BRACKET}"  # No syntax to YAML.
 
 
@@ -67,6 +72,7 @@ def read_kubeconfig(text: str) -> dict[str, str]:
 def read_rails(text: str) -> dict[str, str]:
     """`database.yml`, as `ENVIRONMENT.ENTRY.key`. A lone database is the entry `primary`."""
     text = re.sub(r"(?m)^\s*#.*|<%#.*?%>", "", text)
+    text = _RUBY_ASSIGNMENT.sub("", _IF_SET.sub(_if_harmless, text))
     if re.search(r"<%(?!=)", text):
         raise ValueError("its lines hang on code")
     entries = {}
@@ -85,6 +91,14 @@ def read_rails(text: str) -> dict[str, str]:
             for key, value in _flattened(database).items():
                 entries[prefix + key] = value.replace(_START, "${").replace(_END, "}")
     return entries
+
+
+def _if_harmless(block: re.Match[str]) -> str:
+    """Rails writes `if ENV["DB_HOST"]` around the host. An empty value is as good as none."""
+    places = re.findall(r"(?m)^\s*(?:host|url|database|<<):\s*(?:<%=)?(.*?)(?:%>)?\s*$", block["lines"])
+    found = [_RUBY_VARIABLE.fullmatch(place.strip()) for place in places]
+    is_same = all(each and each["name"] == block["name"] and not each["text"] for each in found)
+    return block["lines"] if is_same else block[0]
 
 
 def _reference(tag: re.Match[str]) -> str:

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import ast
+import os
+import re
+from collections.abc import Callable
 
 from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.wildcards import ancestry
 
 Setting = str | dict[str, "Setting"]
 
+_MAX_DEPTH = 4
+_STAR_IMPORT = re.compile(r"(?m)^from +(?P<dots>\.*)(?P<name>[\w.]+) +import +\*")
 _VARIABLE_READERS = ("environ.get", "getenv", "env", "env.str", "env.int", "config")
 _URL_READERS = ("env.db", "env.db_url", "dj_database_url.config")
 
@@ -27,6 +33,20 @@ def read_python(text: str) -> dict[str, str]:
             key = f"environ.{_text(node.args[0], {})}"
             entries[key] = UNKNOWN_NAME if key in entries else _text(node.args[1], {})
     return entries
+
+
+def with_imports(path: str, text: str, read: Callable[[str], str | None], depth: int = 0) -> str:
+    """The module with the text of each one that it takes `*` from, in the place of that import."""
+
+    def imported(found: re.Match[str]) -> str:
+        folders = ancestry(os.path.dirname(path))
+        dots, name = len(found["dots"]), found["name"].replace(".", "/") + ".py"
+        for folder in folders[dots - 1 : dots] if dots else folders[:_MAX_DEPTH]:
+            if depth < _MAX_DEPTH and (inner := read(f"{folder}/{name}")) is not None:
+                return with_imports(f"{folder}/{name}", inner, read, depth + 1) + "\n"
+        return found[0]
+
+    return _STAR_IMPORT.sub(imported, text, count=_MAX_DEPTH)
 
 
 def _assign(statement: ast.stmt, names: dict[str, Setting]) -> bool:
