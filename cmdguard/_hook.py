@@ -1,12 +1,18 @@
 """The hook's entries. Installed launchers test that this file exists and import from it, so these stay."""
 
-from cmdguard._agent.process.oneshot import main
+from cmdguard._core.bytecode import take_short_way
 
-__all__ = ["main", "take_over"]
+
+def main() -> None:
+    take_short_way()
+    from cmdguard._agent.process import oneshot
+
+    oneshot.main()
 
 
 def take_over() -> None:
     """For a call that the resident server's client has begun."""
+    take_short_way()
     from cmdguard._agent.process.resident import handover
 
     handover.main()
