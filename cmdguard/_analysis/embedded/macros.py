@@ -23,6 +23,7 @@ class Recipe(NamedTuple):
     end: int
     target: str  # Empty for a `$(shell ...)` that runs as the file is read.
     command: Value
+    always_runs: bool = True  # Even under `make -n`.
 
 
 def _vague(source: str, *, may_be_empty: bool = False) -> Value:

@@ -235,9 +235,11 @@ class _Makefile(Macros):
         for self.span, line in rule.lines:
             for command in _split_lines(self.expand_with(bindings, line)):
                 prefix = known_prefix(command)
-                if command := after(command, len(prefix) - len(prefix.lstrip("@-+ \t"))):
-                    commands.append(Recipe(*self.span, target, command))
+                signs = prefix.removesuffix(prefix.lstrip("@-+ \t"))
+                always_runs = "+" in signs or "$(MAKE)" in line or "${MAKE}" in line
+                if command := after(command, len(signs)):
+                    commands.append(Recipe(*self.span, target, command, always_runs))
         if commands and ".ONESHELL" in self.rules:
             script = joined((recipe.command for recipe in commands), "\n")
-            commands = [Recipe(commands[0].start, commands[-1].end, target, script)]
+            commands = [Recipe(commands[0].start, commands[-1].end, target, script, commands[0].always_runs)]
         self.found += commands

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from cmdguard._analysis.programs.arguments import Arguments
     from cmdguard._analysis.programs.catalog import Grammars
 
+_MOST_REENTRIES = 2
+
 
 def read_file(disk: Overlay, cwd: Value, path: Value) -> Value:
     """What reading a file gives: the text that the command wrote there, or the promise of the disk's."""
@@ -103,6 +105,11 @@ class Invocation:
         return derived(f"$({self.arguments.words[0]})", self.stdin, *self.inputs, *self.operands)
 
     def run(self, run: Run) -> None:
+        if (
+            run.site
+            and [site[1:4] for site in self.call.site.chain()].count(run.site[1:4]) >= _MOST_REENTRIES
+        ):
+            return  # A task that calls itself shows nothing new.
         if run.argv or run.code:
             # The shell resolves a folder against the caller's, so pass one on only if it differs.
             if not run.machine and self.cwd is not self.call.cwd:

@@ -12,7 +12,7 @@ OPTION_KINDS = {"flags": "flag", "options": "option", "attached": "attached"}
 _SHAPE: dict[str, type] = {
     **dict.fromkeys(("like", "style", "verbatim", "runs", "handler", "machine", "manages"), str),
     **dict.fromkeys(("chdir", "workdir", "env", "keeps-env"), str),
-    **dict.fromkeys(("aliases", "operands", "final", "spares"), tuple),
+    **dict.fromkeys(("aliases", "commands", "operands", "final", "spares"), tuple),
     **dict.fromkeys(("inherit", "assignments", "partial"), bool),
     **dict.fromkeys((*OPTION_KINDS, "does"), dict),
     "effects": list,
@@ -54,8 +54,9 @@ def read_tables(raw: Mapping[str, object]) -> dict[Path, Fields]:
         if not path:
             raise SchemaError("grammar", "a program needs a name")
         tables[path] = Fields(table(entry, _SHAPE, _place(path)), _place(path))
-        for length in range(1, len(path)):
-            tables.setdefault(path[:length], Fields({}, _place(path[:length])))
+        commands = [(*path, name) for name in " ".join(tables[path].words("commands")).split()]
+        for implied in [path[:length] for length in range(1, len(path))] + commands:
+            tables.setdefault(implied, Fields({}, _place(implied)))
     for path in [path for path, fields in tables.items() if "like" in fields.values]:
         _copy(tables, path)
     return tables

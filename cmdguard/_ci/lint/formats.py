@@ -63,7 +63,7 @@ def makefile(text: str) -> Document:
     # With nothing included, a variable that the file does not set may really be empty.
     trusted = {"script"} if not re.search(r"(?m)^ *[-s]?include\s", text) else set()
     document, has_windows = Document(), "Windows_NT" in text  # Then some recipes are for cmd.exe.
-    for start, end, _, command in all_recipes(text, Context(HOME, literal(PROJECT))):
+    for start, end, _, command, _ in all_recipes(text, Context(HOME, literal(PROJECT))):
         code = tuple(piece._replace(traits=piece.traits - trusted) for piece in command)
         if options is not None and not re.fullmatch(r"#.*", shown(code)):
             # What is left unexpanded may hold the rest of a construct, as `$(Q)if` does.

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.embedded import Context
+from cmdguard._analysis.programs.handlers import packages
 from cmdguard._analysis.programs.invocation import is_assignment
-from cmdguard._core import jsonio
 from cmdguard._core.model import Run, Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, is_certain, known, literal, shown, split_once
-from cmdguard._core.wildcards import ancestry, matches
+from cmdguard._core.wildcards import matches
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
@@ -19,62 +17,44 @@ _INSTALL_SCRIPTS = ("install", "prepare")
 _SCRIPT_FILES = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx")
 
 
-def _manifest(invocation: Invocation, folder: str) -> tuple[str, dict[str, object]] | None:
-    text = invocation.disk.text(os.path.join(folder, "package.json"))
-    try:
-        data = jsonio.loads(text) if text else None
-    except (ValueError, RecursionError):
-        return None  # The package manager refuses it too.
-    return (text, data) if text and isinstance(data, dict) else None
+def _packages(invocation: Invocation) -> list[packages.Manifest]:
+    """Those that the command is about."""
+    if invocation.has("workspace", "all-workspaces"):
+        filters = [shown(value) for value in invocation.values("workspace")]
+        filters += [f"!{shown(value)}" for value in invocation.values("exclude")]
+        return packages.chosen(*packages.workspace(invocation), filters)
+    nearest = next(iter(packages.above(invocation, "package.json")), None)
+    return [nearest] if nearest else []
 
 
-def _packages(invocation: Invocation) -> list[str]:
-    """The folders of the packages that the command is about."""
-    here = invocation.locate(literal("."))
-    nearest = (
-        next((folder for folder in ancestry(here) if _manifest(invocation, folder)), None) if here else None
-    )
-    if nearest is None or not invocation.has("workspace", "all-workspaces"):
-        return [nearest] if nearest else []
-    declared = (_manifest(invocation, nearest) or ("", {}))[1].get("workspaces", [])
-    declared = declared.get("packages", []) if isinstance(declared, dict) else declared
-    patterns = (
-        [pattern for pattern in declared if isinstance(pattern, str)] if isinstance(declared, list) else []
-    )
-    for line in (invocation.disk.text(f"{nearest}/pnpm-workspace.yaml") or "").splitlines():
-        patterns += [line.strip()[1:].strip(" '\"")] if line.strip().startswith("-") else []
-    wanted = [shown(value).strip(".{}^").lstrip("/") for value in invocation.values("workspace")] or ["*"]
-    folders = []
-    for pattern in patterns:
-        for file in invocation.disk.facts.glob(os.path.join(nearest, pattern, "package.json")):
-            folder = os.path.dirname(file)
-            name = str((_manifest(invocation, folder) or ("", {}))[1].get("name"))
-            names = (name, name.rpartition("/")[2], os.path.relpath(folder, nearest))
-            if any(matches(want, each) for want in wanted for each in names):
-                folders.append(folder)
-    return folders
+def run_script(invocation: Invocation, package: packages.Manifest, name: str, arguments: list[Value]) -> None:
+    """Run a script, if there is one, between its pre and post scripts."""
+    if name in packages.table(package.data, "scripts"):
+        _run_with_hooks(invocation, package, name, arguments)
 
 
-def _run_script(
-    invocation: Invocation, name: str | None, arguments: list[Value], hooks_alone: bool = False
-) -> bool:
-    """Run a script between its pre and post scripts, and say whether there is one."""
-    exists = False
-    for folder in _packages(invocation) if name else ():
-        text, manifest = _manifest(invocation, folder) or ("", {})
-        scripts = manifest.get("scripts")
-        if not isinstance(scripts, dict) or not (name in scripts or hooks_alone):
-            continue
-        exists = True
-        for key in (name,) if invocation.has("ignore-scripts") else (f"pre{name}", name, f"post{name}"):
-            if isinstance(script := scripts.get(key), str):
-                given = arguments if key == name else []
-                start = max(text.find(f'"{key}"', max(text.find('"scripts"'), 0)), 0)
-                site = Site(text, start, start + len(f'"{key}"'), os.path.join(folder, "package.json"))
-                code = literal(script + ' "$@"' if given else script)
-                via = f"{invocation.arguments.words[0]} run {key}"
-                invocation.run(Run((literal("sh"), *given), code, "shell", via, literal(folder), site=site))
-    return exists
+def _run_with_hooks(
+    invocation: Invocation, package: packages.Manifest, name: str, arguments: list[Value]
+) -> None:
+    text, scripts = package.text, packages.table(package.data, "scripts")
+    for key in (name,) if invocation.has("ignore-scripts") else (f"pre{name}", name, f"post{name}"):
+        if isinstance(script := scripts.get(key), str):
+            given = arguments if key == name else []
+            start = max(text.find(f'"{key}"', max(text.find('"scripts"'), 0)), 0)
+            site = Site(text, start, start + len(f'"{key}"'), package.path)
+            code = literal(script + ' "$@"' if given else script)
+            via = f"{invocation.arguments.words[0]} run {key}"
+            invocation.run(
+                Run((literal("sh"), *given), code, "shell", via, literal(package.folder), site=site)
+            )
+
+
+def _run_script(invocation: Invocation, name: str | None, arguments: list[Value]) -> bool:
+    """Say whether any of the packages has the script."""
+    having = [each for each in _packages(invocation) if name in packages.table(each.data, "scripts")]
+    for package in having:
+        _run_with_hooks(invocation, package, name or "", arguments)
+    return bool(having)
 
 
 def _script_arguments(words: list[Value]) -> list[Value]:
@@ -94,8 +74,16 @@ def named(invocation: Invocation) -> None:
 
 def install(invocation: Invocation) -> None:
     if not invocation.operands and not invocation.has("ignore-scripts", "global"):
-        for name in _INSTALL_SCRIPTS:
-            _run_script(invocation, name, [], hooks_alone=True)
+        for package in _packages(invocation):
+            for name in _INSTALL_SCRIPTS:
+                _run_with_hooks(invocation, package, name, [])
+
+
+def hooks(invocation: Invocation) -> None:
+    """`pnpm pack` is built in, but runs the scripts `prepack` and `postpack`."""
+    for package in _packages(invocation):
+        for when in "pre", "post":
+            run_script(invocation, package, when + invocation.arguments.words[-1], [])
 
 
 def script_or_program(invocation: Invocation) -> None:
@@ -113,11 +101,26 @@ def script_or_program(invocation: Invocation) -> None:
         invocation.run(Run(tuple(invocation.operands)))
 
 
+def pnpm_recursive(invocation: Invocation) -> None:
+    invocation.run(Run((literal("pnpm"), literal("-r"), *invocation.operands)))
+
+
 def yarn_workspace(invocation: Invocation) -> None:
     name, *command = invocation.operands or [()]
     invocation.arguments.options.append(("workspace", name))
-    invocation.operands = command[command[:1] == [literal("run")] :]
-    script_or_program(invocation)
+    _in_workspaces(invocation, command)
+
+
+def yarn_workspaces(invocation: Invocation) -> None:
+    """`yarn workspaces run NAME`, and `yarn workspaces foreach COMMAND`."""
+    invocation.arguments.options.append(("all-workspaces", ()))
+    is_run = invocation.arguments.words[-1] == "run"
+    _in_workspaces(invocation, [literal("run"), *invocation.operands] if is_run else invocation.operands)
+
+
+def _in_workspaces(invocation: Invocation, command: list[Value]) -> None:
+    for package in _packages(invocation) if command else ():
+        invocation.run(Run((literal("yarn"), *command), cwd=literal(package.folder)))
 
 
 def run_all(invocation: Invocation) -> None:
@@ -128,15 +131,14 @@ def run_all(invocation: Invocation) -> None:
             invocation.run(Run(code=operand, language="shell"))
             continue
         pattern = name.partition(":")[2] if invocation.arguments.words == ["concurrently"] else name
-        for folder in _packages(invocation):
-            scripts = (_manifest(invocation, folder) or ("", {}))[1].get("scripts")
-            for key in scripts if isinstance(scripts, dict) else ():
+        for package in _packages(invocation):
+            for key in packages.table(package.data, "scripts"):
                 if matches(pattern, key):
-                    _run_script(invocation, key, [])
+                    run_script(invocation, package, key, [])
 
 
 def make(invocation: Invocation) -> None:
-    if invocation.has("dry-run"):
+    if invocation.has("no-run"):
         return
     defaults = [literal(name) for name in ("GNUmakefile", "makefile", "Makefile")]
     files = invocation.values("file") or [path for path in defaults if invocation.kind(path) == "file"][:1]
@@ -146,6 +148,15 @@ def make(invocation: Invocation) -> None:
         shown(name): shown(value) for name, value in settings if value is not None and is_certain(value)
     }
     targets = [shown(word) for word in invocation.operands if not is_assignment(word)]
+    if invocation.has("jobs"):  # The value of -j and -l is optional, and the next word if that is a number.
+        from itertools import pairwise
+
+        for option, word in pairwise(map(shown, invocation.call.argv)):
+            takes = option in ("--jobs", "--load-average") or (option[:1] == "-" and option[-1] in "jl")
+            if takes and word in targets and (word.replace(".", "").isdigit() or word.startswith("$")):
+                targets.remove(word)
+    is_dry = invocation.has("dry-run") or known(env.get("MAKEFLAGS", ())) == "n"
+    passed_on = (("MAKEFLAGS", literal("n")),) if is_dry else ()
 
     def text_of(name: str) -> str | None:
         place = invocation.locate(literal(name))
@@ -158,7 +169,6 @@ def make(invocation: Invocation) -> None:
             path = invocation.locate(file) or ""
             context = Context(shown(env.get("HOME", ())), invocation.cwd, path, (), tuple(env.items()))
             for recipe in recipes(text, targets, variables, context, text_of):
-                site = Site(text, recipe.start, recipe.end, path)
-                invocation.run(
-                    Run(code=recipe.command, language="shell", via=f"make {recipe.target}", site=site)
-                )
+                if recipe.always_runs or not is_dry:
+                    site, via = Site(text, recipe.start, recipe.end, path), f"make {recipe.target}"
+                    invocation.run(Run((), recipe.command, "shell", via, env=passed_on, site=site))
