@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +9,7 @@ from cmdguard import _policy
 from cmdguard._agent.hosts.shells import shell_named
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core import model, places
+from cmdguard._core.platform import os, portable
 from cmdguard._policy import PolicyError
 from cmdguard._policy.judge import judge
 from cmdguard._policy.reasons import message
@@ -66,7 +66,8 @@ def action_in(command: str, cwd: str | os.PathLike[str], shell: str = "bash") ->
     if not (dialect := shell_named(shell) if isinstance(shell, str) else ""):
         raise ValueError(f"the shell {shell!r} is not one of {', '.join(model.SHELLS)}")
     folder = os.path.abspath(os.path.expanduser(cwd))
-    return model.Action(command, folder, folder, places.home(os.environ), dialect=dialect)
+    home, inherited = portable(places.home(os.environ)), places.windows_folders(os.environ)
+    return model.Action(command, folder, folder, home, inherited, dialect=dialect)
 
 
 def published(action: model.Action, decision: model.Decision) -> Decision:

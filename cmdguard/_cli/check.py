@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import os
 import sys
 
 import click
@@ -22,6 +21,7 @@ from cmdguard._cli.common import (
     shell_option,
     verdict_object,
 )
+from cmdguard._core.platform import os
 from cmdguard._library import action_in
 from cmdguard._policy.judge import judge
 from cmdguard._policy.reasons import headline

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import time
 
@@ -14,6 +13,7 @@ from cmdguard._agent.checkpoints.store import Store
 from cmdguard._agent.session.start import project_of
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._cli.common import json_option, say, say_json
+from cmdguard._core.platform import os
 from cmdguard._core.text import counted, excerpt, printable
 from cmdguard._core.wildcards import ancestry, is_within
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import os
 import stat
 from typing import BinaryIO
 
@@ -16,6 +15,7 @@ from cmdguard._agent.checkpoints.store import Store, open_plain
 from cmdguard._agent.checkpoints.survey import is_git_state
 from cmdguard._analysis.facts import history
 from cmdguard._cli.checkpoints import heading, shown
+from cmdguard._core.platform import os
 from cmdguard._core.text import counted, excerpt, printable
 
 _MAX_DIFF_BYTES = 200_000

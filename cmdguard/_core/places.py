@@ -5,23 +5,42 @@ from __future__ import annotations
 import os
 from _blake2 import blake2b  # hashlib would load OpenSSL.
 
+from cmdguard._core import platform
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-MANAGED_POLICY = "/etc/cmdguard/policy.toml"
+# Any user can make a folder in ProgramData, and only an administrator in Program Files.
+MANAGED_POLICY = (
+    "C:\\Program Files\\cmdguard\\policy.toml" if platform.WINDOWS else "/etc/cmdguard/policy.toml"
+)
 PROJECT_POLICY = ".cmdguard.toml"
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_WINDOWS_FOLDERS = (
+    "USERPROFILE APPDATA LOCALAPPDATA TEMP TMP SYSTEMROOT WINDIR PROGRAMFILES PROGRAMDATA".split()
+)
 
 
 def home(environ: Mapping[str, str]) -> str:
-    return os.path.abspath(environ.get("HOME") or os.path.expanduser("~"))
+    """On Windows only Git Bash sets HOME, and every shell must find the same state."""
+    return os.path.abspath(
+        environ.get("USERPROFILE" if platform.WINDOWS else "HOME") or os.path.expanduser("~")
+    )
+
+
+def windows_folders(environ: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    """The variables that every shell on Windows inherits. Elsewhere TEMP or TMP is a script's own."""
+    if "USERPROFILE" not in environ:
+        return ()
+    return tuple([(name, environ[name]) for name in _WINDOWS_FOLDERS if environ.get(name)])
 
 
 def _own_folder(environ: Mapping[str, str], variable: str, default: str) -> str:
     base = environ.get(variable, "")
-    return os.path.join(base if os.path.isabs(base) else os.path.join(home(environ), default), "cmdguard")
+    return os.path.join(
+        base if os.path.isabs(base) else os.path.join(home(environ), *default.split("/")), "cmdguard"
+    )
 
 
 def config_dir(environ: Mapping[str, str]) -> str:
@@ -73,7 +92,7 @@ def write_private(path: str, data: bytes, mode: int = 0o600) -> None:
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(data)
-        os.replace(draft, path)
+        platform.os.replace(draft, path)
     finally:
         if os.path.exists(draft):
             os.unlink(draft)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import _imp
 import marshal
-import os
 import sys
 
 from cmdguard._core import places
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._policy.records import Compiled
 

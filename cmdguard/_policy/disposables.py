@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.targets.history import fits
 from cmdguard._analysis.targets.records import NO_HOST, CallTarget
 from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_within
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, File
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.platform import native, os, portable
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Search
 from cmdguard._core.wildcards import ancestry, escape, is_within
@@ -31,8 +30,8 @@ class Labels:
         if local:
             homes = self._spellings(action.home or "/")
             environ = dict(policy.environ)
-            for name in ("TMPDIR", "XDG_CACHE_HOME"):
-                if is_within(homes[0], environ.get(name, "-").rstrip("/") or "/"):
+            for name in ("TMPDIR", "TEMP", "XDG_CACHE_HOME"):
+                if is_within(homes[0], portable(environ.get(name, "-")).rstrip("/") or "/"):
                     del environ[name]  # That would make all of home disposable.
             self.anchors = Anchors(environ, homes, self._projects(action.project or action.cwd, homes))
         self.expected: Callable[[], list[str]] = list  # The paths that git will probably be asked about.
@@ -45,7 +44,8 @@ class Labels:
         }
 
     def _spellings(self, *folders: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*folders, *map(self.facts.resolve, folders))))
+        spelled = [self.facts.spelling(folder) for folder in folders]
+        return tuple(dict.fromkeys((*spelled, *folders, *map(self.facts.resolve, spelled))))
 
     def _projects(self, folder: str, homes: tuple[str, ...]) -> tuple[str, ...]:
         for trees in (self.facts.work_trees(folder), (folder,)):
@@ -191,4 +191,4 @@ class Labels:
             if path != project and is_within(path, project):
                 return path[len(project) + 1 :]
         home = next((home for home in self.anchors.homes if home != "/" and is_within(path, home)), None)
-        return "~" + path[len(home) :] if home and self.local else path
+        return "~" + path[len(home) :] if home and self.local else native(path) if self.local else path

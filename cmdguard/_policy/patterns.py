@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from cmdguard._core import places
+from cmdguard._core.platform import portable
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.text import folded
 from cmdguard._core.wildcards import is_pattern, matches_sequence
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ def _compile(pattern: str) -> Pattern:
         anchor = first or "/"
     else:
         anchor, rest = "." if rest else ANYWHERE, [first, *rest]
-    segments = [segment.lower() for segment in rest if segment not in ("", ".")]
+    segments = [folded(segment) for segment in rest if segment not in ("", ".")]
     if segments[-1:] == ["**"]:
         segments[-1:] = ["*", "**"]
     elif text.endswith("/"):
@@ -67,14 +69,14 @@ class Anchors:
 
     def __init__(self, environ: Mapping[str, str], homes: tuple[str, ...], projects: tuple[str, ...]) -> None:
         self._environ, self.homes, self.projects = environ, homes, projects
-        self._tops = sorted([project.lower() + "/" for project in projects], key=len, reverse=True)
+        self._tops = sorted([folded(project) + "/" for project in projects], key=len, reverse=True)
         self._rooted: dict[int, _Rooted] = {}
 
     def folders(self, anchor: str) -> tuple[str, ...]:
         if anchor == "$CMDGUARD":
-            return (places.PACKAGE, places.shipped("rules"), places.shipped("grammars"))
+            return tuple(map(portable, (places.PACKAGE, places.shipped("rules"), places.shipped("grammars"))))
         if anchor[0] == "$":
-            folder = self._environ.get(anchor[1:], "").rstrip("/")
+            folder = portable(self._environ.get(anchor[1:], "")).rstrip("/")
             return (folder,) if folder.startswith("/") else ()
         return {"/": ("/",), "~": self.homes, ".": self.projects}[anchor]
 
@@ -83,10 +85,10 @@ class Anchors:
         if id(patterns) not in self._rooted:
             self._rooted[id(patterns)] = _Rooted(patterns, self)
         rooted, found = self._rooted[id(patterns)], []
-        if not rooted.may_fit("/\0".join(paths).lower() + "/"):
+        if not rooted.may_fit(folded("/\0".join(paths)) + "/"):
             return []
         for path in paths:
-            lowered = path.lower()
+            lowered = folded(path)
             # What lies above a project, such as a folder named vendor, is no part of its paths.
             inner = next((lowered[len(top) - 1 :] for top in self._tops if lowered.startswith(top)), lowered)
             if rooted.fits(lowered + "/", inner):
@@ -101,7 +103,7 @@ class _Rooted:
         self._patterns = patterns  # Kept alive, since its id is the key to this.
         self._floating = [pattern for pattern in patterns if pattern[1] == ANYWHERE]
         self._anchored = [
-            (folder.lower().rstrip("/") + stem, negated, segments)
+            (folded(folder).rstrip("/") + stem, negated, segments)
             for negated, anchor, segments, stem in patterns
             if anchor != ANYWHERE
             for folder in anchors.folders(anchor)

@@ -6,6 +6,7 @@ import os
 import stat
 
 from cmdguard._core import places
+from cmdguard._core.platform import native, portable
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.wildcards import ancestry
 
@@ -72,7 +73,7 @@ def _trusted(path: str, environ: Mapping[str, str]) -> bytes | None:
 
 def _folders(project: str) -> list[str]:
     """From the top of the git work tree down to the folder; outside git, the folder alone."""
-    folders = ancestry(project)
+    folders = [native(folder) for folder in ancestry(portable(project))]
     top = next((n for n, folder in enumerate(folders) if os.path.lexists(f"{folder}/.git")), 0)
     return folders[top::-1]
 

@@ -32,7 +32,7 @@ def recorded(
     kept: list[tuple[Question, object]] = []
     room = MAX_FACTS_LENGTH
     for question, answer in facts.answers.items():
-        if question[0] == "resolve" and answer == question[1]:
+        if question[0] in ("resolve", "spelling") and answer == question[1]:
             continue  # As on an empty disk, which is what a replay supposes.
         if question[0] == "text" and answer:
             if len(answer[0]) > room:

@@ -90,7 +90,9 @@ def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
         running=record.get("running", ""),
     )
     decision = judge(action, policy, facts)
-    guessed = [q for q in facts.answers if q not in recorded and q[0] not in ("resolve", "work_trees")]
+    guessed = [
+        q for q in facts.answers if q not in recorded and q[0] not in ("resolve", "spelling", "work_trees")
+    ]
     return decision, not (guessed or record.get("truncated") or record.get("facts_incomplete"))
 
 

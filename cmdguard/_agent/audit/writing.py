@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import fcntl
-import os
-
 from cmdguard._core import places
+from cmdguard._core.platform import lock, native, os, turn_over
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,7 +15,7 @@ MAX_LOG_BYTES = 25_000_000
 def log_files(environ: Mapping[str, str]) -> tuple[str, str]:
     """The older half of the log, and the half that is being written."""
     folder = places.state_dir(environ)
-    return f"{folder}/log.1.jsonl", f"{folder}/log.jsonl"
+    return native(f"{folder}/log.1.jsonl"), native(f"{folder}/log.jsonl")
 
 
 def make_room(environ: Mapping[str, str]) -> None:
@@ -32,15 +30,16 @@ def append(line: bytes, environ: Mapping[str, str]) -> None:
     if not os.path.exists(path):
         places.make_private_folder(os.path.dirname(path))
     while True:
-        with open(os.open(path, flags, 0o600), "ab", buffering=0) as log:
-            fcntl.flock(log, fcntl.LOCK_EX)
+        with open(os.open(path, flags, 0o600), "a+b", buffering=0) as log:
+            lock(log)
             status = os.fstat(log.fileno())
             if not os.path.exists(path) or os.stat(path).st_ino != status.st_ino:
                 continue  # Another hook has just turned the log over.
             if status.st_size > MAX_LOG_BYTES:
-                os.replace(path, older)
+                turn_over(log, path, older)
                 continue
             # After a write that a full disk cut short, start on a new line.
-            is_torn = status.st_size and os.pread(log.fileno(), 1, status.st_size - 1) != b"\n"
+            log.seek(max(status.st_size - 1, 0))
+            is_torn = log.read(1) not in (b"", b"\n")
             log.write(b"\n" + line if is_torn else line)
             return

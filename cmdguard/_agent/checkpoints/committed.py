@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import stat
 from _sha1 import sha1  # type: ignore[import-not-found]  # hashlib would load OpenSSL.
 
 from cmdguard._agent.checkpoints.store import CHUNK_BYTES, open_plain
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

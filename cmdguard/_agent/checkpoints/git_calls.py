@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._core.model import Command, File, Operation
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import known
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._agent.checkpoints.commits import Tip
 from cmdguard._agent.checkpoints.losses import Loss
 from cmdguard._agent.checkpoints.manifest import BRANCHES, STASH, Ref
 from cmdguard._analysis.facts import Unavailable, history
 from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_pattern
 

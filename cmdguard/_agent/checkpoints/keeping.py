@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._agent.checkpoints import tidying
 from cmdguard._agent.checkpoints.manifest import Gap
 from cmdguard._agent.checkpoints.saving import MEGABYTE, Limits, Save
 from cmdguard._agent.checkpoints.store import Store
 from cmdguard._agent.checkpoints.survey import is_git_state
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_within
 

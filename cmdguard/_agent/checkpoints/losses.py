@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._agent.checkpoints.saving import Unsaved
 from cmdguard._agent.checkpoints.survey import is_folder
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.model import UNKNOWN_NAME, File
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._core import jsonio
+from cmdguard._core.platform import os
 from cmdguard._core.record import NamedTuple
 
 VERSION = 1

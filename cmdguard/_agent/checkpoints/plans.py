@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import stat
 import time
 from collections.abc import Iterable, Mapping
@@ -13,6 +12,7 @@ from cmdguard._agent.checkpoints.store import chunks_of, digest_of, open_plain
 from cmdguard._agent.checkpoints.survey import is_git_state
 from cmdguard._analysis.facts import Unavailable, history
 from cmdguard._analysis.facts.git import Git
+from cmdguard._core.platform import os
 from cmdguard._core.wildcards import is_within
 
 OUTSIDE = "_outside"  # Under `--to`, the folder for what was not in the project.
@@ -77,8 +77,7 @@ def elsewhere(sources: tuple[Checkpoint, ...], items: Iterable[Item], project: s
         if is_within(item.path, project):
             path = os.path.join(folder, os.path.relpath(item.path, project))
         else:
-            drive, rest = os.path.splitdrive(item.path)
-            path = os.path.join(folder, OUTSIDE, drive.strip(":\\"), rest.lstrip(os.sep))
+            path = os.path.join(folder, OUTSIDE, item.path.lstrip("/"))
         path = os.path.normpath(path) + (".staged" if item.kind == "staged" else "")
         if differs(item, path):
             problem = "it is part of a repository" if _in_living_repository(path) else obstacle(item, path)
@@ -100,8 +99,8 @@ def _in_place(items: Iterable[Item]) -> list[FileStep]:
 
 def _in_living_repository(path: str) -> bool:
     """Old refs and an old index would corrupt a repository that exists. An object that it lacks cannot."""
-    top, _, inner = (path + os.sep).partition(f"{os.sep}.git{os.sep}")
-    if not is_git_state(path) or (inner.split(os.sep)[0] in ("objects", "lfs") and not os.path.lexists(path)):
+    top, _, inner = (path + "/").partition("/.git/")
+    if not is_git_state(path) or (inner.split("/")[0] in ("objects", "lfs") and not os.path.lexists(path)):
         return False
     return os.path.isfile(os.path.join(top, ".git")) or os.path.exists(os.path.join(top, ".git", "HEAD"))
 

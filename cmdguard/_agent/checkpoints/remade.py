@@ -6,8 +6,7 @@ uploads, so it counts only where git ignores it by that name, or where it lies b
 
 from __future__ import annotations
 
-import os
-
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import ancestry
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import time
 from collections.abc import Mapping
@@ -15,6 +14,7 @@ from cmdguard._agent.checkpoints.saving import Limits, Save, Unsaved, reason_of
 from cmdguard._agent.checkpoints.store import Store, chunks_of, create, digest_of, discard
 from cmdguard._agent.checkpoints.survey import is_git_state
 from cmdguard._analysis.facts import Unavailable, history
+from cmdguard._core.platform import os
 
 _SAVE_SECONDS = 540  # Less than it takes for a save to count as abandoned.
 

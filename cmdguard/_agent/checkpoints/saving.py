@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import errno
-import os
 import stat
 import sys
 import time
 
 from cmdguard._agent.checkpoints.manifest import Gap, Item
 from cmdguard._agent.checkpoints.store import chunks_of, create, discard, open_plain
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:

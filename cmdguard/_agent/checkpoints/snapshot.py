@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import stat
 import time
 
@@ -14,6 +13,7 @@ from cmdguard._agent.checkpoints.saving import MAX_FILES
 from cmdguard._agent.checkpoints.survey import first_entries, is_folder, is_git_state
 from cmdguard._analysis.facts import Unavailable, history
 from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def _add_work(work: Loss, changes: list[Change], survey: Survey) -> None:
     untracked = [each.path for each in changes if each.state == "untracked"]
     if len(untracked) > 2 * MAX_FILES:
         work.missed = f"a save holds at most {MAX_FILES:,} files"
-        untracked = sorted(untracked, key=lambda path: path.count(os.sep))[: 2 * MAX_FILES]
+        untracked = sorted(untracked, key=lambda path: path.count("/"))[: 2 * MAX_FILES]
     untracked = survey.worth_saving(dict.fromkeys(untracked, "untracked"))
     clones = [path for path in untracked if is_folder(path)]
     work.add(path for path in untracked if path not in clones)

@@ -8,12 +8,12 @@ added                   a line for each save since the last tidying, with its ti
 
 from __future__ import annotations
 
-import os
 import time
 from _blake2 import blake2b  # hashlib would load OpenSSL.
 
 from cmdguard._agent.checkpoints import manifest
 from cmdguard._core import places
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 CHUNK_BYTES = 1 << 18
 CONDEMNED = ".condemned"  # The ending of a content that tidying is about to remove.
 _ID_LENGTH = 10
-_BINARY: int = getattr(os, "O_BINARY", 0)
 
 
 def chunks_of(file: BinaryIO) -> Iterator[bytes]:
@@ -49,13 +48,12 @@ def digest_of(chunks: Iterable[bytes], copy: BinaryIO | None = None) -> tuple[st
 
 def create(path: str) -> BinaryIO:
     """A new file that only the user can read. It fails on whatever is there already, a link too."""
-    return open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | _BINARY, 0o600), "r+b")
+    return open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
 
 
 def open_plain(path: str) -> BinaryIO:
     """Open what was a regular file a moment ago. Follow no link, and wait for no pipe."""
-    cautious = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    return open(os.open(path, os.O_RDONLY | cautious | _BINARY), "rb")
+    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
 
 
 def discard(path: str) -> None:

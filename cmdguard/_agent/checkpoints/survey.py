@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from cmdguard._agent.checkpoints.committed import differ_from_head
@@ -11,6 +10,7 @@ from cmdguard._agent.checkpoints.saving import MAX_FILES, OUT_OF_TIME, Unsaved, 
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.git import Git
 from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import ancestry
 
@@ -30,7 +30,7 @@ _FEW = 200  # So many files are compared with the last commit here; for more, gi
 
 def is_git_state(path: str) -> bool:
     """Whether a path is part of a repository's state, which is whole or nothing, unlike its hooks."""
-    _, inside, rest = (path.replace(os.sep, "/") + "/").partition("/.git/")
+    _, inside, rest = (path + "/").partition("/.git/")
     return bool(inside) and not rest.startswith(("hooks/", "info/"))
 
 

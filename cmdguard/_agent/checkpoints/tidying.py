@@ -6,11 +6,11 @@ uses. So a content that no manifest names, and that is older than every mark, be
 
 from __future__ import annotations
 
-import os
 import time
 
 from cmdguard._agent.checkpoints.store import CONDEMNED, create, discard, listed
 from cmdguard._core import places
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

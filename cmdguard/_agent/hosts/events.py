@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._agent.hosts.base import BadEvent, Event
 from cmdguard._agent.hosts.fields import first, text
 from cmdguard._agent.hosts.tools import read_call
 from cmdguard._core.model import Action
+from cmdguard._core.places import windows_folders
+from cmdguard._core.platform import os, portable
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def read_event(host: Host, payload: JsonObject, environ: Mapping[str, str]) -> E
     if is_call:
         if not (tool := text(fields, f"{host.fields.tool} tool_name")):
             raise BadEvent("the event names no tool")
-        place = Action("", cwd, project, environ.get("HOME", ""))
+        place = Action("", cwd, project, portable(environ.get("HOME", "")), windows_folders(environ))
         arguments = first(fields, f"{host.fields.arguments} tool_input")
         event = read_call(host, event, tool, arguments, place, environ)
     return host.finish(event) if host.finish else event

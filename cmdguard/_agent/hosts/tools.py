@@ -6,11 +6,10 @@ mistaken, or is one that only imitates another.
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._agent.hosts import shells
 from cmdguard._agent.hosts.base import BadEvent, ForeignCall, Terminal
 from cmdguard._agent.hosts.fields import at, decoded, first, json_object, quoted, required_text, text
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -107,7 +106,7 @@ def _run(call: _Call, arguments: JsonObject) -> Event:
     workdir = text(arguments, _WORKDIR_FIELDS)
     action = moved(call.place, workdir)._replace(
         command=command,
-        env=tuple([(name, value or "") for name, value in env.items()]),
+        env=(*call.place.env, *[(name, value or "") for name, value in env.items()]),
         dialect=_dialect(call, command, text(arguments, "shell_flavor")),
     )
     can_rewrite = command and command == arguments.get("command") and action.dialect in ("bash", "zsh")

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]  # `signal` spends a millisecond on its enums.
 import faulthandler
 import gc
 import os
-import select
 
 from cmdguard._agent.audit import entries, writing
 from cmdguard._agent.hosts import BadEvent, Reply
 from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Overdue, Request, Response
+from cmdguard._core.platform import read_input, set_alarm
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -31,8 +30,7 @@ def judge_and_log(received: bytes = b"", ticket: str = "", spent: float = 0) -> 
     """The arguments are for a call that another process began: what it read, and the seconds that it took."""
     gc.disable()
     seconds = max(call.DEADLINE_SECONDS - spent, _LEAST_SECONDS)
-    _signal.signal(_signal.SIGALRM, _interrupt)
-    _signal.setitimer(_signal.ITIMER_REAL, seconds)
+    set_alarm(seconds, _interrupt)
     # No Python handler can interrupt the C parser. This ends the process, and the registered command blocks.
     faulthandler.dump_traceback_later(
         seconds + _GRACE_SECONDS, exit=True, file=os.open(os.devnull, os.O_WRONLY)
@@ -43,12 +41,12 @@ def judge_and_log(received: bytes = b"", ticket: str = "", spent: float = 0) -> 
     except (Exception, Overdue) as failure:
         response = call.respond_to_failure(request, failure)
     try:
-        _signal.alarm(1)
+        set_alarm(1, _interrupt)
         if response.entry:
             writing.append(entries.line(response.entry, request.environ), request.environ)
     except (Exception, Overdue):
         pass  # A log that cannot be written changes no verdict.
-    _signal.alarm(0)
+    set_alarm(0, _interrupt)
     return response
 
 
@@ -76,9 +74,8 @@ def _folder() -> str:
 def _input(received: bytes) -> bytes:
     data = bytearray(received)
     while True:
-        if not select.select([0], [], [], SILENCE_SECONDS)[0]:
+        if (chunk := read_input(1 << 16, SILENCE_SECONDS)) is None:
             raise BadEvent(f"its input stayed open and silent past the limit of {SILENCE_SECONDS} seconds")
-        chunk = os.read(0, 1 << 16)
         if not chunk:
             return bytes(data)
         data += chunk

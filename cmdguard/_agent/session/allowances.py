@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from cmdguard._core import places
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -6,9 +6,8 @@ is not empty, and nothing is a draft. The session's next call empties it.
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._core import places
+from cmdguard._core.platform import os
 
 
 def note_call(record: str, migrates: bool) -> None:

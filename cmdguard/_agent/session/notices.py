@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._agent.checkpoints.store import Store
 from cmdguard._analysis.actions import analyse
 from cmdguard._analysis.facts import MAX_FILE_BYTES, Unavailable
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.model import File
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import excerpt
 
@@ -84,7 +83,7 @@ def _keeps_none(path: str, new_text: str, session: Session, survey: Survey) -> b
         lines &= _lines(first)  # The others are the agent's.
     if lines and (top := work_tree(path)):
         try:
-            name = os.path.relpath(path, top).replace(os.sep, "/")
+            name = os.path.relpath(path, top)
             lines -= _lines(
                 survey.git(top).output("cat-file", "blob", f"HEAD:{name}").decode(errors="replace")
             )

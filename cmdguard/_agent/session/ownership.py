@@ -6,10 +6,9 @@ follow them through the moves that the hook sees. Where the record says nothing,
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core import jsonio, places
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import ancestry, is_within
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 import shutil
 from itertools import pairwise
@@ -12,6 +11,7 @@ from cmdguard._analysis.bash.syntax.tree import Sequence, Simple, Text, Word
 from cmdguard._analysis.facts import Facts
 from cmdguard._analysis.programs import arguments, program_name
 from cmdguard._core.model import Action, Call, Decision, File, Site
+from cmdguard._core.platform import os
 from cmdguard._core.values import known, literal
 from cmdguard._policy import Policy
 from cmdguard._policy.judge import judge

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from cmdguard import _policy
@@ -16,6 +15,7 @@ from cmdguard._agent.hosts import Answer
 from cmdguard._analysis.facts import Facts
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core.model import Action
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._policy.labels import Labels
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.model import UNKNOWN_NAME, Command, File
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.wildcards import is_within
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from cmdguard._agent.audit.redaction import Redactor
@@ -10,6 +9,7 @@ from cmdguard._analysis.actions import analyse
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._analysis.programs import program_name
 from cmdguard._core import jsonio, places
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import known
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.model import UNKNOWN_NAME, Command, File
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known
 from cmdguard._core.wildcards import ancestry, is_within

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.bash.state import (
     ARGUMENTS,
     CWD,
@@ -25,6 +23,7 @@ from cmdguard._analysis.bash.state import (
 )
 from cmdguard._analysis.bash.words import calculate
 from cmdguard._core.paths import under
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Several,

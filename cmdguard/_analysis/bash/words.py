@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.bash.fields import Fields
 from cmdguard._analysis.bash.syntax.tree import Arithmetic, Parameter, Part, Substitution, Text, Word
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Value,

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, Access, File, Site, Target
 from cmdguard._core.paths import absolute, under
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Piece,
@@ -66,10 +65,11 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
             for former in _moved_there(engine, target):
                 is_folder = engine.disk.facts.kind(former) == "folder" and target.extent != "entry"
                 moved = Target(former, "tree" if is_folder else "entry")
-                engine.emit(File(access.op, moved, "moved", "", ""), site, context.doubt)
+                engine.emit(File(access.op, _as_on_disk(engine, moved), "moved", "", ""), site, context.doubt)
         if target.path != UNKNOWN_NAME or not traits_of(path) & {*_NOT_THE_AGENTS, "unassigned"}:
             for op, detail in _meanings(context, access, target):
-                engine.emit(File(op, target, detail, "", ""), site, context.doubt)
+                touched = target if op == "read" else _as_on_disk(engine, target)
+                engine.emit(File(op, touched, detail, "", ""), site, context.doubt)
     if access.op == "delete" and access.extent != "entry" and not search:
         _suppose_empty(engine, context, access, access.path, site)
     if access.op in _WRITES and not search and not context.doubt:
@@ -82,6 +82,14 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
         elif place:
             content = unknown(place) if access.content is None else access.content
             engine.disk.write(place, content, append=access.op == "append", certain=not context.branches)
+
+
+def _as_on_disk(engine: Engine, target: Target) -> Target:
+    """Where the disk ignores letter case, `SRC` is the `src` that git and the checkpoints know."""
+    if target.machine != "local" or not target.path.startswith("/"):
+        return target
+    spelling = engine.disk.facts.spelling
+    return target._replace(path=spelling(target.path), pattern=target.pattern and spelling(target.pattern))
 
 
 def _is_list(path: Value) -> bool:
@@ -145,7 +153,8 @@ def _suppose_empty(engine: Engine, context: Context, access: Access, path: Value
         if rest[0].kind in ("text", "glob") and not rest[0].text.startswith("/"):
             rest = context.cwd + literal("/") + rest
         for target in _targets(engine, context, access, rest, None):
-            engine.emit(File("delete", target, "", "empty-variable", gone[0].text), site, context.doubt)
+            effect = File("delete", _as_on_disk(engine, target), "", "empty-variable", gone[0].text)
+            engine.emit(effect, site, context.doubt)
 
 
 def _is_never_set(piece: Piece) -> bool:

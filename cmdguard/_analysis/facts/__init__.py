@@ -32,7 +32,7 @@ class Unavailable(Exception):
 
 def nothing(question: Question) -> Answer:
     """The answers of an empty disk."""
-    return question[1] if question[0] == "resolve" else None
+    return question[1] if question[0] in ("resolve", "spelling") else None
 
 
 class Facts:
@@ -57,6 +57,10 @@ class Facts:
 
     def resolve(self, path: str) -> str:
         return str(self._ask("resolve", path))
+
+    def spelling(self, path: str) -> str:
+        """The same path in the letter case and Unicode form that the disk has, if it takes any."""
+        return str(self._ask("spelling", path))
 
     def text(self, path: str) -> tuple[str, str] | None:
         """A regular file's text, and what cut it short: "", "size" or "binary"."""

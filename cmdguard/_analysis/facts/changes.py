@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.facts.git import Failed, Git
 from cmdguard._analysis.facts.history import has_unpushed
 from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.wildcards import is_within
 
@@ -90,7 +89,7 @@ def _hidden(git: Git, index: bytes) -> Iterator[Change]:
     ]
     for start in range(0, len(marked), _MAX_PATHSPECS):
         batch = marked[start : start + _MAX_PATHSPECS]
-        now = git.lines("hash-object", "--", *(path for _, path in batch))
+        now = git.lines("hash-object", "--", *(os.path.relpath(path, git.top) for _, path in batch))
         for (blob, path), found in zip(batch, now, strict=True):
             if found != blob:
                 yield Change(path, "modified", git.top)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import stat
 import time
 
-from cmdguard._analysis.facts import Facts, Unavailable, size_limit
+from cmdguard._analysis.facts import Facts, Unavailable, nothing, size_limit
 from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import is_pattern, matches
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Protocol
 
     from cmdguard._analysis.facts import Answer, Question
+    from cmdguard._analysis.facts.spelling import Speller
     from cmdguard._core.values import Search
 
     class Session(Protocol):
@@ -39,6 +41,8 @@ class Disk:
         self._session = session
         self._environ = session.environ if session else os.environ
         self._real_folders: dict[str, str] = {}
+        self._spellings = {"": ""}
+        self._speller: Speller | None = None
 
     def answer(self, question: Question) -> Answer:
         try:
@@ -46,7 +50,7 @@ class Disk:
         except Unavailable as problem:
             return str(problem)
         except (OSError, ValueError):  # ValueError: a name that no file can have.
-            return question[1] if question[0] == "resolve" else None
+            return nothing(question)
 
     def kind(self, path: str) -> str:
         mode = os.stat(path).st_mode
@@ -55,10 +59,31 @@ class Disk:
     def resolve(self, path: str) -> str:
         folder, name = os.path.split(path)
         if name in ("", ".", "..") or os.path.islink(path):
-            return os.path.realpath(path)
+            return self.spelling(os.path.realpath(path))
         if folder not in self._real_folders:
-            self._real_folders[folder] = os.path.realpath(folder)
+            self._real_folders[folder] = self.spelling(os.path.realpath(folder))
         return os.path.join(self._real_folders[folder], name)
+
+    def spelling(self, path: str) -> str:
+        """Each folder is asked for itself, since one path can cross disks of both kinds."""
+        folder, names = path, []
+        while folder not in self._spellings:
+            folder, _, name = folder.rpartition("/")
+            names.append(name)
+        for name in reversed(names):
+            parent, folder = self._spellings[folder], f"{folder}/{name}"
+            self._spellings[folder] = f"{parent}/{self._name_in(parent, name)}"
+        return self._spellings[folder] if path.startswith("/") else path
+
+    def _name_in(self, folder: str, name: str) -> str:
+        # Where case counts, the name in the other case is not there, and nothing needs to be listed.
+        other = name.swapcase() if name.isascii() else name
+        if (other == name and name.isascii()) or not os.path.lexists(f"{folder}/{other}"):
+            return name
+        from cmdguard._analysis.facts.spelling import Speller
+
+        self._speller = self._speller or Speller()
+        return self._speller.name_in(folder, name)
 
     def text(self, path: str) -> tuple[str, str] | None:
         # Opening a FIFO or a device can hang or act, and so can reading some "regular" files of the kernel's.
@@ -86,8 +111,6 @@ class Disk:
         return without_secrets(self._environ.get(name, ""))
 
     def variable_fits(self, name: str, pattern: str) -> bool:
-        from cmdguard._core.wildcards import matches
-
         value = self._environ.get(name, "")
         return bool(value) and any(matches(choice, value) for choice in pattern.split("|"))
 
@@ -131,7 +154,8 @@ class Disk:
     def glob(self, pattern: str) -> list[str]:
         from cmdguard._analysis.facts.listing import expand_glob
 
-        return expand_glob(pattern)
+        found = expand_glob(pattern)
+        return found if is_pattern(os.path.basename(pattern)) else list(map(self.spelling, found))
 
     def select(self, root: str, search: Search, skip: tuple[str, ...]) -> list[str]:
         from cmdguard._analysis.facts.listing import select
@@ -142,6 +166,10 @@ class Disk:
         from cmdguard._analysis.facts.changes import changes
 
         found = changes(paths, self._environ, _git_deadline())
+        # On macOS git reports a name in its composed form, whichever the disk has.
+        found = [
+            each if each.path.isascii() else each._replace(path=self.spelling(each.path)) for each in found
+        ]
         return [
             (each.path, each.state, self._is_users(each.path)) for each in found if each.state != "deleted"
         ]

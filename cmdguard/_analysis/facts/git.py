@@ -7,6 +7,7 @@ import sys
 import time
 
 from cmdguard._analysis.facts import Unavailable
+from cmdguard._core.platform import native
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -56,16 +57,17 @@ class Git:
         return os.fsdecode(self.output(*arguments)).split("\n")[:-1]
 
     def stream(self, arguments: list[str], sink: Sink, given: BinaryIO | None = None) -> None:
+        top = native(self.top)
         env = {name: value for name, value in self.environ.items() if not name.startswith("GIT_")}
         # A relative entry would find a `git` in the repository.
         folders = list(filter(os.path.isabs, os.get_exec_path(self.environ)))
         env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
-        env |= {"GIT_DIR": os.path.join(self.top, ".git"), "GIT_WORK_TREE": self.top}
+        env |= {"GIT_DIR": os.path.join(top, ".git"), "GIT_WORK_TREE": top}
         env |= {"GIT_CONFIG_COUNT": str(len(self._settings)), "PATH": os.pathsep.join(folders)}
         for index, (key, value) in enumerate(self._settings.items()):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         # Git before 2.31 ignores the settings in the environment; it refuses this option instead.
-        options = ["-C", self.top, "--config-env=cmdguard.inert=GIT_OPTIONAL_LOCKS"]
+        options = ["-C", top, "--config-env=cmdguard.inert=GIT_OPTIONAL_LOCKS"]
         try:
             status, errors = _run([_program(folders), *options, *arguments], env, given, sink, self.deadline)
         except TimeoutError:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import fnmatch
 import functools
-import os
 import re
 import stat
 import time
 
 from cmdguard._analysis.facts.filters import Visit, words
+from cmdguard._core.platform import native, os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import matches
 
@@ -86,7 +86,7 @@ class RealPath(Visit):
         return _compares(age // 1440 if kind == "mtime" else age, argument)
 
     def _holds(self, regex: str, size: int) -> bool | None:
-        with open(self.path, "rb") as file:
+        with open(native(self.path), "rb") as file:
             text = file.read(_MAX_SEARCHED_BYTES).decode(errors="replace")
         if re.search(regex, text, re.MULTILINE):
             return True

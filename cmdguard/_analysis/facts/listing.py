@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.filters import operands
 from cmdguard._analysis.facts.inspection import RealPath
+from cmdguard._core.platform import WINDOWS, os
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.text import folded
 from cmdguard._core.wildcards import is_pattern, matches
 
 if TYPE_CHECKING:
@@ -49,11 +49,12 @@ def expand_glob(pattern: str) -> list[str]:
                     e.path for e in lister.entries(path or "/") if e.name[0] != "." and not e.is_symlink()
                 ]
         elif is_pattern(segment):
+            fold = folded if WINDOWS else str  # Elsewhere a shell's patterns heed case on any disk.
             paths = [
                 f"{path}/{entry.name}"
                 for path in paths
                 for entry in lister.entries(path or "/")
-                if matches(segment, entry.name) and (segment[0] in ".@" or entry.name[0] != ".")
+                if matches(fold(segment), fold(entry.name)) and (segment[0] in ".@" or entry.name[0] != ".")
             ]
         else:
             paths = [f"{path}/{segment}" for path in paths]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
+from cmdguard._core.platform import os
 from cmdguard._core.wildcards import ancestry
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.programs.arguments import read as read_arguments
 from cmdguard._analysis.programs.grammar import NO_GRAMMAR
 from cmdguard._core.model import UNKNOWN_NAME, Access, Call, Command, Flow, Opaque, Operation, Run
 from cmdguard._core.paths import STANDARD_INPUT, absolute, under
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Origin,

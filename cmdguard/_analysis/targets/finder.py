@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 from cmdguard._analysis.targets import compose, repositories, statements
@@ -11,6 +10,7 @@ from cmdguard._analysis.targets.records import CallTarget
 from cmdguard._analysis.targets.settling import Settling
 from cmdguard._analysis.targets.variables import Cases, Surroundings
 from cmdguard._core.model import UNKNOWN_NAME, Operation
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.targets.records import CallTarget
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.paths import absolute, under
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, known, literal, shown
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 from cmdguard._analysis.targets.history import fits
 from cmdguard._analysis.targets.variables import Cases, Surroundings
 from cmdguard._core.addresses import host_and_port, parts_of
 from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Several, Value, known, shown, split_once
 

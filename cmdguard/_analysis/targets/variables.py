@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.addresses import is_secret, without_secrets
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.paths import absolute
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Piece, Value, literal
 

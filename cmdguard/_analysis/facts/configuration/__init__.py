@@ -8,11 +8,11 @@ more than is listed.
 from __future__ import annotations
 
 import importlib
-import os
 
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.addresses import without_secrets
 from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.platform import os
 from cmdguard._core.wildcards import matches
 
 Entries = dict[str, str]

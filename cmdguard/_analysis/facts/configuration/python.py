@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-import os
 import re
 from collections.abc import Callable
 
 from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.platform import os
 from cmdguard._core.wildcards import ancestry
 
 Setting = str | dict[str, "Setting"]

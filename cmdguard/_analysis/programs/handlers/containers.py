@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.programs import wrapped
 from cmdguard._core.model import Run
 from cmdguard._core.paths import under
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, known, literal, shown, split_all, split_once
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._analysis.programs import wrapped
 from cmdguard._core.model import Opaque, Run
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Origin,

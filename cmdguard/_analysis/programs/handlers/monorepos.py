@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +10,7 @@ from cmdguard._analysis.programs.handlers import packages
 from cmdguard._analysis.programs.handlers.packages import Manifest, strings, table
 from cmdguard._analysis.programs.handlers.projects import run_script
 from cmdguard._core.model import Run, Site
+from cmdguard._core.platform import os
 from cmdguard._core.values import Value, joined, literal, shown, unknown
 from cmdguard._core.wildcards import is_within, matches
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, known, literal, split_all
 from cmdguard._core.wildcards import escape, is_pattern

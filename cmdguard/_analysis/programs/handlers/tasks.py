@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ from cmdguard._analysis.programs.invocation import is_assignment
 from cmdguard._analysis.tasks.interpreters import language_of, shell_options
 from cmdguard._analysis.tasks.plans import Caller, Malformed, Plan, Source, planned
 from cmdguard._core.model import Opaque, Run, Site
+from cmdguard._core.platform import os
 from cmdguard._core.values import Value, joined, known, literal, replaced, shown, split_once
 from cmdguard._core.wildcards import ancestry
 

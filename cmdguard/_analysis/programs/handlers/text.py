@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from cmdguard._core.escapes import ansi_c
 from cmdguard._core.paths import absolute, under
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Piece,

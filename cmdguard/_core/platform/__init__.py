@@ -1,0 +1,59 @@
+"""All that differs between POSIX and Windows.
+
+The rest of cmdguard is written for POSIX, and spells a user's path as Git Bash does: `/c/Users/dev`. Code
+that handles such paths takes `os` from here. On POSIX that is the standard module itself, and on Windows one
+that translates. `portable` and `native` convert at the other edges: events, child processes and messages.
+cmdguard's own folders, in `places`, keep the platform's spelling, which this `os` accepts too.
+
+The POSIX half is in this file, so that the hook there loads one module and no more.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import BinaryIO
+
+__all__ = ["WINDOWS", "lock", "native", "os", "portable", "read_input", "set_alarm", "turn_over"]
+
+WINDOWS = sys.platform == "win32"
+
+if sys.platform == "win32":
+    from cmdguard._core.drives import from_windows as portable
+    from cmdguard._core.platform import windows_os as os
+    from cmdguard._core.platform.windows_path import native
+    from cmdguard._core.platform.windows_process import lock, read_input, set_alarm, turn_over
+else:
+    import _signal  # type: ignore[import-not-found]  # `signal` spends a millisecond on its enums.
+    import fcntl
+    import os
+    import select
+
+    def portable(path: str) -> str:
+        """The platform's path as cmdguard spells it."""
+        return path
+
+    def native(path: str) -> str:
+        """cmdguard's path as the platform spells it."""
+        return path
+
+    def set_alarm(seconds: float, ring: Callable[[int, object], None]) -> None:
+        """Call `ring` in the main thread after so long, in place of any earlier alarm. 0 only cancels."""
+        _signal.signal(_signal.SIGALRM, ring)
+        _signal.setitimer(_signal.ITIMER_REAL, seconds)
+
+    def read_input(size: int, patience: float) -> bytes | None:
+        """The next part of standard input: empty at its end, and None if it stays silent for so long."""
+        return os.read(0, size) if select.select([0], [], [], patience)[0] else None
+
+    def lock(file: BinaryIO) -> None:
+        """Wait to be the only one that has locked the file. Closing it unlocks it."""
+        fcntl.flock(file, fcntl.LOCK_EX)
+
+    def turn_over(file: BinaryIO, path: str, older: str) -> None:
+        """Move a locked file's contents to `older`. What is at `path` afterwards must be opened anew."""
+        os.replace(path, older)
