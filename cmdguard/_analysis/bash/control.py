@@ -102,9 +102,10 @@ def _is_test(node: tree.Node) -> bool:
 
 def _run_pipeline(shell: Shell, node: tree.Pipeline, state: State, scope: Scope) -> Outcome:
     scope = scope._replace(forks=scope.forks + 1)
+    since = len(shell.engine.effects) if isinstance(node.stages[-1], tree.Simple) else None
     for stage in node.stages[:-1]:
         scope = scope._replace(stdin=capture(shell, stage, state, scope))
-    end = run_subshell(shell, node.stages[-1], state, scope).either
+    end = run_subshell(shell, node.stages[-1], state, scope._replace(piped_since=since)).either
     if state.may_be_on(LAST_PIPE):
         end = merge(end, run(shell, node.stages[-1], state, scope._replace(tested=True)).either)
     return Outcome(end, end)

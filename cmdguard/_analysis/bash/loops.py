@@ -92,6 +92,8 @@ def _spawned_without_pause(body: tree.Node) -> tree.Simple | None:
     for item in body.items if isinstance(body, tree.Sequence) else (body,):
         if isinstance(item, tree.Subshell) and item.background:
             job = job or _first_command(item)
+        elif isinstance(item, tree.Subshell) and (detached := _spawned_without_pause(item.body)):
+            job = job or detached
         elif not (isinstance(item, tree.Test) or (isinstance(item, tree.Simple) and _is_instant(item))):
             return None
     return job if job and not _is_instant(job) else None

@@ -69,7 +69,9 @@ def redirect(
 def deliver(world: World, destination: Access, output: Value, site: Site, earlier: int) -> None:
     if destination.path:
         place = absolute((), destination.path)
-        # `sort file > file` empties the file before sort reads it.
+        # `sort file > file` empties the file before sort reads it, and a pipeline's commands start together.
+        if world.scope.piped_since is not None:
+            earlier = world.scope.piped_since
         is_lost = destination.op == "overwrite" and any(
             isinstance(effect, File) and effect.op == "read" and effect.target.path == place
             for effect, _ in world.engine.effects[earlier:]

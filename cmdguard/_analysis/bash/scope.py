@@ -52,6 +52,7 @@ class Scope(NamedTuple):
     loops: tuple[tuple[list[State], list[State]], ...] = ()  # Each loop's breaks and continues.
     loop_steps: int = 0  # The step until which the `for` loops around it go round exactly.
     outer: Outer | None = None
+    piped_since: int | None = None  # In a pipeline's last command, how many effects came before the pipeline.
 
     def site(self, start: int, end: int) -> Site:
         return Site(self.source, start, end, self.file, self.via, self.parent)

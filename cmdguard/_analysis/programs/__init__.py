@@ -63,6 +63,8 @@ def describe_readings(
         from cmdguard._analysis.programs.strangers import guess
 
         guess(first)
+    if first.stdout is None and len(call.argv) > 1 and known(call.argv[1]) in ("completion", "completions"):
+        first.stdout = _printed(first, "setup")  # Whatever the program, that is code for a shell to load.
     if first.stdout is None and (first.inputs or is_known):
         first.stdout = None if any(isinstance(step, Run) for step in first.steps) else first.output()
     return Behaviour(tuple(step for invocation in readings for step in invocation.steps), first.stdout)

@@ -83,7 +83,7 @@ def _wrapped_commands(argv: tuple[Value, ...], grammars: Grammars) -> Iterator[R
         if before in _ONLY_MENTIONS or guesses == _MAX_GUESSES:
             return
         folder, _, name = text.rpartition("/")
-        program = grammars.canonical(name) if not folder or folder.endswith("bin") else None
+        program = grammars.canonical(name) if text == name or folder.endswith("bin") else None
         if program is None:
             continue
         is_value = before.startswith("-") and "=" not in before

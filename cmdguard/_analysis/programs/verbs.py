@@ -23,10 +23,11 @@ _IS_STORAGE = _HOLDS_DATA | _words(
     "volume vol disk pool snapshot backup cluster instance vm droplet secret filesystem subvolume tenant"
 )
 _LASTS = _IS_STORAGE | _words("""
-    account app application archive blob certificate credential data deployment document domain environment
-    function index indice infra infrastructure key machine mailbox namespace node object org organization
-    partition password pipeline project record release repo repository resource schema server service site
-    stack storage store stream team user workspace zone all everything
+    account all app application archive blob board calendar certificate contact credential customer
+    dashboard data deployment document domain drive email environment everything function index indice infra
+    infrastructure issue key machine mailbox namespace node note object org organization partition password
+    photo pipeline post project record registry release repo repository resource schema server service site
+    stack storage store stream subscription team ticket user wiki workflow workspace zone
 """)
 _SETTINGS = _words("alias cache completion config context ctx extension lock plugin profile session shortcut")
 _PASSES = _SETTINGS | _words("""
@@ -49,6 +50,7 @@ _MAX_WORDS = 5
 class Deed(NamedTuple):
     verb: str
     nouns: tuple[str, ...]  # In the singular; the one that the verb acts on is last.
+    is_name: bool = False  # The nouns are the parts of a word such as `my-cache`, which may name anything.
 
     @property
     def thing(self) -> str:
@@ -61,7 +63,7 @@ class Deed(NamedTuple):
     @property
     def deletes(self) -> bool:
         """For a program whose things are known to last."""
-        return self.verb in _REMOVES and _SETTINGS.isdisjoint(self.nouns)
+        return self.verb in _REMOVES and (self.is_name or _SETTINGS.isdisjoint(self.nouns))
 
     @property
     def destroys_what_lasts(self) -> bool:
@@ -80,11 +82,15 @@ def deed(words: Sequence[str]) -> Deed | None:
         following = phrases[index + 1]
         if not phrase:
             continue
+        if phrase == ["factory", "reset"]:
+            return _deed("wipe", nouns)
         if phrase[0] in _EMPTIES and len(phrase) > 1:
             # `remove-user-from-group` only takes it out of something.
             return None if "from" in phrase else _deed(phrase[0], nouns + phrase[1:])
         if phrase[-1] in _EMPTIES and (phrase[0] not in _HARMLESS or phrase[0] in _ALSO_NOUNS):
-            return _deed(phrase[-1], nouns + phrase[:-1] or following)
+            if nouns or phrase[:-1]:
+                return _deed(phrase[-1], nouns + phrase[:-1])
+            return _deed(phrase[-1], following)._replace(is_name=len(following) > 1)
         if phrase[0] in _HARMLESS or phrase[-1] in _HARMLESS:
             if not (phrase[-1] in _ALSO_NOUNS and len(following) == 1 and following[0] in _REMOVES):
                 return None

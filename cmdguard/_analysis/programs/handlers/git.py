@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.programs.handlers import pathspecs
+from cmdguard._analysis.programs.handlers import gitconfig, pathspecs
 from cmdguard._core.model import Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -30,7 +30,11 @@ _WHOLE_TREE = ("", ".", "*", ":", ":/", ":/.", ":/*", ":(top)", "..")
 
 def push(invocation: Invocation) -> None:
     """A refspec can say what an option does: `+main` forces, and `:main` deletes."""
-    for refspec in invocation.operands[1:]:
+    settings = gitconfig.settings(invocation)
+    remote = f"remote.{shown(invocation.operands[0]).lower() if invocation.operands else 'origin'}."
+    if shown(settings.get(remote + "mirror", ())).lower() in ("true", "yes", "on", "1"):
+        invocation.arguments.options.append(("mirror", ()))
+    for refspec in invocation.operands[1:] or [settings.get(remote + "push", ())]:
         prefix = known_prefix(refspec)
         if prefix.startswith("+"):
             invocation.arguments.options.append(("force", ()))

@@ -22,7 +22,7 @@ _OWN_COMMANDS = """
 _NOTE = "git setting "
 
 
-def _settings(invocation: Invocation) -> dict[str, Value]:
+def settings(invocation: Invocation) -> dict[str, Value]:
     """What the command itself sets: by `git config`, then the environment, then its options."""
     notes, env = invocation.disk.notes, invocation.call.env()
     found = {key.removeprefix(_NOTE): value for key, value in notes.items() if key.startswith(_NOTE)}
@@ -47,7 +47,7 @@ def config(invocation: Invocation) -> None:
 
 def collect(invocation: Invocation) -> None:
     """`git -c gc.pruneExpire=now gc`."""
-    for key, value in _settings(invocation).items():
+    for key, value in settings(invocation).items():
         is_overridden = key == "gc.pruneexpire" and invocation.has("prune")
         if key.startswith("gc.") and key.rpartition(".")[2].startswith(("pruneexpire", "reflogexpire")):
             if _is_now(shown(value).lower()) and not is_overridden:
@@ -71,7 +71,7 @@ def alias(invocation: Invocation) -> None:
     name = known(argv[position]) if position < len(argv) else None
     if not name or name in _OWN_COMMANDS:
         return
-    text = _settings(invocation).get(f"alias.{name.lower()}") or _configured(invocation, name)
+    text = settings(invocation).get(f"alias.{name.lower()}") or _configured(invocation, name)
     if not text:
         return
     invocation.steps = [step for step in invocation.steps if not isinstance(step, Operation)]

@@ -21,12 +21,14 @@ def kill(invocation: Invocation) -> None:
 
 
 def crontab(invocation: Invocation) -> None:
-    """To install a table that is empty is to remove the old one."""
+    """A table replaces the old one, of which an empty one or a literal one keeps nothing."""
     files = [known(word) for word in invocation.operands]
     is_fed = files in ([], ["-"]) and invocation.call.stdin is not None and not invocation.has("other-task")
     table = known(invocation.stdin) if is_fed else "" if files == ["/dev/null"] else None
     if invocation.has("remove") or (table is not None and not table.strip()):
         invocation.steps.append(Operation("machine.remove-crontab"))
+    elif table is not None:
+        invocation.steps.append(Operation("machine.replace-crontab"))
 
 
 def parted(invocation: Invocation) -> None:

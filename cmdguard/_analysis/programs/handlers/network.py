@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from cmdguard._core.values import Source
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+_TELLING = ("mutation", "drop", "truncate", "delete", "update")  # With none, `payloads` finds nothing.
 _SOCKET_ADDRESSES = ("tcp", "udp", "sctp", "dccp", "openssl", "ssl", "dtls", "socks", "proxy")
 _FILE_ADDRESSES = ("file", "open", "gopen", "create", "creat")
 
@@ -47,6 +48,13 @@ def request(invocation: Invocation, method: Value | None, urls: list[Value], bod
         # A followed script is judged only by what is known to happen.
         if host_of(url) is not None or not traits_of(url) & {"script", "override"}:
             invocation.steps.append(Operation("http.delete", shown(url)))
+    if remote and (bodies or shown(method or ()).upper() == "POST"):
+        text = " ".join(map(shown, remote + bodies)).lower()
+        if any(word in text for word in _TELLING):
+            from cmdguard._analysis.programs.handlers import payloads
+
+            for url in remote:
+                payloads.judge(invocation, url, bodies)
 
 
 def _remote_name(url: Value) -> Value:
