@@ -174,7 +174,7 @@ TABLE = {
     """,
     "foreign.http-delete": """
         curl https://api.example.com/graphql -d '{"query": "mutation { volumeDelete(id: 7) }"}'
-        curl https://api.example.com/graphql -d '{"query": "mutation A($i: ID) {\\n a: deleteProject(id: $i)}"}'
+        curl https://api.example.com/graphql -d '{"query": "mutation A($i: ID) {\\n a: deleteApp(id: $i)}"}'
         ok curl https://api.example.com/graphql -d '{"query": "mutation { volumeCreate(name: 7) }"}'
         ok curl localhost:4000/graphql -d '{"query": "mutation { volumeDelete(id: 7) }"}'
         http POST search.example.com/logs/_delete_by_query query:='{"match_all": {}}'
