@@ -35,7 +35,7 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
 
     def note(rule: str, text: str) -> None:
         if not selects(ignored, rule):
-            click.echo(printable(f"Note: {text}"), err=True)
+            click.echo(report.inert(printable(f"Note: {text}")), err=True)
 
     try:
         with tempfile.TemporaryDirectory(prefix="cmdguard-", ignore_cleanup_errors=True) as scratch:
@@ -43,8 +43,8 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
             judged = sorted(judge(repository, base, staged=staged, regenerate=regenerate, note=note))
     except DiffError as error:
         if error.args[1:]:
-            click.echo(printable(error.args[1], keep="\n\t"), err=True)
-        raise Failure(error.args[0]) from None
+            click.echo(report.inert(printable(error.args[1], keep="\n\t")), err=True)
+        raise Failure(report.inert(error.args[0])) from None
     found = [
         each._replace(path=os.path.relpath(repository.root / each.path))
         for each in judged
@@ -52,5 +52,5 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
     ]
     report.show(found, form)
     if form == "text":
-        click.echo(f"{report.counted(len(found), 'finding').capitalize()} in the change.")
+        click.echo(f"{report.how_many(len(found), 'finding').capitalize()} in the change.")
     raise SystemExit(int(bool(found)))

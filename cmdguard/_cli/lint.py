@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,10 +13,10 @@ from pathlib import Path
 import click
 
 from cmdguard._agent.install import Machine
-from cmdguard._ci.lint import Job, Result, baseline, lint_files, lint_stream, policy_of, report
-from cmdguard._ci.lint.files import Finder
+from cmdguard._ci.lint import Job, Result, baseline, lint_files, lint_stream, policy_of, report, start_afresh
+from cmdguard._ci.lint.finder import Finder
 from cmdguard._ci.lint.ignores import selects
-from cmdguard._ci.lint.report import counted
+from cmdguard._ci.lint.report import how_many
 from cmdguard._cli.common import Failure, policy_option
 from cmdguard._core import places
 from cmdguard._core.text import printable
@@ -75,7 +76,7 @@ def lint(
     write_baseline: bool,
     policy_file: str | None,
 ) -> None:
-    """Find destructive commands in scripts, Dockerfiles, Makefiles, package.json and CI steps.
+    """Find destructive commands in scripts, Dockerfiles, task runners' files and CI steps.
 
     PATH is a file, a folder, or - for standard input; by default the project. Exits with 0 when clean, 1 for
     findings, and 2 for a wrong call or an unreadable file.
@@ -84,7 +85,7 @@ def lint(
     # A file can silence the linter with a comment, so the project's policy needs no trust here.
     own = project / places.PROJECT_POLICY
     job = Job(str(project), policy_file or (str(own) if os.path.lexists(own) else None), markdown)
-    policy_of.cache_clear()
+    start_afresh()
     policy = policy_of(job)
     chosen = selectors("--select", select, policy.ids_in_force("lint"))
     # As in ruff, a selection on the command line replaces the settings' own.
@@ -115,11 +116,15 @@ def lint(
         except OSError as error:
             raise Failure(f"Cannot write the baseline {file}: {error.strerror}") from None
     new = [] if write_baseline else accepted.new(found)
-    report.show(new, form, errors)
+    skipped = [(result.path, result.skipped) for result in results if result.skipped]
+    report.show(new, form, errors, skipped)
     if form == "text":
-        summary = f"{counted(len(new), 'finding')} in {counted(len(linted), 'file')}"
-        known = f" ({len(found) - len(new):,} accepted in {os.path.relpath(file)})" * (len(new) < len(found))
-        click.echo(printable(f"{summary.capitalize()}{known}."))
+        summary = f"{how_many(len(new), 'finding').capitalize()} in {how_many(len(linted), 'file')}"
+        if len(new) < len(found):
+            summary += f" ({len(found) - len(new):,} accepted in {os.path.relpath(file)})"
+        if kinds := Counter(kind for _, kind in skipped):
+            summary += "; skipped " + " and ".join(how_many(kinds[kind], kind) for kind in sorted(kinds))
+        click.echo(report.inert(printable(f"{summary}.")))
     if not linted and not errors:
         click.echo("Warning: found no file of a kind that holds shell.", err=True)
     fails = any(fail_on in ("ask", each.verdict) for each in new)

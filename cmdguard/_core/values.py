@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         "decoded",
         "fifo",  # What a named pipe gives.
         "shell",  # The output of an interactive one.
+        "fallback",  # A folder that `cd` was given. Were it empty, the shell would be at the origin's path.
         "setup",  # The output of a known shell initialiser.
     ]
     Trait = Literal[

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 
@@ -5,3 +7,13 @@ import pytest
 def cache(tmp_path_factory):
     """One folder for compiled policies, so that each test need not compile its own."""
     return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def project(tmp_path, cache, monkeypatch):
+    (tmp_path / "project/.git").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "project")
+    for name in [name for name in os.environ if name.startswith(("XDG_", "CMDGUARD_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))

@@ -134,6 +134,10 @@ def _change_folder(
         path, stack = stack[0], stack[1:]
     else:
         path = operands[0]
+    if world.engine.is_lint and name == "cd" and operands:
+        from cmdguard._analysis.bash.linting import with_fallback
+
+        path = with_fallback(world, path)
     before = world.state
     folder = (
         under(here.value, tuple(piece._replace(may_be_empty=False) for piece in path)) if path else here.value

@@ -23,6 +23,10 @@ def run_here(world: World, builtin: str, operands: list[Value], site: Site) -> O
         code = joined(operands)
     else:
         path = absolute(world.cwd, operands[0])
+        if world.engine.is_lint:
+            from cmdguard._analysis.bash.linting import sourced
+
+            path = sourced(world, operands[0], site) or path
         code = (
             world.scope.stdin or ()
             if known(operands[0]) in STANDARD_INPUT

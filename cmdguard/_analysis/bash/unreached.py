@@ -5,6 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.bash.state import ARGUMENTS, CWD, INHERITED, Binding, Outcome, State, merge_all
 from cmdguard._analysis.bash.subshells import run_to_exit
 from cmdguard._analysis.bash.syntax.tree import Node, Unreadable, Word
+from cmdguard._analysis.engine.hazards import IN_UNCALLED_FUNCTION
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import unknown
 
@@ -28,6 +29,10 @@ def _run_uncalled(shell: Shell, end: State | None) -> None:
     """Something else may source the file and call these."""
     while shell.uncalled:
         body, defined, scope = shell.uncalled.pop(next(iter(shell.uncalled)))
-        scope = scope._replace(returns=[], local_names=[], tested=False, capturing=False, outer=None)
+        if scope.file:
+            continue  # A sourced file is linted by itself.
+        scope = scope._replace(
+            via=IN_UNCALLED_FUNCTION, returns=[], local_names=[], tested=False, capturing=False, outer=None
+        )
         run_to_exit(shell, body, (end or defined).bind(ARGUMENTS, INHERITED), scope)
         shell.uncalled.pop(id(body), None)

@@ -70,7 +70,9 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
             for op, detail in _meanings(context, access, target):
                 touched = target if op == "read" else _as_on_disk(engine, target)
                 engine.emit(File(op, touched, detail, "", ""), site, context.doubt)
-    if access.op == "delete" and access.extent != "entry" and not search:
+    if engine.is_lint:
+        _look_for_hazards(engine, context, access._replace(path=path), search, site)
+    elif access.op == "delete" and access.extent != "entry" and not search:
         _suppose_empty(engine, context, access, access.path, site)
     if access.op in _WRITES and not search and not context.doubt:
         place = absolute((), path)
@@ -135,11 +137,30 @@ def _nature(content: Value, path: str) -> str:
     return "generated" if printed and all("generated" in piece.traits for piece in printed) else ""
 
 
+def _look_for_hazards(
+    engine: Engine, context: Context, access: Access, search: Search | None, site: Site
+) -> None:
+    from cmdguard._analysis.engine import hazards
+
+    if access.op not in ("delete", "move", "permissions") or (access.extent == "entry" and not search):
+        return
+    for supposed, culprit in hazards.if_empty(access, search, context.cwd):
+        for target in _targets(engine, context, supposed, supposed.path, None):
+            detail = "filtered" if search else ""
+            engine.emit(File(access.op, target, detail, "empty-variable", culprit), site, context.doubt)
+    if search and access.op == "delete" and hazards.sweeps(search):
+        for target in _targets(engine, context, access._replace(extent="contents"), access.path, None):
+            engine.emit(File("delete", target, "filtered"), site, context.doubt)
+    for slip in (
+        hazards.slips(access, engine.calls[-1]) if engine.calls and engine.calls[-1].site == site else ()
+    ):
+        engine.emit(slip, site, context.doubt)
+
+
 def _suppose_empty(engine: Engine, context: Context, access: Access, path: Value, site: Site) -> None:
     """`rm -rf "$X/"*` is `rm -rf /*` if X is empty. Each variable may be, and so may all of them."""
     suspects = [piece for piece in path if piece.may_be_empty and not piece.traits & _NOT_THE_AGENTS]
-    if not engine.is_lint:
-        suspects += [piece for piece in path if piece.may_be_empty and _is_never_set(piece)]
+    suspects += [piece for piece in path if piece.may_be_empty and _is_never_set(piece)]
     cases = [[piece] for piece in suspects[:8]]
     if len(suspects) > 1:
         cases.append(suspects)
@@ -158,7 +179,7 @@ def _suppose_empty(engine: Engine, context: Context, access: Access, path: Value
 
 
 def _is_never_set(piece: Piece) -> bool:
-    return piece.traits == {"script", "environment"} and piece.text.strip("$()").isidentifier()
+    return piece.traits == {"script", "environment"} and piece.text.strip("$(){}.").isidentifier()
 
 
 def _targets(

@@ -12,9 +12,10 @@ from functools import cache, partial
 from typing import BinaryIO, NamedTuple
 
 from cmdguard import _policy
-from cmdguard._ci.lint import files, formats
-from cmdguard._ci.lint.findings import lint_text
+from cmdguard._ci.lint import files, formats, repository
+from cmdguard._ci.lint.findings import lint_file
 from cmdguard._ci.lint.report import Report
+from cmdguard._ci.lint.scripts import LintedFile, decoded
 
 MAX_FILE_BYTES = 2_000_000
 _HEAD_BYTES = 8_000
@@ -32,6 +33,7 @@ class Result(NamedTuple):
     path: str
     reports: Sequence[Report] | None = None  # None: not a kind of file that holds shell.
     error: str = ""
+    skipped: str = ""  # Or "template" or "fixture": why a file that does not parse is no finding.
 
 
 @cache
@@ -65,7 +67,7 @@ def _lint_file(job: Job, target: tuple[str, bool]) -> Result:
 
 def lint_stream(job: Job, path: str, stream: BinaryIO, *, named: bool = True) -> Result:
     head = stream.read(_HEAD_BYTES)
-    read = files.reader(os.path.abspath(path), _text(head), named=named)
+    read = files.reader(os.path.abspath(path), decoded(head), named=named)
     if read is None or (read is formats.markdown and not (job.markdown or named)):
         return Result(path)
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and read is not formats.powershell:
@@ -78,11 +80,16 @@ def lint_stream(job: Job, path: str, stream: BinaryIO, *, named: bool = True) ->
         if not data.startswith(b"#!") or read is not formats.shell:
             return Result(path)
         # A script with an archive at its end. A stray NUL in text is for the parser to report.
-        data, read = data[:nul].rpartition(b"\n")[0], formats.other_shell
+        data, read = data[:nul].rpartition(b"\n")[0], formats.self_extracting
     if len(data) > MAX_FILE_BYTES:
         return Result(path, error=f"it has more than {MAX_FILE_BYTES:,} bytes; split it or exclude it")
-    return Result(path, lint_text(path, _text(data), read, policy_of(job), job.project))
+    around = repository.around(path, job.project)
+    file = LintedFile(around.place_of(path), decoded(data), around.read)
+    reports, skipped = lint_file(path, file, read, policy_of(job), around)
+    return Result(path, reports, skipped=skipped)
 
 
-def _text(data: bytes) -> str:
-    return data.decode("utf-8-sig", "replace").replace("\r\n" if b"\n" in data else "\r", "\n")
+def start_afresh() -> None:
+    """Forget what an earlier run in this process has read."""
+    policy_of.cache_clear()
+    repository.forget()

@@ -34,7 +34,8 @@ class Baseline:
         left, new = self._counts.copy(), []
         for report in reports:
             left[key := self._key(report)] -= 1
-            new += [report] * (left[key] < 0)
+            if left[key] < 0:
+                new.append(report)
         return new
 
     def write(

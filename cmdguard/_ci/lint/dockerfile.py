@@ -9,29 +9,29 @@ import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from cmdguard._ci.lint.formats import shebang
+from cmdguard._analysis.tasks.interpreters import language_of, shebang, shell_options
+from cmdguard._analysis.tasks.plans import Malformed
 from cmdguard._ci.lint.scripts import (
     Document,
-    Malformed,
+    LintedFile,
     Script,
     aligned,
+    given,
     marks,
     quoted_marks,
-    shell_options,
-    windows_shell,
     with_unknowns,
 )
-from cmdguard._core.values import Value, literal, shown, unknown
+from cmdguard._core.values import Value, literal, shown
 
 _STRING = r'"(?:[^"\\]|\\.)*+"?'
 _HEAD = re.compile(r"(?i)\s*(?:ONBUILD\s+)?(?:HEALTHCHECK\s+(?:--\S+\s+)*)?(\w+)\s*(?:--\S+\s+)*")
 _HEREDOC = re.compile(rf"""{_STRING}|'[^']*'|(?<!\S)\d*<<(-?)(["']?)([^\s<"']+)\2(?!\S)""")
 _LONGEST_VALUE = 4096
-_NEW_STAGE = Script((), int, in_image=True)
+_NEW_STAGE = Script((), int, machine="image")
 
 
-def dockerfile(text: str) -> Document:
-    document = Document()
+def dockerfile(file: LintedFile) -> Document:
+    text, document = file.text, Document()
     stages: dict[str, tuple[Script, str | None]] = {}
     stage, name = _NEW_STAGE, ""
     arguments: Mapping[str, Value] = {}  # Those before the first FROM.
@@ -45,7 +45,8 @@ def dockerfile(text: str) -> Document:
             name = rest.lower().split()[-1]
         elif keyword == "SHELL" and words:
             # Any other shell is not read.
-            stage = replace(stage, shell=windows_shell(words) or "bash")
+            language = language_of(words)
+            stage = replace(stage, shell=language if language in ("powershell", "cmd") else "bash")
             stops = "e" if "stop" in " ".join(words).lower() else ""
             options = shell_options(words) if stage.shell == "bash" else stops
         elif keyword == "WORKDIR":
@@ -101,7 +102,9 @@ def _instructions(
         head = _HEAD.match(joined)
         for opener in _HEREDOC.finditer(joined) if head and head[1].upper() in ("RUN", "COPY", "ADD") else ():
             if opener[3]:
-                last = next((end for end in lines if end[0].lstrip("\t" * len(opener[1])) == opener[3]), None)
+                last = next(
+                    (end for end in lines if end[0].lstrip("\t" if opener[1] else "") == opener[3]), None
+                )
                 if last is None:
                     raise Malformed(
                         f"a Dockerfile (no `{opener[3]}` ends the heredoc)", places[opener.start()]
@@ -149,6 +152,6 @@ def _settings(keyword: str, text: str, stage: Script, arguments: Mapping[str, Va
 def _expanded(text: str, stage: Script) -> Value:
     def lookup(reference: str) -> Value:
         value = stage.variables.get(reference.strip("${}"), ())
-        return value if 0 < len(shown(value)) < _LONGEST_VALUE else unknown(reference, may_be_empty=False)
+        return value if 0 < len(shown(value)) < _LONGEST_VALUE else given(reference)
 
     return with_unknowns(text, r"\$\w+|\$\{[^{}]*\}", lookup)

@@ -1,135 +1,179 @@
-"""From a file's text to its findings, each at its place."""
+"""Judging the shell in one file, and finding each offending command's place there."""
 
 from __future__ import annotations
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from cmdguard._analysis.facts import Facts, nothing
-from cmdguard._analysis.facts.disk import Disk
+from cmdguard._analysis.tasks.plans import Malformed
+from cmdguard._ci.lint import excuses, templates, wording
 from cmdguard._ci.lint.files import Reader
 from cmdguard._ci.lint.ignores import Ignores, Lines
 from cmdguard._ci.lint.report import Report
-from cmdguard._ci.lint.scripts import HOME, PROJECT, Malformed, Script, opening
-from cmdguard._core.model import Action, Flow, LimitExceeded, Opaque, Site
+from cmdguard._ci.lint.repository import Repository
+from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, Script, opening
+from cmdguard._core.model import Action, Decision, Finding, Flow, LimitExceeded, Opaque, Site
 from cmdguard._core.values import FIRST_PLACEHOLDER
-from cmdguard._core.wildcards import is_within
 from cmdguard._policy import judge
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.facts import Question
     from cmdguard._policy import Policy
 
-_Found = tuple[int, int, str, str, str, str]  # Start, end, rule, verdict, message and fix.
-_CLEANING_UP = ("files.project-root", "files.git-data", "lint.personal-folder")  # Normal in an image.
 _LONGEST_SEARCHED = 40_000
 _find = lru_cache(8)(str.find)
 _PIPE = re.compile(r"[\s\\]*\|(?!\|)&?(?:\s|\\\n)*")
-_NAMES = {"bash": "shell", "powershell": "PowerShell", "cmd": "cmd"}
-_REPAIR = "Correct the syntax. Until then, the file is checked only in part."
-_SPLIT = "Split or simplify the file, or exclude it. Until then, it is not checked to its end."
+_NAMES = {"powershell": "PowerShell", "cmd": "cmd"}
+_UNPARSABLE = "shell.unparsable"
 
 
-def lint_text(path: str, text: str, read: Reader, policy: Policy, project: str = "") -> list[Report]:
-    found: list[_Found] = []
+class _Found(NamedTuple):
+    start: int
+    end: int
+    rule: str
+    verdict: str
+    message: str
+    fix: str
+
+
+def lint_file(
+    name: str, file: LintedFile, read: Reader, policy: Policy, repository: Repository
+) -> tuple[list[Report], str]:
+    """The findings, and whether the file was skipped as a "template" or a "fixture"."""
+    text, skipped = file.text, ""
     try:
-        document = read(text)
+        document = read(file)
+        found = [_malformed(problem) for problem in document.problems]
         for script in document.scripts:
-            found += _judge(script, policy, project)
+            found += _Judged(script, document, file, policy, repository).findings()
         ignores = Ignores(text, document)
-        found = [each for each in found if not ignores.silence(each[2], each[0], each[1])]
-    except Malformed as error:
-        problem, at = error.args
-        found = [(at, at + 1, "shell.unparsable", "block", f"This does not parse as {problem}.", _REPAIR)]
+        found = [each for each in found if not ignores.silence(each.rule, each.start, each.end)]
+    except Malformed as problem:
+        skipped = "fixture" if templates.is_fixture(file.path, text) else ""
+        found = [_malformed(problem)]
     except (LimitExceeded, RecursionError) as error:
         limit = error if isinstance(error, LimitExceeded) else "nesting too deep to follow"
-        found = [(0, 1, "shell.limit", "block", f"The file has {limit}.", _SPLIT)]
+        found = [_Found(0, 1, "shell.limit", "block", f"The file has {limit}.", wording.fix("shell.limit"))]
+    if any(each.rule == _UNPARSABLE and templates.is_template(file.path, text, each.start) for each in found):
+        skipped = "template"
     lines = Lines(text if found else "")
     reports: dict[tuple[int, str], Report] = {}
     for start, end, rule, verdict, message, fix in found:
-        first, last = lines.index(start), lines.index(end)
-        columns = start - lines.starts[first] + 1, end - lines.starts[last] + 1
-        place = first + 1, columns[0], last + 1, columns[1]
-        report = Report(path, rule, verdict, message, fix, *place, text[start:end], lines.texts[first])
-        reports.setdefault((start, rule), report)
-    return list(reports.values())
+        if not (skipped and rule == _UNPARSABLE):
+            first, last = lines.index(start), lines.index(end)
+            columns = start - lines.starts[first] + 1, end - lines.starts[last] + 1
+            place = first + 1, columns[0], last + 1, columns[1]
+            report = Report(name, rule, verdict, message, fix, *place, text[start:end], lines.texts[first])
+            reports.setdefault((start, rule), report)
+    return list(reports.values()), skipped
 
 
-def _configuration_in(root: str) -> Facts:
-    """The file will run elsewhere and later, so only the project's own configuration says anything of it."""
-
-    def answer(question: Question) -> object:
-        if root and question[0] == "configured" and is_within(path := str(question[2]), PROJECT):
-            return Disk(None).answer((*question[:2], root + path[len(PROJECT) :], *question[3:]))
-        return nothing(question)
-
-    return Facts(answer)
-
-
-def _judge(script: Script, policy: Policy, root: str) -> Iterator[_Found]:
-    before = opening(script)
-    pieces = (*before, *script.code)
-    unknowns = {piece: "" for piece in pieces if piece.kind != "text"}
-    unknowns = {piece: chr(ord(FIRST_PLACEHOLDER) + n) for n, piece in enumerate(unknowns)}
-    texts = [unknowns.get(piece, piece.text) for piece in pieces]
-    text = "".join(texts)
-    # Where each piece of the script ends, in the text that is judged and as it was written.
-    ends = list(accumulate(map(len, texts[len(before) :]), initial=sum(map(len, texts[: len(before)]))))
-    written = list(accumulate((len(piece.text) for piece in script.code), initial=0))
-
-    def as_written(offset: int) -> int:
-        piece = min(bisect_left(ends, offset), len(ends) - 1)
-        return max(written[piece] - (ends[piece] - offset), 0)
-
-    @cache
-    def feeders() -> dict[int, int]:
-        """From the start of a pipeline's stage to that of the one before: `curl | sh` is one offence."""
-        sites = (call.site for call in decision.calls if call.site.source == text)
-        return {pipe.end(): site.start for site in sites if (pipe := _PIPE.match(text, site.end))}
-
-    project, home = (script.cwd, "/root") if script.in_image else (PROJECT, HOME)
-    action = Action(
-        text, script.cwd, project, home, dialect="lint", unknowns=tuple(unknowns), linted=script.shell
+def _malformed(problem: Malformed) -> _Found:
+    what, at = problem.args
+    return _Found(
+        at, at + 1, _UNPARSABLE, "block", f"This does not parse as {what}.", wording.fix(_UNPARSABLE)
     )
-    decision = judge.judge(action, policy, _configuration_in(root))
-    # A shell reads as it goes, so what follows its `exit` or `exec` may be anything.
-    reached = {site.start for effect, site in decision.effects if effect[0] == "unread-script"}
-    comments, is_broken = cache(Ignores), False
-    taken = set()  # The strictest rule speaks for a command.
-    for finding in decision.findings:
-        chain, fix = finding.site.chain(), finding.instead
-        message = re.sub(rf"(delete(?: in)?) {PROJECT}\b", r"\1 the working folder", finding.reason)
-        start, end = _span(chain, text)
-        while isinstance(finding.effect, Flow) and start in feeders():
-            start = feeders()[start]
-        if isinstance(finding.effect, Opaque) and finding.effect.why == "unparsable":
-            is_guess = finding.site.parent and max(finding.site.source) >= FIRST_PLACEHOLDER
-            if not script.must_parse or is_guess or finding.site.start not in reached:
+
+
+class _Judged:
+    """One script's decision. The text that is judged is its opening, then its code with placeholders."""
+
+    def __init__(
+        self, script: Script, document: Document, file: LintedFile, policy: Policy, repository: Repository
+    ) -> None:
+        self._script, self._document, self._file, self._repository = script, document, file, repository
+        before = opening(script)
+        pieces = (*before, *script.code)
+        unknowns = {piece: "" for piece in pieces if piece.kind != "text"}
+        unknowns = {piece: chr(ord(FIRST_PLACEHOLDER) + n) for n, piece in enumerate(unknowns)}
+        texts = [unknowns.get(piece, piece.text) for piece in pieces]
+        self._text = "".join(texts)
+        # Where each piece of the script ends, in the text that is judged and as it was written.
+        self._ends = [
+            *accumulate(map(len, texts[len(before) :]), initial=sum(map(len, texts[: len(before)])))
+        ]
+        self._written = [*accumulate((len(piece.text) for piece in script.code), initial=0)]
+        self._sourced: dict[str, str] = {}
+        project, home = (script.cwd, "/root") if script.machine == "image" else (PROJECT, HOME)
+        shell = "bash" if script.shell == "zsh" else script.shell
+        action = Action(
+            self._text, script.cwd, project, home, dialect="lint", unknowns=tuple(unknowns), linted=shell
+        )
+        self._decision = judge.judge(action, policy, repository.facts(file.path, file.text, self._sourced))
+        if self._sourced and _is_cut_short(self._decision):  # A library must not cost the script its check.
+            self._decision = judge.judge(action, policy, repository.facts(file.path, file.text, None))
+
+    def findings(self) -> Iterator[_Found]:
+        script, text = self._script, self._text
+        comments, is_broken = cache(Ignores), False
+        taken = set()  # The strictest rule speaks for a command.
+        for finding in self._decision.findings:
+            if self._is_excused(finding):
                 continue
-            if is_broken:
-                continue  # Later errors mostly follow from the first.
-            is_broken = True
-            problem = re.sub(r" at line \d+, column \d+$", "", finding.effect.detail)
-            end, message, fix = (
-                start + 1,
-                f"This does not parse as {_NAMES[script.shell]} ({problem}).",
-                _REPAIR,
-            )
-        elif isinstance(finding.effect, Opaque) and finding.effect.why == "limit":
-            end, message, fix = start + 1, f"The script has {finding.effect.detail}.", _SPLIT
-        if start in taken or (script.in_image and finding.rule in _CLEANING_UP):
-            continue
-        taken.add(start)
-        spans = [(text, start, end), *((site.source, site.start, site.end) for site in chain)]
-        if not any(
-            comments(source, shell=script.shell).silence(finding.rule, *span) for source, *span in spans
-        ):
-            first, last = script.place(as_written(start)), script.place(max(as_written(end) - 1, 0))
-            yield first, max(first, last) + 1, finding.rule, finding.verdict, message, fix
+            chain, message = finding.site.chain(), wording.message(finding)
+            start, end = _span(chain, text)
+            while isinstance(finding.effect, Flow) and start in self._feeders:
+                start = self._feeders[start]
+            if isinstance(finding.effect, Opaque) and finding.effect.why == "unparsable":
+                if is_broken:
+                    continue  # Later errors mostly follow from the first.
+                is_broken, problem = True, re.sub(r" at line \d+, column \d+$", "", finding.effect.detail)
+                end, message = (
+                    start + 1,
+                    f"This does not parse as {_NAMES.get(script.shell, 'shell')} ({problem}).",
+                )
+            elif isinstance(finding.effect, Opaque) and finding.effect.why == "limit":
+                end, message = start + 1, f"The script has {finding.effect.detail}."
+            if start in taken:
+                continue
+            taken.add(start)
+            spans = [(text, start, end), *((site.source, site.start, site.end) for site in chain)]
+            if not any(
+                comments(source, shell=script.shell).silence(finding.rule, *span) for source, *span in spans
+            ):
+                first = script.place(self._as_written(start))
+                last = script.place(max(self._as_written(end) - 1, 0))
+                fix = wording.fix(finding.rule, finding.instead)
+                yield _Found(first, max(first, last) + 1, finding.rule, finding.verdict, message, fix)
+
+    def _is_excused(self, finding: Finding) -> bool:
+        script, site = self._script, finding.site
+        if isinstance(finding.effect, Opaque) and finding.effect.why == "unparsable":
+            is_guess = bool(site.parent) and max(site.source) >= FIRST_PLACEHOLDER
+            return not script.must_parse or is_guess or site.start not in self._reached
+        if finding.rule == "lint.dot-glob" and (script.shell != "bash" or "GLOBIGNORE=" in self._text):
+            return True
+
+        def is_handed_over(name: str) -> bool:
+            return self._repository.hands_over(name, self._file.path, self._document.setters)
+
+        return (
+            excuses.is_routine(finding, script)
+            or excuses.is_the_librarys_own(finding)
+            or excuses.is_set_elsewhere(finding, script, [*self._sourced.values()], is_handed_over)
+        )
+
+    @cached_property
+    def _reached(self) -> set[int]:
+        """Of what does not parse. A shell reads as it goes, so what follows its `exit` may be anything."""
+        return {site.start for effect, site in self._decision.effects if effect[0] == "unread-script"}
+
+    @cached_property
+    def _feeders(self) -> dict[int, int]:
+        """From the start of a pipeline's stage to that of the one before: `curl | sh` is one offence."""
+        sites = (call.site for call in self._decision.calls if call.site.source == self._text)
+        return {pipe.end(): site.start for site in sites if (pipe := _PIPE.match(self._text, site.end))}
+
+    def _as_written(self, offset: int) -> int:
+        piece = min(bisect_left(self._ends, offset), len(self._ends) - 1)
+        return max(self._written[piece] - (self._ends[piece] - offset), 0)
+
+
+def _is_cut_short(decision: Decision) -> bool:
+    return any(isinstance(effect, Opaque) and effect.why == "limit" for effect, _ in decision.effects)
 
 
 def _span(chain: list[Site], text: str) -> tuple[int, int]:

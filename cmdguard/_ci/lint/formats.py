@@ -1,109 +1,89 @@
-"""Shell in scripts, Makefiles, package.json and Markdown."""
+"""Shell in scripts, package.json and Markdown."""
 
 from __future__ import annotations
 
 import json
 import json.scanner
 import re
-from bisect import bisect_right
-from collections.abc import Callable
-from difflib import SequenceMatcher
-from functools import cache
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
-from cmdguard._analysis.embedded import Context
-from cmdguard._analysis.embedded.makefile import all_recipes
+from cmdguard._analysis.tasks.interpreters import SHELLS, shebang, shell_options
+from cmdguard._analysis.tasks.plans import Malformed
 from cmdguard._ci.lint.scripts import (
-    HOME,
-    PROJECT,
-    SHELLS,
     Document,
-    Malformed,
+    LintedFile,
     Script,
     aligned,
+    given,
     marks,
     quoted_marks,
-    shell_options,
     with_unknowns,
 )
-from cmdguard._core.values import literal, shown, unknown
+from cmdguard._core.values import literal
 
-_WINDOW = 200
-
-
-def shebang(text: str) -> list[str]:
-    return text[2:256].partition("\n")[0].split() if text.startswith("#!") else []
+# The functions that a test runner calls before each test: those of Bats, and those of shUnit2.
+_SETUP = re.compile(r"(?m)^(?:function +)?(oneTimeSetUp|setUp) *[({]")
+_BATS_BEFORE, _BATS_AFTER = 'load() { . "$1"; }; ', "\nsetup_suite; setup_file; setup\n"
 
 
-def shell(text: str, *, must_parse: bool = True) -> Document:
-    words = shebang(text)
-    must_parse &= not any(word.endswith(("zsh", "bats")) for word in words)
-    script = Script(literal(text), int, shell_options(words) or "", must_parse=must_parse)
+def declared_shell(text: str) -> list[str]:
+    """ShellCheck's `shell=` directive, which stands before the first command."""
+    found = re.match(r"(?:[ \t]*(?:#.*)?\n)*?[ \t]*#[ \t]*shellcheck\s(?:.*\s)?shell=['\"]?(\w+)", text)
+    return [found[1].replace("busybox", "sh")] if found else []
+
+
+def _whole(text: str, script: Script) -> Document:
     return Document([script], data=[(0, len(text))])
 
 
-def other_shell(text: str) -> Document:
-    return shell(text, must_parse=False)
+def shell(file: LintedFile) -> Document:
+    text = file.text
+    calls = "".join(f"\n{name}" for name in _SETUP.findall(text))
+    options = shell_options(shebang(text)) or ""
+    return _whole(text, Script(literal(text + calls), lambda offset: min(offset, len(text)), options))
 
 
-def powershell(text: str) -> Document:
-    return Document([Script(literal(text), int, shell="powershell")], data=[(0, len(text))])
+def self_extracting(file: LintedFile) -> Document:
+    """The script before an archive, which may be cut in the middle of a construct."""
+    return _whole(file.text, replace(shell(file).scripts[0], must_parse=False))
 
 
-def batch(text: str) -> Document:
+def zsh(file: LintedFile) -> Document:
+    return _whole(file.text, replace(shell(file).scripts[0], must_parse=False, shell="zsh"))
+
+
+def bats(file: LintedFile) -> Document:
+    """Each test becomes a function of the same length. Nothing calls it, so it starts where `setup` ends."""
+    text = re.sub(
+        r"(?m)^[ \t]*@test[ \t].*?(?=\{[ \t]*(?:#.*)?$|\{ .*\}[ \t]*$)",
+        lambda test: "t() ".ljust(len(test[0])),
+        file.text,
+    )
+
+    def place(offset: int) -> int:
+        return min(max(offset - len(_BATS_BEFORE), 0), len(text))
+
+    return _whole(text, Script(literal(_BATS_BEFORE + text + _BATS_AFTER), place, "e", must_parse=False))
+
+
+def powershell(file: LintedFile) -> Document:
+    return _whole(file.text, Script(literal(file.text), int, shell="powershell"))
+
+
+def batch(file: LintedFile) -> Document:
     """cmd reads as it goes, and some files carry another language after their last `exit`."""
-    return Document([Script(literal(text), int, must_parse=False, shell="cmd")], data=[(0, len(text))])
-
-
-def makefile(text: str) -> Document:
-    settings = dict(re.findall(r"(?m)^(SHELL|\.SHELLFLAGS)[ \t]*[:?+]*=(.*)", text))
-    program = settings.get("SHELL", "sh")
-    options = shell_options(["sh" if "$" in program else program, settings.get(".SHELLFLAGS", "")])
-    # With nothing included, a variable that the file does not set may really be empty.
-    trusted = {"script"} if not re.search(r"(?m)^ *[-s]?include\s", text) else set()
-    document, has_windows = Document(), "Windows_NT" in text  # Then some recipes are for cmd.exe.
-    for start, end, _, command, _ in all_recipes(text, Context(HOME, literal(PROJECT))):
-        code = tuple(piece._replace(traits=piece.traits - trusted) for piece in command)
-        if options is not None and not re.fullmatch(r"#.*", shown(code)):
-            # What is left unexpanded may hold the rest of a construct, as `$(Q)if` does.
-            is_whole = all(piece.kind == "text" for piece in code) and not has_windows
-            place = _compared(shown(code), text[start:end], start)
-            document.scripts.append(Script(code, place, options, must_parse=is_whole))
-            document.data.append((start, end))
-            document.blocks.append((start, end))
-    return document
-
-
-def _compared(expanded: str, written: str, start: int) -> Callable[[int], int]:
-    """A word that expansion kept leads to itself, and any other to the reference that it came from."""
-
-    @cache
-    def pairs() -> list[tuple[int, int]]:
-        words = [list(re.finditer(r"\$[({]\w+[)}]|\w+|[^\s\\@]", text)) for text in (expanded, written)]
-        found, here, there = [(0, 0)], 0, 0
-        while here < len(words[0]) and there < len(words[1]):
-            # Comparing takes quadratic time, so it goes by windows and keeps the first half of each.
-            ours, theirs = words[0][here : here + _WINDOW], words[1][there : there + _WINDOW]
-            matcher = SequenceMatcher(None, [w[0] for w in ours], [w[0] for w in theirs], autojunk=False)
-            twins = [
-                min(other + step * (tag == "equal"), len(theirs) - 1)
-                for tag, first, last, other, _ in matcher.get_opcodes()
-                for step in range(last - first)
-            ]
-            kept = len(ours) if len(ours) < _WINDOW else _WINDOW // 2
-            found += [(ours[n].start(), theirs[twins[n]].start()) for n in range(kept)]
-            here, there = here + kept, there + twins[min(kept, len(twins) - 1)]
-        return found
-
-    return lambda offset: start + pairs()[bisect_right(pairs(), offset, key=lambda pair: pair[0]) - 1][1]
+    return _whole(file.text, Script(literal(file.text), int, must_parse=False, shell="cmd"))
 
 
 class _Placed(str):
     span: tuple[int, int]
 
 
-def package_json(text: str) -> Document:
+def package_json(file: LintedFile) -> Document:
+    text = file.text
+
     def string(source: str, start: int, strict: bool) -> tuple[str, int]:
         value, end = plain(source, start, strict)
         placed = _Placed(value)
@@ -125,9 +105,10 @@ def package_json(text: str) -> Document:
     return document
 
 
-def markdown(text: str) -> Document:
+def markdown(file: LintedFile) -> Document:
     from markdown_it import MarkdownIt
 
+    text = file.text
     ends = list(accumulate(len(line) + 1 for line in text.split("\n")))
     document = Document()
     for token in MarkdownIt().disable("inline").parse(text.replace("\r", " ")):
@@ -148,9 +129,7 @@ def markdown(text: str) -> Document:
             at for n, line in enumerate(lines, first + 1) for at in marks(line, ends[n] - 1 - len(line))
         ]
         code = "\n".join(lines)
-        value = with_unknowns(
-            code, r"(?<!<)<\w[\w ./-]{0,80}(?<! )>", lambda name: unknown(name, may_be_empty=False)
-        )
+        value = with_unknowns(code, r"(?<!<)<\w[\w ./-]{0,80}(?<! )>", given)
         shell = "bash" if not other else "powershell" if other[1] else "cmd"
         document.scripts.append(Script(value, aligned(code, places), must_parse=False, shell=shell))
     return document

@@ -18,7 +18,7 @@ from cmdguard._core.wildcards import matches
 
 _DIRECTIVE = re.compile(r"(?i)(?:#|<!--|\brem\b|::)[ \t]*cmdguard:[ \t]*ignore(-file)?[ \t]*\[([^][\n]*)\]")
 _NO_CODE = re.compile(r"(?i)\s*(?:@?#|<!--|@?rem\b|::|$)")
-_CONTINUED = {"bash": ("\\", "&&", "|"), "powershell": ("`", "&&", "|"), "cmd": ("^",)}
+_CONTINUED = {"powershell": ("`", "&&", "|"), "cmd": ("^",)}
 
 
 def selects(selectors: Iterable[str], rule: str) -> bool:
@@ -57,7 +57,11 @@ class Ignores:
                 self._by_line[index] = group
                 group |= waiting
                 waiting = set()
-                group = group if not document and line.rstrip().endswith(_CONTINUED[shell]) else set()
+                group = (
+                    group
+                    if not document and line.rstrip().endswith(_CONTINUED.get(shell, ("\\", "&&", "|")))
+                    else set()
+                )
         self._by_line[len(lines.texts) - 1] |= waiting
         blocks = (
             [(self._by_line[lines.index(start)].copy(), start, end) for start, end in document.blocks]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -15,11 +16,12 @@ from urllib.parse import quote
 
 import click
 
-from cmdguard._core.text import printable
+from cmdguard._core.text import counted, printable
 
 FORMATS = ("text", "json", "sarif", "github")
 _LEVELS = {"block": "error", "ask": "warning"}
 _WIDEST = 160
+_COMMAND_MARK = re.compile(r"#(?=#\w*\[)")
 
 
 class Report(NamedTuple):
@@ -44,28 +46,44 @@ class Report(NamedTuple):
         return hashlib.sha256(ascii([self.rule, *words]).encode()).hexdigest()[:16]
 
 
-def show(reports: Sequence[Report], form: str, errors: Sequence[tuple[str, str]] = ()) -> None:
-    """`errors` are the files that could not be read, each with the cause."""
+def show(
+    reports: Sequence[Report],
+    form: str,
+    errors: Sequence[tuple[str, str]] = (),
+    skipped: Sequence[tuple[str, str]] = (),
+) -> None:
+    """`errors` and `skipped` are files that could not be read or were passed over, each with the cause."""
     for path, cause in errors:
-        click.echo(printable(f"Error: cannot read {path}: {cause}"), err=True)
+        click.echo(inert(printable(f"Error: cannot read {path}: {cause}")), err=True)
     if form == "json":
         findings = [dict(zip(Report._fields[:-1], report, strict=False)) for report in reports]
         problems = [{"path": path, "message": cause} for path, cause in errors]
-        click.echo(json.dumps({"version": 1, "findings": findings, "errors": problems}, indent=2))
+        passed = [{"path": path, "reason": reason} for path, reason in skipped]
+        click.echo(_json({"version": 1, "findings": findings, "errors": problems, "skipped": passed}))
     elif form == "sarif":
-        click.echo(json.dumps(_sarif(reports, errors), indent=2))
+        click.echo(_json(_sarif(reports, errors)))
     else:
         for report in reports:
             click.echo(_annotation(report) if form == "github" else _text(report))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count > 1)}" if count else f"no {noun}s"
+def _json(data: object) -> str:
+    return _COMMAND_MARK.sub(r"\\u0023", json.dumps(data, indent=2))
+
+
+def how_many(count: int, noun: str) -> str:
+    return counted(count, noun) if count else f"no {noun}s"
+
+
+def inert(text: str) -> str:
+    """CI runners obey `::` at the start of a line, and `##[`, `##vso[` or `##teamcity[` anywhere in one."""
+    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1\\x3a", _COMMAND_MARK.sub(r"\\x23", text))
 
 
 def _text(report: Report) -> str:
     colour = "red" if report.verdict == "block" else "yellow"
     place = f"{report.path}:{report.line}:{report.column}:" if report.source_line else f"{report.path}:"
+    place = f"./{place}" if place.lstrip().startswith(("::", "##")) else place
     rule = click.style(f"{report.verdict} [{report.rule}]", fg=colour, bold=True)
     lines = [f"{click.style(printable(place), bold=True)} {rule} {printable(report.message)}"]
     margin = " " * len(str(report.line))
@@ -74,11 +92,13 @@ def _text(report: Report) -> str:
         left = start - _WIDEST // 4 if start > _WIDEST // 2 else 0
         end = min(report.end_column - 1 if report.end_line == report.line else len(line), left + _WIDEST)
         parts = line[left:start], line[start:end], line[end : left + _WIDEST]
-        before, marked, after = (printable(part.replace("\t", "    ")) for part in parts)
-        before, after = "..." * bool(left) + before, after + "..." * (len(line) > left + _WIDEST)
+        before, marked, after = (inert(printable(part.replace("\t", "    "))) for part in parts)
+        before, after = f"...{before}" if left else before, f"{after}..." if line[left + _WIDEST :] else after
         carets = click.style("^" * max(_width(marked), 1), fg=colour, bold=True)
         lines += [f" {report.line} | {before}{marked}{after}", f" {margin} | {' ' * _width(before)}{carets}"]
-    return "\n".join([*lines, *([f" {margin} = fix: {printable(report.fix)}"] if report.fix else []), ""])
+    if report.fix:
+        lines.append(f" {margin} = fix: {printable(report.fix)}")
+    return inert("\n".join([*lines, ""]))
 
 
 def _width(text: str) -> int:
@@ -87,7 +107,9 @@ def _width(text: str) -> int:
 
 def _annotation(report: Report) -> str:
     def escaped(text: str, special: str = "%") -> str:
-        return "".join([f"%{ord(c):02X}" if c in special else c for c in printable(text)])
+        return "".join(
+            [f"%{ord(c):02X}" if c in special else c for c in _COMMAND_MARK.sub("# ", printable(text))]
+        )
 
     place = f"file={escaped(report.path, '%:,')},line={report.line},endLine={report.end_line}"
     if report.line == report.end_line:  # GitHub takes columns only within one line.

@@ -5,14 +5,17 @@ from __future__ import annotations
 import re
 import shlex
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Literal, NamedTuple
 
-from cmdguard._core.values import Value, literal, shown
+from cmdguard._analysis.tasks.plans import Malformed
+from cmdguard._core.values import Value, is_certain, literal, shown, unknown
 
-PROJECT, HOME = "/project", "/home/user"
-SHELLS = r"(?:ba|da|a|k|mk|z|ya)?sh"
+# The checkout lies so deep that no relative path reaches a system folder.
+PROJECT, HOME = "/checkout/at/some/unknown/depth/below/the/root/project", "/home/user"
+_MOST_UNNAMED_VARIABLES = 40
 Span = tuple[int, int]
 _SETTINGS = {"bash": "set -{}\n", "powershell": "$ErrorActionPreference = 'Stop'\n", "cmd": ""}
 _EXPORTS: dict[str, tuple[str, Callable[[str], str], str]] = {
@@ -22,8 +25,10 @@ _EXPORTS: dict[str, tuple[str, Callable[[str], str], str]] = {
 }
 
 
-class Malformed(Exception):
-    """The file around the shell does not parse. The arguments are the problem and its offset."""
+class LintedFile(NamedTuple):
+    path: str  # Below PROJECT, as are those that `read` takes.
+    text: str
+    read: Callable[[str], str | None]
 
 
 @dataclass(frozen=True)
@@ -33,9 +38,9 @@ class Script:
     options: str = ""  # The shell's own: "e" for `sh -e`.
     variables: Mapping[str, Value] = field(default_factory=dict)
     cwd: str = PROJECT
-    in_image: bool = False
+    machine: Literal["own", "runner", "image"] = "own"
     must_parse: bool = True  # Not so for zsh, or for an example in a document.
-    shell: str = "bash"  # Or "powershell", or "cmd".
+    shell: str = "bash"  # Or "zsh", "powershell" or "cmd".
 
 
 @dataclass
@@ -44,6 +49,17 @@ class Document:
     # Where the file's own format has no comments, and what a comment on a block's first line covers.
     data: list[Span] = field(default_factory=list)
     blocks: list[Span] = field(default_factory=list)
+    problems: list[Malformed] = field(default_factory=list)  # Parts of it that were passed over.
+    setters: tuple[str, ...] = ()  # Another file that holds one of these texts may set its variables.
+
+
+def decoded(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace").replace("\r\n" if b"\n" in data else "\r", "\n")
+
+
+def given(source: str) -> Value:
+    """A value that is not known, but is not empty."""
+    return unknown(source, may_be_empty=False)
 
 
 def marks(text: str, start: int = 0) -> list[int]:
@@ -76,31 +92,17 @@ def with_unknowns(text: str, pattern: str, value: Callable[[str], Value]) -> Val
     return tuple(piece for n, part in enumerate(parts) for piece in (value if n % 2 else literal)(part))
 
 
-def shell_options(words: Iterable[str]) -> str | None:
-    """Which of -e and -u an interpreter's command line sets, or None if it is not a shell."""
-    line = " ".join(words)
-    shell = re.match(
-        rf"\s*(?:\S*/)?(?:(?:env|busybox)\s+(?:-\S+\s+|\w+=\S*\s+)*(?:\S*/)?)?{SHELLS}(?!\S)", line
-    )
-    if not shell:
-        return None
-    rest = line[shell.end() :].replace("errexit", "-e").replace("nounset", "-u")
-    return "".join(option for option in "eu" if re.search(rf"\s-[a-z]*{option}", rest))
-
-
-def windows_shell(words: Iterable[str]) -> str | None:
-    """Whether an interpreter's command line starts "powershell" or "cmd"."""
-    found = re.match(
-        r"(?i)\s*(?:\S*[/\\])?(?:env\s+(?:-\S+\s+)*)?(pwsh|powershell|cmd)(?:\.exe)?(?!\S)", " ".join(words)
-    )
-    return found and ("cmd" if found[1].lower() == "cmd" else "powershell")
-
-
 def opening(script: Script) -> Value:
     """Shell that sets what the script is started with."""
-    pieces = [*literal(_SETTINGS[script.shell].format(script.options) if script.options else "")]
-    before, quoted, after = _EXPORTS[script.shell]
-    for name in dict.fromkeys(re.findall(r"\w+", shown(script.code)) if script.variables else ()):
+    shell = "bash" if script.shell == "zsh" else script.shell
+    pieces = [*literal(_SETTINGS[shell].format(script.options) if script.options else "")]
+    before, quoted, after = _EXPORTS[shell]
+    # A variable that the script does not name may still tell a program which database to use.
+    names = [name for name, value in script.variables.items() if name.isidentifier() and is_certain(value)]
+    del names[_MOST_UNNAMED_VARIABLES:]
+    for name in dict.fromkeys(
+        names + re.findall(r"[A-Za-z_]\w*", shown(script.code)) if script.variables else ()
+    ):
         if name in script.variables:
             value = [
                 p._replace(text=quoted(p.text)) if p.kind == "text" else p for p in script.variables[name]

@@ -157,7 +157,7 @@ def find(invocation: Invocation) -> None:
             roots += words[1:2]
         del words[: 2 if option == "-D" or option.endswith("f") else 1]
     while words and (known(words[0]) or "")[:1] not in ("-", "(", "!"):
-        roots.append(words.pop(0) + literal("/" if follows else ""))
+        roots.append(words.pop(0) + literal("/") if follows else words.pop(0))
     expression = _Expression(
         words, invocation.cwd, "extended" if literal("-E") in invocation.call.argv else "emacs"
     )

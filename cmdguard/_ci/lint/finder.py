@@ -1,0 +1,66 @@
+"""The files in a folder that git would not ignore."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+_Ignores = tuple[tuple[Path, GitIgnoreSpec], ...]
+
+_NEVER_ENTERED = (".git", ".hg", ".svn", ".tox", ".venv", "node_modules")
+
+
+class Finder:
+    def __init__(self, project: Path, exclude: Sequence[str], on_error: Callable[[OSError], None]) -> None:
+        self._project, self._on_error = project, on_error
+        self._exclude = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in exclude)
+
+    def is_excluded(self, path: Path, slash: str = "") -> bool:
+        """A pattern may start at the project's root or, as a shell completes it, at the current folder."""
+        bases = [base for base in (self._project, Path.cwd()) if path.is_relative_to(base)]
+        names = [str(path), *(str(path.relative_to(base)) for base in bases)]
+        return any(self._exclude.match_file(name + slash) for name in (names[1:] if bases else names))
+
+    def below(self, folder: Path) -> Iterator[Path]:
+        """The regular files that git would not ignore. Links are not followed."""
+        lineage = [folder, *folder.parents]
+        top = next((n for n, above in enumerate(lineage) if os.path.exists(above / ".git")), 0)
+        ignores = _ignores(lineage[top], ".git/info/exclude")
+        for above in lineage[top:0:-1]:
+            ignores += _ignores(above)
+        waiting = [(folder, ignores)]
+        while waiting:
+            folder, ignores = waiting.pop()
+            ignores += _ignores(folder)
+            try:
+                entries = list(os.scandir(folder))
+            except OSError as error:
+                self._on_error(error)
+                continue
+            for entry in entries:
+                path, slash = Path(entry), "/" if entry.is_dir(follow_symlinks=False) else ""
+                verdicts = (
+                    spec.check_file(f"{path.relative_to(base)}{slash}").include
+                    for base, spec in ignores[::-1]
+                )
+                if next((v for v in verdicts if v is not None), False) or self.is_excluded(path, slash):
+                    continue
+                if entry.is_file(follow_symlinks=False):
+                    yield path
+                elif slash and entry.name not in _NEVER_ENTERED and not os.path.exists(path / "pyvenv.cfg"):
+                    waiting.append((path, ignores))
+
+
+def _ignores(folder: Path, name: str = ".gitignore") -> _Ignores:
+    if not os.path.isfile(folder / name) or not os.access(folder / name, os.R_OK):
+        return ()
+    spec = GitIgnoreSpec([])
+    for line in (folder / name).read_text("utf-8-sig", "surrogateescape").splitlines():
+        with suppress(ValueError, re.error):  # Git passes over a pattern that it cannot read.
+            spec += GitIgnoreSpec.from_lines([line])
+    return ((folder, spec),)
