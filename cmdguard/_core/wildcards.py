@@ -85,3 +85,12 @@ def ancestry(path: str) -> list[str]:
         path = path.rpartition("/")[0] or "/"
         found.append(path)
     return found
+
+
+def by_folder(paths: list[str]) -> dict[str, list[str]]:
+    """The names in each folder, which keeps its last slash. The root is the empty name in no folder."""
+    names: dict[str, list[str]] = {}
+    for path in paths:
+        above, slash, name = path.rstrip("/").rpartition("/")
+        names.setdefault(above + slash, []).append(name)
+    return names

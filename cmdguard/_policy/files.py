@@ -5,13 +5,15 @@ from __future__ import annotations
 from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import ancestry, by_folder
 
 if TYPE_CHECKING:
+    from cmdguard._analysis.facts import Facts
     from cmdguard._policy.labels import Labels
     from cmdguard._policy.patterns import Pattern
     from cmdguard._policy.records import FileMatch
 
-_MANY = 1_000  # So many of a folder's entries are judged as the folder.
+_MANY = 1_000  # So many of a folder's entries are looked up by way of the folder.
 
 
 class Reach:
@@ -29,11 +31,8 @@ class Reach:
     def _with_links(self, paths: list[str], follow: bool) -> list[str]:
         if not self._on_disk:
             return paths
-        resolve = self.labels.facts.resolve
-        real = [
-            resolve(p) if follow else os.path.join(resolve(os.path.dirname(p)), os.path.basename(p))
-            for p in paths
-        ]
+        facts = self.labels.facts
+        real = map(facts.resolve, paths) if follow else in_real_folders(paths, facts)
         return list(dict.fromkeys((*paths, *(path.rstrip("/") or "/" for path in real))))
 
     def selected(self) -> list[str]:
@@ -96,12 +95,12 @@ class Reach:
             kind = labels.facts.kind
             paths = [p for p in paths if (extent == "contents" or kind(p) == "folder") == match.folder]
         if paths and match.holds:
-            paths = [path for path in paths if labels.facts.kind(path)]
             find = labels.having if extent == "entry" else labels.held
             paths = list(dict.fromkeys(path for label in match.holds for path in find(label, paths)))
+            paths = [path for path in paths if labels.facts.kind(path)]
             paths = self._unexcused(paths, match, excused, False)
         if paths and match.git:
-            entries = labels.status(paths, below=extent != "entry" and not match.holds)
+            entries = _status(labels, paths, below=extent != "entry" and not match.holds)
             paths = [
                 p for p, state, older in entries if state in match.git and (older or not match.users_work)
             ]
@@ -113,7 +112,7 @@ class Reach:
     ) -> list[str]:
         """Of a folder that is only `emptied`, what lies in it must be exempt: /tmp/* is, /tmp is not."""
         tested = {_below(path) if emptied else path: path for path in paths}
-        for label in match.unless:
+        for label in sorted(match.unless, key=lambda label: label == "draft"):  # Only that asks git.
             for path in self.labels.having(label, list(tested)):
                 del tested[path]
         for patterns in excused:
@@ -127,6 +126,25 @@ def named_by(match: FileMatch, labels: Labels, paths: list[str]) -> list[str]:
     if match.labels:
         paths = list(dict.fromkeys(path for label in match.labels for path in labels.having(label, paths)))
     return labels.anchors.select(match.path, paths) if match.path else paths
+
+
+def in_real_folders(paths: list[str], facts: Facts) -> list[str]:
+    """The paths with every link followed but one at the very end."""
+    folders = [(facts.resolve(os.path.dirname(f) or "/"), names) for f, names in by_folder(paths).items()]
+    return [f"{folder.rstrip('/')}/{name}" for folder, names in folders for name in names]
+
+
+def _status(labels: Labels, paths: list[str], below: bool) -> list[tuple[str, str, bool]]:
+    """Of a crowd of paths, git is asked about their folders."""
+    folders = by_folder(paths) if len(paths) > _MANY else {}
+    if not 0 < len(folders) < len(paths) // 10:
+        return labels.status(paths, below)
+    wanted, found = set(paths), []
+    for path, state, older in labels.status([os.path.dirname(folder) for folder in folders], below=True):
+        if path in wanted or (below and not wanted.isdisjoint(ancestry(path))):
+            found.append((path, state, older))
+        found += [(f"{path}/{name}", state, older) for name in folders.get(path + "/", ())]
+    return found
 
 
 def _below(folder: str) -> str:

@@ -6,7 +6,7 @@ from cmdguard._core import places
 from cmdguard._core.platform import portable
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import folded
-from cmdguard._core.wildcards import is_pattern, matches_sequence
+from cmdguard._core.wildcards import by_folder, escape, is_pattern, matches, matches_sequence
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -71,6 +71,7 @@ class Anchors:
         self._environ, self.homes, self.projects = environ, homes, projects
         self._tops = sorted([folded(project) + "/" for project in projects], key=len, reverse=True)
         self._rooted: dict[int, _Rooted] = {}
+        self._latest = _Paths([])
 
     def folders(self, anchor: str) -> tuple[str, ...]:
         if anchor == "$CMDGUARD":
@@ -84,16 +85,29 @@ class Anchors:
         """The paths that fit some pattern and no negated one."""
         if id(patterns) not in self._rooted:
             self._rooted[id(patterns)] = _Rooted(patterns, self)
-        rooted, found = self._rooted[id(patterns)], []
-        if not rooted.may_fit(folded("/\0".join(paths)) + "/"):
+        rooted = self._rooted[id(patterns)]
+        if paths != self._latest.paths:
+            self._latest = _Paths(paths)
+        if not rooted.may_fit(self._latest.text):
             return []
-        for path in paths:
-            lowered = folded(path)
+        found: set[str] = set()
+        for folder, names in self._latest.folders.items():
+            lowered = folded(folder)
             # What lies above a project, such as a folder named vendor, is no part of its paths.
             inner = next((lowered[len(top) - 1 :] for top in self._tops if lowered.startswith(top)), lowered)
-            if rooted.fits(lowered + "/", inner):
-                found.append(path)
-        return found
+            found.update([folder + name for name in rooted.fitting(lowered, inner, names)])
+        return [path for path in paths if path.rstrip("/") in found] if found else []
+
+
+class _Paths:
+    """A list of paths, made ready for many sets of patterns."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths.copy()
+        self.text = folded("/\0".join(paths)) + "/"
+        self.folders = {
+            folder: {name: folded(name) for name in names} for folder, names in by_folder(paths).items()
+        }
 
 
 class _Rooted:
@@ -108,24 +122,42 @@ class _Rooted:
             if anchor != ANYWHERE
             for folder in anchors.folders(anchor)
         ]
-        self._stems = tuple([stem for stem, _, _ in self._anchored])
 
     def may_fit(self, all_paths: str) -> bool:
         if any([pattern[3] in all_paths for pattern in self._floating if not pattern[0]]):
             return True
-        return any([stem in all_paths for stem in self._stems])
+        return any([stem in all_paths for stem, _, _ in self._anchored])
 
-    def fits(self, path: str, inner: str) -> bool:
-        candidates = [
-            (negated, segments, inner) for negated, _, segments, needle in self._floating if needle in inner
+    def fitting(self, folder: str, inner: str, lowered: dict[str, str]) -> list[str]:
+        """The folder is matched once for all its entries, which leaves a test of each name."""
+        text = "/".join((inner, *lowered.values()))
+        tests = [
+            (negated, _name_test(segments, inner))
+            for negated, _, segments, needle in self._floating
+            if needle in text
         ]
-        if path.startswith(self._stems):
-            candidates += [
-                (no, rest, path[len(stem) :]) for stem, no, rest in self._anchored if path.startswith(stem)
-            ]
-        if all([negated for negated, _, _ in candidates]):
-            return False
-        fitting = {
-            no for no, rest, text in candidates if matches_sequence(rest, [*filter(None, text.split("/"))])
-        }
-        return fitting == {False}
+        for stem, negated, segments in self._anchored:
+            if folder.startswith(stem):
+                tests.append((negated, _name_test(segments, folder[len(stem) :])))
+            elif stem.startswith(folder) and not any([segment != "**" for segment in segments]):
+                tests.append((negated, escape(stem[len(folder) : -1])))
+        taken = [test for negated, test in tests if test is not None and not negated]
+        spared = [test for negated, test in tests if test is not None and negated]
+        return list(_fitting(taken, lowered).keys() - _fitting(spared, lowered).keys())
+
+
+def _name_test(segments: tuple[str, ...], folder: str) -> str | None:
+    """The pattern that the name of an entry of the folder must fit, if any can."""
+    above = [*filter(None, folder.split("/"))]
+    if segments[-1:] == ("**",):
+        if matches_sequence(segments, above):
+            return "*"
+        while segments[-1:] == ("**",):
+            segments = segments[:-1]
+    return segments[-1] if segments and matches_sequence(segments[:-1], above) else None
+
+
+def _fitting(tests: list[str], names: dict[str, str]) -> dict[str, str]:
+    if "*" in tests:
+        return names
+    return {name: lowered for test in tests for name, lowered in names.items() if matches(test, lowered)}

@@ -8,6 +8,7 @@ from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.model import UNKNOWN_NAME, File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._policy.files import in_real_folders
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -87,7 +88,7 @@ def _reached(target: Target, loss: Loss, survey: Survey) -> list[str]:
     if target.filter:
         roots, skipped = map(os.path.realpath, paths), survey.labels.unvisited
         paths = [path for root in roots for path in facts.select(root, target.filter, skipped)]
-    real = [os.path.join(facts.resolve(os.path.dirname(path)), os.path.basename(path)) for path in paths]
+    real = in_real_folders(paths, facts)
     if not follow:
         return real
     # `sed -i` and `mv` replace a link where other programs write through it.

@@ -9,7 +9,7 @@ from cmdguard._agent.checkpoints.remade import CACHE_MARKS, Remade
 from cmdguard._agent.checkpoints.saving import MAX_FILES, OUT_OF_TIME, Unsaved, reason_of
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.git import Git
-from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._analysis.facts.repository import by_work_tree, work_tree
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import ancestry
@@ -49,6 +49,7 @@ class Survey:
         self.labels, self.environ, self.deadline = labels, environ, deadline
         self._built = Remade(labels, ("build-output",))
         self._remade = self._built if thorough else Remade(labels, ("build-output", "by-product"))
+        self._inside: dict[str, str] = {}  # The state of what lies in each ignored folder.
         self._changes: dict[tuple[str, ...], list[Change]] = {}
 
     def git(self, top: str) -> Git:
@@ -96,14 +97,16 @@ class Survey:
         entry = next((folder for folder in ancestry(path) if folder in states), None)
         if entry is None or entry == path or states[entry] != "ignored":
             return states[entry] if entry else ""
-        return _INSIDE if self._remade.without([entry], ignored_by_name=True) else ""
+        if entry not in self._inside:
+            self._inside[entry] = _INSIDE if self._remade.without([entry], ignored_by_name=True) else ""
+        return self._inside[entry]
 
     def files(self, paths: list[str]) -> list[str]:
         """Of files and links that are about to be replaced or deleted."""
         paths = [path for path in paths if not is_git_state(path)]
-        plain = sorted(set(paths) - self._remade.named(paths))
-        is_quick = len(paths) <= _FEW and self._judged(paths) is None
-        settled = differ_from_head(plain, self.git) if is_quick else {}
+        settled = {}
+        if len(paths) <= _FEW and self._judged(paths) is None:
+            settled = differ_from_head(sorted(set(paths) - self._remade.named(paths)), self.git)
         others = [path for path in paths if path not in settled]
         states = self._states(others)
         found = {path: state for path in others if (state := self._state_of(path, states))}
@@ -120,7 +123,7 @@ class Survey:
 
     def _states(self, paths: list[str]) -> dict[str, str]:
         """Where there is no git to ask, everything counts as untracked."""
-        states = {path: "untracked" for path in paths if not work_tree(path)}
+        states = dict.fromkeys(by_work_tree(paths).get(None, ()), "untracked")
         if asked := [path for path in paths if path not in states]:
             try:
                 known = self._judged(asked)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.facts.git import Failed, Git
 from cmdguard._analysis.facts.history import has_unpushed
-from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._analysis.facts.repository import by_work_tree, work_tree
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.wildcards import is_within
@@ -28,11 +28,8 @@ class Change(NamedTuple):
 
 def changes(paths: Iterable[str], environ: Mapping[str, str], deadline: float) -> list[Change]:
     """At or below the paths. An ignored folder, or an untracked repository, is one entry."""
-    by_repository: dict[str, list[str]] = {}
-    for path in paths:
-        if top := work_tree(path):
-            by_repository.setdefault(top, []).append(path)
-    return [each for top, asked in by_repository.items() for each in _in(Git(top, environ, deadline), asked)]
+    trees = by_work_tree(paths)
+    return [each for top, asked in trees.items() if top for each in _in(Git(top, environ, deadline), asked)]
 
 
 def _in(git: Git, paths: list[str]) -> list[Change]:

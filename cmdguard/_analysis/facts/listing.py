@@ -40,7 +40,7 @@ class _Lister:
 
 def expand_glob(pattern: str) -> list[str]:
     """Like the standard library's glob, but bounded, and with bash's bracket expressions."""
-    lister, paths = _Lister(), [""]
+    lister, paths, segment = _Lister(), [""], ""
     for segment in filter(None, pattern.split("/")):
         if segment == "**":
             # Bash needs globstar for this, but zsh and other languages do not.
@@ -58,7 +58,9 @@ def expand_glob(pattern: str) -> list[str]:
             ]
         else:
             paths = [f"{path}/{segment}" for path in paths]
-    return sorted(filter(os.path.isdir if pattern.endswith("/") else os.path.lexists, paths))
+    if pattern.endswith("/"):
+        return sorted(filter(os.path.isdir, paths))
+    return sorted(paths if is_pattern(segment) and segment != "**" else filter(os.path.lexists, paths))
 
 
 def select(root: str, search: Search, skip: tuple[str, ...], status: Status) -> list[str]:
