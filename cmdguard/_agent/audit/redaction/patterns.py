@@ -10,7 +10,8 @@ from cmdguard._agent.audit.redaction.signs import MARK, VENDORS
 
 _NAME = (
     r"(?:key|token|secret|pass(?:word|wd|phrase|code)?|(?<=[\w;])(?<!old)pwd|(?<![a-z])pw|_pat|credentials?|auth"
-    r"|cookie|(?<![a-z])sig|signature)(?:(?![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))[\w.-]{0,40}+"
+    r"|(?-i:pwd)(?=[\"']?:)|cookie|(?<![a-z])sig|signature|mnemonic|(?-i:SALT))"
+    r"(?:(?![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))[\w.-]{0,40}+"
     r"(?<!dir)(?<!file)(?<!path)(?<!name)(?<!stdin)(?<!checking)"  # These are only about a secret.
 )
 _QUOTE = r"""\\?["']?"""
@@ -37,9 +38,13 @@ _SHAPES = {
         r"""://[^\s/:@"']{0,200}:(?!\d+/)(?P<secret>[^\s"'`]{1,500}?)@(?![^\s/"'?]*@)""",
         r"://(?P<secret>[\w.~-]{20,500})(?::x-oauth-basic|:)?@",
     ),
+    "connection": (
+        r"(?<![\w/])\w+:(?P<secret>[^\s\"'`]{1,200}?)@tcp\(",  # Go's drivers for MySQL.
+        r"(?:\d{4}|\*):[\w*-]+:[\w*-]+:(?P<secret>[^\s\"'\\]+)",  # A line of .pgpass.
+    ),
     "header": (
         rf"(?:bearer|authorization{_QUOTE}: *{_QUOTE}(?:basic|token|bot|\w*key)) +(?P<secret>[\w.~+/=:-]+)",
-        rf"authorization{_QUOTE}: *{_QUOTE}(?P<secret>[\w.~+/=-]{{12,}})",
+        rf"authorization{_QUOTE}: *{_QUOTE}(?:[\w-]{{2,20}} +)?(?P<secret>[\w.~+/=@!-]{{12,}})",
         r"""(?<=["'])cookie: *(?P<secret>[^"'\\\n]+)""",
     ),
     "webhook": (
@@ -48,21 +53,34 @@ _SHAPES = {
     ),
     "name": (
         rf"\$\{{\w{{0,40}}?{_NAME}:?[-=](?P<secret>[^\s}}$`\"']{{4,}})\}}",
-        rf"{_NAME}{_QUOTE}(?:=|(?-i:(?<!\bPASS))[ \t]*:(?![:/+])[ \t]*|[ \t]+=>?[ \t]*)"
+        rf"""{_NAME}: *\w+ *= *(?=\\?["']){_VALUE}""",  # With a type.
+        rf"{_NAME}: *[|>]-?\n +{_VALUE}",
+        rf"""\bauth *= *\([^(),\n]{{1,100}}, *(?=\\?["']){_VALUE}""",
+        rf"""(?:define|env|variable|setdefault)\({_QUOTE}\w{{0,40}}?{_NAME}{_QUOTE}, *(?=\\?["']){_VALUE}""",
+        rf"\bread(?: +-\w+)* +\w{{0,40}}?{_NAME} *<<< *{_VALUE}",
+        rf"{_NAME}{_QUOTE}\]?(?:=|(?-i:(?<!\bPASS))[ \t]*:(?![:/+])[ \t]*|[ \t]+=>?[ \t]*)"
         rf"(?![=?-])(?!bearer |basic |token ){_VALUE}",
         rf"--[\w-]{{0,30}}?{_NAME}(?:[ \t]|\\\n)+(?!-){_VALUE}",
-        rf"\b(?:set|config)[ \t]+(?:\S{{1,100}}[ \t]+){{0,2}}?\S{{0,100}}?{_NAME}{_QUOTE}[ \t]+(?!-){_VALUE}",
+        # PowerShell's and Go's options have one dash, but openssl's `-key` names a file.
+        rf"(?<!\S)-[a-z]{{0,20}}?(?:password|token|secret|apikey)[ \t]+(?!-){_VALUE}",
+        rf"\b(?:set|setx|setenv|config)[ \t]+(?:\S{{1,100}}[ \t]+){{0,2}}?\S{{0,100}}?{_NAME}{_QUOTE}"
+        rf"[ \t]+(?!-){_VALUE}",
         rf"<[\w:]{{0,30}}?{_NAME}>(?P<secret>[^<\n]+)</",
         rf"""{_NAME}{_QUOTE},?\s+{_QUOTE}value{_QUOTE}\s*[:=]\s*{_VALUE}""",
     ),
     "statement": (
         rf"""(?:password|identified (?:with \w+ )?by) +(?=\\?["']){_VALUE}""",
-        rf"\blogin\s+\S+\s+password\s+{_VALUE}",
+        rf"login\s+\S+?(?:\s|\\n)+password\s+{_VALUE}",
+        rf"""expect [^\n;]{{0,40}}?assword[^\n;]{{0,20}}[;\s]+send (?:-- )?\\?"(?P<secret>[^"\\\n]+)""",
+        rf"convertto-securestring(?: +-(?:asplaintext|force|string))* +(?!-){_VALUE}",
+        r"""(?<=['"])(?P<secret>[^'"\n]{1,200})['"] *\| *convertto-securestring""",
+        rf"\bnet user +\S+ +(?![/*]){_VALUE}",
     ),
     "token": (
         rf"(?<![\w-])(?-i:(?:{'|'.join(map(re.escape, VENDORS))}))"
         r"(?P<secret>[\w-]{16,}(?:\.[\w-]{16,})*)",
         r"(?<![\w-])(?P<secret>(?-i:A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*))",
+        r"(?<!\w)\d{8,10}:(?P<secret>(?-i:AA)[\w-]{30,})",  # Telegram's.
         # Most vendors put a short prefix before a random string.
         rf"(?<![\w./-])(?:[a-z][a-z\d]{{0,11}}[_-]){{1,3}}(?P<secret>(?-i:{_RANDOM})[\w-]*)",
     ),

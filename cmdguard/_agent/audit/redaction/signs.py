@@ -12,8 +12,11 @@ _WORDS = {
     "private-key": ("private key",),
     "header": ("bearer ", "authorization", "cookie:"),
     "webhook": ("hooks.", "/webhook", "api.telegram.org"),
-    "name": tuple("key token secret pass pw _pat credential auth cookie sig= signature".split()),
-    "statement": ("password ", "identified "),
+    "connection": ("@tcp(", "pgpass"),
+    "name": tuple(
+        "key token secret pass pw _pat credential auth cookie sig= signature mnemonic salt".split()
+    ),
+    "statement": ("password ", "identified ", "expect ", "securestring", "net user "),
 }
 _LEAST_TOKEN = 16
 _NOT_IN_TOKENS = str.maketrans(dict.fromkeys("/\\'\"=:,;()[]{}<>|&$*@`", " "))
@@ -33,4 +36,4 @@ def signs_in(text: str) -> list[str]:
 def _may_be_a_token(word: str) -> bool:
     parts = word.replace("-", "_").replace(".", "_").split("_")
     is_prefixed = len(parts) > 1 and max(map(len, parts)) >= _LEAST_TOKEN and any(map(str.isdigit, word))
-    return is_prefixed or word.startswith((*VENDORS, "AKIA", "ASIA", "eyJ"))
+    return is_prefixed or word.startswith((*VENDORS, "AKIA", "ASIA", "eyJ", "AA"))
