@@ -21,6 +21,7 @@ from cmdguard._agent.install import (
 )
 from cmdguard._agent.install.launcher import launcher_path, unfit_to_share
 from cmdguard._agent.install.machine import file_names, may_hold
+from cmdguard._core import platform
 from cmdguard._core.text import printable
 
 
@@ -96,6 +97,8 @@ def uninstall(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) 
 def _scope(names: tuple[str, ...], user: bool, managed: bool) -> str:
     if user and managed:
         raise click.UsageError("Choose one of --user and --managed.")
+    if managed and platform.WINDOWS:
+        raise click.UsageError("--managed is not available on Windows. Use --user.")
     scope = "managed" if managed else "user" if user else "project"
     for name in names:
         if not file_names(HOSTS[name], scope):
@@ -114,6 +117,11 @@ def _register(host: Host, machine: Machine, scope: str, dry_run: bool) -> bool:
     done = [_change(host, path, machine, scope, True, dry_run) for path in machine.companions(host, target)]
     if step := host.managed_step if scope == "managed" else host.next_step:
         click.echo(f"  {step}")
+    if platform.WINDOWS and not (host.windows.is_known or host.layout == "plugin"):
+        click.echo(
+            f"  The entry runs in PowerShell and Git Bash, but not in cmd, which {host.title} may use."
+        )
+        click.echo("  Have the agent run a command, and see that `cmdguard log` shows it.")
     return all(done) or host.layout == "script"  # The scripts for other events guard nothing.
 
 

@@ -7,6 +7,7 @@ import os
 import click
 
 from cmdguard._agent.process.resident import control
+from cmdguard._core import platform
 
 
 @click.group()
@@ -21,7 +22,7 @@ def stop() -> None:
     The next call is judged in one process, and starts another. To keep it off, set `resident = false` in
     your own policy.
     """
-    servers = control.stop(os.environ)
+    servers = [] if platform.WINDOWS else control.stop(os.environ)
     for server in servers:
         if server.process:
             click.echo(f"Stopped the server (process {server.process}).")

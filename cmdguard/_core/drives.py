@@ -36,6 +36,8 @@ def from_windows(text: str, mount: str = "") -> str:
         if not (has_drive(name) and name[2:]):
             return "/dev/" + name
         path = name
+    if path[:1] == "/" and has_drive(path[1:]):
+        path = path[1:]  # As in a file's URI, which editors send for a folder.
     if has_drive(path):
         return f"{mount}/{path[0].lower()}{path[2:]}"
     if path.startswith("//"):

@@ -14,7 +14,7 @@ from cmdguard._agent.checkpoints.saving import Limits, Save, Unsaved, reason_of
 from cmdguard._agent.checkpoints.store import Store, chunks_of, create, digest_of, discard
 from cmdguard._agent.checkpoints.survey import is_git_state
 from cmdguard._analysis.facts import Unavailable, history
-from cmdguard._core.platform import os
+from cmdguard._core.platform import copy_owner, os
 
 _SAVE_SECONDS = 540  # Less than it takes for a save to count as abandoned.
 
@@ -102,7 +102,8 @@ def _write(step: FileStep, saved: Item | None, store: Store) -> None:
             os.symlink(item.content, draft)
         else:
             _copy(item, draft, store)
-            _keep_owner(draft, path if os.path.isfile(path) and not os.path.islink(path) else folder)
+            # Root, as in a container, would leave a file that its user cannot write.
+            copy_owner(path if os.path.isfile(path) and not os.path.islink(path) else folder, draft)
         if os.path.lexists(path) and (saved is None or differs(saved, path)):
             raise Unsaved("it changed while the undo was under way")
         os.replace(draft, path)
@@ -119,16 +120,6 @@ def _copy(item: Item, draft: str, store: Store) -> None:
         if digest_of(chunks_of(source), copy)[0] != item.content:
             raise Unsaved("its saved copy is damaged")
     os.chmod(draft, item.mode & 0o777)  # No set-user-id bit: the owner may be another now.
-
-
-def _keep_owner(draft: str, model: str) -> None:
-    """Root, as in a container, would leave a file that its user cannot write."""
-    if sys.platform != "win32" and os.geteuid() == 0:
-        info = os.stat(model)
-        try:
-            os.chown(draft, info.st_uid, info.st_gid)
-        except OSError:
-            pass  # Some file systems have no owners.
 
 
 def _restore_ref(step: RefStep, store: Store, environ: Mapping[str, str]) -> None:

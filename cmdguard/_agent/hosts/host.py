@@ -32,6 +32,15 @@ class Mcp(NamedTuple):
     is_apart: bool = False  # It gets an entry of its own.
 
 
+class OnWindows(NamedTuple):
+    """What differs there. By default one line serves both PowerShell and Git Bash."""
+
+    is_known: bool = False  # The host is known to run a hook in one of those two.
+    needs_powershell: bool = False  # Its line is PowerShell's alone.
+    command_key: str = ""  # Where that line goes, if beside the line of `sh` and not in its place.
+    folder: str = ""  # Its folder under APPDATA, in place of the one under home.
+
+
 CLAUDE_MCP = Mcp("mcp__.*", "mcp__db__execute_sql")
 
 
@@ -95,6 +104,7 @@ class Host(NamedTuple):
     comments: str = ""  # A glob for the files that may hold comments.
     chokes_on_bom: bool = False
     any_shell: bool = False  # It may start a hook in the user's shell, which may be fish.
+    windows: OnWindows = OnWindows()
     # Its entry names it. Not for a file that other hosts load too, nor for entries as 0.1.0 wrote them.
     is_named: bool = True
     off_switches: tuple[tuple[str, bool], ...] = ()

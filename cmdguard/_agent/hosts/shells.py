@@ -58,6 +58,7 @@ def _users_shell(host: str, environ: Mapping[str, str]) -> str:
 
 def _login_shell() -> str:
     """Codex asks the account, and not $SHELL."""
+    assert sys.platform != "win32"
     import os
     import pwd
 

@@ -13,9 +13,10 @@ from pathlib import Path
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install.client import build_client
 from cmdguard._agent.install.command import registered_command
-from cmdguard._agent.install.launcher import launcher_path, launcher_text
+from cmdguard._agent.install.launcher import launchers
 from cmdguard._agent.install.machine import HOSTS, Machine
 from cmdguard._agent.install.settings import Settings, SettingsError
+from cmdguard._core import platform
 
 __all__ = [
     "HOSTS",
@@ -32,10 +33,11 @@ __all__ = [
 
 def write_launcher(environ: Mapping[str, str]) -> None:
     """Point the registered commands of the user whose environment this is at this installation."""
-    build_client(environ)
-    path, text = launcher_path(environ), launcher_text()
-    if not path.exists() or os.fsdecode(path.read_bytes()) != text:
-        write(path, text)
+    if not platform.WINDOWS:
+        build_client(environ)
+    for path, text in launchers(environ).items():
+        if not path.exists() or os.fsdecode(path.read_bytes()) != text:
+            write(path, text)
 
 
 def write(path: Path, text: str) -> None:
@@ -52,8 +54,7 @@ def write(path: Path, text: str) -> None:
             os.fsync(file.fileno())
         if path.exists():
             shutil.copymode(path, draft)
-            with suppress(PermissionError):
-                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+            platform.copy_owner(str(path), str(draft))
         draft.replace(path)
 
 

@@ -8,13 +8,14 @@ from contextlib import suppress
 
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install import generated
-from cmdguard._agent.install.command import ENTRY, registered_command
+from cmdguard._agent.install.command import ENTRY, entry_format, registered_command, runs_in_powershell
 from cmdguard._agent.install.entries import TIMEOUT_SECONDS
 from cmdguard._agent.install.found import Check, Entry, reinstall, selects
 from cmdguard._agent.install.machine import HOSTS, SCOPES, Machine, may_hold
 from cmdguard._agent.install.settings import Settings, SettingsError
 from cmdguard._agent.install.switches import check_switches
 from cmdguard._agent.process.call import DEADLINE_SECONDS
+from cmdguard._core import platform
 
 _DEVIN_FILE = HOSTS["devin"].unwrapped
 _FAILING_CLOSED = ("onFailure", "on_failure", "failClosed")
@@ -153,7 +154,10 @@ def _check_entry(entry: Entry, live: list[Entry]) -> Iterator[Check]:
             )
             fix_timeout = f"Set `{host.timeout[0]}` to {TIMEOUT_SECONDS * host.timeout[1]}."
             yield Check("timeout", "error", message, fix_timeout, file)
-    if entry.scope != "managed" and not _is_as_written(entry):
+    if platform.WINDOWS and entry_format(hook.command) and not runs_in_powershell(hook.command):
+        message = "The entry was written on another system, and PowerShell cannot run it."
+        yield Check("other-platform", "error", message, fix, file)
+    elif entry.scope != "managed" and not _is_as_written(entry):
         message = "This is not the entry that cmdguard writes, so a crash may let a call through."
         yield Check("outdated", "warning", message, fix, file)
 
@@ -161,9 +165,12 @@ def _check_entry(entry: Entry, live: list[Entry]) -> Iterator[Check]:
 def _is_as_written(entry: Entry) -> bool:
     host, hook, settings = entry.settings.host, entry.hook, entry.settings
     if host.layout == "plugin" and "const MATCHER" in settings.text:
-        return settings.text.split() == generated.text_of(host, settings.path).split()
+        return (
+            settings.text.split() == generated.text_of(host, settings.path, settings.is_for_windows).split()
+        )
     fails_closed = all(hook.handler.get(key) == (host.extras or {}).get(key) for key in _FAILING_CLOSED)
-    return fails_closed and hook.command == registered_command(host.name)
+    lines = [registered_command(host.name, windows=windows) for windows in (False, True)]
+    return fails_closed and hook.command in lines
 
 
 def _check_doubles(host: Host, machine: Machine, live: list[Entry]) -> Iterator[Check]:

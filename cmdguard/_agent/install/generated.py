@@ -17,7 +17,7 @@ def is_generated(host: Host, path: Path) -> bool:
     return host.layout in ("plugin", "script") or _manifest(host, path) is not None
 
 
-def text_of(host: Host, path: Path) -> str:
+def text_of(host: Host, path: Path, windows: bool) -> str:
     if (manifest := _manifest(host, path)) is not None:
         return json.dumps(manifest, indent=2) + "\n"
     if host.layout == "script":
@@ -25,7 +25,7 @@ def text_of(host: Host, path: Path) -> str:
     folder = Path(__file__).with_name("plugins")
     plugin = "\n".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in ("shared", host.name))
     for name, value in (
-        ("COMMAND", registered_command(host.name)),
+        ("COMMAND", registered_command(host.name, windows=windows)),
         ("MATCHER", matchers(host)[0]),
         ("TIMEOUT_MS", TIMEOUT_SECONDS * 1000),
     ):

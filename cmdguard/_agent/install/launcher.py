@@ -1,4 +1,7 @@
-"""The launcher: the file that each registered command sources, which starts this installation."""
+"""The launcher: the file from which each registered command learns how to start this installation.
+
+`sh` sources a script. On Windows, PowerShell reads a list of words that lies beside it.
+"""
 
 from __future__ import annotations
 
@@ -12,9 +15,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from cmdguard._agent.install.client import CLIENT_NAME
-from cmdguard._core import places
+from cmdguard._core import places, platform
 
+WORDS_NAME = "hook.txt"
 _FORMAT = 2
+_FLAGS = ("-I", "-S", "-X", "utf8", "-c")
 _GRAMMARS = ("bash", "javascript", "typescript", "ruby", "perl", "php")
 _PACKAGES = ("cmdguard", "tree_sitter", *[f"tree_sitter_{name}" for name in _GRAMMARS], "bashlex", "sqlglot")
 
@@ -23,8 +28,15 @@ def launcher_path(environ: Mapping[str, str]) -> Path:
     return Path(places.data_dir(environ), "hook.sh")
 
 
+def launchers(environ: Mapping[str, str]) -> dict[Path, str]:
+    path = launcher_path(environ)
+    if platform.WINDOWS:
+        return {path: launcher_text(), path.with_name(WORDS_NAME): _words_text()}
+    return {path: launcher_text()}
+
+
 def launcher_text() -> str:
-    hook = shlex.quote(os.path.join(places.PACKAGE, "_hook.py"))  # `pip uninstall` leaves the interpreter.
+    hook = shlex.quote(_hook_file())
     socket = places.digest(sys.executable, *_import_path())[:16] + ".sock"
     return (
         f"# cmdguard-launcher-v{_FORMAT}. Written by `cmdguard install`; each registered hook sources it.\n"
@@ -35,6 +47,20 @@ def launcher_text() -> str:
         f"  {exec_python()}\n"
         "}\n"
     )
+
+
+def _words_text() -> str:
+    """The folders are arguments, since Windows PowerShell passes on no double quote that code would need."""
+    code = "import sys; sys.path += sys.argv[1:]; from cmdguard._hook import main; main()"
+    head = (
+        "# cmdguard-words-v1. Written by `cmdguard install`: a file that must exist, then the hook's words."
+    )
+    return "\n".join([head, _hook_file(), sys.executable, *_FLAGS, code, *_import_path(), ""])
+
+
+def _hook_file() -> str:
+    """It is gone after `pip uninstall`, which leaves the interpreter."""
+    return os.path.join(places.PACKAGE, "_hook.py")
 
 
 def unfit_to_share() -> Path | None:
@@ -59,9 +85,9 @@ def exec_python() -> str:
 def _python(entry: str) -> str:
     """`-I` keeps a project's `json.py` out; `-S` saves the time that finding these folders would take."""
     code = f"import sys; sys.path += {_import_path()!a}; from cmdguard._hook import {entry}; {entry}()"
-    return f"{shlex.quote(sys.executable)} -I -S -X utf8 -c {shlex.quote(code)}"
+    return shlex.join([sys.executable, *_FLAGS, code])
 
 
 def _import_path() -> list[str]:
     origins = (spec.origin for spec in map(find_spec, _PACKAGES) if spec)
-    return list(dict.fromkeys(str(Path(origin).parents[1]) for origin in origins if origin))
+    return list(dict.fromkeys(Path(origin).parents[1].as_posix() for origin in origins if origin))

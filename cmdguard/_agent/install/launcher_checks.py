@@ -11,18 +11,19 @@ from cmdguard import _policy
 from cmdguard._agent.install import Machine
 from cmdguard._agent.install.client import client_path, client_works
 from cmdguard._agent.install.found import Check
-from cmdguard._agent.install.launcher import launcher_path, launcher_text
+from cmdguard._agent.install.launcher import launcher_path, launchers
 from cmdguard._agent.process.resident import control, sockets
+from cmdguard._core import platform
 
 _REINSTALL = "Run `cmdguard install`."
 _ONE_PROCESS = "Each call is judged in a process of its own, which is slower"
 
 
 def check_launcher(machine: Machine) -> Iterator[Check]:
-    path = launcher_path(machine.environ)
+    path, wanted = launcher_path(machine.environ), launchers(machine.environ)
     try:
-        text = os.fsdecode(path.read_bytes())
-        python = shlex.split(text, comments=True)[2]
+        found = {each: os.fsdecode(each.read_bytes()) for each in wanted}
+        python = shlex.split(found[path], comments=True)[2]
     except (OSError, ValueError, IndexError):
         message = "Your launcher is missing or damaged, so hooks need a `cmdguard` on PATH, and start slower."
         yield Check("no-launcher", "warning", message, _REINSTALL, str(path))
@@ -30,9 +31,9 @@ def check_launcher(machine: Machine) -> Iterator[Check]:
     if not os.access(python, os.X_OK):
         message = f"Your launcher starts {python}, which is gone."
         yield Check("dead-path", "error", message, _REINSTALL, str(path))
-    elif text == launcher_text():
+    elif found == wanted:
         yield from _check_resident(machine)
-    elif python == sys.executable and text.startswith("# cmdguard-launcher-v1."):
+    elif python == sys.executable and found[path].startswith("# cmdguard-launcher-v1."):
         message = f"{_ONE_PROCESS}: your launcher is from before the resident server."
         yield Check("resident", "ok", message, _REINSTALL)
     else:
@@ -41,6 +42,9 @@ def check_launcher(machine: Machine) -> Iterator[Check]:
 
 
 def _check_resident(machine: Machine) -> Iterator[Check]:
+    if platform.WINDOWS:
+        yield Check("resident", "ok", f"{_ONE_PROCESS}: there is no resident server on Windows.")
+        return
     client, folder = client_path(machine.environ), sockets.folder(machine.environ)
     if not _is_wanted(str(machine.project), machine.environ):
         yield Check("resident", "ok", f"{_ONE_PROCESS}: the policy has `resident = false`.")

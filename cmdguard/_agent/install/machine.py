@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cmdguard._agent.hosts import known
 from cmdguard._agent.hosts.host import Host
+from cmdguard._core import places, platform
 
 SCOPES = ("user", "project", "managed")  # A later one's settings override an earlier one's.
 HOSTS = {host.name: host for host in map(known.host, known.NAMES) if host.user}
@@ -37,13 +38,15 @@ class Machine:
 
     @property
     def home(self) -> Path:
-        return Path(self.environ.get("HOME") or Path.home())
+        return Path(places.home(self.environ))
 
     def folder(self, host: Host, scope: str) -> Path:
         if scope == "project":
             return self.project
         if scope == "managed":
             return self.root / host.system[sys.platform == "darwin"].lstrip("/")
+        if platform.WINDOWS and host.windows.folder:
+            return Path(self.environ.get("APPDATA") or self.home / "AppData/Roaming", host.windows.folder)
         variable, replaced = host.moved_by
         if moved := self.environ.get(variable):
             return Path(moved, Path(host.folders[1]).relative_to(replaced))

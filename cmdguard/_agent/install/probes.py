@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 
@@ -14,8 +16,9 @@ from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install.entries import TIMEOUT_SECONDS
 from cmdguard._agent.install.found import Check
 from cmdguard._agent.install.machine import Machine
+from cmdguard._core import platform
 
-SLOW_SECONDS = 1.0
+SLOW_SECONDS = 2.0 if platform.WINDOWS else 1.0  # PowerShell alone takes half a second to start.
 _FAILURE = "This call was blocked unchecked"
 
 
@@ -60,21 +63,32 @@ def probe(host: Host, command: str, machine: Machine, *, enforcing: bool, closed
 def _send(host: Host, command: str, event: str, machine: Machine) -> tuple[int | None, str, str]:
     folders = {host.project_variable: str(machine.project)} if host.project_variable else {}
     with subprocess.Popen(
-        ["/bin/sh", "-c", command],
+        [*_shell(machine), command],
         cwd=machine.project,
         env={**machine.environ, **folders, "CMDGUARD_PROBE": "1"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
+        encoding="utf-8",
         errors="replace",
         start_new_session=True,
     ) as hook:
         try:
             stdout, stderr = hook.communicate(event, timeout=TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
-            os.killpg(hook.pid, signal.SIGKILL)
+            if sys.platform == "win32":
+                subprocess.run(["taskkill", "/f", "/t", "/pid", str(hook.pid)], capture_output=True)
+            else:
+                os.killpg(hook.pid, signal.SIGKILL)
             return None, "", ""
     return hook.returncode, stdout, stderr
+
+
+def _shell(machine: Machine) -> list[str]:
+    if not platform.WINDOWS:
+        return ["/bin/sh", "-c"]
+    newer = shutil.which("pwsh", path=machine.environ.get("PATH", ""))
+    return [newer or "powershell", "-NoProfile", "-NonInteractive", "-Command"]
 
 
 def _event(host: Host, command: str, project: str) -> object:

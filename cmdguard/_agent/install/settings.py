@@ -11,8 +11,9 @@ from pathlib import Path
 
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install import generated, jsonc, tomltables
-from cmdguard._agent.install.command import FORMAT, entry_format
+from cmdguard._agent.install.command import FORMAT, entry_format, runs_in_powershell
 from cmdguard._agent.install.entries import entries
+from cmdguard._core import platform
 
 
 class SettingsError(Exception):
@@ -71,6 +72,19 @@ class Settings:
         """Whether each hook names its event, and is not listed under it."""
         return self.host.layout in ("triggers", "tables")
 
+    @property
+    def is_for_windows(self) -> bool:
+        """An entry that a colleague wrote on Windows works here too, and so keeps its form."""
+        if platform.WINDOWS or (self.host.windows.command_key == "" and self.host.windows.needs_powershell):
+            return platform.WINDOWS
+        lines = (hook.handler.get(self.host.windows.command_key, hook.command) for hook in self.hooks())
+        return any(runs_in_powershell(str(line)) for line in lines)
+
+    @property
+    def _command_keys(self) -> tuple[str, ...]:
+        usual = (self.host.command_key, "command")
+        return (self.host.windows.command_key, *usual) if platform.WINDOWS else usual
+
     def at(self, route: jsonc.Route) -> object:
         value: object = self.data
         for key in route:
@@ -96,7 +110,7 @@ class Settings:
                     route = (*base, key, index)
                     inner = [((*route, "hooks", at), handler) for at, handler in _objects(item.get("hooks"))]
                     for place, handler in inner or [(route, item)]:
-                        command = handler.get(self.host.command_key) or handler.get("command")
+                        command = next(filter(None, map(handler.get, self._command_keys)), None)
                         if isinstance(command := command or self.at((*place, "action", "command")), str):
                             yield Hook(event, item.get("matcher"), command, handler, place)
 
@@ -110,13 +124,16 @@ class Settings:
 
     def with_guard(self, *, managed: bool) -> str:
         ours = self._ours()
+        if platform.WINDOWS and self.host.layout == "script":
+            raise SettingsError("cmdguard's script for this host is one of `sh`, which it does not run here")
         if generated.is_generated(self.host, self.path):
             if self.text.strip() and not generated.is_ours(self.host, self.path, self.text):
                 raise SettingsError(f"it is not cmdguard's {'script' if not self.path.suffix else 'plugin'}")
-            text = generated.text_of(self.host, self.path)
+            text = generated.text_of(self.host, self.path, self.is_for_windows)
             # A script with CRLF would not start.
             return self.text if self.path.suffix and self.text.replace("\r\n", "\n") == text else text
-        wanted = [(self._list_for(event), item) for event, item in entries(self.host, managed=managed)]
+        items = entries(self.host, managed=managed, windows=self.is_for_windows)
+        wanted = [(self._list_for(event), item) for event, item in items]
         depth = len(wanted[0][0])
         found = [(hook.route[:depth], self.at(hook.route[: depth + 1])) for hook in ours]
         is_current = len(found) == len(wanted) and all(entry in found for entry in wanted)

@@ -18,7 +18,17 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import BinaryIO
 
-__all__ = ["WINDOWS", "lock", "native", "os", "portable", "read_input", "set_alarm", "turn_over"]
+__all__ = [
+    "WINDOWS",
+    "copy_owner",
+    "lock",
+    "native",
+    "os",
+    "portable",
+    "read_input",
+    "set_alarm",
+    "turn_over",
+]
 
 WINDOWS = sys.platform == "win32"
 
@@ -26,7 +36,7 @@ if sys.platform == "win32":
     from cmdguard._core.drives import from_windows as portable
     from cmdguard._core.platform import windows_os as os
     from cmdguard._core.platform.windows_path import native
-    from cmdguard._core.platform.windows_process import lock, read_input, set_alarm, turn_over
+    from cmdguard._core.platform.windows_process import copy_owner, lock, read_input, set_alarm, turn_over
 else:
     import _signal  # type: ignore[import-not-found]  # `signal` spends a millisecond on its enums.
     import fcntl
@@ -49,6 +59,14 @@ else:
     def read_input(size: int, patience: float) -> bytes | None:
         """The next part of standard input: empty at its end, and None if it stays silent for so long."""
         return os.read(0, size) if select.select([0], [], [], patience)[0] else None
+
+    def copy_owner(model: str, path: str) -> None:
+        """As far as this user may."""
+        info = os.stat(model)
+        try:
+            os.chown(path, info.st_uid, info.st_gid)
+        except OSError:
+            pass  # Not root, or a file system without owners.
 
     def lock(file: BinaryIO) -> None:
         """Wait to be the only one that has locked the file. Closing it unlocks it."""

@@ -50,6 +50,10 @@ def read_input(size: int, patience: float) -> bytes | None:
     return chunk if done.acquire(timeout=patience) else None
 
 
+def copy_owner(model: str, path: str) -> None:
+    """A new file inherits its folder's rights."""
+
+
 def lock(file: BinaryIO) -> None:
     file.seek(_LOCKED_BYTE)
     while True:

@@ -1,7 +1,7 @@
 """Claude Code."""
 
 from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICE, PERMISSION_REPLIES, PROJECT, REWRITE, call
-from cmdguard._agent.hosts.host import CLAUDE_MCP, Host
+from cmdguard._agent.hosts.host import CLAUDE_MCP, Host, OnWindows
 
 HOST = Host(
     "claude",
@@ -29,6 +29,7 @@ HOST = Host(
     managed="managed-settings.json managed-settings.d/*.json",
     tool_aliases=(("Monitor", "Bash"),),
     extras={"onFailure": "block"},
+    windows=OnWindows(is_known=True),
     is_named=False,
     off_switches=(("disableAllHooks", True), ("allowManagedHooksOnly", True)),
 )

@@ -13,7 +13,7 @@ from cmdguard._agent.hosts.forms import (
     call,
     specific,
 )
-from cmdguard._agent.hosts.host import CLAUDE_MCP, Fields, Host
+from cmdguard._agent.hosts.host import CLAUDE_MCP, Fields, Host, OnWindows
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ HOST = Host(
     extras={"onFailure": "block"},
     chokes_on_bom=True,
     any_shell=True,
+    windows=OnWindows(is_known=True, needs_powershell=True, command_key="commandWindows"),
     is_named=False,
     off_switches=(
         ("features.hooks", False),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import decoded
 from cmdguard._agent.hosts.forms import ARGUMENTS, COMMAND, NOTE, PROJECT, TEXT
-from cmdguard._agent.hosts.host import Fields, Host, Mcp
+from cmdguard._agent.hosts.host import Fields, Host, Mcp, OnWindows
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ HOST = Host(
     required={"version": 1},
     comments="settings*.json",
     chokes_on_bom=True,
+    windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell"),
     is_named=False,
     off_switches=(("disableAllHooks", True),),
     next_step="Copilot CLI runs a project's hooks only in a folder that you have trusted.",

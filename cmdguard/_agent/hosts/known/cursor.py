@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import text
 from cmdguard._agent.hosts.forms import PROJECT, TEXT, call
-from cmdguard._agent.hosts.host import Fields, Host, Mcp
+from cmdguard._agent.hosts.host import Fields, Host, Mcp, OnWindows
+from cmdguard._core.platform import portable
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,8 +24,10 @@ def _prepare(payload: JsonObject) -> JsonObject:
 def _finish(event: Event) -> Event:
     """Of several workspace folders, the project is the one that the call is in."""
     roots = event.payload.get("workspace_roots")
-    for root in roots if isinstance(roots, list) else ():
-        if event.action and isinstance(root, str) and f"{event.cwd}/".startswith(f"{root}/"):
+    for root in (
+        [portable(each) for each in roots if isinstance(each, str)] if isinstance(roots, list) else ()
+    ):
+        if event.action and f"{event.cwd}/".startswith(f"{root}/"):
             return event._replace(project=root, action=event.action._replace(project=root))
     return event
 
@@ -61,6 +64,7 @@ HOST = Host(
     extras={"failClosed": True},
     required={"version": 1},
     any_shell=True,
+    windows=OnWindows(is_known=True, needs_powershell=True),
     is_named=False,
     next_step="Cursor runs a project's hooks only in a workspace that you have trusted.",
 )

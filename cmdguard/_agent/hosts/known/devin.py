@@ -1,7 +1,7 @@
 """Devin CLI. It has no prompt for a hook to ask with, and its events name no folder."""
 
 from cmdguard._agent.hosts.forms import ARGUMENTS, CONTEXT, call, specific
-from cmdguard._agent.hosts.host import Host, Mcp
+from cmdguard._agent.hosts.host import Host, Mcp, OnWindows
 
 HOST = Host(
     "devin",
@@ -26,5 +26,6 @@ HOST = Host(
     matching="search",
     comments="config*.json",
     any_shell=True,
+    windows=OnWindows(folder="devin"),
     is_named=False,
 )

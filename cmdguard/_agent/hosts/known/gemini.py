@@ -1,7 +1,7 @@
 """Gemini CLI. It is never told to ask: with nobody there, that ends the whole run without a word."""
 
 from cmdguard._agent.hosts.forms import ARGUMENTS, PROJECT, TEXT, call, specific
-from cmdguard._agent.hosts.host import Host, Mcp
+from cmdguard._agent.hosts.host import Host, Mcp, OnWindows
 
 HOST = Host(
     "gemini",
@@ -31,6 +31,7 @@ HOST = Host(
     extras={"name": "cmdguard"},
     comments="settings.json",
     chokes_on_bom=True,
+    windows=OnWindows(is_known=True),
     is_named=False,
     off_switches=(("hooksConfig.enabled", False),),
     disabled_list="hooksConfig.disabled",

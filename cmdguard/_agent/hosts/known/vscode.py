@@ -1,7 +1,7 @@
 """The agent in VS Code. It loads Copilot CLI's entry, but reads replies as Claude Code does."""
 
 from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICE, PROJECT, REWRITE, call
-from cmdguard._agent.hosts.host import Fields, Host, Mcp
+from cmdguard._agent.hosts.host import Fields, Host, Mcp, OnWindows
 
 HOST = Host(
     "vscode",
@@ -21,7 +21,7 @@ HOST = Host(
     project=".github/hooks/cmdguard.json .github/hooks/*.json",
     user="~/.copilot/hooks/cmdguard.json ~/.copilot/hooks/*.json",
     preferences="~/.config/Code/User/settings.json ~/Library/Application?Support/Code/User/settings.json "
-    ".vscode/settings.json",
+    "~/AppData/Roaming/Code/User/settings.json .vscode/settings.json",
     loads_claudes="user project",
     entry_of="copilot",
     layout="flat",
@@ -30,6 +30,7 @@ HOST = Host(
     timeout=("timeoutSec", 1),
     required={"version": 1},
     comments="settings.json",
+    windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell"),
     is_named=False,
     off_switches=(("chat.useHooks", False),),
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import text
 from cmdguard._agent.hosts.forms import COMMAND
-from cmdguard._agent.hosts.host import Fields, Host
+from cmdguard._agent.hosts.host import Fields, Host, OnWindows
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -36,5 +36,6 @@ HOST = Host(
     is_typed=False,
     timeout=None,
     extras={"show_output": True},
+    windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell"),
     is_named=False,
 )

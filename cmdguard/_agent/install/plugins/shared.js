@@ -4,6 +4,8 @@ import { spawn } from "node:child_process";
 const COMMAND = "@COMMAND@";
 const MATCHER = "@MATCHER@";
 const TIMEOUT_MS = "@TIMEOUT_MS@";
+const POWERSHELL = `${process.env.SystemRoot}/System32/WindowsPowerShell/v1.0/powershell.exe`;
+const [SHELL, ...FLAGS] = process.platform === "win32" ? [POWERSHELL, "-NoProfile", "-Command"] : ["/bin/sh", "-c"];
 
 const isJudged = (tool, args) => new RegExp(MATCHER).test(tool) || args?.command !== undefined;
 
@@ -11,7 +13,7 @@ const isJudged = (tool, args) => new RegExp(MATCHER).test(tool) || args?.command
 const ask = (event) =>
   new Promise((resolve, reject) => {
     const fail = (why) => reject(new Error(`This call was blocked unchecked: its guard, cmdguard, ${why}.`));
-    const hook = spawn("/bin/sh", ["-c", COMMAND]);
+    const hook = spawn(SHELL, [...FLAGS, COMMAND]);
     const timer = setTimeout(() => {
       hook.kill("SIGKILL");
       fail("did not answer in time");
