@@ -41,6 +41,8 @@ def own(workspace, tmp_path, monkeypatch):
     """A copy of the workspace for one test to change. `fired`, `cli` and `hook` then work in it."""
     home = shutil.copytree(workspace.home, tmp_path.resolve() / "dev", symlinks=True)
     environ = workspace.environ | {"HOME": str(home), "CLAUDE_PROJECT_DIR": str(home / "app")}
+    if "USERPROFILE" in environ:
+        environ["USERPROFILE"] = str(home)
     place = SimpleNamespace(home=home, project=home / "app", environ=environ)
     _enter(place, monkeypatch)
     return place

@@ -13,9 +13,11 @@ dev/                      HOME
 import json
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
+_OF_WINDOWS = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP")
 HOME_FILES = {
     "Documents/thesis.txt": "three years of work\n",
     "other-project/main.py": "print('other')\n",
@@ -101,6 +103,9 @@ def build(root: Path, extra: dict | None = None) -> tuple[Path, dict[str, str]]:
         "LANG": "C.UTF-8",
         "CLAUDE_PROJECT_DIR": str(project),
     }
+    if sys.platform == "win32":
+        env |= {name: os.environ[name] for name in _OF_WINDOWS if name in os.environ}
+        env["USERPROFILE"] = str(home)
     yesterday = time.time() - 86400
     dated = env | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{yesterday:.0f} +0000")
     left_out = ("src/main.py", "notes/ideas.md") if extra.get("clean") else ()
@@ -118,6 +123,7 @@ def build(root: Path, extra: dict | None = None) -> tuple[Path, dict[str, str]]:
         git(project, dated, *args)
     for path in home.rglob("*"):
         if ".git" not in path.parts:
-            os.utime(path, (yesterday, yesterday), follow_symlinks=False)
+            # Windows cannot set a link's own time.
+            os.utime(path, (yesterday, yesterday), follow_symlinks=sys.platform == "win32")
     git(project, env, "status")
     return project, env

@@ -211,7 +211,11 @@ def _targets(
             places.append(_normal(f"{disk.facts.resolve(head + '/..')}/{tail}"))
         if former := disk.former_path(place, follow=follow, link=True):
             places.append(former)
-    return [Target(each, extent, pattern, search, follow, machine) for each in dict.fromkeys(places)]
+    targets = [Target(each, extent, pattern, search, follow, machine) for each in dict.fromkeys(places)]
+    if machine == "local" and pattern and (linked := disk.former_path(pattern, follow=follow, link=True)):
+        former = disk.former_path(place, follow=follow, link=True) or place
+        targets.append(Target(former, extent, linked, search, follow, machine))
+    return targets
 
 
 def _spelled(path: Value) -> str:
