@@ -54,6 +54,10 @@ def _front_end(language: str) -> FrontEnd:
     """Each is imported only when its language is met."""
     if language == "shell":
         from cmdguard._analysis.bash.running import run
+    elif language == "zsh":
+        from cmdguard._analysis.bash.zsh.running import run
+    elif language == "fish":
+        from cmdguard._analysis.bash.zsh.fish import run
     elif language == "powershell":
         from cmdguard._analysis.powershell.running import run
     elif language == "cmd":
@@ -76,11 +80,9 @@ def _run_command(engine: Engine, context: Context, action: Action) -> None:
 
 
 def _run_as(engine: Engine, context: Context, action: Action, dialect: str) -> None:
-    language = "shell" if dialect in ("bash", "zsh") else dialect
+    language = "shell" if dialect == "bash" else dialect
     code = Code(language, action.command, literal(action.command), via=action.tool)
-    if language == "fish":
-        engine.effects.append((Opaque("other-shell", language), code.site(0, len(code.source))))
-    elif language == "destroy":
+    if language == "destroy":
         # As a command too, so that an exception can name the tool.
         for effect in Command((action.tool,), ()), Operation("mcp.destroy", action.tool):
             engine.emit(effect, code.site(0, len(code.source)), "")

@@ -464,8 +464,9 @@ DEEPEST = 7
 class Script:
     """Each slot has a place in the tree of templates. One in `pruned` takes its table's simplest."""
 
-    def __init__(self, seed, lacking=(), pruned=()):
-        self._seed, self._pruned = seed, pruned
+    def __init__(self, seed, lacking=(), pruned=(), tables=TABLES):
+        """`tables` are those of the outermost shell. A child shell's code is from TABLES."""
+        self._seed, self._pruned, self._tables = seed, pruned, tables
         self._count = 0
         self._functions = []
         self.places = []
@@ -475,14 +476,17 @@ class Script:
         """A template that holds any of the `banned` texts gives way to the simplest."""
         if slot in QUOTED:
             banned = {"SH_CODE": banned | {"B "}, "CODE": banned}.get(slot, banned - {"B "})
-            return shlex.quote(self._fill(QUOTED[slot], place, banned))
+            outer = self._tables
+            self._tables = outer if slot == "CODE" else TABLES
+            text, self._tables = self._fill(QUOTED[slot], place, banned), outer
+            return shlex.quote(text)
         chance = random.Random(f"{self._seed}{place}")
         if slot == "CALL":
             return f"{chance.choice(self._functions)} x" if self._functions else ":"
-        template = chance.choice(TABLES[slot])
+        template = chance.choice(self._tables[slot])
         if place in self._pruned or len(place) > DEEPEST or any(text in template for text in banned):
-            template = TABLES[slot][0]
-        elif template != TABLES[slot][0]:
+            template = self._tables[slot][0]
+        elif template != self._tables[slot][0]:
             self.places.append(place)
         self._count += 1
         number = str(self._count)

@@ -1,4 +1,4 @@
-"""Real bash is the oracle: each call that it makes of a recording stub must have been predicted.
+"""Real bash and zsh are the oracles: each call that one makes of a recording stub must have been predicted.
 
 For a long run: `ORACLE_SCRIPTS=20000 ORACLE_SEED=1000 pytest -s tests/analysis/test_oracle.py`.
 """
@@ -16,10 +16,12 @@ from cmdguard._analysis.actions import analyse
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core.model import Action, Opaque
 from cmdguard._core.values import Several, is_certain, shown
-from tests.analysis.oracle_scripts import FILES, FOLDERS, TOOLS, Script
+from tests.analysis.oracle_scripts import FILES, FOLDERS, TABLES, TOOLS, Script
+from tests.analysis.zsh.oracle_scripts import ZSH_TABLES
 
 COUNT, SEED = int(os.environ.get("ORACLE_SCRIPTS", 300)), int(os.environ.get("ORACLE_SEED", 0))
 LEAST_EXACT = 0.75
+SHELLS = {"bash": ("bash --norc", TABLES), "zsh": ("zsh -f", ZSH_TABLES)}
 
 # Its status follows from its number, so that both sides of a branch are met. Its output is an unknown.
 STUB = """#!/bin/sh
@@ -46,7 +48,8 @@ PROBES = {
 
 
 class Sandbox:
-    def __init__(self, root, grammars):
+    def __init__(self, root, grammars, shell):
+        self.shell, self.tables = shell, SHELLS[shell][1]
         self.grammars, self.log, self.home = grammars, root / "calls", root / "home"
         for folder in ("bin", *FOLDERS):
             (root / folder).mkdir(parents=True)
@@ -54,32 +57,35 @@ class Sandbox:
             (root / name).write_text(text)
         (root / "bin/mark").write_text(STUB.format(log=shlex.quote(str(self.log))))
         (root / "bin/mark").chmod(0o755)
-        tools = {name: shutil.which(name) for name in TOOLS}
+        tools = {name: shutil.which(name) for name in (*TOOLS, shell)}
         for name in filter(tools.get, tools):
             (root / "bin" / name).symlink_to(tools[name])
         self.environ = {"PATH": str(root / "bin"), "HOME": str(self.home), "SHELL": "/bin/sh"}
         self.environ |= {"TMPDIR": str(self.home / "out"), "LC_ALL": "C.UTF-8"}
-        if not tools["bash"] or self.bash("((BASH_VERSINFO >= 5))"):
+        if not tools["bash"] or self.run("((BASH_VERSINFO >= 5))"):
             pytest.skip("the oracle is bash 5, which is not on PATH")
+        if not tools[shell]:
+            pytest.skip(f"the oracle is {shell}, which is not on PATH")
         self.lacking = [f"{name} " for name in tools if not tools[name]]
-        self.lacking += [text for text, probe in PROBES.items() if self.bash(probe)]
+        self.lacking += [text for text, probe in PROBES.items() if self.run(probe)]
 
-    def bash(self, text):
+    def run(self, text, shell="bash"):
         # All that it leaves in the background holds descriptor 9, so the pipe's end is theirs too.
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        command = ["/bin/sh", "-c", 'exec bash --norc -c "$0" 9>&1', text]
+        command = ["/bin/sh", "-c", f'exec {SHELLS[shell][0]} -c "$0" 9>&1', text]
         return subprocess.run(
             command, cwd=self.home / "work", env=self.environ, timeout=120, **pipes
         ).returncode
 
     def compare(self, script):
-        """How each distinct call that bash made was predicted: "exact", "covered", "opaque" or "missed"."""
+        """How each distinct call that the shell made was predicted: "exact", "covered", "opaque" or "missed"."""
         shutil.rmtree(self.home / "out")
         (self.home / "out").mkdir()
         self.log.write_bytes(b"")
         work = str(self.home / "work")
-        analysis = analyse(Action(script.text, work, work, str(self.home)), self.grammars, disk_facts())
-        self.bash(script.text)
+        action = Action(script.text, work, work, str(self.home), dialect=self.shell)
+        analysis = analyse(action, self.grammars, disk_facts())
+        self.run(script.text, self.shell)
         calls = [(call.cwd, *call.argv) for call in analysis.calls if shown(call.argv[0]).endswith("mark")]
         exact = {tuple(map(shown, call)) for call in calls if all(map(is_certain, call))}
         gave_up = any(
@@ -97,14 +103,17 @@ class Sandbox:
                 results[made] = "opaque" if gave_up else "missed"
         return results
 
+    def script(self, seed, pruned=()):
+        return Script(seed, self.lacking, pruned, self.tables)
+
     def smallest(self, seed):
         """The seed's script, with all taken out that the miss does not need."""
         pruned = set()
-        for place in Script(seed, self.lacking).places:
+        for place in self.script(seed).places:
             if not any(place[:length] in pruned for length in range(len(place))):
-                if "missed" in self.compare(Script(seed, self.lacking, pruned | {place})).values():
+                if "missed" in self.compare(self.script(seed, pruned | {place})).values():
                     pruned.add(place)
-        return Script(seed, self.lacking, pruned)
+        return self.script(seed, pruned)
 
 
 def covers(call, made):
@@ -132,11 +141,12 @@ def pattern(value, anything="[^\0]"):
     return re.sub(r"X{6,}\d+", r"\\w+", "".join(map(of_piece, value)))  # Our name for what mktemp makes.
 
 
-def test_each_call_that_bash_makes_was_predicted(tmp_path, policy):
-    sandbox = Sandbox(tmp_path.resolve(), policy.grammars)
+@pytest.mark.parametrize("shell", SHELLS)
+def test_each_call_that_the_shell_makes_was_predicted(shell, tmp_path, policy):
+    sandbox = Sandbox(tmp_path.resolve(), policy.grammars, shell)
     tally, misses = Counter(), []
     for seed in range(SEED, SEED + COUNT):
-        results = sandbox.compare(Script(seed, sandbox.lacking)).values()
+        results = sandbox.compare(sandbox.script(seed)).values()
         tally.update(results)
         if "missed" in results:
             misses.append(seed)
@@ -145,7 +155,7 @@ def test_each_call_that_bash_makes_was_predicted(tmp_path, policy):
     if misses:
         script = sandbox.smallest(misses[0])
         missed = [call for call, result in sandbox.compare(script).items() if result == "missed"]
-        pytest.fail(f"seeds {misses}; the first comes down to\n{script.text}\nwhere bash ran {missed}")
+        pytest.fail(f"seeds {misses}; the first comes down to\n{script.text}\nwhere {shell} ran {missed}")
     assert tally.total() > 2 * COUNT
     assert tally["exact"] >= LEAST_EXACT * tally.total()
     assert tally["opaque"] <= 0.01 * tally.total()

@@ -18,11 +18,13 @@ _RANGE = re.compile(
 Token = str | Part
 
 
-def expand_braces(parts: tuple[Part, ...]) -> list[tuple[Part, ...]]:
+def expand_braces(parts: tuple[Part, ...], has_extglob: bool = True) -> list[tuple[Part, ...]]:
     tokens: list[Token] = []
     for part in parts:
         if isinstance(part, Text) and not part.quoted:
-            tokens += filter(None, re.split(r"([{},])", _without_extglob(part.text)))
+            tokens += filter(
+                None, re.split(r"([{},])", _without_extglob(part.text) if has_extglob else part.text)
+            )
         else:
             tokens.append(part)
     if tokens.count("{") > _MAX_PAIRS:

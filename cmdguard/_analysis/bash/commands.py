@@ -117,15 +117,15 @@ def redirected(
 ) -> Outcome:
     if not redirects:
         return act(world)
-    from cmdguard._analysis.bash.redirects import deliver, redirect
+    from cmdguard._analysis.bash.redirects import PIPE, deliver, redirect
 
-    stdin, destination, earlier = redirect(world, redirects, site)
+    stdin, destinations, earlier = redirect(world, redirects, site)
     before, scope = world.state, world.scope
     # Where a file to read is missing, the command does not run.
     skipped = (
         before if any(piece.kind == "contents" for piece in stdin or ()) and stdin != scope.stdin else None
     )
-    if destination is None:
+    if not destinations:
         world.scope = scope._replace(stdin=stdin)
         outcome = act(world)
         return Outcome(outcome.ok, merge(outcome.failed or outcome.ok, skipped))
@@ -133,7 +133,13 @@ def redirected(
     world.state = before.updated({OUTPUT: NO_OUTPUT})
     ok, failed = act(world)
     world.scope = scope
-    deliver(world, destination, printed([end for end in (ok, failed) if end]), site, earlier)
+    output = printed([end for end in (ok, failed) if end])
+    for destination in destinations:
+        deliver(world, destination, output, site, earlier)
+    if PIPE in destinations:
+        world.state = before
+        world.print(output)
+        before = world.state
     failed = merge(failed or ok, skipped)  # The redirect itself may fail.
     return Outcome(ok and ok.restored([OUTPUT], before), failed and failed.restored([OUTPUT], before))
 
@@ -158,6 +164,12 @@ def dispatch(world: World, argv: list[Value], site: Site, words: tuple[Word, ...
 def run_builtin_or_program(
     world: World, argv: list[Value], site: Site, words: tuple[Word, ...] = ()
 ) -> Outcome:
+    if world.dialect:
+        return world.dialect.run_command(world, argv, site, words)
+    return run_as_in_bash(world, argv, site, words)
+
+
+def run_as_in_bash(world: World, argv: list[Value], site: Site, words: tuple[Word, ...] = ()) -> Outcome:
     name = known(argv[0])
     if name in _BUILTINS and not (name == "printf" and argv[1:2] != [literal("-v")]):
         from cmdguard._analysis.bash.builtins import run_builtin

@@ -10,6 +10,7 @@ from cmdguard._analysis.bash.state import (
     State,
     combine,
     merge,
+    merge_all,
 )
 from cmdguard._analysis.bash.syntax import tree
 from cmdguard._analysis.bash.words import expand_one, expand_pattern
@@ -32,6 +33,8 @@ def run_compound(shell: Shell, node: tree.Node, state: State, scope: Scope) -> O
             return shell.run(node.body, world.state, world.scope._replace(doubt=world.doubt))
 
         return in_each_world(shell, state, scope, lambda world: redirected(world, node.redirects, site, body))
+    if isinstance(node, tree.Always):
+        return _run_always(shell, node, state, scope)
     scope = scope._replace(branches=scope.branches + 1)
     if isinstance(node, tree.If):
         return _run_if(shell, node, state, scope)
@@ -43,6 +46,25 @@ def run_compound(shell: Shell, node: tree.Node, state: State, scope: Scope) -> O
         return in_each_world(shell, state, scope.guarded(), lambda world: run_for(world, node))
     assert isinstance(node, tree.While)
     return run_while(shell, node, state, scope)
+
+
+def _run_always(shell: Shell, node: tree.Always, state: State, scope: Scope) -> Outcome:
+    """The cleanup also runs on the way out by `return`, `break` or an error."""
+    ends = [scope.exits, *([] if scope.returns is None else [scope.returns])]
+    jumps = [states for loop in scope.loops for states in loop]
+    ended, jumped = list(map(len, ends)), list(map(len, jumps))
+    outcome = shell.run(node.body, state, scope)
+    leaving = [end.either for each, count in zip(ends, ended, strict=True) for end in each[count:]]
+    leaving += [end for each, count in zip(jumps, jumped, strict=True) for end in each[count:]]
+    start = merge_all([*outcome, *leaving])
+    end = shell.run(node.cleanup, start, scope).either if start else None
+    for each, count in zip(ends, ended, strict=True):
+        each[count:] = [
+            Outcome(ok and (end or ok), failed and (end or failed)) for ok, failed in each[count:]
+        ]
+    for states, count in zip(jumps, jumped, strict=True):
+        states[count:] = [end or before for before in states[count:]]
+    return Outcome(outcome.ok and end, outcome.failed and end)
 
 
 def _run_if(shell: Shell, node: tree.If, state: State, scope: Scope) -> Outcome:

@@ -144,6 +144,7 @@ def not_empty(world: World, word: tree.Word | None, value: Value) -> State:
     if (
         not isinstance(part, tree.Parameter)
         or part.prefix
+        or part.flags
         or part.subscript
         or part.operator not in ("", "-", ":-")
     ):

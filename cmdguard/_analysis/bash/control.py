@@ -16,6 +16,7 @@ from cmdguard._analysis.bash.state import (
 )
 from cmdguard._analysis.bash.subshells import capture, run_subshell
 from cmdguard._analysis.bash.syntax import tree
+from cmdguard._analysis.bash.world import Dialect
 from cmdguard._core.model import Opaque
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -105,7 +106,9 @@ def _run_pipeline(shell: Shell, node: tree.Pipeline, state: State, scope: Scope)
     since = len(shell.engine.effects) if isinstance(node.stages[-1], tree.Simple) else None
     for stage in node.stages[:-1]:
         scope = scope._replace(stdin=capture(shell, stage, state, scope))
-    end = run_subshell(shell, node.stages[-1], state, scope._replace(piped_since=since)).either
-    if state.may_be_on(LAST_PIPE):
-        end = merge(end, run(shell, node.stages[-1], state, scope._replace(tested=True)).either)
+    is_zsh = isinstance(shell, Dialect)  # It runs the last stage itself.
+    last = scope._replace(piped_since=since)
+    end = None if is_zsh else run_subshell(shell, node.stages[-1], state, last).either
+    if is_zsh or state.may_be_on(LAST_PIPE):
+        end = merge(end, run(shell, node.stages[-1], state, last._replace(tested=True)).either)
     return Outcome(end, end)

@@ -47,7 +47,7 @@ class Fields:
 
     def one(self, word: Word | None, role: str = "") -> Value:
         """Another word's value, as for an assignment: no braces, splitting or globs."""
-        fields = Fields(self.world, False, self._add_parts)
+        fields = type(self)(self.world, False, self._add_parts)
         fields.add_parts(word.parts if word else (), role)
         return joined(fields.finish())
 
@@ -74,6 +74,14 @@ class Fields:
         self.add(value)
         self.several |= not is_certain(value)
 
+    def add_written(self, text: str, role: str) -> None:
+        """Unquoted text. That of an operand, as in `${x:-a b}`, is split like the value that it replaces."""
+        decode = self.world.engine.placeholders.decode
+        if role == "operand" or not self.split:
+            self.add_expansion(decode(text), False)
+        else:
+            self.add_unquoted(decode(text, word_pattern))
+
     def add_expansion(self, value: Value, quoted: bool) -> None:
         if quoted or not self.split:
             self.add(value)
@@ -97,10 +105,7 @@ class Fields:
         )
         for end in (*cuts, len(text)):
             if end > start:
-                found = word_pattern(text[start:end])
-                self.add_unquoted(
-                    tuple([p._replace(origins=piece.origins, traits=piece.traits) for p in found])
-                )
+                self._add_word(text[start:end], piece)
                 after_blank = False
             if end < len(text):
                 # Blanks only end a field; any other separator also makes an empty one, unless it joins them.
@@ -109,6 +114,11 @@ class Fields:
                 after_blank = is_blank and (self._started or after_blank)
                 self.end_field()
             start = end + 1
+
+    def _add_word(self, text: str, whole: Piece) -> None:
+        """One of the words into which a text was split."""
+        found = word_pattern(text)
+        self.add_unquoted(tuple([p._replace(origins=whole.origins, traits=whole.traits) for p in found]))
 
     def end_field(self) -> None:
         if self._started:

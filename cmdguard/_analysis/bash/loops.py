@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.bash.state import (
     MAX_OPTIONS,
+    Binding,
     Outcome,
     State,
     holds_values,
@@ -113,7 +114,30 @@ def _is_instant(command: tree.Simple) -> bool:
 
 def run_for(world: World, node: tree.For) -> Outcome:
     values = expand(world, _ALL_ARGUMENTS if node.words is None else node.words)
+    if " " in node.name:
+        return _take_in_groups(world, node.name.split(), values, node.body)
     return _take_each(world, node.name, values, node.body)
+
+
+def _take_in_groups(world: World, names: list[str], values: list[Value], body: tree.Node) -> Outcome:
+    """zsh's `for key value in ...`."""
+    loop, start = _Loop(world.shell, body, world.scope._replace(doubt=world.doubt)), world.state
+
+    def take(state: State, group: list[Value]) -> State:
+        world.state = state
+        for index, name in enumerate(names):
+            world.assign(name, (group[index] if index < len(group) else (),))
+        return world.state
+
+    if any(isinstance(value, Several) for value in values):
+        # Any item may fall to any name, and the last names may be left without one.
+        items = (*[Binding((tuple(value),)) for value in _summary(values)], Binding((unlikely("$@"),)))
+        given = {name: items if len(items) <= MAX_OPTIONS else (widened(name, items),) for name in names}
+        return loop.outcome(loop.repeat(start, lambda again: Outcome(again.updated(given), again)))
+    current: State | None = start
+    for first in range(0, len(values), len(names)):
+        current = current and loop.round(take(current, values[first : first + len(names)]))
+    return loop.outcome(current)
 
 
 def _take_each(world: World, name: str, values: list[Value], body: tree.Node) -> Outcome:

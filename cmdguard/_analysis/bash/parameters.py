@@ -54,14 +54,14 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
     held = items or ()
 
     if operator.lstrip(":") in ("-", "=", "+", "?"):
-        items = _defaulted(fields, part, name, items, counted)
+        items = defaulted(fields, part, name, items, counted)
         if items is None:
             return
     elif items is None and not is_list and world.state.is_on(NOUNSET):
         raise Abort
     elif operator == ":" and is_list:
         whole = (value_of(world, "0"), *(items or ())) if name in ("@", "*") else items or ()
-        span = _span(fields, part, len(whole))
+        span = span_of(fields, part, len(whole))
         if not (span and counted):
             items, counted = (blurred(world, part.source, (), *(items or ())),), False
         elif is_displaced(world, name, whole):
@@ -70,7 +70,7 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
             items = whole[span]
     elif operator or not name:
         counted &= not any(isinstance(item, Several) for item in items or ())
-        items = tuple(_transformed(fields, part, item) for item in items or (() if is_list else ((),)))
+        items = tuple(transformed(fields, part, item) for item in items or (() if is_list else ((),)))
 
     is_joined = not fields.split or (part.quoted and "*" in (name, subscript))
     if is_list and is_joined and held[1:] and is_displaced(world, name, held):
@@ -95,7 +95,7 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
         )
 
 
-def _defaulted(
+def defaulted(
     fields: Fields, part: Parameter, name: str, items: tuple[Value, ...] | None, counted: bool
 ) -> tuple[Value, ...] | None:
     """The items for `:-`, `:=`, `:+` and `:?`, or None if the operand was added in their place."""
@@ -133,7 +133,7 @@ def _defaulted(
     return None
 
 
-def _span(fields: Fields, part: Parameter, size: int) -> slice | None:
+def span_of(fields: Fields, part: Parameter, size: int) -> slice | None:
     offset = integer(fields.pattern(part.operand) or "?")
     length = integer(fields.pattern(part.replacement) or "?") if part.replacement else size
     if offset is None or length is None:
@@ -142,12 +142,12 @@ def _span(fields: Fields, part: Parameter, size: int) -> slice | None:
     return slice(start, start + length if length >= 0 else length)
 
 
-def _transformed(fields: Fields, part: Parameter, value: Value) -> Value:
+def transformed(fields: Fields, part: Parameter, value: Value) -> Value:
     world, operator, text = fields.world, part.operator, shown(value)
     is_plain = all(piece.kind == "text" for piece in value) and len(text) <= _LONGEST_MATCHED
     result: str | None = None
     if operator == ":":
-        span = _span(fields, part, len(text))
+        span = span_of(fields, part, len(text))
         result = text[span] if span else None
     else:
         pattern = fields.pattern(part.operand)

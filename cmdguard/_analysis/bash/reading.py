@@ -20,7 +20,7 @@ def read(shell: Shell, scope: Scope) -> Node:
     if source not in shell.trees:
         rate = _TOKENS_A_STEP_IN_A_FILE if scope.file else _TOKENS_A_STEP
         budget = Budget(len(source), (shell.engine.budget.max_steps - shell.engine.budget.steps) * rate)
-        shell.trees[source] = parse(source, budget)
+        shell.trees[source] = parse(source, budget, shell.reader)
         # Reading a script is no part of its share, which is for following it.
         shell.engine.budget.spend_apart(budget.tokens // rate)
     node = shell.trees[source]

@@ -16,25 +16,34 @@ if TYPE_CHECKING:
     from cmdguard._analysis.bash.world import World
 
 _DISCARDED = Access("append", ())
+PIPE = Access("pipe", ())  # Where the output would have gone anyway.
 
 
 def redirect(
     world: World, redirects: tuple[Redirect, ...], site: Site
-) -> tuple[Value | None, Access | None, int]:
+) -> tuple[Value | None, list[Access], int]:
     """Return standard input, where standard output goes if not where it did, and how many effects were over
     before it was opened. Other writes are emitted."""
-    stdin, stdout, earlier = world.scope.stdin, None, len(world.engine.effects)
+    stdin, earlier = world.scope.stdin, len(world.engine.effects)
+    stdout: list[Access] = []
     opened: dict[str, Value] = {}
+    has_multios = world.dialect and world.dialect.has_multios(world)
     for descriptor, operator, target in redirects:
+        read_before = opened.get("0")
         reads = operator[0] == "<"
         descriptor = descriptor or ("0" if reads else "1")
-        if operator in ("<<", "<<<"):
+        if operator == "|":
+            if has_multios and descriptor == "1" and stdout:
+                stdout.append(PIPE)
+            elif has_multios and descriptor == "0" and read_before and world.supposes("the pipe is read"):
+                opened["0"], read_before = (world.scope.stdin or ()) + read_before, None
+        elif operator in ("<<", "<<<"):
             opened[descriptor] = expand_one(world, target, "assigned") + literal(
                 "\n" if operator == "<<<" else ""
             )
             earlier = earlier if stdout else len(world.engine.effects)
         else:
-            path = (expand(world, (target,)) or [()])[0]
+            path, *others = expand(world, (target,)) or [()]
             text = known(path)
             write = None
             if operator[-1] == "&" and text is not None and (text.rstrip("-").isdigit() or text == "-"):
@@ -52,10 +61,16 @@ def redirect(
                 write = Access("append" if operator.endswith(">>") else "overwrite", under(world.cwd, path))
             if comes_from(opened.get(descriptor, ()), "socket"):
                 write = Access("upload", ())
-            if write and descriptor == "1":
-                stdout, write = write, stdout
-            if write and write.path:
-                world.perform(write._replace(content=unknown("output")), site)
+            writes = [write] if write else []
+            if write and write.path and has_multios:
+                writes += [write._replace(path=under(world.cwd, other)) for other in others]
+            if writes and descriptor == "1":
+                stdout, writes = (stdout + writes, []) if has_multios else (writes, stdout)
+            for write in writes:
+                if write.path:
+                    world.perform(write._replace(content=unknown("output")), site)
+        if has_multios and read_before and descriptor == "0" and operator != "|":
+            opened["0"] = read_before + opened["0"]
         stdin = opened.get("0", stdin)
     for descriptor, value in opened.items():
         # `exec 3<>/dev/tcp/...` keeps the descriptor for later commands.

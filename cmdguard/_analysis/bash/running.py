@@ -21,7 +21,11 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
     shell = engine.memory.get("bash")
     if not isinstance(shell, Shell):
         shell = engine.memory["bash"] = Shell(engine, control.run)
-    scope = scope_of(code, context)
+    return run_in(shell, code, context)
+
+
+def run_in(shell: Shell, code: Code, context: Context) -> Value | None:
+    engine, scope = shell.engine, scope_of(code, context)
     earlier = len(engine.effects)
     node, state = read(shell, scope), _first_state(code, context)
     if code.language == "typed":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.bash.syntax import Reader
 from cmdguard._analysis.engine.budget import deeper
 from cmdguard._core.model import Site
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -86,6 +87,8 @@ def scope_of(code: Code, context: Context) -> Scope:
 
 
 class Shell:
+    reader = Reader
+
     def __init__(self, engine: Engine, run: Callable[[Shell, Node, State, Scope], Outcome]) -> None:
         self.engine, self._run = engine, run
         self.trees: dict[str, Node] = {}

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 
 
 def assign(world: World, assignment: Assignment, export: bool | None = None) -> None:
+    if world.dialect:
+        return world.dialect.assign(world, assignment, export)
     name, word, append, subscript = assignment
     name = world.referent(name)
     if word.parts and isinstance(array := word.parts[-1], Array):
@@ -43,7 +45,7 @@ def assign(world: World, assignment: Assignment, export: bool | None = None) -> 
         before = world.binding(name) if append else Binding(())
         keyed = any(shown(item).startswith("[") and "]=" in shown(item) for item in items)
         if keyed or before.wide:
-            _blur(world, name, before, *items)
+            blur(world, name, before, *items)
         else:
             world.assign(name, (before.items or ()) + items, export=False)
         return
@@ -54,7 +56,7 @@ def assign(world: World, assignment: Assignment, export: bool | None = None) -> 
             if not append and not any(isinstance(item, Several) for item in items):
                 world.assign(name, (*items[: int(position)], value, *items[int(position) + 1 :]), export)
                 return
-        _blur(world, name, world.binding(name), value)
+        blur(world, name, world.binding(name), value)
         return
     if append:
         is_inherited = world.binding(name) is INHERITED  # Then it may be unset, even under `set -u`.
@@ -75,7 +77,7 @@ def unset(world: World, text: str, is_function: bool) -> None:
     if is_function:
         world.state = world.state.bind(f"{text}()", INHERITED)
     elif name.isidentifier() and bracket:
-        _blur(world, name, world.binding(name))
+        blur(world, name, world.binding(name))
     elif name.isidentifier():
         is_callers = world.scope.parent and world.binding(_local_slot(world.scope, name)) is INHERITED
         world.assign(name, None, False)
@@ -86,7 +88,7 @@ def unset(world: World, text: str, is_function: bool) -> None:
             _set_attribute(world, name, "")
 
 
-def _blur(world: World, name: str, before: Binding, *items: Value) -> None:
+def blur(world: World, name: str, before: Binding, *items: Value) -> None:
     """An array whose keys we do not follow holds unknowns."""
     world.state = world.state.bind(name, widened(name, (before, Binding(((), (), *items)))))
 
@@ -127,7 +129,7 @@ def declare(world: World, builtin: str, entries: list[Value | Assignment] | list
             continue
         in_function = world.scope.local_names is not None
         if in_function and builtin not in ("export", "readonly") and "g" not in flags:
-            if _save_outer(world, name):
+            if save_outer(world, name):
                 # After `name=value function`, it starts with that value.
                 given = tuple(b for b in world.state.options(name) if b.exported and b.items)
                 world.assign(name, None)
@@ -147,6 +149,8 @@ def declare(world: World, builtin: str, entries: list[Value | Assignment] | list
             world.assign(name, (value,), export)
         elif export is not None:
             _export(world, name, export)
+        if world.dialect:
+            world.dialect.declared(world, name, flags)
         # After `name=value function`, bash lets `-x` reach the global, and `-g` pass under that value.
         is_given = any(binding.exported and binding.items for binding in before.options(name))
         if "g" in flags or ("x" in flags and is_given):
@@ -156,8 +160,8 @@ def declare(world: World, builtin: str, entries: list[Value | Assignment] | list
             world.state = merge(world.state, world.state.restored([name], before)) or before
         if "r" in flags:
             _set_attribute(world, name, "readonly")
-    if builtin == "local" and world.scope.local_names is None:
-        return Outcome(world.state, before)  # bash refuses this outside a function, and zsh does not.
+    if builtin == "local" and world.scope.local_names is None and not world.dialect:
+        return Outcome(world.state, before)  # bash refuses this outside a function, but `sh` may be another.
     return world.succeed()
 
 
@@ -170,7 +174,7 @@ def _export(world: World, slot: str, export: bool) -> None:
     world.state = world.state.updated({slot: options})
 
 
-def _save_outer(world: World, name: str) -> bool:
+def save_outer(world: World, name: str) -> bool:
     """Make a variable local, and say whether it was not yet. The caller's value waits in a slot."""
     names = world.scope.local_names
     assert names is not None

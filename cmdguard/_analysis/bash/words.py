@@ -12,7 +12,6 @@ from cmdguard._core.values import (
     literal,
     shown,
     unknown_name,
-    word_pattern,
 )
 
 if TYPE_CHECKING:
@@ -22,6 +21,8 @@ _ACTIVE = frozenset("*?[{~(")
 
 
 def expand(world: World, words: tuple[Word, ...], role: str = "argument") -> list[Value]:
+    if world.dialect:
+        return world.dialect.expand(world, words, role)
     values: list[Value] = []
     for word in words:
         if len(word.parts) == 1 and isinstance(only := word.parts[0], Text):
@@ -47,41 +48,46 @@ def brace_variants(world: World, word: Word) -> list[tuple[Part, ...]]:
 
 
 def expand_one(world: World, word: Word | None, role: str = "") -> Value:
+    if world.dialect:
+        return world.dialect.expand_one(world, word, role)
     return Fields(world, False, _add_parts).one(word, role)
 
 
 def expand_pattern(world: World, word: Word | None) -> str | None:
+    if world.dialect:
+        return world.dialect.expand_pattern(world, word)
     return Fields(world, False, _add_parts).pattern(word)
 
 
 def _add_parts(fields: Fields, parts: tuple[Part, ...], role: str) -> None:
-    """The word's role decides where `~` is expanded: "argument", "assigned", "operand" or none of those.
+    for index in range(len(parts)):
+        add_part(fields, parts, index, role)
 
-    The unquoted text of an operand, as in `${x:-a b}`, is split like the value that it replaces.
-    """
-    world = fields.world
-    for index, part in enumerate(parts):
-        if isinstance(part, Text):
-            text = part.text
-            if not part.quoted and "~" in text:
-                _add_with_tildes(fields, parts, index, role)
-            elif part.quoted:
-                fields.add(world.engine.placeholders.decode(text))
-            else:
-                _add_text(fields, text, role)
-        elif isinstance(part, Parameter):
-            from cmdguard._analysis.bash.parameters import add_parameter
 
-            add_parameter(fields, part)
-        elif isinstance(part, Substitution):
-            from cmdguard._analysis.bash.substitutions import substitute
-
-            fields.add_expansion(substitute(world, part, expand), part.quoted)
-        elif isinstance(part, Arithmetic):
-            calculate(world, expand_one(world, part.expression))
-            fields.add(unknown_name(part.source))
+def add_part(fields: Fields, parts: tuple[Part, ...], index: int, role: str) -> None:
+    """The word's role decides where `~` is expanded: "argument", "assigned", "operand" or none of those."""
+    world, part = fields.world, parts[index]
+    if isinstance(part, Text):
+        text = part.text
+        if not part.quoted and "~" in text:
+            _add_with_tildes(fields, parts, index, role)
+        elif part.quoted:
+            fields.add(world.engine.placeholders.decode(text))
         else:
-            fields.add(literal("(") + joined(expand(world, part.elements)) + literal(")"))
+            fields.add_written(text, role)
+    elif isinstance(part, Parameter):
+        from cmdguard._analysis.bash.parameters import add_parameter
+
+        add_parameter(fields, part)
+    elif isinstance(part, Substitution):
+        from cmdguard._analysis.bash.substitutions import substitute
+
+        fields.add_expansion(substitute(world, part, expand), part.quoted)
+    elif isinstance(part, Arithmetic):
+        calculate(world, expand_one(world, part.expression))
+        fields.add(unknown_name(part.source))
+    else:
+        fields.add(literal("(") + joined(expand(world, part.elements)) + literal(")"))
 
 
 def calculate(world: World, expression: Value) -> None:
@@ -95,14 +101,6 @@ def calculate(world: World, expression: Value) -> None:
                 world.assign(name, (unknown_name(f"${name}"),))
 
 
-def _add_text(fields: Fields, text: str, role: str) -> None:
-    decode = fields.world.engine.placeholders.decode
-    if role == "operand" or not fields.split:
-        fields.add_expansion(decode(text), False)
-    else:
-        fields.add_unquoted(decode(text, word_pattern))
-
-
 def _add_with_tildes(fields: Fields, parts: tuple[Part, ...], index: int, role: str) -> None:
     """`~` is expanded where a word starts. In an assignment, and in `of=~/x`, also after a colon."""
     first, part = parts[0], parts[index]
@@ -112,11 +110,11 @@ def _add_with_tildes(fields: Fields, parts: tuple[Part, ...], index: int, role: 
         name = first.text.partition("=")[0]
         name = name if name.isascii() else ""
     if name.isidentifier() and not index:
-        _add_text(fields, name + "=", role)
+        fields.add_written(name + "=", role)
         text = text[len(name) + 1 :]
     segments = text.split(":") if role == "assigned" or name.isidentifier() else [text]
     for number, segment in enumerate(segments):
-        _add_text(fields, ":" if number else "", role)
+        fields.add_written(":" if number else "", role)
         user = segment[1:].partition("/")[0].partition(":")[0]
         is_ended = len(segment) > len(user) + 1 or number + 1 < len(segments) or index + 1 == len(parts)
         if (
@@ -127,7 +125,7 @@ def _add_with_tildes(fields: Fields, parts: tuple[Part, ...], index: int, role: 
         ):
             fields.add(home)
             segment = segment[len(user) + 1 :]
-        _add_text(fields, segment, role)
+        fields.add_written(segment, role)
 
 
 def _home(world: World, user: str) -> Value:

@@ -6,6 +6,7 @@ each fork it takes the branch that its world is told to, and the command is run 
 
 from __future__ import annotations
 
+from cmdguard._analysis.bash.scope import Shell
 from cmdguard._analysis.bash.state import (
     ABSENT,
     ATTRIBUTE,
@@ -31,7 +32,8 @@ from cmdguard._core.values import Value, compact, derived, of_a_script, shown, u
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._analysis.bash.scope import Scope, Shell
+    from cmdguard._analysis.bash.scope import Scope
+    from cmdguard._analysis.bash.syntax.tree import Assignment, Word
     from cmdguard._core.model import Step
 
 MAX_WORLDS = 64
@@ -42,11 +44,40 @@ class Abort(Exception):
     """The shell exits in the middle of an expansion, as for `${unset:?}`."""
 
 
+class Dialect(Shell):
+    """A shell that is evaluated as bash is, but for these steps. zsh is the one there is."""
+
+    def expand(self, world: World, words: tuple[Word, ...], role: str) -> list[Value]:
+        raise NotImplementedError
+
+    def expand_one(self, world: World, word: Word | None, role: str) -> Value:
+        raise NotImplementedError
+
+    def expand_pattern(self, world: World, word: Word | None) -> str | None:
+        raise NotImplementedError
+
+    def assign(self, world: World, assignment: Assignment, export: bool | None) -> None:
+        raise NotImplementedError
+
+    def declared(self, world: World, name: str, flags: str) -> None:
+        """After `typeset` or its kin has dealt with a name."""
+        raise NotImplementedError
+
+    def run_command(self, world: World, argv: list[Value], site: Site, words: tuple[Word, ...]) -> Outcome:
+        """A builtin or a program."""
+        raise NotImplementedError
+
+    def has_multios(self, world: World) -> bool:
+        """Whether `>a >b` writes to both files, and `<a <b` reads both."""
+        raise NotImplementedError
+
+
 class World:
     def __init__(self, shell: Shell, state: State, scope: Scope, decisions: list[int] | None) -> None:
         """With `decisions` None, the world is not run again, so it cannot fork."""
         self.shell, self.state, self.scope = shell, state, scope
         self.engine = shell.engine
+        self.dialect = shell if isinstance(shell, Dialect) else None
         self.doubt = scope.doubt
         self.shared_stdin = scope.stdin  # Before the command's own redirects.
         self.trail: list[tuple[int, int]] = []

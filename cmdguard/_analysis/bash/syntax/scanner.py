@@ -32,6 +32,17 @@ from cmdguard._analysis.bash.syntax.tree import (
 )
 from cmdguard._analysis.bash.syntax.words import METACHARACTERS
 from cmdguard._core.model import LimitExceeded
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class Scanner(Protocol):
+        def scan(self) -> None: ...
+
+        def complete_commands(self) -> list[Node]:
+            """Those that `scan` read, up to its Fault if it raised one."""
+
 
 _MAX_FAULTS = 50
 _ARM_ENDS = (";;", ";&", ";;&")
@@ -57,11 +68,14 @@ _JOINERS = frozenset(("&&", "||", "|", "|&"))
 
 
 class Reader(TokenReader):
+    def scanner(self, closer: str, start: int) -> Scanner:
+        return _Scanner(self, closer, start)
+
     def program(self) -> Node:
         items: list[Node] = []
         depth = self.budget.depth
         for faults in range(1, _MAX_FAULTS + 1):
-            scanner = _Scanner(self, "", self.position)
+            scanner = self.scanner("", self.position)
             try:
                 scanner.scan()
             except Fault as fault:
@@ -92,7 +106,7 @@ class Reader(TokenReader):
         self.heredocs, self.in_substitution = None, closer == ")"
         self.budget.enter()
         try:
-            scanner = _Scanner(self, closer, start)
+            scanner = self.scanner(closer, start)
             scanner.scan()
         finally:
             self.heredocs, self.in_substitution = outer

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Token = Word | Assignment | str
 
 REDIRECTS = frozenset(("<", ">", ">>", ">|", "<>", "<&", ">&", "&>", "&>>", "<<<", "<<", "<<-"))
-_OPERATORS = REDIRECTS | {";;", ";&", ";;&", "&&", "||", "|&"}
+OPERATORS = REDIRECTS | {";;", ";&", ";;&", "&&", "||", "|&"}
 _WORD_ENDS = frozenset(("", " ", "\t", "\n", ";", "&", "|", ")"))
 _UNARY_TESTS = frozenset("-" + letter for letter in "abcdefghknoprstuvwxzGLNORS")
 _BINARY_TESTS = (
@@ -66,12 +66,14 @@ def _written_text(parts: Iterable[Part]) -> str:
 
 
 class TokenReader(WordReader):
+    operators = OPERATORS
     start = 0  # Of the last token.
     in_substitution = False
     # Heredocs whose bodies follow this line: their place in a list of redirects, delimiter, and if quoted.
     heredocs: list[tuple[list[Redirect], int, str, bool]] | None = None
 
-    def token(self, context: int = ARGUMENT) -> Token:
+    def to_token(self) -> str:
+        """Pass over blanks and a comment, and return the next token's first character."""
         self.budget.count_token()
         text, start = self.text, self.position
         while (character := text[start : start + 1]) in (" ", "\t", "\\"):
@@ -85,6 +87,11 @@ class TokenReader(WordReader):
             start = text.find("\n", start) % (len(text) + 1)
             character = text[start : start + 1]
         self.position = self.start = start
+        return character
+
+    def token(self, context: int = ARGUMENT) -> Token:
+        character = self.to_token()
+        text, start = self.text, self.start
         token: Token
         if character not in METACHARACTERS:
             # Most words are plain, and this is where the time goes.
@@ -143,7 +150,7 @@ class TokenReader(WordReader):
             if self.heredocs:
                 self.read_heredocs()
         elif operator:
-            while (character := self.peek()) and operator + character in _OPERATORS:
+            while (character := self.peek()) and operator + character in self.operators:
                 operator += character
                 self.position += 1
         return operator
@@ -179,7 +186,7 @@ class TokenReader(WordReader):
         """Read as much of `name[subscript]+=` as there is. If all, return it, with an empty value."""
         if name := self.name():
             parts.append(Text(name, False))
-        if not name.isidentifier():
+        if not self._is_assignable(name):
             return None
         subscript = None
         if self.take("[") and not (subscript := self._subscript(parts, spaced=context == COMMAND)):
@@ -189,6 +196,9 @@ class TokenReader(WordReader):
             return None
         parts.append(Text(operator, False))
         return Assignment(name, Word((), 0, 0), operator == "+=", subscript)
+
+    def _is_assignable(self, name: str) -> bool:
+        return name.isidentifier()
 
     def _subscript(self, parts: list[Part], spaced: bool) -> Word | None:
         """After `name[`: arithmetic if `]=` ends it; else None, having read it as part of a glob."""

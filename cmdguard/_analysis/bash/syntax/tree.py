@@ -23,10 +23,12 @@ class Parameter(NamedTuple):
     operator: str = ""  # :- - := = :? ? :+ + % %% # ## / // /# /% ^ ^^ , ,, : @, or * of ${!x*}
     operand: Word | None = None  # For `:`, the offset.
     replacement: Word | None = None  # For `:`, the length.
+    flags: tuple[tuple[str, Word], ...] = ()  # In zsh: each of `${(uj:,:)=x}`, with its argument.
+    inner: Word | None = None  # In zsh: what stands in place of the name, as in `${${x:h}:t}`.
 
 
 class Substitution(NamedTuple):
-    """`$(body)` or backticks (kind `$`), `<(body)` (kind `<`), `>(body)` (kind `>`)."""
+    """`$(body)` or backticks (kind `$`), `<(body)` (kind `<`), `>(body)` (kind `>`), zsh's `=(body)`."""
 
     body: Node
     quoted: bool
@@ -72,7 +74,7 @@ class Redirect(NamedTuple):
     """`2>target`. A heredoc's operator is `<<` and its target is the body, all of it quoted."""
 
     descriptor: str  # As written: "", "2" or "{name}".
-    operator: str  # < > >> >| <> <& >& &> &>> <<< <<
+    operator: str  # < > >> >| <> <& >& &> &>> <<< <<; in zsh also `|`, for a pipe beside the other redirects
     target: Word
 
 
@@ -136,9 +138,9 @@ class While(NamedTuple):
 
 
 class For(NamedTuple):
-    """`for name in words` or `select`; `words` is None with no `in`."""
+    """`for name in words` or `select`; `words` is None with no `in`. zsh may have several names."""
 
-    name: str
+    name: str  # With blanks between several.
     words: tuple[Word, ...] | None
     body: Node
 
@@ -166,6 +168,13 @@ class Redirected(NamedTuple):
     redirects: tuple[Redirect, ...]
 
 
+class Always(NamedTuple):
+    """zsh's `{ body } always { cleanup }`."""
+
+    body: Node
+    cleanup: Node
+
+
 class Unreadable(NamedTuple):
     """Text that neither parser reads. `start` is the place to name in a message."""
 
@@ -188,6 +197,7 @@ Node = (
     | Case
     | Function
     | Redirected
+    | Always
     | Unreadable
 )
 

@@ -17,10 +17,10 @@ from cmdguard._analysis.bash.syntax.tree import (
 from cmdguard._core.escapes import ansi_c
 
 METACHARACTERS = " \t\n;&|()<>"
-_SPECIAL_PARAMETERS = frozenset("@*#?-$!0123456789")
-_DEFAULT_OPERATORS = (":-", ":=", ":?", ":+", "-", "=", "?", "+")
+SPECIAL_PARAMETERS = frozenset("@*#?-$!0123456789")
+DEFAULT_OPERATORS = (":-", ":=", ":?", ":+", "-", "=", "?", "+")
 _OPERATORS = (
-    *_DEFAULT_OPERATORS,
+    *DEFAULT_OPERATORS,
     "%%",
     "%",
     "##",
@@ -210,11 +210,15 @@ class WordReader(Source):
             elif closer == "}" and character == '"':
                 self._double_quotes(parts, start, nested)
             elif character == "'":
-                parts.append(Text("'", True))
-                self._single_quotes(parts, start, expands=True)
-                parts.append(Text("'", True))
+                self._apostrophe(parts, start)
             else:
                 parts.append(Text(character, True))
+
+    def _apostrophe(self, parts: list[Part], start: int) -> None:
+        """In `"${x:-'a'}"`, the single quotes are text, and yet come in pairs."""
+        parts.append(Text("'", True))
+        self._single_quotes(parts, start, expands=True)
+        parts.append(Text("'", True))
 
     def _backticks(self, start: int, quoted: bool, in_double_quotes: bool, nested: bool) -> Substitution:
         end = self.closing("`", "backtick", start)
@@ -232,7 +236,7 @@ class WordReader(Source):
     def _dollar(self, start: int, quoted: bool) -> Part:
         self.budget.count_token()
         character = self.peek()
-        if character in _SPECIAL_PARAMETERS:
+        if character in SPECIAL_PARAMETERS:
             self.position += 1
             return Parameter(character, quoted, "$" + character)
         if character not in ("(", "[", "{"):
@@ -280,7 +284,7 @@ class WordReader(Source):
             operand = self._operand("/}", first="/" if operator == "//" else "")
             replacement = self._operand("}") if self.take("/") else None
         elif operator:
-            operand = self._operand("}", quoted=quoted and operator in _DEFAULT_OPERATORS)
+            operand = self._operand("}", quoted=quoted and operator in DEFAULT_OPERATORS)
         elif not name or self.peek() != "}":
             if not subscript:
                 self.position = inside
@@ -298,14 +302,14 @@ class WordReader(Source):
         first = self.peek()
         if name := self.name():
             return "", name if name.isdigit() or name.isidentifier() else ""
-        if first not in _SPECIAL_PARAMETERS:
+        if first not in SPECIAL_PARAMETERS:
             return "", ""
         self.position += 1
         if first in "#!":
             if name := self.name():
                 return first, name
             second, before = self.peek(), self.position
-            if second in _SPECIAL_PARAMETERS:
+            if second in SPECIAL_PARAMETERS:
                 self.position += 1
                 if self.peek() == "}" or (first == "!" and second in "#@*"):
                     return first, second

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.programs import wrapped
-from cmdguard._core.model import Opaque, Run
+from cmdguard._core.model import Run
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _ON = literal("on")
 
 
-def shell(invocation: Invocation) -> None:
+def shell(invocation: Invocation, language: str = "shell") -> None:
     operands, argv = list(invocation.operands), invocation.call.argv
     first = known_prefix(operands[0]) if operands else ""
     if first.startswith("+") or (first == "-" and invocation.arguments.separator is None):
@@ -39,25 +39,38 @@ def shell(invocation: Invocation) -> None:
     named = [shown(value) for value in invocation.values("set")]
     options = (("-e", "errexit"), ("-u", "nounset"))
     env = tuple((slot, _ON) for slot, name in options if invocation.has(name) or name in named)
+    if language == "zsh":
+        settings = [*invocation.values("emulate"), *invocation.values("set")]
+        env += (("-o", joined(settings)),) if settings else ()
     name = invocation.arguments.words[0]
     if invocation.has("command"):
         if operands:
-            invocation.run(Run(tuple(operands[1:]) or argv[:1], operands[0], "shell", f"{name} -c", env=env))
+            invocation.run(Run(tuple(operands[1:]) or argv[:1], operands[0], language, f"{name} -c", env=env))
     elif operands and not invocation.has("stdin"):
-        invocation.run_file(operands[0], "shell", tuple(operands[1:]), env)
+        invocation.run_file(operands[0], language, tuple(operands[1:]), env)
     else:
-        invocation.run(Run((argv[0], *operands), invocation.stdin, "shell", env=env, stdin=()))
+        invocation.run(Run((argv[0], *operands), invocation.stdin, language, env=env, stdin=()))
         if invocation.has("interactive") or comes_from(invocation.stdin, "fifo"):
             output = derived(f"$({name})", invocation.stdin)[0]
             invocation.stdout = (output._replace(origins=output.origins | {Origin("shell")}),)
 
 
-def other_shell(invocation: Invocation) -> None:
-    """Fish is not bash, and reading it as if it were would mislead."""
+def zsh(invocation: Invocation) -> None:
+    shell(invocation, "zsh")
+
+
+def fish(invocation: Invocation) -> None:
+    operands = invocation.operands
+    if invocation.has("no-exec", "version"):
+        return
+    if commands := [*invocation.values("first"), *invocation.values("command")]:
+        invocation.run(Run(code=joined(commands, "\n"), language="fish", via="fish -c"))
     if invocation.has("command"):
-        invocation.steps.append(Opaque("other-shell", invocation.arguments.words[0]))
-    elif invocation.operands in ([], [literal("-")]):
-        invocation.run(Run(code=invocation.stdin, language="other"))
+        return
+    if operands:
+        invocation.run_file(operands[0], "fish", tuple(operands[1:]))
+    else:
+        invocation.run(Run(code=invocation.stdin, language="fish", stdin=()))
 
 
 def su(invocation: Invocation) -> None:

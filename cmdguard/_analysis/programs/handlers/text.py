@@ -31,25 +31,32 @@ NEWLINE = literal("\n")
 _MOST_COUNTED = 1_000
 
 
-def _escapes(text: str, octal: str) -> str:
+def _escapes(text: str, octal: str, drops_others: bool = False) -> str:
     """Unlike `$'..'`, echo and printf keep a NUL, which then separates names for `xargs -0`."""
     if "\\" not in text:
         return text
     import re
 
     def character(escape: re.Match[str]) -> str:
+        if escape[2]:
+            return escape[2] if drops_others else escape[0]
         return chr(int(escape[1], 8) % 256) if escape[1] else ansi_c(escape[0])
 
-    return re.sub(rf"\\(?:({octal})|[xuU][0-9a-fA-F]{{1,8}}|[abeEfnrtv\\])", character, text)
+    return re.sub(rf"\\(?:({octal})|[xuU][0-9a-fA-F]{{1,8}}|[abeEfnrtv\\]|(.))", character, text)
 
 
-def _unescaped(value: Value, octal: str) -> tuple[Value, bool]:
-    """The value as `echo -e` prints it, and whether a `\\c` has ended all output."""
+def unescaped(value: Value, octal: str, drops_others: bool = False) -> tuple[Value, bool]:
+    """The value as `echo -e` prints it, and whether a `\\c` has ended all output.
+
+    zsh's `print` also drops a backslash that starts no escape.
+    """
     pieces = []
     for piece in value:
         stop = piece.text.replace("\\\\", "..").find("\\c") if piece.kind == "text" else -1
         text = piece.text if stop < 0 else piece.text[:stop]
-        pieces.append(piece._replace(text=_escapes(text, octal)) if piece.kind == "text" else piece)
+        pieces.append(
+            piece._replace(text=_escapes(text, octal, drops_others)) if piece.kind == "text" else piece
+        )
         if stop >= 0:
             return compact(pieces), True
     return compact(pieces), False
@@ -62,7 +69,7 @@ def echo(invocation: Invocation) -> None:
         del words[0]
     line, stopped = joined(words), False
     if flags.rfind("e") > flags.rfind("E"):
-        line, stopped = _unescaped(line, "0[0-7]{0,3}")
+        line, stopped = unescaped(line, "0[0-7]{0,3}")
     invocation.stdout = compact(line if stopped or "n" in flags else line + NEWLINE)
 
 
@@ -93,7 +100,7 @@ def formatted(words: list[Value]) -> Value:
 def _converted(letter: str, argument: Value, is_bare: bool) -> Value:
     text = shown(argument) if is_bare and is_certain(argument) else None
     if is_bare and letter in ("s", "b"):
-        return argument if letter == "s" else _unescaped(argument, "0?[0-7]{1,3}")[0]
+        return argument if letter == "s" else unescaped(argument, "0?[0-7]{1,3}")[0]
     if text and letter in ("d", "i") and text.isdecimal() and text[0] != "0":
         return argument
     if text is not None and letter == "q" and text.isprintable():
