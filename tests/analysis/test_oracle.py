@@ -78,7 +78,7 @@ class Sandbox:
         ).returncode
 
     def compare(self, script):
-        """How each distinct call that the shell made was predicted: "exact", "covered", "opaque" or "missed"."""
+        """How each distinct call that was made was predicted: "exact", "covered", "opaque" or "missed"."""
         shutil.rmtree(self.home / "out")
         (self.home / "out").mkdir()
         self.log.write_bytes(b"")

@@ -65,10 +65,7 @@ class Fields:
         self._pieces += value
         self._started = True
         self._length += sum([len(piece.text) for piece in value])
-        if self._length > MAX_VALUE_LENGTH or len(self._pieces) > _MAX_PIECES:
-            raise LimitExceeded(
-                f"a value of more than {MAX_VALUE_LENGTH:,} characters or {_MAX_PIECES:,} parts"
-            )
+        check_size(self._length, len(self._pieces))
 
     def add_unquoted(self, value: Value) -> None:
         self.add(value)
@@ -130,6 +127,11 @@ class Fields:
         self.end_field()
         self.world.engine.budget.spend(len(self._done) // 16 + self._length // 20_000)
         return self._done
+
+
+def check_size(characters: int, pieces: int = 1) -> None:
+    if characters > MAX_VALUE_LENGTH or pieces > _MAX_PIECES:
+        raise LimitExceeded(f"a value of more than {MAX_VALUE_LENGTH:,} characters or {_MAX_PIECES:,} parts")
 
 
 def field_separators(world: World) -> str | None:

@@ -138,7 +138,8 @@ def span_of(fields: Fields, part: Parameter, size: int) -> slice | None:
     length = integer(fields.pattern(part.replacement) or "?") if part.replacement else size
     if offset is None or length is None:
         return None
-    start = offset if offset >= 0 else size + offset if -offset <= size else size
+    too_far_back = 0 if fields.world.dialect else size
+    start = offset if offset >= 0 else size + offset if -offset <= size else too_far_back
     return slice(start, start + length if length >= 0 else length)
 
 

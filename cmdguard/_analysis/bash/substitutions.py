@@ -7,7 +7,7 @@ from cmdguard._analysis.bash.state import ERREXIT, Binding
 from cmdguard._analysis.bash.subshells import capture
 from cmdguard._analysis.bash.syntax.tree import Simple, Substitution
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Piece, Value, compact, literal, shown, unlikely, without_nul
+from cmdguard._core.values import Piece, Value, compact, literal, replaced, shown, unlikely, without_nul
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -44,6 +44,9 @@ def substitute(world: World, part: Substitution, expand: Expand) -> Value:
         path = f"/dev/fd/{shell.engine.disk.fresh_name()}"
         shell.engine.disk.write(path, output, append=False, certain=True)
         return literal(path)
+    if world.dialect:
+        # zsh keeps a NUL, and splits at it. No value of ours holds one, so a newline stands in.
+        output = replaced(output, "\0", literal("\n"))
     # A search may find nothing.
     output = tuple([p._replace(may_be_empty=True) if p.listing else p for p in without_nul(output)])
     while output and output[-1].kind == "text" and output[-1].text.endswith("\n"):

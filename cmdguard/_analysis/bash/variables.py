@@ -100,7 +100,11 @@ def declare_words(world: World, builtin: str, words: tuple[Word, ...]) -> Outcom
         first = word.parts[0] if word.parts else None
         name, equals, rest = first.text.partition("=") if isinstance(first, Text) else ("", "", "")
         is_assignment = equals and name.removesuffix("+").isidentifier()
-        if isinstance(first, Text) and is_assignment and len(brace_variants(world, word)) == 1:
+        if (
+            isinstance(first, Text)
+            and is_assignment
+            and (world.dialect or not brace_variants(world, word)[1:])
+        ):
             parts = (Text(rest, first.quoted), *word.parts[1:]) if rest else word.parts[1:]
             if not (parts and isinstance(parts[-1], Array)) and name[-1] != "+":
                 # All the words are expanded before any is assigned.

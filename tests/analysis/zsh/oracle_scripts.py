@@ -6,7 +6,7 @@ are given only text that is written here.
 
 from tests.analysis.oracle_scripts import TABLES, rows
 
-# zsh refuses these, or has another meaning for them that is of no use to anyone.
+# zsh refuses these, or gives them another meaning. The last keeps a NUL in a value, which we do not follow.
 ONLY_BASH = rows(r"""
     ${!
     ^^}
@@ -30,6 +30,7 @@ ONLY_BASH = rows(r"""
     builtin command
     printf '%q
     "$0"
+    %s\0
 """)
 OWN = {
     "ODD": rows(r"""

@@ -6,8 +6,10 @@ from itertools import pairwise
 
 from cmdguard._analysis.bash.builtins import options_of
 from cmdguard._analysis.bash.commands import dispatch, run_as_in_bash
+from cmdguard._analysis.bash.getopts import getopts
+from cmdguard._analysis.bash.lines import read
 from cmdguard._analysis.bash.sourcing import run_here
-from cmdguard._analysis.bash.state import ARGUMENTS, INHERITED, Binding, Outcome, merge
+from cmdguard._analysis.bash.state import ARGUMENTS, FOLDER_STACK, INHERITED, Binding, Outcome, State, merge
 from cmdguard._analysis.bash.variables import blur, save_outer
 from cmdguard._analysis.bash.zsh import options
 from cmdguard._analysis.bash.zsh.variables import Elements, held_in
@@ -107,6 +109,19 @@ def _cd(world: World, arguments: list[Value], site: Site) -> list[Value]:
     return [literal("cd"), *arguments]
 
 
+def _pushd(world: World, arguments: list[Value], site: Site) -> list[Value]:
+    """With no folder and none to go back to, it goes home."""
+    is_alone = not arguments and not world.binding(FOLDER_STACK).items
+    return [literal("pushd"), *((held_in(world, "HOME").items or ()) if is_alone else arguments)]
+
+
+def _getopts(world: World, arguments: list[Value], site: Site) -> Outcome:
+    """Past the last option, the variable stays as it was."""
+    before = world.state
+    ok, failed = getopts(world, arguments)
+    return Outcome(ok, failed and merge(failed, failed.restored(map(shown, arguments[1:2]), before)))
+
+
 def _echo(world: World, arguments: list[Value], site: Site) -> list[Value]:
     flags = [] if options.is_on(world, "bsdecho") else [literal("-e")]
     return [literal("echo"), *flags, *arguments]
@@ -140,24 +155,28 @@ def _print(world: World, arguments: list[Value], site: Site) -> Outcome:
     return world.finish()
 
 
-def _read(world: World, arguments: list[Value], site: Site) -> list[Value]:
+def _read(world: World, arguments: list[Value], site: Site) -> Outcome:
     """`-A` is bash's `-a`, `-k` its `-n`, and a prompt follows the first name: `read "name?Who? "`."""
-    # The number after -t or -k is optional, so it is dropped first.
-    words = [
-        word
-        for word in arguments
-        if not shown(word).replace(".", "").isdigit() or "-u" in map(shown, arguments)
-    ]
-    flags, operands = options_of(
-        "read", [literal(shown(w).replace("t", "s")) if shown(w)[:1] == "-" else w for w in words]
-    )
-    names = [split_once(word, "?")[0] for word in operands]
-    if "A" in flags:
-        flags["a"], names = names[0] if names else literal("reply"), []
-    if "q" in flags or "k" in flags:
-        flags["n"] = literal("1")
-    given = [each for letter in "adnu" if letter in flags for each in (literal(f"-{letter}"), flags[letter])]
-    return [literal("read"), *([literal("-r")] if "r" in flags else []), *given, *filter(None, names)]
+    # The number after -t is optional. It is read as an operand, and passed over.
+    words = [literal(shown(word).replace("t", "s")) if shown(word)[:1] == "-" else word for word in arguments]
+    flags, operands = options_of("read", words)
+    while operands and shown(operands[0])[:1].isdigit():
+        more, operands = options_of("read", operands[1:])
+        flags |= more
+    names = [name for word in operands if (name := shown(word).partition("?")[0]).isidentifier()]
+    if "k" in flags or "q" in flags:
+        flags["n"] = ()
+    if "A" not in flags:
+        return read(world, names, flags, whole=False)
+    array = [*names, "reply"][0]
+
+    def as_array(state: State) -> State:
+        """Even an empty line gives one element."""
+        held = state.options(array)
+        return state.updated({array: tuple(b._replace(items=Elements(b.items or ((),))) for b in held)})
+
+    ok, failed = read(world, [], flags | {"a": literal(array)}, whole=False)
+    return Outcome(ok and as_array(ok), failed and as_array(failed))
 
 
 def _set(world: World, arguments: list[Value], site: Site) -> Outcome | list[Value]:
@@ -254,10 +273,12 @@ _BUILTINS: dict[str, Builtin] = {
     "command": _command,
     "echo": _echo,
     "emulate": _emulate,
+    "getopts": _getopts,
     "hash": _hash,
     "noglob": _precommand,
     "nocorrect": _precommand,
     "print": _print,
+    "pushd": _pushd,
     "read": _read,
     "set": _set,
     "setopt": _setopt,

@@ -25,7 +25,7 @@ _ALIKE = re.compile(
     | (?<![^\s;&|])\#.*
     | \\[^0-9A-Za-z]                                 # Before a letter, fish has escapes such as \n.
     | \$[A-Za-z_]\w*+(?![\[:])
-    | (?<=[^\s;&|])\{[^\s{}'"\\$.,()`]*(?:,[^\s{}'"\\$()`]*)+\} | \{\}
+    | \{[^\s{}'"\\$.,()`]*(?:,[^\s{}'"\\$()`]*)+\} | \{\}
     | (?<![^\s/])\*\*/ | \*(?!\*)                    # In fish, ** also goes down without a slash.
     | &>>?(?![!|&]) | >&[0-9-] | >>?(?![?!|&>]) | <(?![<>?&0-9-]) | && | &(?=\s|$) | \|\|?(?!&)
     | [^'"\\$`(){}*<>&|]
@@ -68,4 +68,6 @@ def _reads_alike(text: str) -> bool:
 def _is_ordinary(command: tree.Simple) -> bool:
     """Whether it runs a program, or a builtin that the shells share. `time` and `exec` may come first."""
     names = [tree.name_of(command._replace(words=(word,))) for word in command.words[:2]]
+    if "," in names[0]:  # To zsh, `{rm,x}` is a group of commands.
+        return False
     return names[0] not in _OWN_WORDS and not (names[0] in ("command", "exec") and names[-1] in _OWN_WORDS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.bash.fields import check_size
 from cmdguard._analysis.bash.lookup import blurred, value_of
 from cmdguard._analysis.bash.sourcing import run_here
 from cmdguard._analysis.bash.zsh.variables import Held
@@ -24,11 +25,12 @@ def flagged(fields: ZshFields, part: Parameter, held: Held) -> Held:
     given = {letter: fields.one(argument) for letter, argument in part.flags}
     if "p" in given:
         given = {letter: _printed(world, value) for letter, value in given.items()}
-    separator = literal("\n") if "f" in given else literal("\0") if "0" in given else given.get("s")
+    separator = literal("\n") if "f" in given or "0" in given else given.get("s")
     joint = literal("\n") if "F" in given else given.get("j")
     items = held.items or (() if held.is_array else ((),))
     if held.is_array and (joint is not None or (separator is not None and "@" not in given)):
         text = " " if joint is None else shown(joint)
+        check_size(len(items) * len(text), len(items))
         whole = joined(items, text) if is_certain(joint or ()) else blurred(world, source, *items)
         items, held = (whole,), Held(None, False, held.counted)
     if separator is not None or "z" in given or "Z" in given:
@@ -47,7 +49,11 @@ def flagged(fields: ZshFields, part: Parameter, held: Held) -> Held:
 def _printed(world: World, argument: Value) -> Value:
     """After `p`, an argument may have escapes or be a variable."""
     text = shown(argument)
-    return value_of(world, text[1:]) if text[:1] == "$" and text[1:].isidentifier() else literal(ansi_c(text))
+    return (
+        value_of(world, text[1:])
+        if text[:1] == "$" and text[1:].isidentifier()
+        else literal(ansi_c(text).replace("\0", "\n"))
+    )
 
 
 def _split(world: World, value: Value, separator: Value | None, source: str) -> list[Value]:
@@ -56,6 +62,7 @@ def _split(world: World, value: Value, separator: Value | None, source: str) -> 
     if separator is None and _SHELL_SYNTAX.isdisjoint(text.replace(" ", "")):
         words = [word for word in records(value, " ") if word]
     elif separator == () and is_certain(value):
+        check_size(0, len(text))
         words = [*map(literal, text)]
     elif separator and is_certain(separator):
         words = records(replaced(tuple(value), shown(separator), literal(_CUT)) + literal(_CUT), _CUT)
@@ -85,6 +92,7 @@ def _changed(fields: ZshFields, value: Value, letters: str, source: str) -> Valu
 
 def quoted(value: Value, count: int = 1) -> Value:
     """`(q)` and `(qq)`. An unknown stays as it is, for in code it is one word anyway."""
+    check_size(len(shown(value)))
     if count > 1:
         return (*literal("'"), *replaced(tuple(value), "'", literal("'\\''")), *literal("'"))
     escapes = {ord(c): "$'\\n'" if c == "\n" else "\\" + c for c in _SHELL_SYNTAX - {"!"}}

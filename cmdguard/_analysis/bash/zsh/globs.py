@@ -5,10 +5,12 @@ Where a pattern has no exact equal among those, it becomes one that selects more
 
 from __future__ import annotations
 
+from cmdguard._analysis.bash.lookup import value_of
 from cmdguard._analysis.bash.zsh.options import is_on, may_be_on
 from cmdguard._analysis.facts import ANY_DEPTH
+from cmdguard._analysis.facts.filters import whole_extent
 from cmdguard._core.model import LimitExceeded
-from cmdguard._core.paths import under
+from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Listing,
@@ -175,6 +177,8 @@ def _selection(
     root = pattern.value("/".join(segments[:first]) or ("/" if first else "."))
     if any(piece.kind == "glob" for piece in root):
         return pattern.value(text, word_pattern)
+    if _takes_all_that_matters(world, root, segments[first:], tests):
+        return pattern.value(text, word_pattern)
     *folders, name = map(pattern.wildcards, segments[first:])
     spelled = _printed(shown(root) + "/").rstrip("/") or "/" if is_certain(root) else shown(root)
     case = "i" if ignores_case else ""
@@ -194,6 +198,17 @@ def _selection(
     )
     listing = Listing(under(world.cwd, root), search, "bare")
     return (Piece("listing", shown(pattern.value(text)), False, frozenset(), listing),)
+
+
+def _takes_all_that_matters(world: World, root: Value, segments: list[str], tests: list[Test]) -> bool:
+    """`/*(/)` and `~/**/*(.)` leave out so little that they are judged as `/*` and `~/**/*`."""
+    if not set(segments) <= {"*", "**"} or absolute(world.cwd, root) not in (
+        "/",
+        shown(value_of(world, "HOME")),
+    ):
+        return False
+    depth = ANY_DEPTH if "**" in segments else 1
+    return bool(whole_extent(Search("", 1, depth, ("and", *tests, ("take",))), recursive=True))
 
 
 def _qualified(world: World, value: Value, qualifiers: Qualifiers, span: tuple[int, int]) -> list[Value]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from cmdguard._core.platform import os
-
+from cmdguard._analysis.bash.fields import check_size
 from cmdguard._analysis.bash.lookup import blurred
 from cmdguard._analysis.bash.zsh.flags import quoted
 from cmdguard._core.paths import absolute, under
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Value,
@@ -35,6 +35,7 @@ def modified(world: World, value: Value, written: Value, source: str) -> Value:
             letters, old, new, rest = [*rest.split(delimiter, 3), "", "", ""][:4]
             if not (is_certain(value) and old) or "\\" in old + new:
                 return blurred(world, source, value)
+            check_size(shown(value).count(old) * len(new) * (len(old) if "&" in new else 1))
             count = -1 if letters == "gs" else 1
             value, rest = literal(shown(value).replace(old, new.replace("&", old), count)), rest[1:]
         else:
@@ -68,7 +69,7 @@ def _of_text(text: str, letter: str, count: int) -> str | None:
     stem, dot, extension = text.rpartition(".")
     has_extension = bool(dot) and "/" not in extension
     if letter == "h" and count:
-        return "/".join(trimmed.split("/")[:count]) or "/"
+        return "/".join(trimmed.split("/")[:count]) or text[:1]
     results = {
         "h": os.path.dirname(trimmed or text) or ".",
         "t": "/".join(trimmed.split("/")[-(count or 1) :]),

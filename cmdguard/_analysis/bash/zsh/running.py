@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 # All that `builtins.py` deals with, so that other commands need not import it.
 OWN_BUILTINS = frozenset(
-    """- bye cd chdir command echo emulate float getln hash integer nocorrect noglob print private read
-    regexp-replace set setopt shift strftime sysread unfunction unsetopt vared whence zargs zf_chgrp zf_chmod
-    zf_chown zf_ln zf_mkdir zf_mv zf_rm zf_rmdir zformat zparseopts zregexparse zstat zstyle""".split()
+    """- bye cd chdir command echo emulate float getln getopts hash integer nocorrect noglob print private
+    pushd read regexp-replace set setopt shift strftime sysread unfunction unsetopt vared whence zargs
+    zf_chgrp zf_chmod zf_chown zf_ln zf_mkdir zf_mv zf_rm zf_rmdir zformat zparseopts zregexparse zstat
+    zstyle""".split()
 )
 
 

@@ -174,7 +174,7 @@ def _is_keyed(word: Word) -> bool:
 
 def _append(world: World, name: str, given: tuple[Value, ...], export: bool | None) -> None:
     before = held_in(world, name)
-    items = before.items or ()
+    items = () if before.items is None else before.items  # An empty array keeps its kind.
     if world.binding(name).wide and (before.is_array or isinstance(given, Elements)):
         blur(world, name, world.binding(name), *given)
     elif before.is_array or isinstance(given, Elements):
@@ -194,7 +194,7 @@ def _append(world: World, name: str, given: tuple[Value, ...], export: bool | No
 def _set_some(world: World, name: str, subscript: Value, given: tuple[Value, ...], append: bool) -> None:
     """`a[2]=x`, `a[2,3]=()`, `table[key]=x`, or `text[1]=X`."""
     before = held_in(world, name)
-    items = before.items or ()
+    items = () if before.items is None else before.items  # An empty array keeps its kind.
     is_plain = before.counted and not append and not any(isinstance(item, Several) for item in items)
     span = bounds(world, subscript, len(items)) if before.is_array or before.items is None else None
     if is_plain and isinstance(items, Pairs) and all(map(is_certain, (subscript, *items[::2]))):
@@ -218,6 +218,10 @@ def declared(world: World, name: str, flags: str) -> None:
             return binding
         if kind:
             return Binding(kind(binding.items or ()), False, binding.doubt)
-        return binding._replace(items=((),)) if binding.items is None else binding
+        if binding.items is None:
+            return binding._replace(items=((),))
+        if set(flags) & set("iluEFLRZ"):  # These also change what it already holds.
+            return binding._replace(items=(blurred(world, f"${name}", (), *binding.items),))
+        return binding
 
     world.state = world.state.updated({name: tuple(map(changed, world.state.options(name)))})

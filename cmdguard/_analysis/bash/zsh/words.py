@@ -49,7 +49,8 @@ def _combinations(world: World, word: Word) -> list[tuple[Part, ...]]:
     for index, part in enumerate(word.parts if word.parts[1:] else ()):
         if isinstance(part, Parameter) and fields.is_switched(part, "^", "rcexpandparam"):
             fields = fields_of(world, True)
-            fields.add_parts((part,), "")
+            whole = part._replace(quoted=True, flags=(*part.flags, ("@", Word((), 0, 0))))  # Empty ones too.
+            fields.add_parts((whole,), "")
             texts = [Text(world.engine.placeholders.encode(item), True) for item in fields.finish()]
             if len(variants) * len(texts) > _MAX_COMBINATIONS:
                 raise LimitExceeded(f"more than {_MAX_COMBINATIONS:,} words from one expansion")

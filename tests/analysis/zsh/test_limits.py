@@ -1,0 +1,83 @@
+"""Any text gets a verdict, and the limits on size and nesting hold in zsh too."""
+
+import os
+
+import pytest
+
+import cmdguard
+from cmdguard._analysis.facts import Facts
+from cmdguard._core.model import Action
+from cmdguard._policy.judge import judge
+from tests.analysis.oracle_scripts import Script
+from tests.analysis.zsh import texts
+from tests.analysis.zsh.oracle_scripts import ZSH_TABLES
+
+FUZZED = int(os.environ.get("CMDGUARD_FUZZ", 600))
+OPENERS = ("( ", "{", "$(", "=(", "${", "${a:-", "a(", "() ", "f() ", "time ", "repeat 2 ", "for a (b) ")
+
+
+def ids(value):
+    return ascii(value[:24])
+
+
+@pytest.mark.parametrize(
+    ("command", "limit"),
+    [
+        *[("echo; " + opener * 5_000, "100 levels") for opener in OPENERS],
+        ("echo ${a" + "[1]" * 5_000 + "}", "100 levels"),
+        ("[[ " + "( " * 5_000, "100 levels"),
+        ("ls | " * 2_000 + "ls", "1,000 stages"),
+        ("x=a; " + "x=$x$x; " * 60, "4,000,000 characters"),
+        ("x=(a); " + "x=($x $x); " * 60, "40,000 steps"),
+        ("x=(a); " + "x+=($x); " * 60, "40,000 steps"),
+        ("x=aaaaaaaa; " + "x=${x:gs/a/aaaaaaaa/}; " * 60, "4,000,000 characters"),
+        ("x=aaaaaaaa; echo ${x" + ":gs/a/aaaaaaaa/" * 60 + "}", "4,000,000 characters"),
+        ("x='\\'; echo " + "${(q)" * 60 + "x" + "}" * 60, "4,000,000 characters"),
+        ("x=aaaaaaaa; echo " + "${(j:aaaaaaaa:)${(s::)" * 30 + "x" + "}}" * 30, "40,000 steps"),
+        ("x=({1..99}); echo " + "${^x}" * 9, "10,000 words"),
+        ("echo " + "a " * 200_000, "limit on steps"),
+        ("c='${(e)c}'; echo ${(e)c}", "200 nested"),
+        ("f() { : a(+f) }; f", "endless recursion"),
+        ("noglob " * 300 + "ls", "200 nested"),
+        ("a" * 2_000_001, "2,000,000 characters"),
+    ],
+    ids=ids,
+)
+def test_past_a_limit_nothing_passes(command, limit, here):
+    decision = cmdguard.check(command, shell="zsh")
+    assert decision.verdict == "block" and limit in decision.reason
+    assert len(decision.reason) < 1_000
+
+
+@pytest.mark.parametrize(
+    ("shell", "command"),
+    [
+        ("zsh", "cat <<'E' >big.txt\n" + "rm -r / `is only` $(text)\n" * 20_000 + "E"),
+        ("zsh", "echo " + "$a[" * 200),
+        ("zsh", "echo " + "(a|b)" * 90 + "(.)"),
+        ("zsh", "echo '" + "a/" * 20_000 + "'*"),
+        ("zsh", "case a in " + "((a|b)$(case b in " * 12 + "a) ;; esac)) ;; " * 12 + "esac"),
+        ("zsh", "".join(f"if [[ -d a{n} ]] {{ v{n}=1; all+=(x{n}) }}\n" for n in range(200))),
+        ("zsh", "ls " + " ".join(f"d{n}/*(N)" for n in range(200))),
+        ("fish", "echo " + "'a' \"b\" c\\; " * 5_000),
+    ],
+    ids=ids,
+)
+def test_large_input_passes_and_what_follows_it_is_judged(shell, command, fired):
+    assert fired(command + "\ngit stash clear", shell=shell) == {"git.stash-clear"}
+
+
+@pytest.mark.parametrize("shell", ["zsh", "fish"])
+def test_damaged_text_gets_a_verdict(shell, policy):
+    damaged = list(texts.mutations(shell, FUZZED, seed=FUZZED, changes=4))
+    if shell == "zsh":
+        damaged += [Script(seed, tables=ZSH_TABLES).text for seed in range(FUZZED // 10)]
+    for number, text in enumerate(damaged):
+        action = Action(text, "/project", "/project", "/home/user", dialect=shell)
+        if number % 4 == 0 and shell == "zsh":
+            action = action._replace(dialect="lint", linted=shell)
+        try:
+            assert judge(action, policy, Facts()).verdict in ("allow", "ask", "block")
+        except Exception as error:
+            error.add_note(f"while judging {text!a}")
+            raise
