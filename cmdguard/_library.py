@@ -7,6 +7,7 @@ from typing import Literal
 
 from cmdguard import _policy
 from cmdguard._agent.hosts.shells import shell_named
+from cmdguard._agent.telling import told
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core import model, places
 from cmdguard._core.platform import os, portable
@@ -59,7 +60,12 @@ def check(
         raise TypeError(f"command must be a str, not {type(command).__name__}; join a list with shlex.join")
     action = action_in(command, os.curdir if cwd is None else cwd, shell)
     loaded = _policy.load(action.cwd, dict(os.environ), None if policy is None else os.fspath(policy))
-    return published(action, judge(action, loaded, disk_facts()))
+    return published(action, decided(action, loaded))
+
+
+def decided(action: model.Action, policy: _policy.Policy) -> model.Decision:
+    facts = disk_facts()
+    return told(action, judge(action, policy, facts), policy, facts)
 
 
 def action_in(command: str, cwd: str | os.PathLike[str], shell: str = "bash") -> model.Action:

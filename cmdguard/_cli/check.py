@@ -9,7 +9,6 @@ import sys
 import click
 
 from cmdguard import _policy
-from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._cli.common import (
     coloured,
     cwd_option,
@@ -22,8 +21,7 @@ from cmdguard._cli.common import (
     verdict_object,
 )
 from cmdguard._core.platform import os
-from cmdguard._library import action_in
-from cmdguard._policy.judge import judge
+from cmdguard._library import action_in, decided
 from cmdguard._policy.reasons import headline
 
 
@@ -71,7 +69,7 @@ def _answer_lines(cwd: str, shell: str, policy_file: str | None) -> int:
         try:
             command, folder, named = _request(text)
             action = action_in(command, os.path.join(cwd, os.path.expanduser(folder)), named or shell)
-            answer = verdict_object(action, judge(action, policy_in(action.cwd), disk_facts()))
+            answer = verdict_object(action, decided(action, policy_in(action.cwd)))
         except (ValueError, RecursionError, _policy.PolicyError) as error:
             answer = {"verdict": "block", "findings": [], "error": f"line {number}: {error}"}
         status = max(status, 2 if "error" in answer else answer["verdict"] != "allow")

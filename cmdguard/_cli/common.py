@@ -12,11 +12,9 @@ import click
 
 from cmdguard import _policy
 from cmdguard._analysis.actions import MAX_COMMAND_LENGTH
-from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core.model import SHELLS, Action, Decision
 from cmdguard._core.text import printable
-from cmdguard._library import action_in, published
-from cmdguard._policy.judge import judge
+from cmdguard._library import action_in, decided, published
 
 _COLOURS = {"allow": "green", "ask": "yellow", "block": "red"}
 
@@ -75,7 +73,7 @@ def judged(command: str, cwd: str, policy_file: str | None, shell: str = "bash")
         data = sys.stdin.buffer.read(4 * MAX_COMMAND_LENGTH + 4)
         command = data.decode("utf-8-sig", errors="replace")
     action = action_in(command, cwd, shell)
-    return action, judge(action, _policy.load(action.cwd, os.environ, policy_file), disk_facts())
+    return action, decided(action, _policy.load(action.cwd, os.environ, policy_file))
 
 
 def verdict_object(action: Action, decision: Decision) -> dict[str, object]:

@@ -16,7 +16,7 @@ from cmdguard._policy.definitions import BUILT_IN, ExceptionDefinition
 from cmdguard._policy.layers import Layers, assemble
 from cmdguard._policy.loosenings import loosenings
 from cmdguard._policy.settings import as_toml
-from cmdguard._policy.sources import Source, sources, trust_record, user_policy
+from cmdguard._policy.sources import Source, in_other_work_trees, sources, trust_record, user_policy
 
 
 @click.command()
@@ -43,7 +43,8 @@ def trust(revoke: bool) -> None:
     for source in files:
         record = trust_record(source.path, os.environ)
         if revoke:
-            Path(record).unlink(missing_ok=True)
+            for path in (source.path, *in_other_work_trees(source.path)):
+                Path(trust_record(path, os.environ)).unlink(missing_ok=True)
             say(f"No longer trusting {source.path}")
             continue
         places.write_private(record, source.content)
@@ -77,7 +78,7 @@ def policy(policy_file: str | None, as_json: bool) -> None:
             for key, (value, origin) in layers.settings.items()
         ],
         "rules": [
-            (f"{rule} = {verdict}{' (locked)' if rule in layers.floor else ''}", origin)
+            (f"{rule} = {verdict}{_remark(rule, layers)}", origin)
             for rule, (verdict, origin) in layers.verdicts.items()
             if origin != BUILT_IN
         ],
@@ -87,6 +88,10 @@ def policy(policy_file: str | None, as_json: bool) -> None:
             click.secho(title.replace("_", " ").capitalize(), bold=True)
         for text, origin in rows:
             say(f"{text:46}  {origin}", "  ")
+
+
+def _remark(rule: str, layers: Layers) -> str:
+    return " (locked)" if rule in layers.floor else " (audit)" if rule in layers.audited else ""
 
 
 def _lists(layers: Layers) -> dict[str, list[tuple[str, str]]]:
@@ -113,7 +118,13 @@ def _report(layers: Layers, found: list[Source]) -> dict[str, object]:
             key: {"value": value, "source": origin} for key, (value, origin) in layers.settings.items()
         },
         "rules": [
-            {"id": rule, "verdict": verdict, "source": origin, "locked": rule in layers.floor}
+            {
+                "id": rule,
+                "verdict": verdict,
+                "source": origin,
+                "locked": rule in layers.floor,
+                "audited": rule in layers.audited,
+            }
             for rule, (verdict, origin) in layers.verdicts.items()
         ],
         **{
@@ -125,4 +136,6 @@ def _report(layers: Layers, found: list[Source]) -> dict[str, object]:
 
 def _exception(entry: ExceptionDefinition) -> str:
     within = f" in {', '.join(entry.path)}" if entry.command and entry.path else ""
+    within += f" on {', '.join(entry.target)}" if entry.target else ""
+    within += f", for {entry.project}" if entry.project else ""
     return f"{entry.subject}{within}: from {', '.join(entry.names) or 'every rule'}"

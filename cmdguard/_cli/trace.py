@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import functools
 import json
-import os
 import re
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 import click
@@ -15,8 +14,12 @@ import click
 from cmdguard import _policy
 from cmdguard._agent.audit.reading import moment, records, replayed, subject
 from cmdguard._agent.audit.records import Record
+from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._cli.common import Failure, coloured, json_option, policy_option, say, say_findings, say_json
+from cmdguard._cli.stats import show as show_stats
+from cmdguard._core.platform import os
 from cmdguard._core.text import excerpt, printable
+from cmdguard._core.wildcards import is_within
 
 _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _USUAL = ("passed", "stopped")
@@ -71,22 +74,42 @@ def _when(record: Record) -> str:
     help="Only this verdict; stop is ask or block.",
 )
 @click.option("--rule", "rules", multiple=True, metavar="ID", help="Only this rule or pack.")
-@click.option("--stats", is_flag=True, help="Count the decisions, in place of listing them.")
+@click.option("--project", metavar="FOLDER", help="Only in this folder's project, with all its work trees.")
+@click.option("--session", metavar="ID", help="Only the session whose id starts so, or `last`.")
+@click.option("--stats", is_flag=True, help="Count the decisions, and show the commands stopped most.")
 @json_option
 def log(
-    since: datetime | None, verdicts: tuple[str, ...], rules: tuple[str, ...], stats: bool, as_json: bool
+    since: datetime | None,
+    verdicts: tuple[str, ...],
+    rules: tuple[str, ...],
+    project: str | None,
+    session: str | None,
+    stats: bool,
+    as_json: bool,
 ) -> None:
     """List the hook's decisions, oldest first."""
     if "stop" in verdicts:
         verdicts += ("ask", "block")
+    folders: tuple[str, ...] = ()
+    if project is not None:
+        folder = os.path.abspath(os.path.expanduser(project))
+        trees = disk_facts().work_trees(folder) or (folder,)
+        folders = (*trees, *map(os.path.realpath, trees))
+    if session == "last":
+        sessions = (
+            r["session"] for r in logged(since) if r["session"] and (not folders or _is_in(r, folders))
+        )
+        session = next(iter(deque(sessions, 1)), session)
     chosen = (
         record
         for record in logged(since)
-        if (not verdicts or record["verdict"] in verdicts)
+        if (not folders or _is_in(record, folders))
+        and record["session"].startswith(session or "")
+        and (not verdicts or record["verdict"] in verdicts)
         and (not rules or any(rule in rules or rule.partition(".")[0] in rules for rule in record["rules"]))
     )
     if stats:
-        _count(chosen, as_json)
+        show_stats(chosen, as_json)
         return
     record = None
     for record in chosen:
@@ -103,23 +126,9 @@ def log(
         click.echo("No decisions to show.", err=True)
 
 
-def _count(chosen: Iterable[Record], as_json: bool) -> None:
-    counts: dict[str, Counter[str]] = {key: Counter() for key in ("verdicts", "outcomes", "hosts", "rules")}
-    for record in chosen:
-        counts["verdicts"][record["verdict"] or "unknown"] += 1
-        counts["outcomes"][record["outcome"] or "unknown"] += 1
-        counts["hosts"][record["host"] or "unknown"] += 1
-        counts["rules"].update(record["rules"])
-    total = counts["verdicts"].total()
-    if as_json:
-        say_json({"version": 1, "total": total} | {key: dict(c.most_common()) for key, c in counts.items()})
-        return
-    click.echo(f"{total:,} decision{'' if total == 1 else 's'}")
-    for key, counter in counts.items():
-        if counter:
-            click.secho(key.capitalize(), bold=True)
-        for name, count in counter.most_common():
-            click.echo(f"{count:9,}  {count / total:6.1%}  {printable(name)}")
+def _is_in(record: Record, folders: tuple[str, ...]) -> bool:
+    places = filter(None, (record.get("project"), record["cwd"]))
+    return any(is_within(place, folder) for place in places for folder in folders)
 
 
 @click.command()

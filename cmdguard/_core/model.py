@@ -78,10 +78,10 @@ class Call(NamedTuple):
 
 
 FILE_OPS = (
-    *("delete", "shred", "move", "permissions", "format", "discard"),
+    *("delete", "shred", "move", "permissions", "format", "discard", "stash"),
     *("overwrite", "append", "edit", "create", "read", "upload"),
 )
-ACTS_ON_LINKS = ("delete", "move", "discard")  # The others act on what a link leads to.
+ACTS_ON_LINKS = ("delete", "move", "discard", "stash")  # The others act on what a link leads to.
 
 
 class Access(NamedTuple):
@@ -195,6 +195,8 @@ class Finding(NamedTuple):
     site: Site
     locked: bool = False  # The managed layer demands it.
     target: str = ""  # Where the call acts, if that is settled: "the database shop on db.example.com".
+    target_names: tuple[str, ...] = ()  # The same as a policy spells it: "db.example.com/shop".
+    paths: tuple[str, ...] = ()  # Those for which the rule holds.
 
 
 class Decision(NamedTuple):

@@ -21,9 +21,10 @@ from cmdguard._policy.records import (
     NameMatch,
     Rewrite,
     Rule,
+    Way,
 )
 from cmdguard._policy.settings import Settings
-from cmdguard._policy.sources import Damaged, PolicyError, Source, sources
+from cmdguard._policy.sources import Conflicted, Damaged, PolicyError, Source, sources
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
     Kind = TypeVar("Kind", CommandMatch, FileMatch, NameMatch)
 
-__all__ = ["Damaged", "Policy", "PolicyError", "load"]
+__all__ = ["Conflicted", "Damaged", "Policy", "PolicyError", "load"]
 
 
 class Policy:
@@ -49,10 +50,8 @@ class Policy:
             self.settings = self.settings._replace(on_error=floor.settings.on_error)
         self.mode, self.on_error = self.settings.mode, self.settings.on_error
         self.grammars = Grammars(compiled.grammar_names, compiled.grammars)
-        self.exceptions = [
-            Exemption(rules, tuple([CommandMatch(*fields) for fields in commands]), path)
-            for rules, commands, path in marshal.loads(compiled.exceptions)
-        ]
+        self.exceptions = exemptions(compiled.exceptions)
+        self.audited, self.briefing = compiled.audited, compiled.briefing
         self.lint, self.generated = compiled.lint, compiled.generated
         self.secrets = compiled.secrets
         self.watched = compiled.watched
@@ -83,6 +82,9 @@ class Policy:
         """The rule's rewrite, if the policy turns it on."""
         packed = self._compiled.rewrites.get(rule_id)
         return Rewrite(*marshal.loads(packed)) if packed else None
+
+    def ways(self, rule_id: str) -> list[Way]:
+        return [Way(*fields) for fields in marshal.loads(marshal.loads(self._compiled.ways)[rule_id])]
 
     def command_matches(self, program: str) -> list[tuple[Clause, CommandMatch]]:
         return self._matches(f"command {program}", CommandMatch, self._commands)
@@ -136,13 +138,23 @@ class Policy:
         return bool(Anchors({}, ("/~",), ("/.",)).select(self.sets[label], ["/./" + path]))
 
 
+def exemptions(packed: bytes) -> list[Exemption]:
+    return [
+        Exemption(rules, tuple([CommandMatch(*fields) for fields in commands]), *rest)
+        for rules, commands, *rest in marshal.loads(packed)
+    ]
+
+
 def _fits(pattern: str, word: str | None) -> bool:
     return any(matches(choice, word or "") for choice in pattern.split("|"))
 
 
 def load(project: str, environ: Mapping[str, str], file: str | None = None) -> Policy:
     """The policy for a folder. A `file` is trusted, and stands in place of the user and project layers."""
-    layers = sources(project, environ, file)
+    return of_sources(sources(project, environ, file), environ)
+
+
+def of_sources(layers: list[Source], environ: Mapping[str, str]) -> Policy:
     floor = None
     if layers and layers[0].layer == "managed":
         # The user can write to their own cache, so the floor's is kept where only its owner can.

@@ -9,6 +9,7 @@ from cmdguard._analysis.targets.compiler import compile_targets, migration_comma
 from cmdguard._core.model import STRICTNESS
 from cmdguard._core.schema import table
 from cmdguard._policy import shipped
+from cmdguard._policy.briefing import briefing
 from cmdguard._policy.definitions import BUILT_IN, CommandText, ExceptionDefinition, Match, user_paths
 from cmdguard._policy.layers import Layers
 from cmdguard._policy.patterns import compile_patterns, with_contents
@@ -22,12 +23,12 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
     grammars = layers.grammars
     verdicts = layers.floor if floor else {rule: verdict for rule, (verdict, _) in layers.verdicts.items()}
     index: dict[str, list[_Entry]] = {}
-    rules, rewrites = {}, {}
+    rules, rewrites, ways = {}, {}, {}
     for rule_id, verdict in verdicts.items():
         rule = layers.rules[rule_id]
-        rules[rule_id] = marshal.dumps(
-            tuple(Rule(rule_id, verdict, rule.reason, rule.instead, layers.is_liftable(rule_id)))
-        )
+        said = Rule(rule_id, verdict, rule.reason, rule.instead, layers.is_liftable(rule_id), rule.at_stake)
+        rules[rule_id] = marshal.dumps(tuple(said))
+        ways[rule_id] = marshal.dumps([tuple(way) for way in rule.ways])
         if rule.rewrite and rule_id in layers.rewrites:
             rewrites[rule_id] = marshal.dumps(tuple(rule.rewrite))
         for match, surroundings in rule.matches if verdict != "allow" else ():
@@ -52,10 +53,13 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
         secrets=layers.secrets,
         rules=rules,
         rewrites=rewrites,
+        ways=marshal.dumps(ways),
+        audited=frozenset(() if floor else layers.audited),
+        briefing=briefing(layers, verdicts if floor else layers.enforced),
         matches={key: _packed(entries) for key, entries in index.items()},
         sets=marshal.dumps({name: compile_patterns(patterns) for name, patterns in sets.items()}),
         lockfiles=marshal.dumps({name: tuple(entry) for name, entry in layers.lockfiles.items()}),
-        exceptions=_packed_exceptions([entry for entry, _ in layers.exceptions], grammars),
+        exceptions=packed_exceptions([entry for entry, _ in layers.exceptions], grammars),
         generated=tuple((entry.path, entry.command) for entry, _ in layers.generated if entry.command),
         lint={key: tuple(value for value, _ in values) for key, values in layers.lint.items()},
         tools=marshal.dumps([tuple(shape) for shape, _ in layers.tools]),
@@ -85,11 +89,12 @@ def _packed(entries: list[_Entry]) -> bytes:
     return marshal.dumps([(tuple(clause), tuple(match)) for clause, match in sorted(entries, key=order)])
 
 
-def _packed_exceptions(entries: list[ExceptionDefinition], grammars: Grammars) -> bytes:
+def packed_exceptions(entries: list[ExceptionDefinition], grammars: Grammars) -> bytes:
     fields = []
     for entry in entries:
         commands = _commands(entry.command, grammars, open_ended=False) if entry.command else []
-        fields.append((entry.rules, [tuple(command) for command in commands], user_paths(entry.path)))
+        rest = user_paths(entry.path), entry.target, entry.project
+        fields.append((entry.rules, [tuple(command) for command in commands], *rest))
     return marshal.dumps(fields)
 
 

@@ -86,11 +86,17 @@ class CallContext:
         # A glob may lead out through a link.
         return all(is_within(facts.resolve(path), facts.resolve(folder)) for path in paths)
 
-    def described(self, clause: Clause, effect: Effect, site: Site) -> str:
+    def described(self, clause: Clause, effect: Effect, site: Site) -> tuple[str, tuple[str, ...]]:
         """The target, for a reason to name, if the rule is one that cares."""
         if isinstance(effect, File) or not (clause.target or clause.rule in self._disposal.lifted):
-            return ""
+            return "", ()
         return self._disposables.described(effect, site)
+
+    def acts_only_on(self, patterns: tuple[str, ...], effect: Effect, site: Site) -> bool:
+        targets = [target for _, target in self._finder.targets(effect, site)]
+        return bool(targets) and all(
+            each.is_settled and _fits_any(patterns, each.names()) for each in targets
+        )
 
 
 def _fits_any(patterns: tuple[str, ...], names: Iterable[str]) -> bool:

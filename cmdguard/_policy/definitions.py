@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from cmdguard._core.model import FILE_OPS, OPAQUE_CAUSES
+from cmdguard._core.model import FILE_OPS, OPAQUE_CAUSES, SHELLS
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.schema import SchemaError, one_of, strings, table
 from cmdguard._policy.patterns import COMPUTED_LABELS, Pattern, compile_patterns, with_contents
-from cmdguard._policy.records import FileMatch, NameMatch, Rewrite
+from cmdguard._policy.records import AT_STAKE, FileMatch, NameMatch, Rewrite, Way
 
 if TYPE_CHECKING:
     from cmdguard._core.model import Verdict
@@ -50,6 +50,8 @@ class RuleDefinition(NamedTuple):
     allows: tuple[str, ...]
     rewrite: Rewrite | None
     liftable: bool
+    at_stake: str
+    ways: tuple[Way, ...]
     origin: str = BUILT_IN
 
 
@@ -58,6 +60,8 @@ class ExceptionDefinition(NamedTuple):
     command: CommandText | None
     path: tuple[str, ...]
     reason: str
+    target: tuple[str, ...] = ()
+    project: str = ""
     rules: tuple[str, ...] = ()  # What the names stand for, once the layers know.
 
     @property
@@ -69,8 +73,9 @@ def _keys(kind: type, names: str) -> dict[str, type]:
     return dict.fromkeys(names.split(), kind)
 
 
-_RULE = _keys(str, "id verdict reason instead") | _keys(tuple, "scope stops allows")
-_RULE |= {"match": object, "rewrite": dict, "liftable": bool}
+_RULE = _keys(str, "id verdict reason instead at-stake") | _keys(tuple, "scope stops allows")
+_RULE |= {"match": object, "rewrite": dict, "liftable": bool, "ways": list}
+_WAY = _keys(str, "say operation shell keep") | {"for": tuple, "change": dict}
 _COMMAND = _keys(tuple, "command with without operands unless") | {"options": dict}
 _MATCHES = {
     "command": _COMMAND,
@@ -128,7 +133,19 @@ def _rule(entry: object, place: str, sets: Collection[str]) -> RuleDefinition:
         allows=rule.get("allows", ()),
         rewrite=_rewrite(rule["rewrite"], place) if "rewrite" in rule else None,
         liftable=rule.get("liftable", False),
+        at_stake=one_of(rule["at-stake"], AT_STAKE, place, "at-stake") if "at-stake" in rule else "",
+        ways=tuple(_way(way, place) for way in rule.get("ways", ())),
     )
+
+
+def _way(raw: object, place: str) -> Way:
+    way = table(raw, _WAY, place, ["say"])
+    change = way.get("change", {})
+    if not all(key and isinstance(word, str) for key, word in change.items()):
+        raise SchemaError(place, "`change` gives each word or option a string", "change")
+    shell = one_of(way["shell"], SHELLS, place, "shell") if "shell" in way else ""
+    keep = tuple(way["keep"].split()) if "keep" in way else None
+    return Way(way["say"], way.get("for", ()), way.get("operation", ""), shell, change, keep)
 
 
 def _rewrite(raw: object, place: str) -> Rewrite:
@@ -217,10 +234,19 @@ def _command(raw: object, place: str) -> CommandText:
 
 def exception(raw: object) -> ExceptionDefinition:
     place = "[[exception]]"
-    entry = table(raw, _COMMAND | {"rule": tuple, "path": tuple, "reason": str}, place)
+    entry = table(raw, _COMMAND | _keys(tuple, "rule path target") | _keys(str, "reason project"), place)
     if not entry.get("command") and (entry.keys() & _COMMAND.keys() or not entry.get("path")):
         raise SchemaError(place, "an exception needs a `command`, or only a `path`", "[[exception]]")
     user_paths(entry.get("path", ()))
     fields = {key: value for key, value in entry.items() if key in _COMMAND}
     command = _command(fields, place) if fields else None
-    return ExceptionDefinition(entry.get("rule", ()), command, entry.get("path", ()), entry.get("reason", ""))
+    if not entry.get("project", "/").startswith(("/", "~/")):
+        raise SchemaError(place, "`project` is a folder that starts with / or ~/", "project")
+    return ExceptionDefinition(
+        names=entry.get("rule", ()),
+        command=command,
+        path=entry.get("path", ()),
+        reason=entry.get("reason", ""),
+        target=entry.get("target", ()),
+        project=entry.get("project", ""),
+    )

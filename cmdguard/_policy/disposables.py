@@ -124,11 +124,16 @@ class Disposables:
         callers = self._history.at(site)
         return bool(callers) and all(any(map(started.follows, makers)) for started in callers)
 
-    def described(self, effect: Effect, site: Site) -> str:
-        """The settled targets, for a reason: "the database shop on db.example.com"."""
+    def described(self, effect: Effect, site: Site) -> tuple[str, tuple[str, ...]]:
+        """The settled targets, for a reason ("the database shop on db.example.com") and for a policy."""
         found = self.finder.targets(effect, site)
-        targets = dict.fromkeys(_described(target) for started, target in found if not started.call.doubt)
-        return " or ".join([text for text in targets if text][:3])
+        targets = {
+            target: text
+            for started, target in found
+            if not started.call.doubt and (text := _described(target))
+        }
+        names = [target.names()[-1] for target in targets if target.is_settled]
+        return " or ".join(list(dict.fromkeys(targets.values()))[:3]), tuple(dict.fromkeys(names))
 
 
 def _words(label: str) -> list[str]:

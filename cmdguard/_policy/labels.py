@@ -191,4 +191,6 @@ class Labels:
             if path != project and is_within(path, project):
                 return path[len(project) + 1 :]
         home = next((home for home in self.anchors.homes if home != "/" and is_within(path, home)), None)
-        return "~" + path[len(home) :] if home and self.local else native(path) if self.local else path
+        if home and (self.local or home == _REMOTE_HOMES[0]):
+            return "~" + path[len(home) :]
+        return native(path) if self.local else path

@@ -16,7 +16,7 @@ from cmdguard._policy.patterns import compile_patterns
 from cmdguard._policy.records import Lockfile
 from cmdguard._policy.schema import Generated, PolicyFile
 from cmdguard._policy.settings import SETTINGS, SettingValue, as_toml
-from cmdguard._policy.sources import PolicyError, Source
+from cmdguard._policy.sources import Conflicted, PolicyError, Source
 from cmdguard._policy.tools import ToolShape, tool_shape
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ _SAVED_ODDLY = {
     "[\xa0\u201c\u201d]": "it has no-break spaces or curly quotes",
     "(?m)^```": "take out the Markdown fence",
 }
+_CONFLICT = re.compile(r"(?m)^(?:<{7}|={7}|>{7})(?:\s|$)")
 _UNSEEN = ("shell.limit", "shell.unparsable")  # What these stop might hide something that is managed.
 
 
@@ -65,6 +66,7 @@ class Layers:
         self.packs: dict[str, Pack] = {}
         self.rules: dict[str, RuleDefinition] = {}
         self.verdicts: dict[str, tuple[Verdict, str]] = {}
+        self.audited: dict[str, str] = {}  # The rules that the hook only logs.
         self.tools: list[tuple[ToolShape, str]] = []
         for name, raw in packs.items():
             file = table(raw, {"pack": dict, "rule": list, "tool": list}, name)
@@ -89,6 +91,11 @@ class Layers:
         self._grammars = self._grammars or Grammars(*compile_grammars(self.tables))
         return self._grammars
 
+    @property
+    def enforced(self) -> list[str]:
+        verdicts = self.verdicts.items()
+        return [rule for rule, (verdict, _) in verdicts if verdict != "allow" and rule not in self.audited]
+
     def is_liftable(self, rule_id: str) -> bool:
         """A policy file that defines a rule, or gives it a verdict, means that verdict."""
         return self.rules[rule_id].liftable and self.verdicts[rule_id][1] == BUILT_IN
@@ -107,6 +114,8 @@ class Layers:
         try:
             self._apply(schema.policy_file(tomllib.loads(text), self.sets), source)
         except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
+            if marker := _CONFLICT.search(text):
+                raise Conflicted(source, text.count("\n", 0, marker.start()) + 1) from None
             hints = [hint for sign, hint in _SAVED_ODDLY.items() if re.search(sign, text)]
             raise PolicyError("; ".join([f"{source.path}: it is not valid TOML: {error}", *hints])) from None
         except SchemaError as error:
@@ -120,20 +129,36 @@ class Layers:
             ):
                 self._define(rule, source.path, rule.verdict)
         # A rule's own verdict wins over its pack's, whichever is written first.
-        verdicts: dict[str, Verdict] = {}
-        for name, word in sorted(file.verdicts.items(), key=lambda item: item[0] in self.rules):
-            for rule_id in self.named(name, "[rules]"):
-                verdicts[rule_id] = self.rules[rule_id].verdict if word == "on" else _VERDICTS[word]
-        for rule_id, verdict in verdicts.items():
-            managed = STRICTNESS[verdict] < STRICTNESS[self.floor.get(rule_id, "allow")]
-            loosens = STRICTNESS[verdict] < STRICTNESS[self.verdicts[rule_id][0]]
-            if not loosens or self._may_loosen(source, f'"{rule_id}" = "{verdict}"', managed):
-                self.verdicts[rule_id] = (verdict, source.path)
+        verdicts = {
+            rule_id: word
+            for name, word in sorted(file.verdicts.items(), key=lambda item: item[0] in self.rules)
+            for rule_id in self.named(name, "[rules]")
+        }
+        for rule_id, word in verdicts.items():
+            if word == "audit":
+                self._audit(rule_id, source)
+            else:
+                self._give(rule_id, self.rules[rule_id].verdict if word == "on" else _VERDICTS[word], source)
         for key, value in file.settings.items():
             self._set(key, value, source)
         self._add_lists(file, source)
         if source.layer == "managed":
             self._lay_floor(file, [*verdicts, *(rule.id for rule in file.rules)])
+
+    def _give(self, rule_id: str, verdict: Verdict, source: Source) -> None:
+        managed = STRICTNESS[verdict] < STRICTNESS[self.floor.get(rule_id, "allow")]
+        loosens = STRICTNESS[verdict] < STRICTNESS[self.verdicts[rule_id][0]]
+        if not loosens or self._may_loosen(source, f'"{rule_id}" = "{verdict}"', managed):
+            self.verdicts[rule_id] = (verdict, source.path)
+            self.audited.pop(rule_id, None)
+
+    def _audit(self, rule_id: str, source: Source) -> None:
+        """To try out a rule that was off, or the file's own, loosens nothing."""
+        (verdict, _), rule = self.verdicts[rule_id], self.rules[rule_id]
+        is_new = verdict == "allow" or rule.origin == source.path
+        if is_new or self._may_loosen(source, f'"{rule_id}" = "audit"', rule_id in self.floor):
+            self.verdicts[rule_id] = (rule.verdict if verdict == "allow" else verdict, source.path)
+            self.audited[rule_id] = source.path
 
     def _set(self, key: str, value: SettingValue, source: Source) -> None:
         setting, part = SETTINGS[key], f"{key} = {as_toml(value)}"
@@ -217,6 +242,7 @@ class Layers:
     def _define(self, rule: RuleDefinition, origin: str, verdict: Verdict) -> None:
         self.rules[rule.id] = rule._replace(origin=origin)
         self.verdicts[rule.id] = (verdict, origin)
+        self.audited.pop(rule.id, None)
 
     def _may_loosen(self, source: Source, part: str, managed: bool = False) -> bool:
         if managed or not source.trusted:
@@ -229,7 +255,7 @@ class Layers:
             rule_ids.append("protected.path")
         if file.generated:
             rule_ids.append("protected.generated")
-        stopping = [rule for rule in rule_ids if self.verdicts[rule][0] != "allow"]
+        stopping = [rule for rule in rule_ids if rule in self.enforced]
         self.floor = {rule: self.verdicts[rule][0] for rule in (*stopping, *(_UNSEEN if stopping else ()))}
         self.fixed = dict(file.settings)
         if stopping:

@@ -22,6 +22,8 @@ def loosenings(before: Layers, after: Layers) -> list[str]:
                 if rule_id in after.rules
                 else f"{rule_id} is removed"
             )
+        elif verdict != "allow" and rule_id in after.audited and rule_id not in before.audited:
+            found.append(f"{rule_id} is only logged")
         elif verdict != "allow" and _narrows(before.rules[rule_id], after.rules[rule_id]):
             found.append(f"{rule_id} no longer matches what it did")
         elif verdict != "allow" and after.is_liftable(rule_id) and not before.is_liftable(rule_id):

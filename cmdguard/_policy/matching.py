@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.model import UNKNOWN_NAME, Command, File, Finding, Flow, Opaque, Operation
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import ancestry, matches, matches_sequence
+from cmdguard._core.wildcards import ancestry, is_within, matches, matches_sequence
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from cmdguard._policy.patterns import Pattern
     from cmdguard._policy.records import Clause, CommandMatch, Exemption
 
-    Hit = tuple[Clause, dict[str, str]]  # With the evidence that fills in the rule's reason.
+    # With the evidence that fills in the rule's reason, and the paths for which it holds.
+    Hit = tuple[Clause, dict[str, str], Sequence[str]]
 
 _MANY_EFFECTS = 200
 
@@ -50,16 +51,32 @@ class Matcher:
                 continue
             if type(effect) is File and effect.op == "move" and effect.detail == "kept":
                 self._moves.append(effect)
-            for clause, evidence in self._hits(effect, site):
-                if (clause.rule, site) not in found:
-                    from cmdguard._policy.reasons import finding
-
-                    if target := self._context_of().described(clause, effect, site):
-                        evidence = evidence | {"target": target}
-                    found[clause.rule, site] = finding(
-                        self._policy.rule(clause.rule), evidence, effect, site, self._action.project
-                    )
+            for hit in self._hits(effect, site):
+                key = hit[0].rule, site
+                if key not in found:
+                    found[key] = self._finding(hit, effect, site)
+                elif hit[2] and len(found[key].paths) < _MANY_EFFECTS and effect[0] == found[key].effect[0]:
+                    # `rm a b` is one finding, which names both.
+                    paths = list(dict.fromkeys((*found[key].paths, *hit[2])))
+                    first = found[key].effect
+                    found[key] = self._finding((hit[0], hit[1], paths), first, site)
         return list(found.values())
+
+    def _finding(self, hit: Hit, effect: Effect, site: Site) -> Finding:
+        from cmdguard._policy import reasons
+
+        clause, evidence, paths = hit
+        target, names = self._context_of().described(clause, effect, site)
+        if paths and isinstance(effect, File):
+            shown = self._reach(effect).labels.shown
+            first = shown(paths[0])
+            tool = self._policy.lockfile(first.rpartition("/")[2]).tool
+            files = reasons.listed([shown(path) for path in paths[: reasons.MAX_NAMED]], len(paths))
+            evidence = evidence | {"path": first, "files": files, "tool": tool}
+        culprit = reasons.culprit(site, self._action, self._analysis.calls)
+        rule = self._policy.rule(clause.rule)
+        found = reasons.finding(rule, evidence | {"target": target}, culprit, effect, site)
+        return found._replace(target_names=names, paths=tuple(paths))
 
     def _screen(self) -> None:
         """Many paths are tested far more quickly all at once, and few of them concern any one match."""
@@ -87,22 +104,22 @@ class Matcher:
 
     def _guesses(self, effect: Effect, site: Site, wrapper: Site) -> Iterator[Finding]:
         """What an unknown program may only be running meets a rule of its own, in place of any other."""
-        for clause, evidence in () if isinstance(effect, Opaque) else self._hits(effect, site):
-            from cmdguard._policy.reasons import finding
+        for hit in () if isinstance(effect, Opaque) else self._hits(effect, site):
+            from cmdguard._policy.reasons import culprit
 
-            project, wrapping = self._action.project, Operation("unknown.wrapper", clause.rule)
-            inner = finding(self._policy.rule(clause.rule), evidence, effect, site, project)
-            for own, subject in self._hits(wrapping, wrapper):
-                outer = finding(self._policy.rule(own.rule), subject, wrapping, wrapper, project)
-                yield outer._replace(
-                    reason=f"{outer.reason} {inner.reason}", instead=inner.instead or outer.instead
-                )
+            inner, wrapping = self._finding(hit, effect, site), Operation("unknown.wrapper", hit[0].rule)
+            said = inner.reason
+            if site.text == wrapper.text:
+                said = said.replace(culprit(site, self._action, self._analysis.calls), "That", 1)
+            for own in self._hits(wrapping, wrapper):
+                outer = self._finding(own, wrapping, wrapper)
+                yield outer._replace(reason=f"{outer.reason} {said}", instead=inner.instead or outer.instead)
 
     def _hits(self, effect: Effect, site: Site) -> Iterator[Hit]:
         if isinstance(effect, File):
             yield from self._supposed(effect, site) if effect.assuming else self._file_hits(effect, site)
             return
-        hits: list[Hit]
+        hits: list[tuple[Clause, dict[str, str]]]
         if isinstance(effect, Command):
             hits = [
                 (clause, {})
@@ -119,9 +136,9 @@ class Matcher:
             named = self._policy.name_matches("flow" if isinstance(effect, Flow) else "opaque")
             hits = [(clause, {"subject": effect[1]}) for clause, match in named if effect[0] in match.names]
         for clause, evidence in hits:
-            if self._scope in clause.scope and () not in self._excused(clause.rule, site):
+            if self._scope in clause.scope and () not in self._excused(clause.rule, effect, site):
                 if self._context_of().upholds(clause, effect, site):
-                    yield clause, evidence
+                    yield clause, evidence, ()
 
     def _file_hits(self, effect: File, site: Site) -> Iterator[Hit]:
         blocked, entries = False, self._policy.file_matches(effect.op)
@@ -130,7 +147,7 @@ class Matcher:
         for clause, match in entries:
             if blocked and match.is_costly:
                 break  # These are sorted last, and no verdict now hangs on their facts.
-            if self._scope not in clause.scope or () in (excused := self._excused(clause.rule, site)):
+            if self._scope not in clause.scope or () in (excused := self._excused(clause.rule, effect, site)):
                 continue
             reach = self._reach(effect)
             try:
@@ -141,15 +158,12 @@ class Matcher:
                 if not paths or (match.unless_tracked_script and self._in_tracked_script(site)):
                     continue
             except Unavailable as problem:
-                yield clause._replace(verdict="ask"), {"unavailable": str(problem)}
+                yield clause._replace(verdict="ask"), {"unavailable": str(problem)}, ()
                 continue
             if not self._context_of().upholds(clause, effect, site):
                 continue
-            blocked |= clause.verdict == "block"
-            first = reach.labels.shown(paths[0])
-            more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-            tool = self._policy.lockfile(first.rpartition("/")[2]).tool
-            yield clause, {"path": first, "files": first + more, "tool": tool}
+            blocked |= clause.verdict == "block" and clause.rule not in self._policy.audited
+            yield clause, {}, paths
 
     def _supposed(self, effect: File, site: Site) -> Iterator[Hit]:
         """A delete that happens only if something goes wrong counts only where it would be blocked."""
@@ -165,10 +179,10 @@ class Matcher:
             return
         for clause, match in self._policy.name_matches("assuming"):
             if effect.assuming in match.names and self._scope in clause.scope:
-                if () not in self._excused(clause.rule, site):
-                    for hit, evidence in self._file_hits(effect, site):
+                if () not in self._excused(clause.rule, effect, site):
+                    for hit, evidence, paths in self._file_hits(effect, site):
                         if hit.verdict == "block" and self._context_of().upholds(clause, effect, site):
-                            yield clause, evidence | {"culprit": effect.culprit}
+                            yield clause, evidence | {"culprit": effect.culprit}, paths
                             break
 
     def _context_of(self) -> CallContext:
@@ -207,13 +221,21 @@ class Matcher:
         scripts = labels.having("project", [step.file for step in site.chain() if step.file][-1:])
         return bool(scripts) and bool(self._facts.kind(scripts[0])) and not labels.uncommitted(scripts)
 
-    def _excused(self, rule: str, site: Site) -> list[tuple[Pattern, ...]]:
+    def _excused(self, rule: str, effect: Effect, site: Site) -> list[tuple[Pattern, ...]]:
         """The paths of each exception that applies here. An empty entry excuses everything."""
         return [
             entry.path
             for entry in self._policy.exceptions
-            if entry.covers(rule) and (not entry.commands or self._under(entry, site))
+            if entry.covers(rule)
+            and (not entry.commands or self._under(entry, site))
+            and (not entry.project or self._is_in(entry.project))
+            and (not entry.target or self._context_of().acts_only_on(entry.target, effect, site))
         ]
+
+    def _is_in(self, project: str) -> bool:
+        folder = self._action.home + project[1:] if project.startswith("~/") else project
+        folder, here = folder.rstrip("/") or "/", self._action.project or self._action.cwd
+        return is_within(here, folder) or folder in self._labels_of(True).anchors.projects
 
     def _under(self, exception: Exemption, site: Site) -> bool:
         """Whether the exception's command is the call at this site, or one that it was reached through."""

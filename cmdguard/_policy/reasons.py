@@ -5,58 +5,87 @@ from __future__ import annotations
 from cmdguard._core.model import Finding
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import excerpt
+from cmdguard._core.values import FIRST_PLACEHOLDER
 
 if TYPE_CHECKING:
-    from cmdguard._core.model import Action, Decision, Effect, Site
+    from collections.abc import Sequence
+
+    from cmdguard._core.model import Action, Call, Decision, Effect, Site
     from cmdguard._policy.records import Rule
 
 _MAX_STEPS_NAMED = 6
 _MAX_REASONS = 3
+_MAX_GAP = 40
+_MAX_CALLS = 1_000
+_MAX_QUOTED = 120
+MAX_NAMED = 3
 _UNCHECKED = "might lose work, and that could not be checked: {unavailable}."
 
 
-def finding(rule: Rule, evidence: dict[str, str], effect: Effect, site: Site, project: str) -> Finding:
+def finding(rule: Rule, evidence: dict[str, str], culprit: str, effect: Effect, site: Site) -> Finding:
     verdict, reason, instead = rule.verdict, rule.reason, rule.instead
     if "unavailable" in evidence:
         verdict, reason, instead = "ask", _UNCHECKED, "Try again, or name fewer and narrower paths."
-    if "target" in evidence and "{target}" not in reason:
+    target = excerpt(evidence["target"], 200)
+    if target and "{target}" not in reason:
         reason += " It acts on {target}."
-    target = excerpt(evidence.get("target", ""), 200)
-    evidence = evidence | {"target": target or "its target"}
+    evidence = evidence | {
+        "target": target or "its target",
+        "subject": evidence.get("subject") or "what it names",
+    }
     # A reason either goes on from the command, as "would delete ...", or is a sentence of its own.
-    sentence = _culprit(site, project) + (
-        " " if reason.startswith(("would ", "might ", "is ", "has ")) else ": "
-    )
-    return Finding(
-        rule.id,
-        verdict,
-        sentence + _filled(reason, evidence),
-        _filled(instead, evidence),
-        effect,
-        site,
-        False,
-        target,
-    )
+    sentence = culprit + (" " if reason.startswith(("would ", "might ", "is ", "has ", "cannot ")) else ": ")
+    reason, instead = sentence + _filled(reason, evidence), _filled(instead, evidence)
+    return Finding(rule.id, verdict, reason, instead, effect, site, False, target)
+
+
+def listed(names: list[str], total: int = 0) -> str:
+    """The first few, as in "a, b, c and 12 more"."""
+    named = [excerpt(name, 100) for name in names[:MAX_NAMED]]
+    if (more := (total or len(names)) - len(named)) > 0:
+        named.append(f"{more:,} more")
+    return " and ".join(filter(None, (", ".join(named[:-1]), named[-1])))
 
 
 def _filled(template: str, evidence: dict[str, str]) -> str:
     first, *rest = template.split("{")
     for fragment in rest:
         name, _, tail = fragment.partition("}")
-        first += excerpt(evidence[name], 200) + tail if name in evidence else "{" + fragment
+        first += excerpt(evidence[name], 340) + tail if name in evidence else "{" + fragment
     return first
 
 
-def _culprit(site: Site, project: str) -> str:
+def culprit(site: Site, action: Action, calls: Sequence[Call]) -> str:
+    """The command, quoted, with the steps that led to it where the quotation does not show them."""
     chain = site.chain()
-    text = next((step.text for step in chain[::-1] if step.text.strip()), "")
-    steps = [excerpt(step.via, 40) for step in chain if step.via]
+    quoted = next((step for step in chain[::-1] if step.text.strip() and step.text < FIRST_PLACEHOLDER), site)
+    if action.files or action.patch:
+        if not quoted.parent and quoted.source != action.command:
+            return "This change"
+    while quoted.parent and quoted.text[:1] == '"' and quoted.text.replace('"', "") in quoted.parent.text:
+        quoted = quoted.parent  # Code that was put together from the words of a call, as for redis-cli.
+        chain = quoted.chain()
+    text = _with_its_input(quoted, calls)
+    in_sight = [step for step in chain if step.parent and step.parent[:3] == quoted[:3]]
+    steps = [excerpt(step.via, 40) for step in chain if step.via and step not in in_sight]
     steps = [step for step, previous in zip(steps, ["", *steps], strict=False) if step != previous]
     steps = steps if len(steps) <= _MAX_STEPS_NAMED else [*steps[:3], "...", *steps[-2:]]
     notes = [f"via {', '.join(steps)}"] if steps else []
     if filed := next((step for step in chain[::-1] if step.file), None):
-        notes.append(f"at {excerpt(filed.file.removeprefix(project + '/'))}:{filed.line}")
+        notes.append(f"at {excerpt(filed.file.removeprefix(action.project + '/'))}:{filed.line}")
     return f"`{excerpt(text)}`" + (f" ({'; '.join(notes)})" if notes else "")
+
+
+def _with_its_input(site: Site, calls: Sequence[Call]) -> str:
+    """`xargs rm` and `sh` say little without the stages of the pipeline before them."""
+    source, start = site.source, site.start
+    is_piped = source[max(start - _MAX_GAP, 0) : start].rstrip().endswith("|")
+    for call in reversed(calls) if is_piped and len(calls) <= _MAX_CALLS else ():
+        earlier = call.site
+        if 0 < start - earlier.end < _MAX_GAP and source[earlier.end : start].strip() == "|":
+            if earlier.source == source and site.end - earlier.start <= _MAX_QUOTED:
+                start = earlier.start
+    return source[start : site.end]
 
 
 def headline(decision: Decision) -> list[Finding]:

@@ -25,6 +25,21 @@ class Rule(NamedTuple):
     reason: str
     instead: str
     liftable: bool = False  # Whether the hook may let its stop through, once all that is lost has been saved.
+    at_stake: str = ""  # What a reason should look up and name: one of AT_STAKE.
+
+
+AT_STAKE = ("changes", "untracked", "stashes", "work")
+
+
+class Way(NamedTuple):
+    """An alternative that is made from the stopped call's words. An empty condition asks nothing."""
+
+    say: str
+    commands: tuple[str, ...]
+    operation: str
+    shell: str
+    change: dict[str, str]
+    keep: tuple[str, ...] | None  # None keeps every option.
 
 
 class Clause(NamedTuple):
@@ -88,6 +103,8 @@ class Exemption(NamedTuple):
     rules: tuple[str, ...]
     commands: tuple[CommandMatch, ...]
     path: tuple[Pattern, ...]
+    target: tuple[str, ...] = ()
+    project: str = ""
 
     def covers(self, rule: str) -> bool:
         return rule in self.rules or not self.rules
@@ -116,6 +133,9 @@ class Compiled(NamedTuple):
     secrets: dict[str, tuple[str, ...]]  # By program.
     rules: dict[str, bytes]
     rewrites: dict[str, bytes]
+    ways: bytes  # By rule, each still packed.
+    audited: frozenset[str]  # The rules that the hook only logs.
+    briefing: str
     matches: dict[str, bytes]  # A clause and a match, for each that concerns "command git" or "file delete".
     sets: bytes
     lockfiles: bytes

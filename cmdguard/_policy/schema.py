@@ -21,7 +21,7 @@ class Generated(NamedTuple):
 
 class PolicyFile(NamedTuple):
     settings: dict[str, SettingValue]  # Only those that it gives.
-    verdicts: dict[str, str]  # `[rules]`: a verdict or "on", for a rule or a pack.
+    verdicts: dict[str, str]  # `[rules]`: a verdict, "on" or "audit", for a rule or a pack.
     rules: list[RuleDefinition]
     exceptions: list[ExceptionDefinition]
     generated: list[Generated]
@@ -117,6 +117,8 @@ def _verdicts(entries: Mapping[str, object], prefix: str = "") -> list[tuple[str
         if key in _FILE and not prefix and (isinstance(value, list) or key in SETTINGS):
             raise SchemaError("[rules]", f"the setting {key!r} must come before the first [table]", key)
         word = ("on" if value else "off") if isinstance(value, bool) else str(value).lower()
-        word = one_of(word, ("allow", "ask", "block", "on", "off"), f"[rules] {prefix}{key}", "verdict")
+        word = one_of(
+            word, ("allow", "ask", "block", "audit", "on", "off"), f"[rules] {prefix}{key}", "verdict"
+        )
         found.append((prefix + key, "allow" if word == "off" else word))
     return found

@@ -34,6 +34,14 @@ class Source(NamedTuple):
     trusted: bool = True
 
 
+class Conflicted(PolicyError):
+    """A merge has left its markers in a policy file."""
+
+    def __init__(self, source: Source, line: int) -> None:
+        super().__init__(f"{source.path}, line {line}: it has the conflict markers of an unfinished merge")
+        self.source = source
+
+
 def sources(project: str, environ: Mapping[str, str], file: str | None = None) -> list[Source]:
     candidates = [("managed", places.MANAGED_POLICY)]
     if file is None:
@@ -48,7 +56,7 @@ def sources(project: str, environ: Mapping[str, str], file: str | None = None) -
         content = _read(path)
         if content is not None:
             found.append(
-                Source(layer, path, content, layer != "project" or _trusted(path, environ) == content)
+                Source(layer, path, content, layer != "project" or _is_trusted(path, content, environ))
             )
         elif layer == "given":
             raise PolicyError(f"{path}: there is no such file")
@@ -62,6 +70,22 @@ def user_policy(environ: Mapping[str, str]) -> str:
 def trust_record(path: str, environ: Mapping[str, str]) -> str:
     """Where a copy of the contents that the user trusts is kept."""
     return os.path.join(places.state_dir(environ), "trusted-v1", places.digest(os.path.realpath(path)))
+
+
+def in_other_work_trees(path: str) -> list[str]:
+    """The same file of the repository's other work trees."""
+    from cmdguard._analysis.facts.disk import disk_facts
+
+    own, *others = disk_facts().work_trees(os.path.dirname(path)) or ("",)
+    return [
+        os.path.join(tree, os.path.relpath(os.path.realpath(path), os.path.realpath(own))) for tree in others
+    ]
+
+
+def _is_trusted(path: str, content: bytes, environ: Mapping[str, str]) -> bool:
+    return _trusted(path, environ) == content or any(
+        _trusted(other, environ) == content for other in in_other_work_trees(path)
+    )
 
 
 def _trusted(path: str, environ: Mapping[str, str]) -> bytes | None:

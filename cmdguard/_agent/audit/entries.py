@@ -153,6 +153,6 @@ def _finding(finding: Finding, redact: Redactor) -> LoggedFinding:
         "rule": finding.rule,
         "verdict": finding.verdict,
         "reason": redact(finding.reason),
-        "instead": finding.instead,
+        "instead": redact(finding.instead),
         "managed": finding.locked,
     }

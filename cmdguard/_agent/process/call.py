@@ -16,17 +16,12 @@ from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
+    from cmdguard._analysis.facts import Facts
+    from cmdguard._core.model import Action, Decision
+
     LoadPolicy = Callable[[str, Mapping[str, str]], _policy.Policy]
 
 DEADLINE_SECONDS = 5
-_BRIEFING = """\
-cmdguard checks each shell command and file edit before it runs, and stops those that lose what cannot \
-be got back: deleting outside the project or over uncommitted work, git reset --hard, clean -f and \
-push --force, dropping data, tearing down infrastructure, running downloads, uploading secrets.
-Prefer git stash, git reset --keep and --force-with-lease; write `cd x && ...` and "${DIR:?}"/*; keep \
-scratch files under /tmp.
-Change lockfiles, generated and vendored code through their own tools; add a migration, never edit one.
-If a call is stopped, take the alternative that it gives, or ask the user. Do not go round the stop."""
 
 
 class Overdue(BaseException):
@@ -80,8 +75,8 @@ class _Call:
         safeguards.before_judging(session)
         if event.kind in ("session-start", "compaction"):
             self.policy = self.load_policy(event.project, self.environ)
-            enforcing = self.policy.mode == "enforce"
-            return self._response(Answer("context", _BRIEFING) if enforcing else Answer("pass"))
+            enforcing = [each for each in (self.policy, self.policy.floor) if each and each.mode == "enforce"]
+            return self._response(Answer("context", enforcing[0].briefing) if enforcing else Answer("pass"))
         if event.action is None:
             return self._response(Answer("pass"))
         from cmdguard._analysis.facts.disk import disk_facts
@@ -95,8 +90,9 @@ class _Call:
         if decision.verdict != "allow":
             from cmdguard._agent.session.stops import settle
 
-            answer, notes = settle(event, decision, self.policy, facts)
-            judged = judged._replace(answer=answer, notes=notes)
+            decision = self._told(event.action, decision, self.policy, facts)
+            entry = entry._replace(decision=decision)
+            judged = settle(event, judged._replace(decision=decision))
         judged = safeguards.after_judging(session, judged)
         if event.session and judged.may_run:
             commands = [effect.words for effect, _ in decision.effects if type(effect) is Command]
@@ -106,6 +102,15 @@ class _Call:
 
             remember(event, decision, self.policy)
         return self._response(judged.answer, entry.with_notes(judged.notes))
+
+    def _told(self, action: Action, decision: Decision, policy: _policy.Policy, facts: Facts) -> Decision:
+        """No failure here, the deadline included, may turn a stop into an error that could fail open."""
+        try:
+            from cmdguard._agent.telling import told
+
+            return told(action, decision, policy, facts)
+        except (Exception, Overdue):
+            return decision
 
     def _completed(self, event: Event) -> Event:
         """The event with what only the policy, or the session's past, can tell."""
@@ -124,6 +129,16 @@ class _Call:
         if self.event and not (self.event.action or self.event.foreign):
             return self._response(Answer("pass"))
         problem, advice = _explained(failure)
+        if isinstance(failure, _policy.Conflicted):
+            from cmdguard._agent.session import conflicts
+
+            advice = conflicts.advice(failure)
+            if (
+                self.event
+                and self.event.action
+                and conflicts.is_way_out(self.event.action, failure, self.environ)
+            ):
+                return self._response(Answer("pass"), Entry(self.event, "allow", "passed", error=problem))
         fails_open = not isinstance(failure, _policy.PolicyError) and self._fails_open()
         entry = Entry(self.event, "block", "failed-open" if fails_open else "stopped", error=problem)
         sentence = problem if problem.endswith("?") else problem + "."

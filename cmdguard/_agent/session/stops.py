@@ -9,23 +9,39 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._policy.reasons import message
 
 if TYPE_CHECKING:
+    from cmdguard._agent.session.stakes import Judged
     from cmdguard._analysis.facts import Facts
-    from cmdguard._core.model import Decision
+    from cmdguard._core.model import Decision, Finding
     from cmdguard._policy import Policy
 
 
-def settle(event: Event, decision: Decision, policy: Policy, facts: Facts) -> tuple[Answer, dict[str, str]]:
-    """The answer, and what the audit log should say of it."""
+def settle(event: Event, call: Judged) -> Judged:
+    """The call with its answer, what the audit log should say of it, and only the findings that count."""
+    decision = call.decision
+    enforced = tuple(finding for finding in decision.findings if _is_enforced(finding, call.policy))
+    if enforced:
+        decision = decision._replace(verdict=enforced[0].verdict, findings=enforced)
+    answer, notes = _answer(event, decision, call.policy, call.facts, is_audited=not enforced)
+    return call._replace(decision=decision, answer=answer, notes=notes)
+
+
+def _is_enforced(finding: Finding, policy: Policy) -> bool:
+    if finding.locked:
+        return policy.mode == "enforce" or (policy.floor or policy).mode == "enforce"
+    return policy.mode == "enforce" and finding.rule not in policy.audited
+
+
+def _answer(
+    event: Event, decision: Decision, policy: Policy, facts: Facts, is_audited: bool
+) -> tuple[Answer, dict[str, str]]:
     action = event.action
     assert action is not None
     key = allowances.key_of(action)
     stop_id = key[: allowances.ID_LENGTH]
     notes = {"id": stop_id, "key": key}
-    locked = tuple(finding for finding in decision.findings if finding.locked)
-    if policy.mode == "audit":
-        if not (locked and policy.floor and policy.floor.mode == "enforce"):
-            return Answer("pass"), notes | {"outcome": "audited"}
-        decision = decision._replace(verdict=locked[0].verdict, findings=locked)
+    if is_audited:
+        return Answer("pass"), notes | {"outcome": "audited"}
+    locked = any(finding.locked for finding in decision.findings)
     if not locked and allowances.spend(key, event, policy.environ):
         return Answer("pass"), notes | {"outcome": "allowed-once"}
     answer = Answer("ask" if decision.verdict == "ask" else "block", message(action, decision, stop_id))

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
     from cmdguard._core.model import Step
 
-_REMOTE_HOMES = {"ssh": "/home/user", "container": "/root"}
+REMOTE_HOMES = {"ssh": "/home/user", "container": "/root"}
 _BY_SUFFIX = {".bat": "cmd", ".cmd": "cmd", ".ps1": "powershell"}
 _INSTALLED = (
     "/usr/bin/",
@@ -162,7 +162,7 @@ def _run_code(engine: Engine, context: Context, run: Run, site: Site) -> Value:
 def _child_context(context: Context, run: Run) -> Context:
     cwd, env = context.cwd, context.env
     if run.machine:
-        home = literal(_REMOTE_HOMES[run.machine])
+        home = literal(REMOTE_HOMES[run.machine])
         cwd = home if run.machine == "ssh" else unknown("$PWD", may_be_empty=False)
         env = Environment(None, (("HOME", home),))
     elif run.fresh_env:

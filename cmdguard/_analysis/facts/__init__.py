@@ -40,6 +40,12 @@ class Facts:
         self._source = source
         self.answers: dict[Question, Answer] = {}
 
+    def aside(self) -> Facts:
+        """For questions that bear on no verdict, and so stay out of the record."""
+        other = Facts(self._source)
+        other.answers.update(self.answers)
+        return other
+
     def _ask(self, *question: object) -> Answer:
         if question not in self.answers:
             self.answers[question] = self._source(question)
@@ -96,6 +102,10 @@ class Facts:
     def git_alias(self, folder: str, name: str) -> str:
         """What `git NAME` stands for, by the configuration of the folder's repository and of the user."""
         return "".join(self._ask_for_list("git_alias", folder, name))
+
+    def stashes(self, folder: str) -> tuple[str, ...]:
+        """Their messages, the newest first."""
+        return tuple(self._ask_for_list("stashes", folder))
 
     def made_in_session(self, path: str) -> bool:
         """Whether a call of the agent's session made this path outside the project, and all that is in it."""

@@ -198,6 +198,13 @@ class Disk:
         except Failed:  # There is none, or git cannot read its configuration and will run nothing.
             return []
 
+    def stashes(self, folder: str) -> list[str]:
+        from cmdguard._analysis.facts.git import Git
+        from cmdguard._analysis.facts.history import stashes
+
+        top = work_tree(folder)
+        return [message for _, message in stashes(Git(top, self._environ, _git_deadline()))] if top else []
+
     def made_in_session(self, path: str) -> bool:
         return self._session is not None and self._session.has_made(path)
 

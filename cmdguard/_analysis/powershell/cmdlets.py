@@ -188,7 +188,7 @@ def _files_among(shell: Shell, cmdlet: str, paths: list[Value], site: Site) -> l
             files.append(path)
         elif drive == "registry" and cmdlet == "remove-item":
             shell.perform(
-                [Operation("registry.delete", shown(place).rpartition("::")[2].replace(":", "", 1))], site
+                [Operation("windows.delete-key", shown(place).rpartition("::")[2].replace(":", "", 1))], site
             )
         elif drive == "env" and cmdlet in ("remove-item", "clear-item"):
             variables.assign(shell, "env:" + shown(place)[4:].lstrip("/"), NULL)

@@ -81,7 +81,7 @@ class History:
         self._changed = {
             (effect.target.pattern or effect.target.path)
             for effect, _ in engine.effects
-            if type(effect) is File and effect.op not in ("read", "upload", "permissions")
+            if type(effect) is File and effect.op not in ("read", "upload", "permissions", "stash")
         }
 
     def at(self, site: Site | None) -> list[Started]:

@@ -137,6 +137,17 @@ def remove(invocation: Invocation) -> None:
             invocation.access("discard", path, "tree", "file")
 
 
+def stash(invocation: Invocation) -> None:
+    """With -u or -a, the files that git does not track leave the work tree too."""
+    operands = invocation.operands
+    task = known(operands[0]) if operands and invocation.arguments.separator != 0 else None
+    if invocation.has("untracked", "all") and task in (None, "push", "save"):
+        states = ("untracked", "ignored") if invocation.has("all") else ("untracked",)
+        specs = operands if task is None else operands[1:] if task == "push" else []
+        for path in pathspecs.selected(invocation, specs or [literal(":/")], states):
+            invocation.access("stash", path, "tree")
+
+
 def rev_parse(invocation: Invocation) -> None:
     if (
         len(invocation.arguments.options) == 1

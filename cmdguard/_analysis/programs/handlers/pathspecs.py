@@ -60,23 +60,28 @@ def excludes_some(specs: list[Value]) -> bool:
     return any("exclude" in parse(known(spec) or "").magic for spec in specs)
 
 
-def selected(invocation: Invocation, specs: list[Value]) -> list[Value]:
-    """The paths. Exclusions apply to all the other pathspecs, or with no others to the current folder."""
+def selected(invocation: Invocation, specs: list[Value], states: tuple[str, ...] = ()) -> list[Value]:
+    """The paths, or only those in one of the `states`.
+
+    Exclusions apply to all the other pathspecs, or with no others to the current folder.
+    """
     parsed = [parse(text) if (text := known(spec)) else None for spec in specs]
     excluded = [each for each in parsed if each and "exclude" in each.magic]
     pairs = [(spec, each) for spec, each in zip(specs, parsed, strict=True) if each not in excluded]
     if excluded and not pairs:
         pairs = [(literal("."), Pathspec(".", ()))]
-    return [_path(invocation, spec, each, excluded) if each else spec for spec, each in pairs]
+    return [_path(invocation, spec, each, excluded, states) if each else spec for spec, each in pairs]
 
 
-def _path(invocation: Invocation, written: Value, spec: Pathspec, excluded: list[Pathspec]) -> Value:
-    if not (excluded or spec.magic or is_pattern(spec.pattern)):
+def _path(
+    invocation: Invocation, written: Value, spec: Pathspec, excluded: list[Pathspec], states: tuple[str, ...]
+) -> Value:
+    if not (states or excluded or spec.magic or is_pattern(spec.pattern)):
         return written
     here, root = invocation.locate(literal(".")), known(top(invocation))
     if not (here and root):
-        return literal(spec.pattern or ".")
-    if not excluded and spec.magic == ("top",) and not is_pattern(spec.pattern):
+        return () if states else literal(spec.pattern or ".")
+    if not (states or excluded) and spec.magic == ("top",) and not is_pattern(spec.pattern):
         return literal(os.path.join(root, spec.pattern))
     from cmdguard._analysis.programs.handlers.search import TAKE, found
 
@@ -87,7 +92,7 @@ def _path(invocation: Invocation, written: Value, spec: Pathspec, excluded: list
         kind = "ipath" if "icase" in each.magic else "path"
         return ("or", (kind, path), (kind, path + "/*"))
 
-    among: Test = ("git", *CHANGED) if excluded else ("type", "fl")
+    among: Test = ("git", *(states or CHANGED)) if states or excluded else ("type", "fl")
     is_outward = "top" in spec.magic or spec.pattern.startswith(("..", "/"))
     tests = (covers(spec), *[("not", covers(each)) for each in excluded])
     return found(invocation, literal(root if is_outward else here), ("and", among, *tests, TAKE))
