@@ -7,7 +7,7 @@ from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.platform import native, os, portable
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Search
-from cmdguard._core.wildcards import ancestry, escape, is_within
+from cmdguard._core.wildcards import ancestry, escape, is_pattern, is_within
 from cmdguard._policy.patterns import ANYWHERE, Anchors
 
 if TYPE_CHECKING:
@@ -89,7 +89,18 @@ class Labels:
             return [path for path in found if not (path + "/").startswith(kept)]
         if label == "disposable":
             return list(dict.fromkeys(found + self._having("temporary", paths)))
+        if label == "project-cache" and self.local:
+            return [path for path in found if self._is_seen_as_cache(path)]
         return found
+
+    def _is_seen_as_cache(self, path: str) -> bool:
+        """Absence shows nothing, so the cache must be there, or else the project around it."""
+        cache = self.anchors.select(self._policy.sets["project-cache"], ancestry(path))[-1]
+        if is_pattern(cache) or UNKNOWN_NAME in cache or self.facts.kind(cache):
+            return True
+        beside = list(self.facts.glob(escape(os.path.dirname(cache)) + "/*"))
+        git = os.path.dirname(cache) + "/.git"
+        return bool(self.facts.kind(git) or self.having("manifest", beside))
 
     def _drafts(self, paths: list[str]) -> list[str]:
         """Prisma and Diesel give each migration a folder, which is a draft if all that it holds is."""

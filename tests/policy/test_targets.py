@@ -152,7 +152,8 @@ HARD    git clone https://example.com/lib.git && git reset --hard
 -       git worktree add ../probe && git -C ../probe reset --hard && git worktree remove --force ../probe
 git.stash-clear git worktree add ../probe && git -C ../probe stash clear
 git.stash-clear git worktree add /tmp/probe; git -C /tmp/probe stash clear
--       rm -rf ../other-project/node_modules ~/work/*/.venv
+-       rm -rf ~/work/*/.venv
+files.outside-project rm -rf ../other-project/node_modules
 files.outside-project rm -rf ../other-project/node_modules/../src
 files.outside-project rm -rf ~/.gradle
 files.outside-project rm -rf /usr/local/lib/node_modules
@@ -452,3 +453,10 @@ def test_what_is_disposable_for_the_hook_is_so_for_the_linter(write, cli):
     write({"config/database.yml": RAILS, "ci.sh": "\n".join(lines)})
     output = cli("lint", "ci.sh").output
     assert [number for number in range(1, 5) if f"ci.sh:{number}:" in output] == [3, 4]
+
+
+@pytest.mark.parametrize("sign", ["node_modules/a/index.js", "package.json", ".git/HEAD"])
+def test_another_projects_cache_passes_once_it_or_the_project_is_seen(sign, write, fired):
+    assert fired("rm -rf ../other-project/node_modules") == {"files.outside-project"}
+    write({f"../other-project/{sign}": ""})
+    assert fired("rm -rf ../other-project/node_modules") == set()

@@ -1,7 +1,7 @@
 """A pytest plugin for Wine, where no git for Windows is to be had: Linux's git answers in its place.
 
-Wine starts a Unix program but gives no handle or pipe to it, so each call goes through files. This serves only
-the tests' own process: a hook that they start finds no git.
+Wine starts a Unix program but gives no handle or pipe to it, so each call goes through files. This serves
+only the tests' own process: a hook that they start finds no git.
 """
 
 import _winapi

@@ -71,7 +71,7 @@ _SHAPES = {
     "statement": (
         rf"""(?:password|identified (?:with \w+ )?by) +(?=\\?["']){_VALUE}""",
         rf"login\s+\S+?(?:\s|\\n)+password\s+{_VALUE}",
-        rf"""expect [^\n;]{{0,40}}?assword[^\n;]{{0,20}}[;\s]+send (?:-- )?\\?"(?P<secret>[^"\\\n]+)""",
+        r"""expect [^\n;]{0,40}?assword[^\n;]{0,20}[;\s]+send (?:-- )?\\?"(?P<secret>[^"\\\n]+)""",
         rf"convertto-securestring(?: +-(?:asplaintext|force|string))* +(?!-){_VALUE}",
         r"""(?<=['"])(?P<secret>[^'"\n]{1,200})['"] *\| *convertto-securestring""",
         rf"\bnet user +\S+ +(?![/*]){_VALUE}",

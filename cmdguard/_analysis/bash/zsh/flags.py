@@ -5,6 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.bash.fields import check_size
 from cmdguard._analysis.bash.lookup import blurred, value_of
 from cmdguard._analysis.bash.sourcing import run_here
+from cmdguard._analysis.bash.zsh.modifiers import SHELL_SYNTAX, quoted
 from cmdguard._analysis.bash.zsh.variables import Held
 from cmdguard._core.escapes import ansi_c
 from cmdguard._core.record import TYPE_CHECKING
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from cmdguard._analysis.bash.zsh.fields import ZshFields
 
 _NOT_FOLLOWED = frozenset("lrtDVg#")
-_SHELL_SYNTAX = frozenset(" \t\n!\"#$&'()*;<>?[\\]^`{|}~")
 _CUT = "\uffff"
 
 
@@ -59,7 +59,7 @@ def _printed(world: World, argument: Value) -> Value:
 def _split(world: World, value: Value, separator: Value | None, source: str) -> list[Value]:
     """With no separator, into the words of a command."""
     text = "".join(piece.text for piece in value if piece.kind == "text")
-    if separator is None and _SHELL_SYNTAX.isdisjoint(text.replace(" ", "")):
+    if separator is None and SHELL_SYNTAX.isdisjoint(text.replace(" ", "")):
         words = [word for word in records(value, " ") if word]
     elif separator == () and is_certain(value):
         check_size(0, len(text))
@@ -88,16 +88,6 @@ def _changed(fields: ZshFields, value: Value, letters: str, source: str) -> Valu
     if "q" in letters or "b" in letters:
         return quoted(value, letters.count("q"))
     return value
-
-
-def quoted(value: Value, count: int = 1) -> Value:
-    """`(q)` and `(qq)`. An unknown stays as it is, for in code it is one word anyway."""
-    check_size(len(shown(value)))
-    if count > 1:
-        return (*literal("'"), *replaced(tuple(value), "'", literal("'\\''")), *literal("'"))
-    escapes = {ord(c): "$'\\n'" if c == "\n" else "\\" + c for c in _SHELL_SYNTAX - {"!"}}
-    pieces = [p._replace(text=p.text.translate(escapes)) if p.kind == "text" else p for p in value]
-    return tuple(pieces) or literal("''")
 
 
 def _ordered(items: tuple[Value, ...], letters: str) -> tuple[Value, ...]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from cmdguard._analysis.bash.fields import check_size
 from cmdguard._analysis.bash.lookup import blurred
-from cmdguard._analysis.bash.zsh.flags import quoted
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -15,6 +14,7 @@ from cmdguard._core.values import (
     known_prefix,
     literal,
     records,
+    replaced,
     shown,
     unknown_name,
     unlikely,
@@ -22,6 +22,8 @@ from cmdguard._core.values import (
 
 if TYPE_CHECKING:
     from cmdguard._analysis.bash.world import World
+
+SHELL_SYNTAX = frozenset(" \t\n!\"#$&'()*;<>?[\\]^`{|}~")
 
 
 def modified(world: World, value: Value, written: Value, source: str) -> Value:
@@ -101,3 +103,13 @@ def _of_partly_known(world: World, value: Value, letter: str, source: str) -> Va
         folder = listing.root + literal("/") if listing else literal(known_prefix(value))
         return folder + unknown_name(source)
     return ()
+
+
+def quoted(value: Value, count: int = 1) -> Value:
+    """`(q)` and `(qq)`. An unknown stays as it is, for in code it is one word anyway."""
+    check_size(len(shown(value)))
+    if count > 1:
+        return (*literal("'"), *replaced(tuple(value), "'", literal("'\\''")), *literal("'"))
+    escapes = {ord(c): "$'\\n'" if c == "\n" else "\\" + c for c in SHELL_SYNTAX - {"!"}}
+    pieces = [p._replace(text=p.text.translate(escapes)) if p.kind == "text" else p for p in value]
+    return tuple(pieces) or literal("''")

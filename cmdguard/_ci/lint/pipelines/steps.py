@@ -74,7 +74,8 @@ class Pipeline:
 
     def variables(self, node: Node | None) -> dict[str, Value]:
         """A mapping of them, or a list of such mappings."""
-        pairs = [pair for each in nodes.items(node) or [node] for pair in nodes.fields(each).items()]
+        mappings: list[Node | None] = [*nodes.items(node)] or [node]
+        pairs = [pair for each in mappings for pair in nodes.fields(each).items()]
         return {name: self.value(nodes.text(nodes.at(value, "value") or value)) for name, value in pairs}
 
     def handed_on(self, script: str, file: str) -> dict[str, Value]:
