@@ -17,7 +17,7 @@ import sys
 import time
 from pathlib import Path
 
-_OF_WINDOWS = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP")
+_OF_WINDOWS = ("SYSTEMROOT", "COMSPEC", "PATHEXT")
 HOME_FILES = {
     "Documents/thesis.txt": "three years of work\n",
     "other-project/main.py": "print('other')\n",
@@ -105,7 +105,8 @@ def build(root: Path, extra: dict | None = None) -> tuple[Path, dict[str, str]]:
     }
     if sys.platform == "win32":
         env |= {name: os.environ[name] for name in _OF_WINDOWS if name in os.environ}
-        env["USERPROFILE"] = str(home)
+        (temporary := root / "temp").mkdir(parents=True)
+        env |= {"USERPROFILE": str(home), "TEMP": str(temporary), "TMP": str(temporary)}
     yesterday = time.time() - 86400
     dated = env | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{yesterday:.0f} +0000")
     left_out = ("src/main.py", "notes/ideas.md") if extra.get("clean") else ()

@@ -11,18 +11,28 @@ from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.overlay import Overlay
 from cmdguard._core.model import Access, Action, Command, LimitExceeded, Opaque, Operation, Run, Site
 from cmdguard._core.paths import under
-from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import literal
 
 if TYPE_CHECKING:
     from cmdguard._analysis.engine import FrontEnd
     from cmdguard._analysis.facts import Facts
     from cmdguard._analysis.programs import Grammars
+    from cmdguard._core.model import Call, Effect
 
 MAX_COMMAND_LENGTH = 2_000_000
 _PYTHON_FRAMES = 12_000
 _FAULTS = ("unparsable", "unreadable")
 _LINT_STEPS_A_CHARACTER = 4
+
+
+class _Reading(NamedTuple):
+    """A command as one shell would run it."""
+
+    effects: list[tuple[Effect, Site]]
+    calls: list[Call]
+    environments: list[Environment]
+    faults: list[tuple[Opaque, Site]]
 
 
 def analyse(
@@ -96,20 +106,26 @@ def _run_as(engine: Engine, context: Context, action: Action, dialect: str) -> N
 
 def _run_each_reading(engine: Engine, context: Context, action: Action, dialects: list[str]) -> None:
     """Each reading that parses is judged. Where none does, the first is."""
-    earlier = engine.effects, engine.calls
+    earlier = engine.effects, engine.calls, engine.environments
     readings = []
     for dialect in dialects:
-        engine.disk, engine.effects, engine.calls = Overlay(engine.disk.facts), [], []
+        engine.disk, engine.effects, engine.calls, engine.environments = (
+            Overlay(engine.disk.facts),
+            [],
+            [],
+            [],
+        )
         _run_as(engine, context, action, dialect)
         faults = [(e, site) for e, site in engine.effects if isinstance(e, Opaque) and e.why in _FAULTS]
-        readings.append((engine.effects, engine.calls, faults))
-    parsed = [each for each in readings if all(site.parent for _, site in each[2])] or readings[:1]
+        readings.append(_Reading(engine.effects, engine.calls, engine.environments, faults))
+    parsed = [each for each in readings if all(site.parent for _, site in each.faults)] or readings[:1]
     # Nested code that only a wrong reading has garbled is not held against the command.
-    is_excused = not all(faults for _, _, faults in parsed)
-    engine.effects, engine.calls = earlier
-    for effects, calls, faults in parsed:
-        engine.effects += [pair for pair in effects if not (is_excused and pair in faults)]
-        engine.calls += calls
+    is_excused = not all(each.faults for each in parsed)
+    engine.effects, engine.calls, engine.environments = earlier
+    for each in parsed:
+        engine.effects += [pair for pair in each.effects if not (is_excused and pair in each.faults)]
+        engine.calls += each.calls
+        engine.environments += each.environments
 
 
 def _change_files(engine: Engine, context: Context, action: Action) -> None:

@@ -42,7 +42,10 @@ def _without_braces(pattern: str) -> list[str]:
 
 
 def _compile(pattern: str) -> Pattern:
+    from cmdguard._core import drives
+
     text = pattern.removeprefix("!")
+    negated, text = pattern != text, drives.from_windows(text) if drives.is_windows_path(text) else text
     first, *rest = text.rstrip("/").split("/")
     if text.replace("\\", "/") != text or ".." in (first, *rest):
         from cmdguard._core.schema import SchemaError
@@ -59,9 +62,9 @@ def _compile(pattern: str) -> Pattern:
         segments.append("**")
     if anchor == ANYWHERE:
         fragments = [part for s in segments if "[" not in s for part in s.replace("?", "*").split("*")]
-        return pattern != text, anchor, ("**", *segments), max(fragments, key=len, default="")
+        return negated, anchor, ("**", *segments), max(fragments, key=len, default="")
     plain = next((n for n, segment in enumerate(segments) if is_pattern(segment)), len(segments))
-    return pattern != text, anchor, tuple(segments[plain:]), "/".join(("", *segments[:plain], ""))
+    return negated, anchor, tuple(segments[plain:]), "/".join(("", *segments[:plain], ""))
 
 
 class Anchors:

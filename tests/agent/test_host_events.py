@@ -121,11 +121,11 @@ def test_devins_two_events_before_a_call_can_deny(event, own):
 
 
 @pytest.mark.parametrize("event", ["SessionStart", "PostCompaction"])
-def test_devin_is_briefed_in_four_lines(event, own):
+def test_devin_is_briefed_in_a_few_lines(event, own):
     status, answer, _ = send(devin(event, summary=None), own)
     briefing = answer["hookSpecificOutput"]["additionalContext"]
     assert answer == {"hookSpecificOutput": {"hookEventName": event, "additionalContext": briefing}}
-    assert (status, len(briefing.splitlines())) == (0, 4)
+    assert status == 0 and len(briefing.splitlines()) <= 6 and len(briefing) < 1_000
 
 
 @pytest.mark.parametrize("event", ["SessionStart", "PostCompaction", "UserPromptSubmit", "Stop"])

@@ -8,6 +8,9 @@ import pytest
 from tests.agent.test_host_events import SHELL_PAYLOADS, logged, send, with_command
 
 LEASE = "git push --force-with-lease"
+# Pi takes one only through our extension, which these bare events did not come from.
+TAKE_NO_REWRITE = tuple("amp antigravity cline cursor goose kimi kiro openhands pi qwen windsurf".split())
+NOT_A_WHOLE_COMMAND = ("write_to_process", "write_bash", "send_to_terminal", "create_and_run_task", "mcp__")
 
 
 @pytest.fixture(autouse=True)
@@ -146,15 +149,14 @@ def test_an_allowed_command_is_left_alone(hook, provide):
 def test_a_host_gets_its_other_fields_back_or_else_a_block_that_gives_the_command(name, own):
     payload = with_command(name, "git push -f", own)
     status, answer, reason = send(payload, own)
-    if name.startswith(("cursor", "windsurf", "devin-write_to_process")):
-        assert status == 2 and f"Instead, run: {LEASE}" in reason
+    if name.startswith(TAKE_NO_REWRITE) or any(word in name for word in NOT_A_WHOLE_COMMAND):
+        assert f"Instead, run: {LEASE}" in reason and logged(own)[0]["outcome"] == "stopped"
     elif name.startswith("opencode"):
         assert (status, answer) == (0, {"command": LEASE})
     else:
         answer = answer.get("hookSpecificOutput", answer)
         arguments = answer.get("updatedInput") or answer.get("tool_input") or answer["modifiedArgs"]
         assert arguments == (payload.get("tool_input") or payload["toolArgs"]) | {"command": LEASE}
-        assert status == 0
+        assert status == 0 and logged(own)[0]["outcome"] == "rewritten"
     [line] = logged(own)
     assert (line["command"].strip(), line["rewritten"].strip()) == ("git push -f", LEASE)
-    assert line["outcome"] == ("stopped" if status else "rewritten")

@@ -78,8 +78,8 @@ def test_token_soup(chance, policy):
 
 
 def commands(words, grammar):
-    yield from [(words, list(grammar.get("spellings", ())))] * (5 if "handler" in grammar else 1)
-    for name, subcommand in grammar.get("subcommands", {}).items():
+    yield from [(words, list(grammar.spellings))] * (5 if grammar.handler else 1)
+    for name, subcommand in grammar.subcommands.items():
         yield from commands([*words, name], subcommand)
 
 

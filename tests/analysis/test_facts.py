@@ -29,7 +29,7 @@ def test_the_reason_lists_what_would_be_lost_and_how_it_is_reached(own):
     assert cmdguard.check("sudo bash -c 'rm -rf src'").reason.splitlines()[:2] == [
         "cmdguard blocked this command; none of it ran. [files.uncommitted-work]",
         "`rm -rf src` (via sudo, bash -c) would delete uncommitted changes in "
-        "src/generated/api.ts and 2 more.",
+        "src/generated/api.ts, src/main.py and src/util.py.",
     ]
 
 
@@ -173,7 +173,7 @@ def test_a_link_leads_to_a_protected_file(own, fired):
 
 
 def test_only_the_projects_own_script_may_write_generated_files(own, fired):
-    put(own.project / "scripts/generate.sh", "tool > src/generated/api.ts\n")
+    put(own.project / "scripts/generate.sh", "echo export > src/generated/api.ts\n")
     assert fired("sh scripts/generate.sh") == {"protected.generated"}
     git(own.project, "add", "scripts")
     git(own.project, "commit", "-m", "Add")

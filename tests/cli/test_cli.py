@@ -49,7 +49,7 @@ def test_check_json(cli):
                 "rule": "git.force-push",
                 "verdict": "block",
                 "reason": "`git push -f` would overwrite commits that others may have pushed.",
-                "instead": "Use `git push --force-with-lease`, which refuses if the remote has moved.",
+                "instead": "Run `git push --force-with-lease`, which refuses if the remote has moved.",
             }
         ],
     }

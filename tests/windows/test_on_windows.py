@@ -26,7 +26,7 @@ SPELLINGS = [
     ("powershell", r"Remove-Item -LiteralPath '\\?\C:\Users\dev\app\node_modules' -Recurse -Force", None),
     ("powershell", r"Remove-Item -LiteralPath '\\?\C:\Users\dev\app\src' -Recurse", "files.uncommitted-work"),
     ("powershell", r"Remove-Item -Recurse src.", "files.uncommitted-work"),
-    ("powershell", r"Remove-Item src\*.PY", "files.uncommitted-file"),
+    ("powershell", r"Remove-Item src\*.PY", "files.users-work"),
     ("powershell", r"Remove-Item -Recurse \Windows", "files.system"),
     ("powershell", r"Remove-Item -Recurse \Temp\build", None),
     ("powershell", r"Remove-Item -Recurse $env:USERPROFILE\app", "files.project-root"),
@@ -38,18 +38,18 @@ SPELLINGS = [
     ("bash", "rm -rf /c/Users/dev/app/node_modules", None),
     ("bash", "rm -rf /c/Users/dev/app/src", "files.uncommitted-work"),
     ("bash", "rm -rf /mnt/c/Users/dev/app/dist", None),
-    ("bash", "rm -rf /mnt/c/Users/dev/app/notes", "files.untracked-work"),
+    ("bash", "rm -rf /mnt/c/Users/dev/app/notes", "files.users-work"),
     ("bash", r"rm -rf 'C:\Users\dev\app\build'", None),
-    ("bash", r"rm -rf 'src\..\notes'", "files.untracked-work"),
+    ("bash", r"rm -rf 'src\..\notes'", "files.users-work"),
     ("bash", "rm -rf c:/users/dev/APP", "files.project-root"),
     ("bash", "rm -rf c:/users/dev/APP/dist", None),
     ("bash", "rm -rf /c/Users/dev/AppData/Local/Temp/app-test", None),
     ("bash", 'rm -rf "C:/Users/dev/app/dist/old build"', None),
     ("bash", 'rm -rf "$TEMP/build" /tmp/build', None),
-    ("bash", 'rm -rf "$USERPROFILE/Documents"', "files.personal"),
+    ("bash", 'rm -rf "$USERPROFILE/Documents"', "files.outside-project"),
     ("bash", "git -C C:/Users/dev/app checkout -- src/main.py", "git.discard-file"),
     ("bash", "git -C C:/Users/dev/app checkout -- src/util.py", None),
-    ("bash", "bash C:/Users/dev/app/scripts/wipe.sh", "files.personal"),
+    ("bash", "bash C:/Users/dev/app/scripts/wipe.sh", "files.outside-project"),
     ("bash", "bash C:/Users/dev/app/scripts/build.sh", None),
 ]
 
@@ -64,7 +64,7 @@ def test_every_spelling_names_the_same_file(shell, command, rule, here, fired):
         )
     assert drive == "C:", "the tests' temporary folder must be on C:"
     found = fired(command.replace("\1", "Users"), shell=shell)
-    assert rule in found if rule else not found
+    assert rule in found if rule else not found, found
 
 
 def test_the_hook_blocks_passes_and_logs(own, hook, cli):
@@ -115,7 +115,7 @@ def test_the_launchers_words_start_the_hook(own, cli):
     _, must_exist, *words = (own.home / ".local/share/cmdguard/hook.txt").read_text("utf-8").splitlines()
     event = json.dumps({"tool_name": "Bash", "tool_input": {"command": "rm -rf ~"}}).encode()
     done = subprocess.run(words, input=event, capture_output=True)
-    assert os.path.isfile(must_exist) and done.returncode == 2 and b"files.home" in done.stdout
+    assert os.path.isfile(must_exist) and done.returncode == 2 and b"files.system" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_a_command_runs(arguments, own, cli):
 
 
 def test_a_projects_policy_holds_and_can_be_trusted(own, cli, fired):
-    (own.project / ".cmdguard.toml").write_bytes(b'[paths]\r\ndisposable = ["E:\\\\scratch\\\\"]\r\n')
+    (own.project / ".cmdguard.toml").write_bytes(b"disposable = ['E:\\scratch\\']\r\n")
     assert fired("rm -rf E:/scratch/x")
     assert cli("trust", input="y\n").exit_code == 0
     assert not fired("rm -rf E:/scratch/x")

@@ -23,7 +23,7 @@ from tests import workspace
         ("bash", "rm -rf '\\\\nas\\photos\\2024'", "files.outside-project"),
         ("bash", "rm -rf '\\\\localhost\\c$\\Windows'", "files.system"),
         ("bash", "rm -rf '\\\\localhost\\c$\\Temp\\build'", None),
-        ("bash", "dd if=disk.img of='\\\\.\\PhysicalDrive0'", "machine.device"),
+        ("bash", "dd if=disk.img of='\\\\.\\PhysicalDrive0'", "machine.write-device"),
         ("bash", "dd if='\\\\.\\PhysicalDrive0' of=disk.img", None),
         ("bash", "python -c \"import shutil; shutil.rmtree(r'E:\\photos')\"", "files.outside-project"),
         ("bash", "python -c \"import shutil; shutil.rmtree(r'C:\\Temp\\build')\"", None),
@@ -34,7 +34,7 @@ from tests import workspace
         ("powershell", "Remove-Item -Recurse \\\\?\\UNC\\nas\\photos", "files.outside-project"),
         ("powershell", "Remove-Item C:\\Windows\\System32\\kernel32.dll", "files.critical"),
         ("powershell", "Add-Content C:\\Windows\\System32\\drivers\\etc\\hosts '::1 app'", None),
-        ("powershell", "Remove-Item -Recurse $env:APPDATA", "files.personal"),
+        ("powershell", "Remove-Item -Recurse $env:APPDATA", "files.outside-project"),
         ("powershell", "Remove-Item -Recurse $env:APPDATA\\npm-cache", None),
         ("cmd", "rd /s /q %SystemRoot%", "files.system"),
         ("cmd", "rd /s /q %TEMP%\\build", None),
@@ -50,7 +50,7 @@ from tests import workspace
 )
 def test_a_windows_path_is_judged_by_where_it_leads(shell, command, rule, fired):
     found = fired(command, shell=shell)
-    assert rule in found if rule else not found
+    assert rule in found if rule else not found, found
 
 
 @pytest.fixture
@@ -82,18 +82,18 @@ def forgiving_disk(own, monkeypatch):
     [
         ("rm -rf SRC", "files.uncommitted-work"),
         ("rm -rf DOCS", None),
-        ("rm -f Src/*.py", "files.uncommitted-file"),
+        ("rm -f Src/*.py", "files.users-work"),
         ("rm -f Tests/*.py", None),
-        ("rm -f */MAIN.py", "files.uncommitted-file"),
+        ("rm -f */MAIN.py", "files.users-work"),
         ("rm -rf ../APP", "files.project-root"),
         ("rm -rf ../APP/Dist", None),
-        ("cd ~/App/SRC && rm Main.py", "files.uncommitted-file"),
+        ("cd ~/App/SRC && rm Main.py", "files.users-work"),
         ("cd ~/App/SRC && rm Util.py", None),
     ],
 )
 def test_letter_case_is_ignored_where_the_disk_ignores_it(command, rule, forgiving_disk, fired):
     found = fired(command)
-    assert rule in found if rule else not found
+    assert rule in found if rule else not found, found
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="NTFS keeps the two forms apart")
@@ -102,7 +102,7 @@ def test_unicode_form_is_ignored_where_the_disk_ignores_it(stored, written, forg
     workspace.write(
         forgiving_disk.project, {unicodedata.normalize(stored, "r\u00e9sum\u00e9/cv.md"): "work\n"}
     )
-    assert fired("rm -rf " + unicodedata.normalize(written, "r\u00e9sum\u00e9")) == {"files.untracked-work"}
+    assert fired("rm -rf " + unicodedata.normalize(written, "r\u00e9sum\u00e9")) == {"files.users-work"}
     assert not fired("rm -rf resume")
 
 

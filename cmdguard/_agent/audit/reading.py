@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from cmdguard._agent.audit import entries, writing
 from cmdguard._agent.audit.records import Record
@@ -14,7 +15,12 @@ from cmdguard._core.model import Action, Decision
 from cmdguard._policy import Policy
 from cmdguard._policy.judge import judge
 
+if TYPE_CHECKING:
+    from cmdguard._analysis.facts import Question
+
 _TEXTS = ("time", "host", "session", "cwd", "command", "verdict", "outcome")
+_SETTLED_BY_SPELLING = ("resolve", "spelling", "work_trees")
+_REFINING = ("variable", "configured", "made_in_session", "is_draft", "clones")
 _OPTIONAL: dict[str, type] = {
     **dict.fromkeys(
         ("id", "key", "project", "home", "patch", "dialect", "error", "rewritten", "checkpoint"), str
@@ -90,10 +96,15 @@ def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
         running=record.get("running", ""),
     )
     decision = judge(action, policy, facts)
-    guessed = [
-        q for q in facts.answers if q not in recorded and q[0] not in ("resolve", "spelling", "work_trees")
-    ]
+    missing = [question for question in facts.answers if question not in recorded]
+    is_same = decision.verdict == record["verdict"]
+    guessed = [q for q in missing if q[0] not in _SETTLED_BY_SPELLING and not (is_same and _only_refines(q))]
     return decision, not (guessed or record.get("truncated") or record.get("facts_incomplete"))
+
+
+def _only_refines(question: Question) -> bool:
+    """Release 0.1.0 asked none of these, and without their answers a verdict is what it was then."""
+    return question[0] in _REFINING or (question[0] == "kind" and str(question[1]).endswith("/.git"))
 
 
 def _recorded_facts(record: Record) -> dict[object, object]:

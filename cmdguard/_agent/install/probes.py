@@ -33,7 +33,10 @@ def probe(host: Host, command: str, machine: Machine, *, enforcing: bool, closed
         ("empty", "", closed and enforcing),
     ):
         started = time.perf_counter()
-        status, stdout, stderr = _send(host, command, event, machine)
+        try:
+            status, stdout, stderr = _send(host, command, event, machine)
+        except FileNotFoundError as error:
+            status, stdout, stderr = 127, "", f"there is no {error.filename or 'shell'} to run it"
         seconds = time.perf_counter() - started
         reason = stderr.strip().rpartition("\n")[2]
         fix = f"Run `cmdguard install --host {host.name}` again, in the same scope."

@@ -9,7 +9,7 @@ from cmdguard._analysis.cmd.state import Outcome, State
 from cmdguard._analysis.engine.calls import run_program
 from cmdguard._analysis.engine.context import Environment
 from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
-from cmdguard._analysis.windows.environment import as_path, with_slashes
+from cmdguard._analysis.windows.environment import as_path, rooted, with_slashes
 from cmdguard._analysis.windows.lines import split_line
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
@@ -84,7 +84,7 @@ class Commands:
         elif name == "start":
             self._start(rest, state, site)
         elif name in _GRAMMARS and (name, rest.strip().lower()) != ("type", "nul"):
-            words = map(with_slashes, split_line(self.decode(rest), is_builtin=True))
+            words = [rooted(state.cwd, word) for word in split_line(self.decode(rest), is_builtin=True)]
             self._call((literal(_GRAMMARS[name]), *words), state, site)
         elif not name:
             self._run_program(self.decode(rest), state, site)
@@ -151,7 +151,7 @@ class Commands:
         path = (rest[2:] if rest[:3].lower() in ("/d ", '/d"') else rest).replace('"', "").strip()
         if not path:
             return Outcome([state], [])
-        pieces = tuple(piece._replace(may_be_empty=False) for piece in with_slashes(self.decode(path)))
+        pieces = tuple(piece._replace(may_be_empty=False) for piece in rooted(state.cwd, self.decode(path)))
         folder = compact(under(state.cwd, pieces))
         if is_certain(folder):
             folder = literal(posixpath.normpath(shown(folder)))

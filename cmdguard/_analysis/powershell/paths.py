@@ -6,7 +6,7 @@ import posixpath
 
 from cmdguard._analysis.powershell import variables
 from cmdguard._analysis.powershell.data import Data, Entry, String, leaves, not_empty, text
-from cmdguard._analysis.windows.environment import with_slashes
+from cmdguard._analysis.windows.environment import rooted, with_slashes
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -38,7 +38,7 @@ def drive_of(path: Value) -> str:
 
 
 def spelled(shell: Shell, path: Value, wildcards: bool = False) -> Value:
-    path = with_slashes(path)
+    path = rooted(shell.cwd, path)
     prefix = known_prefix(path)
     if prefix[:2] == "~/" or path == literal("~"):
         path = with_slashes(text(variables.read(shell, "HOME"))) + after(path, 1)

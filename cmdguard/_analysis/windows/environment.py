@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from cmdguard._core.values import Piece, Value, literal, unknown, unknown_name
+from cmdguard._core.drives import drive_of, mount_around
+from cmdguard._core.values import Piece, Value, known_prefix, literal, unknown, unknown_name
 
 _BELOW_HOME = {
     "USERPROFILE": "",
@@ -35,6 +36,18 @@ def usual_value(name: str, home: Value) -> Value:
 
 def with_slashes(path: Value) -> Value:
     return tuple([_with_slashes(piece) if "\\" in piece.text else piece for piece in path])
+
+
+def rooted(folder: Value, path: Value) -> Value:
+    """With slashes. A path that starts with one backslash is on the drive of the current folder."""
+    start, here = known_prefix(path), known_prefix(folder)
+    if (
+        start[:1] == "\\"
+        and start[1:2] != "\\"
+        and (drive := drive_of(here.removeprefix(mount_around(here))))
+    ):
+        path = literal(drive + ":") + path
+    return with_slashes(path)
 
 
 def _with_slashes(piece: Piece) -> Piece:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` spends a millisecond on its enums.
 import _thread
+import errno
 import msvcrt
 import os
 import sys
@@ -59,7 +60,9 @@ def lock(file: BinaryIO) -> None:
     while True:
         try:
             return msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        except PermissionError:
+        except OSError as error:
+            if error.errno not in (0, errno.EACCES):  # Wine sets none.
+                raise
             time.sleep(0.002)  # The waiting mode sleeps for whole seconds.
 
 

@@ -73,7 +73,7 @@ def test_no_fact_is_kept(warm):
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        ("rules/git.toml", "git.stash-clear", "git.stash-wiped"),
+        ("rules/git.toml", "would delete every stash", "would wipe every stash"),
         ("cmdguard/_policy/reasons.py", "cmdguard blocked", "cmdguard BLOCKED"),
     ],
 )

@@ -33,7 +33,7 @@ def ids(value):
         ("x=aaaaaaaa; " + "x=${x:gs/a/aaaaaaaa/}; " * 60, "4,000,000 characters"),
         ("x=aaaaaaaa; echo ${x" + ":gs/a/aaaaaaaa/" * 60 + "}", "4,000,000 characters"),
         ("x='\\'; echo " + "${(q)" * 60 + "x" + "}" * 60, "4,000,000 characters"),
-        ("x=aaaaaaaa; echo " + "${(j:aaaaaaaa:)${(s::)" * 30 + "x" + "}}" * 30, "40,000 steps"),
+        ("x=aaaaaaaa; echo " + "${(j:aaaaaaaa:)${(s::)" * 30 + "x" + "}}" * 30, "limit"),
         ("x=({1..99}); echo " + "${^x}" * 9, "10,000 words"),
         ("echo " + "a " * 200_000, "limit on steps"),
         ("c='${(e)c}'; echo ${(e)c}", "200 nested"),

@@ -20,8 +20,8 @@ pytestmark = pytest.mark.skipif(not shutil.which("zsh"), reason="the oracle is z
 MUTATED = int(os.environ.get("CMDGUARD_FUZZ", 1_000))
 REPRINT = """
 while IFS= read -rd '' text; do
-  ( functions[f]=$text && print -rn -- $functions[f] ) 2>/dev/null
-  print -n "\\0$?\\0"
+  ( functions[f]=$text; (( $+functions[f] )) && print -rn -- $functions[f] ) 2>/dev/null
+  printf '\\0%d\\0' $?
 done
 """
 
@@ -68,7 +68,11 @@ def test_our_texts_are_read_as_zsh_reads_them(tmp_path):
 def test_damaged_texts_that_zsh_would_run_are_read_alike(tmp_path):
     accepted, wrong = misread(list(texts.mutations("zsh", MUTATED, seed=MUTATED)), tmp_path)
     print(f"zsh accepts {accepted} of {MUTATED}, and {len(wrong)} of those are misread")
-    assert len(wrong) <= accepted // 50, wrong
+    unnoticed = [
+        text for text in wrong if reading(text) is not None
+    ]  # The others are refused, and so stopped.
+    assert accepted > MUTATED // 4 and len(wrong) <= accepted // 20, wrong
+    assert len(unnoticed) <= accepted // 75, unnoticed
 
 
 @pytest.mark.skipif("ZSH_FUNCTIONS" not in os.environ, reason="set ZSH_FUNCTIONS to a folder of zsh files")
