@@ -236,3 +236,11 @@ def test_a_script_that_would_wipe_the_root_through_a_variable_that_nothing_sets(
 ):
     put(own.project / "x.sh", text)
     assert fired(command) == ({"shell.empty-variable"} if stopped else set())
+
+
+def test_a_manager_of_work_trees_is_stopped_only_where_it_would_lose_changes(own, fired):
+    git(own.project, "worktree", "add", "../app-topic")
+    assert fired("workmux remove -f topic") == set()
+    put(own.home / "app-topic/src/util.py", "changed\n")
+    assert "vcs.discard-file" in fired("workmux remove -f topic") & fired('wt remove --force "$NAME"')
+    assert fired("workmux remove topic") | fired("workmux remove -f other") == set()

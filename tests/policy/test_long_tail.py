@@ -39,8 +39,6 @@ TABLE = {
         ok dolt reset --soft
     """,
     "vcs.discard-file": """
-        workmux remove -f feature
-        ok workmux remove feature
         cvs update -C main.c
         ok cvs -n update -C main.c
     """,

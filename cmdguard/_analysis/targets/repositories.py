@@ -84,7 +84,8 @@ def _checked_out(history: History, top: str) -> str:
 
 def _switched_to(history: History, started: Started, reading: Arguments) -> str:
     """ "" where `git checkout` only restores files."""
-    created = [value for name, value in reading.options if name in ("create", "new-branch", "reset-branch")]
+    naming = ("create", "new-branch", "orphan", "reset-branch")
+    created = [value for name, value in reading.options if name in naming]
     if created:
         return known(created[-1]) or UNKNOWN_NAME
     if reading.separator is not None or len(reading.operands) != 1:

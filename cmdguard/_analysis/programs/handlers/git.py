@@ -65,8 +65,8 @@ def checkout(invocation: Invocation) -> None:
         return
     if separator is not None and operands[separator:]:
         specs = operands[separator:]
-    elif invocation.has("new-branch", "reset-branch"):
-        reset_branch(invocation)
+    elif invocation.has("new-branch", "orphan", "reset-branch"):
+        switch(invocation)
         specs = []
     else:
         # With no `--`, the first operand is a path only if there is one by that name.
@@ -97,13 +97,36 @@ def _force(invocation: Invocation, name: Value | None, start: list[Value]) -> No
             invocation.steps.append(Operation("git.orphan-commits", branch))
 
 
-def reset_branch(invocation: Invocation) -> None:
-    """`git switch -C` and `git checkout -B`."""
+def switch(invocation: Invocation) -> None:
+    """Also `git checkout` where it makes a branch."""
     _force(invocation, invocation.last("reset-branch"), invocation.operands)
+    invocation.disk.notes[_orphan_note(invocation)] = invocation.last("orphan") or ()
+
+
+def _orphan_note(invocation: Invocation) -> str:
+    return f"the new branch with no history in {invocation.locate(literal('.'))}"
 
 
 def add_work_tree(invocation: Invocation) -> None:
     _force(invocation, invocation.last("reset-branch"), invocation.operands[1:])
+
+
+def remove_named_work_tree(invocation: Invocation) -> None:
+    """A manager of work trees takes a branch or a short name, which ends the name of the tree's folder."""
+    here = invocation.locate(literal("."))
+    linked = invocation.disk.facts.work_trees(here) if here and invocation.has("force") else ()
+    names = [(known(name) or "").rpartition("/")[2] for name in invocation.operands]
+    trees = [
+        tree
+        for tree in (linked if names else linked[:1])
+        if invocation.disk.kind(tree + "/.git") == "file" and tree.endswith(tuple(names or [""]))
+    ]
+    try:
+        states = {state for tree in trees for _, state, _ in invocation.disk.facts.status((tree,))}
+    except Unavailable:
+        states = {"unknown"}
+    if states - {"ignored"}:
+        invocation.steps.append(Operation("vcs.discard-file"))
 
 
 def branch(invocation: Invocation) -> None:
@@ -131,8 +154,10 @@ def remove(invocation: Invocation) -> None:
     """Unforced, `git rm` refuses to lose changes, but it still deletes."""
     if invocation.has("cached", "dry-run"):
         return
+    is_orphan = bool(invocation.disk.notes.get(_orphan_note(invocation)))  # The old branch keeps the files.
     for path in pathspecs.selected(invocation, invocation.operands + pathspecs.listed(invocation)):
-        invocation.access("move", path, "tree", "away")
+        if not is_orphan:
+            invocation.access("move", path, "tree", "away")
         if invocation.has("force"):
             invocation.access("discard", path, "tree", "file")
 
