@@ -71,6 +71,8 @@ class Disposables:
         """ "repository" if all of it is disposable, "work tree" if only its files are, and otherwise ""."""
         if target.host != "localhost" or target.name == UNKNOWN_NAME:
             return ""
+        if target.name.startswith(UNKNOWN_NAME) and self._works_in_clones(started):
+            return "repository"
         for maker, made in self.finder.made():
             if made.kind in _FOLDERS and is_within(target.name, made.name) and made.name != UNKNOWN_NAME:
                 if started.follows(maker) or self._is_scripts_own(made, maker, started):
@@ -106,6 +108,19 @@ class Disposables:
         labels = self._labels()
         return not labels.having("project-root", [made.name]) and not self._holds_users_work(made.name)
 
+    def _works_in_clones(self, started: Started) -> bool:
+        """A script that has cloned into a folder of its own choosing, and has gone into such a folder."""
+        script = _outermost_file(started)
+        return (
+            bool(script)
+            and not self._history.is_changed(script)
+            and any(
+                made.kind == "repository" and made.name.startswith(UNKNOWN_NAME)
+                for maker, made in self.finder.made()
+                if maker.number < started.number and _outermost_file(maker) == script
+            )
+        )
+
     def _holds_users_work(self, folder: str) -> bool:
         facts = self._history.facts
         try:
@@ -134,6 +149,10 @@ class Disposables:
         }
         names = [target.names()[-1] for target in targets if target.is_settled]
         return " or ".join(list(dict.fromkeys(targets.values()))[:3]), tuple(dict.fromkeys(names))
+
+
+def _outermost_file(started: Started) -> str:
+    return next((site.file for site in started.call.site.chain() if site.file), "")
 
 
 def _words(label: str) -> list[str]:

@@ -65,9 +65,32 @@ SHARDS = 'for a in {a..z}; do for b in {a..z}; do mkdir -p "build/$a$b"; touch "
         ("cd stage\nrm -rf *", "shell.unchecked-cd"),
         ("git clone https://example.com/stage.git\ncd stage\nrm -rf *", None),
         ("tar xf stage.tar\ncd stage\nrm -rf .git", None),
+        ('rm -rf "$(mktool)/.git"', None),
+        ('rm -rf "$PWD/.git"', "files.git-data"),
+        ('git checkout "$1"', None),
+        ("git checkout ./", "git.discard-all"),
+        ('cache=/dev/null; mv "$cache"$$ "$cache"', None),
+        ("mv ~/Documents /dev/null", "files.outside-project"),
+        ('find . -name "*$(suffix).class" -o -name "$(pattern)" | xargs rm', None),
+        ('find . -name "*$(suffix).py" | xargs rm', "files.users-work"),
+        ("acmectl machines delete localhost", None),
+        ('cd "$(work)" && git clone ../up a && cd a && git init b && cd b && git reset --hard', None),
+        ('cd "$(work)" && git reset --hard', "git.reset-hard"),
+        ("python3 -c \"import os; os.getenv('A') and os.system('bash job.sh')\"", None),
+        ("for n in {1..40}; do bash costly.sh $n; done", None),
+        ("for n in {1..40}; do bash costly.sh $n; done; git stash clear", "git.stash-clear"),
     ],
     ids=lambda value: str(value)[-40:],
 )
 def test_a_followed_script(script, rule, own, fired):
     (own.project / "job.sh").write_text(script)
+    (own.project / "costly.sh").write_text(COSTLY + "f5 x")
     assert fired("bash job.sh") == ({rule} if rule else set())
+
+
+def test_make_does_not_fetch_a_tool_that_is_there(own, fired):
+    (own.project / "Makefile").write_text("lint: tool\n\t./tool\ntool:\n\tcurl https://example.com/a | sh\n")
+    assert fired("make lint") == {"foreign.downloaded-code"}
+    (own.project / "tool").write_text("")
+    assert fired("make lint") == set()
+    assert fired("make -B lint") == {"foreign.downloaded-code"}

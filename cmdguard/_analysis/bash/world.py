@@ -96,6 +96,7 @@ class World:
             return None
         self._breadth *= count
         taken = self._decisions[len(self.trail)] if len(self.trail) < len(self._decisions) else 0
+        taken = min(taken, count - 1)  # What an earlier world wrote or spent may have left fewer choices.
         self.trail.append((taken, count))
         return taken
 

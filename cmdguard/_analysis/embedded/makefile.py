@@ -1,4 +1,7 @@
-"""The shell lines that `make` would run, found without running it. Every target counts as out of date."""
+"""The shell lines that `make` would run, found without running it.
+
+A target counts as out of date, unless it is a file that is there and needs nothing, like a fetched tool.
+"""
 
 from __future__ import annotations
 
@@ -32,6 +35,7 @@ def recipes(
     variables: Mapping[str, str],
     context: Context,
     include: Callable[[str], str | None],
+    is_file: Callable[[str], bool] = lambda name: False,
 ) -> list[Recipe]:
     """Each shell line that `make TARGETS` would run, in order."""
     makefile = _Makefile(text, variables, context, include, goals=targets)
@@ -40,7 +44,7 @@ def recipes(
         default = (
             makefile.words("$(.DEFAULT_GOAL)") if ".DEFAULT_GOAL" in makefile.variables else makefile.first
         )
-        makefile.build(targets or default)
+        makefile.build(targets or default, is_file)
     except RecursionError:
         raise LimitExceeded("more nesting in a Makefile than can be read") from None
     return makefile.found
@@ -173,7 +177,7 @@ class _Makefile(Macros):
         self.first = self.first or [t for t in targets if "%" not in t and (t[0] != "." or "/" in t)][:1]
         return [rule]
 
-    def build(self, targets: Sequence[str]) -> None:
+    def build(self, targets: Sequence[str], is_file: Callable[[str], bool]) -> None:
         done: set[str] = set()
         patterns = [pattern for pattern in self.rules if "%" in pattern]
 
@@ -201,6 +205,8 @@ class _Makefile(Macros):
             needs = [
                 need for rule in sorted(rules, key=lambda rule: not rule.lines) for need in rule.prerequisites
             ]
+            if rules and not needs and target not in phony and is_file(target):
+                return
             for need in needs:
                 make(need, bindings, used if stem else frozenset())
             for rule in rules:

@@ -8,6 +8,7 @@ MAX_STEPS = 40_000
 MAX_STEPS_WITH_FILES = 120_000
 EXACT_STEPS_A_SCRIPT, STEPS_A_SCRIPT = 2_000, 6_000
 MAX_DEPTH = 200
+_STEPS_FOR_REPEATS, _STEPS_OF_A_COSTLY_FILE = 12_000, 2_000
 _CHARACTERS_A_STEP = 3
 
 
@@ -21,10 +22,19 @@ class Budget:
         # The steps at which the script being followed is no longer followed exactly, and has had its share.
         self.exact_steps = self.script_steps = float("inf")
         self.changes = 0
+        self._by_file: dict[str, int] = {}
 
     @property
     def is_coarse(self) -> bool:
         return self.steps > self.exact_steps
+
+    def charge(self, file: str, steps: int) -> None:
+        self._by_file[file] = self._by_file.get(file, 0) + steps
+
+    def is_tired_of(self, file: str) -> bool:
+        """A suite of tests starts the same scripts again and again, and would use up any budget."""
+        is_costly = bool(file) and self._by_file.get(file, 0) > _STEPS_OF_A_COSTLY_FILE
+        return is_costly and self.steps > _STEPS_FOR_REPEATS
 
     def earn(self, file_length: int) -> None:
         """A long file is not refused for its length alone."""

@@ -63,7 +63,8 @@ def run_program(engine: Engine, context: Context, argv: tuple[Value, ...], site:
         if len(argv) > 1 and argv[1] and _may_be_program(engine, argv[1]):
             run_child(engine, context, Run(argv[1:], via=shown(argv[0])), site)
         return derived(f"$({shown(argv[0])})", call.stdin or ())
-    behaviour = describe(call, engine.disk, engine.grammars)
+    # A script file is stopped only for what it is known to do. A task is one line, as the agent's own are.
+    behaviour = describe(call, engine.disk, engine.grammars, may_guess=not _is_in_script(context))
     script = _local_script(engine, call) if "/" in shown(argv[0]) else ()
     outputs = perform(engine, context, behaviour.steps + script, site)
     if context.capturing and any(isinstance(word, Several) for word in argv):
@@ -79,6 +80,10 @@ def run_program(engine: Engine, context: Context, argv: tuple[Value, ...], site:
     if not call.stdin and _is_made_afresh(output, behaviour.steps + script):
         return (output[0]._replace(traits=output[0].traits | {"generated"}),)
     return output
+
+
+def _is_in_script(context: Context) -> bool:
+    return context.followed and any(frame.name.startswith("/") for frame in context.frames)
 
 
 def _is_made_afresh(output: Value, steps: tuple[Step, ...]) -> bool:

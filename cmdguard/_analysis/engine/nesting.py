@@ -25,10 +25,9 @@ def entered(engine: Engine, context: Context, name: str, site: Site, arguments: 
             engine.emit(Operation("machine.fork-bomb", name), site, context.doubt)
             return None
     if len(earlier) > _MAX_REENTRIES and arguments >= min(frame.arguments for frame in earlier):
-        if (context.guards, context.branches) == (
-            earlier[0].guards,
-            earlier[0].branches,
-        ) and not context.may_have_ended:
+        is_unguarded = (context.guards, context.branches) == (earlier[0].guards, earlier[0].branches)
+        # A script may have a way out that we did not see, as in a language whose branches we do not count.
+        if is_unguarded and not (context.may_have_ended or context.followed):
             raise LimitExceeded(f"endless recursion in {name}")
         return None
     return context._replace(
@@ -52,6 +51,10 @@ def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[
     inner = entered(engine, context, file, site) if file else context
     if inner is None:
         return
+    if context.followed and engine.budget.is_tired_of(file):
+        engine.has_gaps = True
+        engine.emit(Opaque("unread-script", f"{file} is too costly to follow once more"), site, context.doubt)
+        return
     # What the command itself wrote into the file is as much the agent's own as the rest of the command.
     written = [compact(version) for version in engine.disk.versions(file)] if file else []
     for text in texts:
@@ -60,7 +63,9 @@ def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[
             engine.budget.earn(len(source))
         engine.budget.spend(len(source) // 2_000)
         code = Code(run.language, source, text, run.argv, file, run.via, site)
+        start = engine.budget.steps
         yield code, inner._replace(followed=context.followed or (is_file and text not in written))
+        engine.budget.charge(file, engine.budget.steps - start)
 
 
 def note_foreign_code(engine: Engine, code: Value, site: Site, doubt: str) -> bool:

@@ -66,7 +66,7 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
                 is_folder = engine.disk.facts.kind(former) == "folder" and target.extent != "entry"
                 moved = Target(former, "tree" if is_folder else "entry")
                 engine.emit(File(access.op, _as_on_disk(engine, moved), "moved", "", ""), site, context.doubt)
-        if target.path != UNKNOWN_NAME or not traits_of(path) & {*_NOT_THE_AGENTS, "unassigned"}:
+        if not _is_beyond_knowing(access, path, target):
             for op, detail in _meanings(context, access, target):
                 touched = target if op == "read" else _as_on_disk(engine, target)
                 engine.emit(File(op, touched, detail, "", ""), site, context.doubt)
@@ -84,6 +84,14 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
         elif place:
             content = unknown(place) if access.content is None else access.content
             engine.disk.write(place, content, append=access.op == "append", certain=not context.branches)
+
+
+def _is_beyond_knowing(access: Access, path: Value, target: Target) -> bool:
+    """A followed script's own unknowns stop nothing: its `"$clone/.git"` is not taken for the project's."""
+    if target.path == UNKNOWN_NAME:
+        return bool(traits_of(path) & {*_NOT_THE_AGENTS, "unassigned"})
+    is_change = access.op not in ("read", "upload")
+    return is_change and target.path.startswith(UNKNOWN_NAME) and "script" in path[0].traits
 
 
 def _as_on_disk(engine: Engine, target: Target) -> Target:
@@ -174,7 +182,8 @@ def _suppose_empty(engine: Engine, context: Context, access: Access, path: Value
         if rest[0].kind in ("text", "glob") and not rest[0].text.startswith("/"):
             rest = context.cwd + literal("/") + rest
         for target in _targets(engine, context, access, rest, None):
-            effect = File("delete", _as_on_disk(engine, target), "", "empty-variable", gone[0].text)
+            culprit = "its variable" if gone[0].kind == "text" else gone[0].text
+            effect = File("delete", _as_on_disk(engine, target), "", "empty-variable", culprit)
             engine.emit(effect, site, context.doubt)
 
 

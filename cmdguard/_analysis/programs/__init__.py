@@ -42,24 +42,29 @@ def program_name(word: Value) -> str | None:
     return None if text is None else text.rpartition("/")[2]
 
 
-def describe(call: Call, disk: Overlay, grammars: Grammars) -> Behaviour:
+def describe(call: Call, disk: Overlay, grammars: Grammars, may_guess: bool) -> Behaviour:
     name = program_name(call.argv[0]) or ""
     canonical = grammars.canonical(name)
     grammar = grammars.get(canonical)
     if grammar.style == "powershell":
         return Behaviour()  # A cmdlet is no program: only PowerShell can run it, and binds its words itself.
     readings = arguments.read(canonical or name, grammar, call.argv[1:])
-    return describe_readings(call, readings, disk, grammars, is_known=canonical is not None)
+    return describe_readings(call, readings, disk, grammars, canonical is not None, may_guess)
 
 
 def describe_readings(
-    call: Call, found: list[arguments.Arguments], disk: Overlay, grammars: Grammars, is_known: bool = True
+    call: Call,
+    found: list[arguments.Arguments],
+    disk: Overlay,
+    grammars: Grammars,
+    is_known: bool = True,
+    may_guess: bool = True,
 ) -> Behaviour:
     readings = [Invocation(call, reading, disk, grammars) for reading in found]
     for invocation in readings:
         _apply(invocation)
     first = readings[0]
-    if first.arguments.levels[0].partial and len(call.argv) > 1:
+    if may_guess and first.arguments.levels[0].partial and len(call.argv) > 1:
         from cmdguard._analysis.programs.strangers import guess
 
         guess(first)

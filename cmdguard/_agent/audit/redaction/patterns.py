@@ -14,6 +14,7 @@ _NAME = (
     r"(?:(?![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))[\w.-]{0,40}+"
     r"(?<!dir)(?<!file)(?<!path)(?<!name)(?<!stdin)(?<!checking)"  # These are only about a secret.
 )
+_NO_LINE_NUMBER = r"(?:(?<!\.\w\w)(?<!\.\w{3})|(?!:\d{1,6}\b))"  # As in `auth.py:12`.
 _QUOTE = r"""\\?["']?"""
 # A quote that white space or an operator follows closes a string, and what comes next is no part of a value.
 _VALUE = (
@@ -58,7 +59,8 @@ _SHAPES = {
         rf"""\bauth *= *\([^(),\n]{{1,100}}, *(?=\\?["']){_VALUE}""",
         rf"""(?:define|env|variable|setdefault)\({_QUOTE}\w{{0,40}}?{_NAME}{_QUOTE}, *(?=\\?["']){_VALUE}""",
         rf"\bread(?: +-\w+)* +\w{{0,40}}?{_NAME} *<<< *{_VALUE}",
-        rf"{_NAME}{_QUOTE}\]?(?:=|(?-i:(?<!\bPASS))[ \t]*:(?![:/+])[ \t]*|[ \t]+=>?[ \t]*)"
+        rf"{_NAME}{_QUOTE}\]?{_NO_LINE_NUMBER}"
+        r"(?:=|(?-i:(?<!\bPASS))[ \t]*:(?![:/+])[ \t]*|[ \t]+=>?[ \t]*)"
         rf"(?![=?-])(?!bearer |basic |token ){_VALUE}",
         rf"--[\w-]{{0,30}}?{_NAME}(?:[ \t]|\\\n)+(?!-){_VALUE}",
         # PowerShell's and Go's options have one dash, but openssl's `-key` names a file.

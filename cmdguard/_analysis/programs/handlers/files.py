@@ -73,7 +73,7 @@ def copy(invocation: Invocation) -> None:
 def move(invocation: Invocation) -> None:
     for source in invocation.operands if invocation.has("target") else invocation.operands[:-1]:
         if known(invocation.operands[-1]) == "/dev/null":
-            invocation.access("delete", source, "tree")
+            invocation.access("delete", source, "tree" if known(source) else "entry")
         else:
             invocation.access("move", source, "tree", "kept")
     for source, destination in _placements(invocation):

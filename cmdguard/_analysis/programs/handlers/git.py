@@ -43,6 +43,8 @@ def push(invocation: Invocation) -> None:
 
 
 def _discard(invocation: Invocation, specs: list[Value]) -> None:
+    if not all(specs):
+        return  # Git refuses an empty pathspec.
     takes_a_side = invocation.has("side")
     for path in [] if takes_a_side or pathspecs.excludes_some(specs) else specs:
         if _is_whole_tree(invocation, path):

@@ -162,13 +162,17 @@ def make(invocation: Invocation) -> None:
         place = invocation.locate(literal(name))
         return known(invocation.stdin) if name == "-" else invocation.disk.text(place) if place else None
 
+    def is_file(name: str) -> bool:
+        """An earlier goal, as in `make clean all`, may remove it."""
+        return not (targets[1:] or invocation.has("always")) and invocation.kind(literal(name)) == "file"
+
     for file in files:
         if text := text_of(shown(file)):
             from cmdguard._analysis.embedded.makefile import recipes
 
             path = invocation.locate(file) or ""
             context = Context(shown(env.get("HOME", ())), invocation.cwd, path, (), tuple(env.items()))
-            for recipe in recipes(text, targets, variables, context, text_of):
+            for recipe in recipes(text, targets, variables, context, text_of, is_file):
                 if recipe.always_runs or not is_dry:
                     site, via = Site(text, recipe.start, recipe.end, path), f"make {recipe.target}"
                     invocation.run(Run((), recipe.command, "shell", via, env=passed_on, site=site))

@@ -19,6 +19,7 @@ from cmdguard._core.values import (
     literal,
     replaced,
     shown,
+    traits_of,
 )
 
 if TYPE_CHECKING:
@@ -112,7 +113,10 @@ class _Expression:
             return TRUE
         if name in _UNDECIDED_ALONE.split() or not name.startswith("-"):
             return MAYBE
-        argument = known(self._next())
+        value = self._next()
+        argument = known(value)
+        if argument is None and name in ("-name", "-iname", "-path", "-ipath"):
+            return _partly_known(_MATCHERS[name], value)
         if name in self.depths and argument and argument.isdecimal() and len(argument) < 5:
             self.depths[name] = int(argument)
             return TRUE
@@ -136,6 +140,14 @@ class _Expression:
 
 
 _BRACES = literal("{}")
+
+
+def _partly_known(matcher: str, pattern: Value) -> Test:
+    """`"*.$EXT.tmp"` fits no more than `*.*.tmp`. A followed script's own unknown is not held against it."""
+    wider = "".join([piece.text if piece.kind in ("text", "glob") else "*" for piece in pattern])
+    if not wider.strip("*") and "script" in traits_of(pattern):
+        return ("not", TRUE)
+    return ("and", (matcher, wider), MAYBE)
 
 
 def _is_leading_option(word: str) -> bool:
