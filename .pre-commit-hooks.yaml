@@ -1,9 +1,9 @@
 - id: cmdguard-lint
   name: cmdguard lint
-  description: Find destructive commands in scripts, Dockerfiles, Makefiles, package.json and CI steps.
+  description: Find destructive commands in scripts, Dockerfiles, task runners and CI steps.
   entry: cmdguard lint
   language: python
-  types_or: [shell, dockerfile, makefile, json, yaml]
+  types_or: [shell, powershell, batch, dockerfile, makefile, json, yaml, toml]
   require_serial: true
 
 - id: cmdguard-diff

@@ -9,7 +9,7 @@ from typing import TextIO
 
 import click
 
-from benchmarks import accuracy, growth, process, resident, saving, shells, stages
+from benchmarks import accuracy, growth, linting, process, resident, saving, shells, stages
 from benchmarks.bench import Bench, Row
 from cmdguard._agent.process.resident import control
 
@@ -21,6 +21,7 @@ SECTIONS = {
     "shells": shells.measure,
     "stages": stages.measure,
     "growth": growth.measure,
+    "lint": linting.measure,
     "accuracy": accuracy.measure,
 }
 
@@ -35,6 +36,11 @@ SECTIONS = {
     help='A file of {"command": ...} lines.',
 )
 @click.option(
+    "--scripts",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="A folder whose *.sh files are linted.",
+)
+@click.option(
     "--peer", "peers", multiple=True, metavar="NAME=COMMAND", help="Another hook, for Claude Code's events."
 )
 @click.option(
@@ -45,6 +51,7 @@ def main(
     runs: int,
     calls: int,
     corpus: Path | None,
+    scripts: Path | None,
     peers: tuple[str, ...],
     json_file: TextIO | None,
 ) -> None:
@@ -54,7 +61,8 @@ def main(
     results: dict[str, object] = {"version": 1, "machine": machine}
     # Not under /tmp, which guards rightly treat as disposable.
     with tempfile.TemporaryDirectory(prefix="cmdguard-benchmark-", dir=Path.home()) as root:
-        bench = Bench(Path(root).resolve(), runs, calls, corpus, dict(peer.split("=", 1) for peer in peers))
+        hooks = dict(peer.split("=", 1) for peer in peers)
+        bench = Bench(Path(root).resolve(), runs, calls, corpus, scripts, hooks)
         for name in sections or SECTIONS:
             results[name] = rows = SECTIONS[name](bench)
             click.echo(

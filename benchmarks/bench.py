@@ -22,8 +22,16 @@ ALONE = "cmdguard, one process"
 
 
 class Bench:
-    def __init__(self, root: Path, runs: int, calls: int, corpus: Path | None, peers: dict[str, str]) -> None:
-        self.runs, self.calls, self.peers = runs, calls, peers
+    def __init__(
+        self,
+        root: Path,
+        runs: int,
+        calls: int,
+        corpus: Path | None,
+        scripts: Path | None,
+        peers: dict[str, str],
+    ) -> None:
+        self.runs, self.calls, self.scripts, self.peers = runs, calls, scripts, peers
         self.cases = [case["command"] for case in read_cases(CASES) if "command" in case]
         self.corpus = [
             case["command"] for case in read_cases([corpus] if corpus else []) if "command" in case

@@ -17,7 +17,7 @@ from cmdguard._policy.judge import judge
 SCALES = (1, 10, 100)
 _REPEATS = 7
 _ENOUGH_SECONDS = 5
-_LINE = 'f=src/part{0}.py; if [ -f "$f" ]; then grep -n TODO "$f" | sort > /tmp/todo{0}.txt; fi\n'
+LINE = 'f=src/part{0}.py; if [ -f "$f" ]; then grep -n TODO "$f" | sort > /tmp/todo{0}.txt; fi\n'
 Work = tuple[str, Callable[[], object]]
 
 
@@ -63,7 +63,7 @@ def _judging(
 
 
 def _length(bench: Bench, scale: int) -> Work:
-    command = "".join(map(_LINE.format, range(2 * scale))) + "git stash clear"
+    command = "".join(map(LINE.format, range(2 * scale))) + "git stash clear"
     return f"{len(command):,} characters", _judging(bench, command, "git.stash-clear")
 
 
@@ -98,7 +98,7 @@ def _repository(bench: Bench, scale: int) -> Work:
 
 def _linted(bench: Bench, scale: int) -> Work:
     script = bench.project / f"long-{scale}.sh"
-    script.write_text("".join(map(_LINE.format, range(100 * scale - 1))) + "git push -f\n")
+    script.write_text("".join(map(LINE.format, range(100 * scale - 1))) + "git push -f\n")
 
     def work() -> None:
         result = CliRunner(env=bench.environ).invoke(cli, ["lint", str(script)])

@@ -1,0 +1,158 @@
+"""The manual's commands run, its examples are what they print, and its links lead somewhere.
+
+No shell is given a command's text. `slow.py` runs the commands that are not cmdguard's.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from tests import workspace
+from tests.docs import manual
+
+POLICY = '[[rule]]\nid = "own.a"\nmatch = { command = "a" }\nreason = "No."\nstops = ["a"]\n'
+FILES = {
+    ".cmdguard.toml": POLICY,
+    "cmd.txt": "git push -f\n",
+    "commands.jsonl": '{"command": "ls"}\n',
+    "release.sh": "#!/bin/sh\n\nmake && git push --force\n",
+}
+# What a reader would put in each place. An `ID` is a stop's, or a checkpoint's after `--id`.
+PLACES = {"PATH...": "notes", "[PATH...]": "scripts/build.sh", "DIR": "../copy", "BASE": "HEAD"}
+# Where the manual names a command only in passing, what a whole call of it adds.
+OPERANDS = {"allow": ["ID"], "explain": ["ls"], "diff": ["BASE"]}
+FIND_SOMETHING = ("check 'git push -f'", "check --cwd", "lint")
+
+
+@pytest.fixture
+def day(own, hook, cli):
+    """A project with the hook, in which an agent has been stopped, and has overwritten the user's notes."""
+    workspace.write(own.project, FILES)
+    (own.home / ".claude").mkdir()
+    assert cli("install", "--user", "--host", "claude").exit_code == 0
+    own.stop = hook("sudo bash -c 'rm -rf src'").stderr
+    notes = own.project / "notes/ideas.md"
+    saved = hook({"tool_name": "Write", "tool_input": {"file_path": str(notes), "content": "TODO\n"}}).stdout
+    notes.write_text("TODO\n")
+    own.stop_id = re.search(r"cmdguard allow (\w+)", hook("git push -f origin preview").stderr)[1]
+    own.checkpoint_id = re.search(r"--id (\w+)", saved)[1]
+    return own
+
+
+def in_terminal(words, given=None):
+    """As a person would, who answers yes."""
+    ours, theirs = pytest.importorskip("pty").openpty()
+    os.write(ours, b"y\n")
+    streams = {"stdin": theirs if given is None else given, "stderr": subprocess.STDOUT}
+    streams["stdout"] = theirs if words[0] == "allow" else subprocess.PIPE
+    done = subprocess.run([sys.executable, "-m", "cmdguard", *words], timeout=120, **streams)
+    shown = os.read(ours, 65_536) if done.stdout is None else done.stdout
+    os.close(ours), os.close(theirs)
+    return done.returncode, shown.decode()
+
+
+@pytest.mark.parametrize("command", manual.own_commands())
+def test_a_command_of_the_manual_runs(command, day):
+    call, _, source = command.removeprefix("sudo ").removeprefix("cmdguard ").partition(" < ")
+    words = shlex.split(call.partition(" > ")[0].replace("~/", f"{day.home}/"))
+    identifier = day.checkpoint_id if "--id" in words else day.stop_id
+    places = PLACES | {"ID": identifier, "[ID]": identifier, "1a2b3c4d": identifier}
+    words = [places.get(word, word) for word in words + OPERANDS.get(call, [])]
+    if "--managed" in words:
+        words.append("--dry-run")  # It would write to this machine's /etc.
+    if call == "init":
+        (day.project / ".cmdguard.toml").unlink()
+    if call == "hook":
+        source = "event.json"
+        (day.project / source).write_text('{"hook_event_name": "Stop"}')
+    if call == "check --jsonl":
+        source = "commands.jsonl"
+    with open(source or os.devnull) as given:
+        status, shown = in_terminal(words, given if source else None)
+    assert status == int(call.startswith(FIND_SOMETHING) and not call.startswith("lint ")), shown
+
+
+def test_each_subcommand_has_its_help(cli):
+    names = re.findall(r"^  (\w+)  ", cli("--help").output.partition("Commands:")[2], re.MULTILINE)
+    page = (manual.ROOT / "docs/commands.md").read_text("utf-8")
+    assert names and [name for name in names if not re.search(f"`{name}\\b", page)] == []
+    assert {cli(name, "--help").exit_code for name in names} == {0}
+
+
+def alike(text, home):
+    return re.sub(r"\b[0-9a-f]{10}\b|\d{4}-\d\d-\d\d [\d:]{8}", "*", text.replace(str(home), "/home/dev"))
+
+
+@pytest.mark.parametrize(("page", "example"), manual.fences("console"), ids=lambda text: text[:24])
+def test_an_example_shows_what_is_printed(page, example, day, cli):
+    command, _, printed = example.partition("\n")
+    assert alike(cli(*shlex.split(command)[2:]).output, day.home) == alike(printed, day.home)
+
+
+def test_the_readme_shows_a_real_stop(day):
+    assert day.stop.startswith(dict(manual.fences("text"))["README.md"])
+
+
+@pytest.mark.parametrize(("page", "text"), manual.fences("toml"), ids=lambda text: text[:24])
+def test_a_policy_of_the_manual_loads_and_passes_its_examples(page, text, own, cli):
+    if page == "docs/grammars.md":  # A policy has the same tables, under `grammar`.
+        text = "[grammar]\n" + re.sub(r"(?m)^\[", "[grammar.", text)
+    workspace.write(own.home, {".config/cmdguard/policy.toml": text})
+    assert tomllib.loads(text)
+    for command in (["policy"], ["rules", "test"]):
+        result = cli(*command)
+        assert result.exit_code == 0, result.output
+
+
+def test_the_comments_of_the_manual_quiet_the_linter(cli):
+    (script,) = [text for _, text in manual.fences("sh") if "# cmdguard: ignore" in text]
+    assert cli("lint", "-", input=script).exit_code == 0
+    assert (
+        cli("lint", "-", input=script.replace("cmdguard: ignore", "")).output.count("[git.force-push]") >= 2
+    )
+
+
+def test_the_commands_of_the_example_workflow_run(day, cli):
+    workspace.git(day.project, day.environ, "update-ref", "refs/remotes/origin/main", "HEAD")
+    steps = [step for _, text in manual.fences("yaml") for step in re.findall(r"run: cmdguard (.*)", text)]
+    results = [cli(*shlex.split(step.replace("$GITHUB_BASE_REF", "main"))) for step in steps]
+    assert [result.exit_code for result in results] == [1, 0]
+    assert "::error file=release.sh" in results[0].output
+
+
+def test_the_library_example_runs_only_what_passes(own, monkeypatch):
+    ((_, code),), names, started = manual.fences("python"), {}, []
+    exec(code, names)
+    finished = subprocess.CompletedProcess([], 0, "done", "")
+    monkeypatch.setitem(
+        names, "subprocess", type("Stub", (), {"run": lambda *a, **_: started.append(a) or finished})
+    )
+    assert "git.force-push" in names["run_shell"]("git push -f", str(own.project))
+    assert names["run_shell"]("ls", str(own.project)) == "done"
+    assert started == [(["bash", "-c", "ls"],)]
+
+
+def anchors(page):
+    tokens = manual.PAGES[page]
+    titles = [tokens[at + 1].content for at, token in enumerate(tokens) if token.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_every_link_leads_somewhere():
+    broken, reached = [], {"README.md"}
+    for page, link in manual.inline("link_open"):
+        path, _, anchor = link.attrs["href"].partition("#")
+        if "://" not in path:
+            target = ((manual.ROOT / page).parent / path).resolve() if path else manual.ROOT / page
+            name = target.relative_to(manual.ROOT.resolve()).as_posix()
+            if not target.exists() or (anchor and anchor not in anchors(name)):
+                broken.append((page, link.attrs["href"]))
+            if page == "README.md":
+                reached.add(name)
+    assert broken == []
+    assert set(manual.PAGES) <= reached
