@@ -224,7 +224,7 @@ def _set_slots(
         from cmdguard._analysis.bash.variables import unset
 
         for text in names:
-            unset(world, text, "f" in options)
+            unset(world, text, "".join(options))
     elif name == "shopt":
         if "lastpipe" in names and options.keys() & {"s", "u"}:
             world.assign(LAST_PIPE, (literal("on"),) if "s" in options else None, False)

@@ -59,8 +59,9 @@ def _run(world: World, node: Simple, site: Site) -> Outcome:
             world, node.redirects, site, lambda world: declare_words(world, first.text, words[1:])
         )
     argv = expand(world, words)
-    if argv and is_wholly_unknown(argv[0]):
-        _note_unknown_code(world, argv, isinstance(first, Text), site)
+    was_code = isinstance(first, Text)  # Then what follows the unknown may start another line.
+    if argv and is_wholly_unknown(argv[0][:1] if was_code else argv[0]):
+        _note_unknown_code(world, argv, was_code, site)
     if argv and node.assignments:
         return redirected(world, node.redirects, site, lambda world: _run_with(world, node, argv, site))
     if argv:

@@ -72,9 +72,11 @@ def _later_elements(binding: Binding) -> tuple[Value, ...]:
     return items if isinstance(binding.value, Several) and not binding.wide else items[1:]
 
 
-def unset(world: World, text: str, is_function: bool) -> None:
+def unset(world: World, text: str, flags: str) -> None:
     name, bracket, _ = text.partition("[")
-    if is_function:
+    # With no variable of that name, bash's `unset` takes the function.
+    is_function = not (flags or world.dialect) and world.state.options(f"{text}()") != (INHERITED,)
+    if "f" in flags or (is_function and world.binding(text) is INHERITED):
         world.state = world.state.bind(f"{text}()", INHERITED)
     elif name.isidentifier() and bracket:
         blur(world, name, world.binding(name))

@@ -80,7 +80,7 @@ def if_empty(access: Access, search: Search | None, cwd: Value) -> Iterator[tupl
             continue
         if rest[0].kind in ("text", "glob") and not text.startswith("/"):
             rest = cwd + literal("/") + rest
-        yield access._replace(path=rest), gone[0].text
+        yield access._replace(path=rest), "its variable" if gone[0].kind == "text" else gone[0].text
 
 
 def _is_suspect(piece: Piece) -> bool:

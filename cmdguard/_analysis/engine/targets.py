@@ -14,6 +14,7 @@ from cmdguard._core.values import (
     comes_from,
     compact,
     literal,
+    of_a_script,
     shown,
     traits_of,
     unknown,
@@ -66,7 +67,7 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
                 is_folder = engine.disk.facts.kind(former) == "folder" and target.extent != "entry"
                 moved = Target(former, "tree" if is_folder else "entry")
                 engine.emit(File(access.op, _as_on_disk(engine, moved), "moved", "", ""), site, context.doubt)
-        if not _is_beyond_knowing(access, path, target):
+        if not (_is_beyond_knowing(access, path, target) or _is_cleaning_up(engine, access, target)):
             for op, detail in _meanings(context, access, target):
                 touched = target if op == "read" else _as_on_disk(engine, target)
                 engine.emit(File(op, touched, detail, "", ""), site, context.doubt)
@@ -83,6 +84,7 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
             engine.disk.write(place, edited, append=False, certain=not others)
         elif place:
             content = unknown(place) if access.content is None else access.content
+            content = of_a_script(content) if context.followed else content
             engine.disk.write(place, content, append=access.op == "append", certain=not context.branches)
 
 
@@ -92,6 +94,11 @@ def _is_beyond_knowing(access: Access, path: Value, target: Target) -> bool:
         return bool(traits_of(path) & {*_NOT_THE_AGENTS, "unassigned"})
     is_change = access.op not in ("read", "upload")
     return is_change and target.path.startswith(UNKNOWN_NAME) and "script" in path[0].traits
+
+
+def _is_cleaning_up(engine: Engine, access: Access, target: Target) -> bool:
+    """What `mktemp` has just made is the command's own, wherever it lies."""
+    return access.op == "delete" and any(map(engine.disk.is_fresh, target.path.split("/")))
 
 
 def _as_on_disk(engine: Engine, target: Target) -> Target:

@@ -28,12 +28,17 @@ _HEAD = re.compile(r"(?i)\s*(?:ONBUILD\s+)?(?:HEALTHCHECK\s+(?:--\S+\s+)*)?(\w+)
 _HEREDOC = re.compile(rf"""{_STRING}|'[^']*'|(?<!\S)\d*<<(-?)(["']?)([^\s<"']+)\2(?!\S)""")
 _LONGEST_VALUE = 4096
 _NEW_STAGE = Script((), int, machine="image")
+_OF_WINDOWS = re.compile(
+    r"(?im)^[ \t]*(?:(?:FROM|ARG)\b.*(?:nanoserver|servercore|/windows\b)"
+    r"|USER Container(?:User|Administrator)|WORKDIR \"?[a-z]:)"
+)
 
 
 def dockerfile(file: LintedFile) -> Document:
     text, document = file.text, Document()
     stages: dict[str, tuple[Script, str | None]] = {}
-    stage, name = _NEW_STAGE, ""
+    new_stage = replace(_NEW_STAGE, shell="cmd") if _OF_WINDOWS.search(text) else _NEW_STAGE
+    stage, name = new_stage, ""
     arguments: Mapping[str, Value] = {}  # Those before the first FROM.
     options: str | None = ""
     for keyword, rest, places, heredocs in _instructions(text, document):
@@ -41,7 +46,7 @@ def dockerfile(file: LintedFile) -> Document:
         if keyword == "FROM" and rest.split():
             stages[name] = stage, options
             arguments = arguments if name else stage.variables
-            stage, options = stages.get(rest.lower().split()[0], (_NEW_STAGE, ""))
+            stage, options = stages.get(rest.lower().split()[0], (new_stage, ""))
             name = rest.lower().split()[-1]
         elif keyword == "SHELL" and words:
             # Any other shell is not read.

@@ -142,7 +142,12 @@ class _Judged:
     def _is_excused(self, finding: Finding) -> bool:
         script, site = self._script, finding.site
         if isinstance(finding.effect, Opaque) and finding.effect.why == "unparsable":
-            is_guess = bool(site.parent) and max(site.source) >= FIRST_PLACEHOLDER
+            # Text that variables have made may be other than we suppose, and so may another host's shell.
+            is_guess = site.parent is not None and (
+                "$" in site.parent.text
+                or max(site.source) >= FIRST_PLACEHOLDER
+                or any(outer.via == "ssh" for outer in site.chain())
+            )
             return not script.must_parse or is_guess or site.start not in self._reached
         if finding.rule == "lint.dot-glob" and (script.shell != "bash" or "GLOBIGNORE=" in self._text):
             return True

@@ -104,8 +104,16 @@ def curl(invocation: Invocation) -> None:
     urls = invocation.operands + invocation.values("url")
     request(invocation, invocation.last("method"), urls, _curl_bodies(invocation))
     names = invocation.values("output")
-    for name in names + [_remote_name(url) for url in urls[len(names) :] if invocation.has("remote-name")]:
+    names = names + [_remote_name(url) for url in urls[len(names) :] if invocation.has("remote-name")]
+    for name in names:
         save(invocation, _in_folder(invocation, name))
+    if urls and len(names) >= len(urls) and all(map(_is_a_file, names)) and not invocation.has("report"):
+        invocation.stdout = ()
+
+
+def _is_a_file(name: Value) -> bool:
+    """And so not a name for standard output."""
+    return bool(known_prefix(name).strip("-/")) and not known_prefix(name).startswith(("/dev", "/proc"))
 
 
 def wget(invocation: Invocation) -> None:
