@@ -1,5 +1,6 @@
 """The scratch home and project in which everything is measured, with the hook installed."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import click
 from cmdguard import _policy
 from cmdguard._agent.install import registered_command
 from cmdguard._agent.process.resident import control
+from cmdguard._core import places
 from cmdguard._core.model import Action
 from tests import workspace
 
@@ -38,6 +40,8 @@ class Bench:
         ]
         if corpus and not self.corpus:
             raise click.ClickException(f'{corpus} has no line with a "command"')
+        # As pip does. A server that saw bytecode appear would take it for an upgrade, and exit.
+        compileall.compile_dir(places.PACKAGE, quiet=1)
         self.project, self.environ = workspace.build(root)
         self.home = self.project.parent
         install = [sys.executable, "-m", "cmdguard", "install", "--host", "claude", "--user"]
@@ -49,11 +53,9 @@ class Bench:
 
     def fresh_server(self) -> control.Server:
         control.stop(self.environ)
-        # The first server may exit at once, as it does on a change, if Python has bytecode to write.
-        for _ in range(3):
+        for _ in range(2):  # The first call starts it, and the second waits for it.
             self.start(self.hook(OURS), self.event({"command": "ls"}))
-            servers = control.running(self.environ)
-        if not servers:
+        if not (servers := control.running(self.environ)):
             raise click.ClickException("The resident server did not start. Its client needs a C compiler.")
         return servers[0]
 

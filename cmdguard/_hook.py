@@ -1,9 +1,12 @@
 """The hook's entries. Installed launchers test that this file exists and import from it, so these stay."""
 
+import gc
+
 from cmdguard._core.bytecode import take_short_way
 
 
 def main() -> None:
+    gc.disable()
     take_short_way()
     from cmdguard._agent.process import oneshot
 
@@ -12,6 +15,7 @@ def main() -> None:
 
 def take_over() -> None:
     """For a call that the resident server's client has begun."""
+    gc.disable()
     take_short_way()
     from cmdguard._agent.process.resident import handover
 

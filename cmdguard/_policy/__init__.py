@@ -49,7 +49,7 @@ class Policy:
         if floor and floor.settings.on_error:
             self.settings = self.settings._replace(on_error=floor.settings.on_error)
         self.mode, self.on_error = self.settings.mode, self.settings.on_error
-        self.grammars = Grammars(compiled.grammar_names, compiled.grammars)
+        self.grammars = Grammars(compiled.grammars)
         self.exceptions = exemptions(compiled.exceptions)
         self.audited, self.briefing = compiled.audited, compiled.briefing
         self.lint, self.generated = compiled.lint, compiled.generated

@@ -88,7 +88,7 @@ class Layers:
 
     @property
     def grammars(self) -> Grammars:
-        self._grammars = self._grammars or Grammars(*compile_grammars(self.tables))
+        self._grammars = self._grammars or compile_grammars(self.tables)
         return self._grammars
 
     @property
@@ -232,7 +232,7 @@ class Layers:
                     self.tables[names[0]] = self.tables.get(names[0], {}) | {"partial": True}
                 self.own_grammars[title] = source.path
         if tables:
-            self._grammars = Grammars(*compile_grammars(self.tables))
+            self._grammars = compile_grammars(self.tables)
 
     def _programs_in_use(self) -> set[str]:
         matches = [match for rule in self.rules.values() for match, _ in rule.matches]

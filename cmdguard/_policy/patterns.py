@@ -75,6 +75,13 @@ class Anchors:
         self._tops = sorted([folded(project) + "/" for project in projects], key=len, reverse=True)
         self._rooted: dict[int, _Rooted] = {}
         self._latest = _Paths([])
+        self._starts: dict[str, list[str]] = {}
+
+    def starts(self, anchor: str) -> list[str]:
+        """An anchor's folders, as they are compared."""
+        if anchor not in self._starts:
+            self._starts[anchor] = [folded(folder).rstrip("/") for folder in self.folders(anchor)]
+        return self._starts[anchor]
 
     def folders(self, anchor: str) -> tuple[str, ...]:
         if anchor == "$CMDGUARD":
@@ -120,10 +127,10 @@ class _Rooted:
         self._patterns = patterns  # Kept alive, since its id is the key to this.
         self._floating = [pattern for pattern in patterns if pattern[1] == ANYWHERE]
         self._anchored = [
-            (folded(folder).rstrip("/") + stem, negated, segments)
+            (start + stem, negated, segments)
             for negated, anchor, segments, stem in patterns
             if anchor != ANYWHERE
-            for folder in anchors.folders(anchor)
+            for start in anchors.starts(anchor)
         ]
 
     def may_fit(self, all_paths: str) -> bool:

@@ -128,7 +128,6 @@ class Compiled(NamedTuple):
     """What the cache holds. Each `bytes` stays packed until it is needed."""
 
     settings: bytes  # The fields of `Settings`, by name.
-    grammar_names: dict[str, str]
     grammars: dict[str, bytes]
     secrets: dict[str, tuple[str, ...]]  # By program.
     rules: dict[str, bytes]

@@ -192,9 +192,5 @@ def test_the_hot_path_imports_only_what_it_needs(own, hook):
     )
     assert done.returncode == 0
     modules = done.stdout.split()
-    assert {name.partition(".")[0] for name in modules} - set(STANDARD_LIBRARY) == {
-        "cmdguard",
-        "tree_sitter",
-        "tree_sitter_bash",
-    }
+    assert {name.partition(".")[0] for name in modules} - set(STANDARD_LIBRARY) == {"cmdguard"}
     assert not {part for name in modules for part in name.split(".")} & set(NEVER_FOR_A_PLAIN_COMMAND.split())

@@ -134,7 +134,7 @@ def main():
         given.ask = [title for title in USUAL if shutil.which(title.split()[0])]
     given.ask = given.ask or []
     grammars = Layers().grammars
-    programs = sorted(set(grammars.names.values()))
+    programs = grammars.programs()
     tables = {title: level for name in programs for title, level in levels(name, grammars.get(name))}
     if unknown := set(given.ask) - set(tables):
         parser.error(f"no grammar has the title {min(unknown)!r}")

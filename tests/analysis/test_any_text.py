@@ -84,7 +84,9 @@ def commands(words, grammar):
 
 
 def test_every_program_with_any_arguments(chance, policy):
-    known = [each for name in policy.grammars.packed for each in commands([name], policy.grammars.get(name))]
+    known = [
+        each for name in policy.grammars.programs() for each in commands([name], policy.grammars.get(name))
+    ]
 
     def call(words, options, count):
         pools = [WORDS, WORDS, ODD, options or WORDS, options or WORDS]

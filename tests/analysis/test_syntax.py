@@ -98,7 +98,9 @@ def test_structure(script, expected):
 
 
 @pytest.mark.parametrize(("script", "expected"), STRUCTURES)
-def test_bashlex_gives_the_same_structure(script, expected, monkeypatch):
+def test_each_parser_gives_the_same_structure(script, expected, monkeypatch):
+    monkeypatch.setattr(parsers, "flat", lambda repair: None)
+    assert show(parse(script)) == expected
     monkeypatch.setattr(parsers, "tree_sitter", lambda repair: None)
     assert show(parse(script)) == expected
 
@@ -107,7 +109,7 @@ def test_a_tree_that_loses_a_command_is_not_accepted(monkeypatch):
     whole = parsers.tree_sitter
     monkeypatch.setattr(parsers, "tree_sitter", lambda repair: whole(repair)[:2])
     monkeypatch.setattr(parsers, "bashlex", lambda repair: whole(repair)[:2])
-    assert [error.problem for error in unreadable(parse("a; b"))] == ["commands that neither parser reads"]
+    assert [error.problem for error in unreadable(parse("(a); b"))] == ["commands that neither parser reads"]
 
 
 @pytest.mark.parametrize(
@@ -308,9 +310,9 @@ sys.path += {[str(Path(__file__).parents[2]), *sys.path]!r}
 from cmdguard._analysis.bash.syntax import parse
 def loaded():
     return sorted(name for name in sys.modules if name.startswith(("tree_sitter", "bashlex", "typing")))
-parse("a $(b) >f")
+parse("a $(b) >f | c && d; e &")
 assert loaded() == [], loaded()
-parse("a | b")
+parse("(a) | b")
 assert loaded() == ["tree_sitter._binding", "tree_sitter_bash._binding"], loaded()
 import tree_sitter, tree_sitter_bash
 print(tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language())).parse(b"a").root_node.type)

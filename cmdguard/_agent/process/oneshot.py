@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import faulthandler
-import gc
 import os
 
 from cmdguard._agent.audit import entries, writing
@@ -28,7 +27,6 @@ def main() -> NoReturn:
 
 def judge_and_log(received: bytes = b"", ticket: str = "", spent: float = 0) -> Response:
     """The arguments are for a call that another process began: what it read, and the seconds that it took."""
-    gc.disable()
     seconds = max(call.DEADLINE_SECONDS - spent, _LEAST_SECONDS)
     set_alarm(seconds, _interrupt)
     # No Python handler can interrupt the C parser. This ends the process, and the registered command blocks.

@@ -60,7 +60,7 @@ def run_cmdlet(
 ) -> bool:
     """Run the cmdlet, if the name is one's and is meant so."""
     grammars = shell.engine.grammars
-    canonical = grammars.names.get(name)
+    canonical = grammars.named(name)
     if canonical is None or grammars.get(canonical).style != "powershell":
         return False
     found = Arguments(canonical, grammars.get(canonical))

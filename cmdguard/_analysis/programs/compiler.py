@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from cmdguard._analysis.embedded import LANGUAGES
+from cmdguard._analysis.programs.catalog import Grammars, shelved
 from cmdguard._analysis.programs.grammar import Declared, Grammar, Phrase, pack
 from cmdguard._analysis.programs.tables import OPTION_KINDS, Fields, Path, read_tables
 from cmdguard._core.model import FILE_OPS
@@ -43,8 +44,7 @@ class _Inherited(NamedTuple):
     names: frozenset[str]  # The options that an effect may speak of.
 
 
-def compile_grammars(raw: Mapping[str, object]) -> tuple[dict[str, str], dict[str, bytes]]:
-    """Return each name's program, and each program's packed grammar."""
+def compile_grammars(raw: Mapping[str, object]) -> Grammars:
     tables = read_tables(raw)
     children: dict[Path, list[str]] = {}
     for path in tables:
@@ -63,7 +63,7 @@ def compile_grammars(raw: Mapping[str, object]) -> tuple[dict[str, str], dict[st
 
     names = {alias.lower(): name for alias, name in aliases(()).items()}
     nothing = _Inherited("exact", {}, frozenset(), frozenset())
-    return names, {name: pack(compiled((name,), nothing)) for name in children.get((), ())}
+    return Grammars(shelved(names, {name: pack(compiled((name,), nothing)) for name in children.get((), ())}))
 
 
 def _level(fields: Fields, above: _Inherited) -> tuple[Grammar, _Inherited]:

@@ -7,10 +7,13 @@ import marshal
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterator, Mapping
+    from collections.abc import Mapping as _Mapping
     from typing import Literal
 
     Printed = Literal["network", "socket", "decoded", "setup", "committed", "input", "summary", "word"]
+else:
+    from _collections_abc import Mapping as _Mapping  # Loaded by `os`; `collections.abc` is slow.
 
 
 class Declared(NamedTuple):
@@ -42,8 +45,8 @@ class Grammar(NamedTuple):
     subcommands: Mapping[str, Grammar] = {}
     does: tuple[tuple[str, Phrase], ...] = ()  # With the operation that each phrase stands for.
     spares: tuple[Phrase, ...] = ()
-    aliases: Mapping[str, str] = {}  # Every name of every subcommand, to its key in `subcommands`.
     spellings: Mapping[str, tuple[str, str]] = {}  # "-r" to ("recursive", "flag" | "option" | "attached").
+    aliases: Mapping[str, str] = {}  # Every name of every subcommand, to its key in `subcommands`.
     style: str = "exact"
     operands: tuple[str, ...] = ()
     verbatim: int | None = None  # The index of the operand from which words are no longer options.
@@ -62,32 +65,49 @@ class Grammar(NamedTuple):
 NO_GRAMMAR = Grammar(partial=True)
 
 
-def pack(grammar: Grammar) -> bytes:
-    return marshal.dumps(_plain(grammar))  # type: ignore[arg-type]  # Its stub wants each part's type.
-
-
-def _plain(grammar: Grammar) -> tuple[object, ...]:
-    """marshal takes no subclass of tuple."""
-    return (
+def pack(grammar: Grammar, above: Grammar = NO_GRAMMAR) -> bytes:
+    """marshal takes no subclass of tuple. The options that a subcommand inherits are not stored again."""
+    inherits = above.spellings.keys() <= grammar.spellings.keys()
+    own = {key: value for key, value in grammar.spellings.items() if above.spellings.get(key) != value}
+    plain = (
+        inherits,
         tuple(map(tuple, grammar.effects)),
-        {name: _plain(inner) for name, inner in grammar.subcommands.items()},
+        {name: pack(inner, grammar) for name, inner in grammar.subcommands.items()},
         tuple((operation, tuple(phrase)) for operation, phrase in grammar.does),
         tuple(map(tuple, grammar.spares)),
-        *grammar[4:],
+        own if inherits else grammar.spellings,
+        *grammar[5:],
     )
+    return marshal.dumps(plain)  # type: ignore[arg-type]  # Its stub wants each part's type.
 
 
-def unpack(packed: bytes) -> Grammar:
-    return _revived(marshal.loads(packed))
-
-
-def _revived(plain: Grammar) -> Grammar:
-    """Give plain tuples of a grammar's shape their types again."""
-    effects, subcommands, does, spares = plain[:4]
+def unpack(packed: bytes, inherited: Mapping[str, tuple[str, str]] = {}) -> Grammar:
+    inherits, effects, subcommands, does, spares, spellings, *rest = marshal.loads(packed)
+    spellings = {**inherited, **spellings} if inherits else spellings
     return Grammar(
         tuple([Declared(*effect) for effect in effects]),
-        {name: _revived(inner) for name, inner in subcommands.items()},
+        _Subcommands(subcommands, spellings) if subcommands else {},
         tuple([(operation, Phrase(*phrase)) for operation, phrase in does]),
         tuple([Phrase(*phrase) for phrase in spares]),
-        *plain[4:],
+        spellings,
+        *rest,
     )
+
+
+class _Subcommands(_Mapping[str, Grammar]):
+    """Each stays packed until it is met."""
+
+    def __init__(self, packed: dict[str, bytes], inherited: Mapping[str, tuple[str, str]]) -> None:
+        self._packed, self._inherited = packed, inherited
+        self._unpacked: dict[str, Grammar] = {}
+
+    def __getitem__(self, name: str) -> Grammar:
+        if name not in self._unpacked:
+            self._unpacked[name] = unpack(self._packed[name], self._inherited)
+        return self._unpacked[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._packed)
+
+    def __len__(self) -> int:
+        return len(self._packed)

@@ -11,7 +11,7 @@ from cmdguard._policy.advice.losses import at_stake
 from cmdguard._policy.advice.ways import Occasion
 from cmdguard._policy.judge import judge
 from cmdguard._policy.labels import Labels
-from cmdguard._policy.reasons import listed
+from cmdguard._policy.reasons import headline, listed
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -31,7 +31,7 @@ def advised(
     labels = Labels(action, policy, facts, local=True)
     shell = next((name for name in action.dialect.split("|") if name in SHELLS), "bash")
     spelling = shell if shell in ("powershell", "cmd") else "bash"
-    sites = list(dict.fromkeys(finding.site for finding in decision.findings))[:_MAX_SITES]
+    shown = headline(decision)[:_MAX_SITES]
 
     def passes(command: str) -> bool:
         trial = action._replace(command=command, dialect=shell, files=(), patch="", also=(), tool="")
@@ -50,6 +50,6 @@ def advised(
                 return finding._replace(instead=text)
         return finding
 
-    findings = [exact(finding) if finding.site in sites else finding for finding in decision.findings]
+    findings = [exact(finding) if finding in shown else finding for finding in decision.findings]
     hidden = [each._replace(reason=redact(each.reason), instead=redact(each.instead)) for each in findings]
     return decision._replace(findings=tuple(hidden))

@@ -60,10 +60,7 @@ def lower(repair: str, slots: dict[int, Slot]) -> list[Node] | None:
     """The commands of a repair; None unless a parser's tree accounts for every slot."""
     if not repair:
         return []
-    if repair in ("_ ", "_ ; "):
-        node = _dressed(slots[0].node, slots[0])
-        return [Not(node) if slots[0].negated else node]
-    for parser in (parsers.tree_sitter, parsers.bashlex):
+    for parser in (parsers.flat, parsers.tree_sitter, parsers.bashlex):
         if (parsed := parser(repair)) is not None:
             unused = slots.copy()
             try:

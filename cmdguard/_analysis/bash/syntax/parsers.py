@@ -1,10 +1,9 @@
-"""The two parsers. Each returns the top-level nodes of a repair, or None if it rejects it."""
+"""The parsers. Each returns the top-level nodes of a repair, or None if it rejects it."""
 
 from __future__ import annotations
 
 from _thread import allocate_lock
 
-from cmdguard._analysis import treesitter
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -27,14 +26,29 @@ _BASHLEX_KINDS = {
 
 
 class _Translated(NamedTuple):
-    """A bashlex node in tree-sitter's terms."""
+    """A node in tree-sitter's terms."""
 
     type: str
     start_byte: int
     children: list[Parsed]
 
 
+def flat(repair: str) -> list[Parsed] | None:
+    """`_ && _ ; _` has no structure to find, and loading a parser is a tenth of the hook's own work."""
+    words = repair.split()
+    if {*words[::2]} != {"_"} or {*words[1::2]} - {"&&", ";", "&"} or words[-1] == "&&":
+        return None
+    nodes: list[Parsed] = []
+    start = 0
+    for word in words:
+        nodes.append(_Translated("command" if word == "_" else word, start, []))
+        start += len(word) + 1
+    return nodes
+
+
 def tree_sitter(repair: str) -> list[Parsed] | None:
+    from cmdguard._analysis import treesitter
+
     root = treesitter.parse("tree_sitter_bash", repair.encode())
     return None if root.has_error else [*root.children]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.programs.handlers.search import MAYBE, TAKE, found
+from cmdguard._analysis.programs.listings import MAYBE, TAKE, found
 from cmdguard._core.model import Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import literal, shown

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.programs.handlers import gitconfig, pathspecs
+from cmdguard._analysis.programs.listings import MAYBE, TAKE, found
 from cmdguard._core.model import Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -189,8 +190,6 @@ def rev_parse(invocation: Invocation) -> None:
 
 def ls_files(invocation: Invocation) -> None:
     """Unless only changes are listed, any file that the pathspecs cover may be."""
-    from cmdguard._analysis.programs.handlers.search import MAYBE, TAKE, found
-
     specs = [known(spec) for spec in invocation.operands]
     if invocation.has("other-output") or None in specs:
         return
@@ -206,8 +205,6 @@ def ls_files(invocation: Invocation) -> None:
 
 def diff(invocation: Invocation) -> None:
     """Whatever it is compared with, the list holds the files with uncommitted changes."""
-    from cmdguard._analysis.programs.handlers.search import TAKE, found
-
     if invocation.has("names") and invocation.arguments.separator is None:
         invocation.stdout = found(
             invocation, literal("."), ("and", ("git", *pathspecs.CHANGED), TAKE), form="bare"

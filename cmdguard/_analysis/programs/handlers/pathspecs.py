@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.programs.listings import MAYBE, TAKE, found
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, known, literal, split_all
@@ -51,8 +52,6 @@ def listed(invocation: Invocation) -> list[Value]:
     if lines and all(known(line) or line[0].listing for line in lines):
         return lines
     # A list that cannot be known may name any file that has changes.
-    from cmdguard._analysis.programs.handlers.search import MAYBE, TAKE, found
-
     return [found(invocation, literal("."), ("and", ("git", *CHANGED), MAYBE, TAKE))]
 
 
@@ -83,7 +82,6 @@ def _path(
         return () if states else literal(spec.pattern or ".")
     if not (states or excluded) and spec.magic == ("top",) and not is_pattern(spec.pattern):
         return literal(os.path.join(root, spec.pattern))
-    from cmdguard._analysis.programs.handlers.search import TAKE, found
 
     def covers(each: Pathspec) -> Test:
         """Git's `*` crosses folders, whether or not the shell has had a go at it."""

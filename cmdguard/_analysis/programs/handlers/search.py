@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._analysis.facts.filters import with_operands
+from cmdguard._analysis.programs.listings import MAYBE, TAKE, TRUE, found, regex_test
 from cmdguard._core.model import Run
-from cmdguard._core.paths import absolute, under
+from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
-    Listing,
-    Piece,
-    Search,
     Several,
     Value,
     derived,
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
     from cmdguard._core.values import Test
 
-MAYBE, TAKE, TRUE = ("maybe",), ("take",), ("true",)
 _NEWLINE = literal("\n")
 _MATCHERS = {"-name": "name", "-iname": "iname", "-path": "path", "-ipath": "ipath", "-wholename": "path"}
 _MATCHERS |= {"-type": "type", "-mtime": "mtime", "-mmin": "mmin", "-xtype": "xtype", "-size": "size"}
@@ -34,19 +31,6 @@ _MATCHERS |= {"-newermt": "since"}
 _ALWAYS_TRUE = "-depth -d -xdev -mount -follow -noleaf -daystart -true -nowarn -ignore_readdir_race -ls -quit"
 _UNDECIDED_ALONE = "-false -nouser -nogroup -readable -writable -executable"
 _EXECUTORS = ("-exec", "-execdir", "-ok", "-okdir")
-
-
-def found(
-    invocation: Invocation,
-    root: Value,
-    test: Test,
-    least: int = 0,
-    greatest: int = ANY_DEPTH,
-    form: str = "path",
-) -> Value:
-    """Any one of the paths below the root that pass the test."""
-    listing = Listing(under(invocation.cwd, root), Search(shown(root), least, greatest, test), form)
-    return (Piece("listing", shown(root) + "/...", False, frozenset(), listing),)
 
 
 class _Expression:
@@ -227,13 +211,3 @@ def ls(invocation: Invocation) -> None:
     elif not names:
         visible = TRUE if invocation.has("all") else ("not", ("name", ".*"))
         invocation.stdout = found(invocation, literal("."), ("and", visible, TAKE), 1, 1, "bare") + _NEWLINE
-
-
-def regex_test(regex: str | None, flavour: str, form: str, around: str = "{}") -> Test:
-    """A test of a path in some form, or of a file's "content". `around` is a format for anchors and flags."""
-    from cmdguard._core.regexes import translated
-
-    pattern = None if regex is None else translated(regex, flavour)
-    if form == "content":
-        return ("holds", around.format(pattern or ""))
-    return MAYBE if pattern is None else ("regex", around.format(pattern), form)
