@@ -1,6 +1,6 @@
 """A short way to our own modules' bytecode, for the hook's process.
 
-The hook imports some seventy small modules, and Python's general search for each costs more than running it.
+The hook imports some ninety small modules, and Python's general search for each costs more than running it.
 This goes straight to the file that Python would use. Whatever is missing or stale is left to Python.
 """
 

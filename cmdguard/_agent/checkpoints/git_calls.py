@@ -1,4 +1,4 @@
-"""The calls of git in a decision. Every such call comes by here, so this imports and asks nothing."""
+"""The calls of git in a decision. Many a harmless one comes by here, so this imports and asks nothing."""
 
 from __future__ import annotations
 

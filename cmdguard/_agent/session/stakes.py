@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _LOSING = ("delete", "shred", "discard", "overwrite", "edit")
 _HARMLESS = ("read", "upload", "permissions")
+_EVERYDAY_GIT = (("status",), ("diff",), ("log",), ("show",), ("add",))  # These lose nothing.
 
 
 class Judged(NamedTuple):
@@ -54,12 +55,14 @@ def stakes_of(decision: Decision, session: Session) -> Stakes:
     return Stakes([pair for pair in changed if _loses(pair[0])], git, _changes_whose(decision, changed, git))
 
 
-def _runs(program: str, decision: Decision) -> bool:
-    return any(type(effect) is Command and effect.words[0] == program for effect, _ in decision.effects)
+def _calls_of(program: str, decision: Decision) -> list[Command]:
+    return [
+        effect for effect, _ in decision.effects if type(effect) is Command and effect.words[0] == program
+    ]
 
 
 def _git_calls(decision: Decision) -> list[GitCall]:
-    if not _runs("git", decision):
+    if all(command.words[1:2] in _EVERYDAY_GIT for command in _calls_of("git", decision)):
         return []
     from cmdguard._agent.checkpoints.git_calls import git_calls
 
@@ -92,5 +95,5 @@ def _changes_whose(decision: Decision, changed: list[tuple[File, Site]], git: li
     return (
         any(effect.op in ("move", "overwrite", "append", "create") for effect, _ in changed)
         or any(each.name in ("stash pop", "stash apply", "clone") for each in git)
-        or _runs("mkdir", decision)
+        or bool(_calls_of("mkdir", decision))
     )
