@@ -36,6 +36,8 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
             note_unknown_code(engine, text, whole, context.doubt)
     if code.language == "other":
         return None
+    if code.language in _PROGRAMMING_LANGUAGES:
+        engine.budget.charge_scan(code.file, len(code.source))
     env = context.env.variables()
     given = embedded.Context(
         shown(env.get("HOME", ())), context.cwd, code.file, code.argv[1:], (*env.items(),)

@@ -106,3 +106,12 @@ def test_make_does_not_fetch_a_tool_that_is_there(own, fired):
     (own.project / "tool").write_text("")
     assert fired("make lint") == set()
     assert fired("make -B lint") == {"foreign.downloaded-code"}
+
+
+@pytest.mark.parametrize(("lines", "rules"), [(100, {"git.stash-clear"}), (10_000, set())])
+def test_only_a_long_program_is_not_followed_each_time_that_a_script_runs_it(lines, rules, own, fired):
+    program = "import os, sys\nif sys.argv[1] == 'wipe':\n    os.system('git stash clear')\n"
+    (own.project / "tool.py").write_text(program + "# Some words.\n" * lines)
+    (own.project / "job.sh").write_text("python3 tool.py build\npython3 tool.py wipe\n")
+    assert fired("bash job.sh") == rules
+    assert fired("python3 tool.py build; python3 tool.py wipe") == {"git.stash-clear"}

@@ -9,7 +9,7 @@ MAX_STEPS_WITH_FILES = 120_000
 EXACT_STEPS_A_SCRIPT, STEPS_A_SCRIPT = 2_000, 6_000
 MAX_DEPTH = 200
 _STEPS_FOR_REPEATS, _STEPS_OF_A_COSTLY_FILE = 12_000, 2_000
-_CHARACTERS_A_STEP = 3
+_CHARACTERS_A_STEP, _SCANNED_CHARACTERS_A_STEP = 3, 8
 
 
 class TooIntricate(Exception):
@@ -23,6 +23,7 @@ class Budget:
         self.exact_steps = self.script_steps = float("inf")
         self.changes = 0
         self._by_file: dict[str, int] = {}
+        self._scanning_steps = 0
 
     @property
     def is_coarse(self) -> bool:
@@ -31,10 +32,15 @@ class Budget:
     def charge(self, file: str, steps: int) -> None:
         self._by_file[file] = self._by_file.get(file, 0) + steps
 
+    def charge_scan(self, file: str, length: int) -> None:
+        """A scan of another language has a limit of its own, but is no cheaper to repeat."""
+        self._scanning_steps += length // _SCANNED_CHARACTERS_A_STEP
+        self.charge(file, length // _SCANNED_CHARACTERS_A_STEP)
+
     def is_tired_of(self, file: str) -> bool:
         """A suite of tests starts the same scripts again and again, and would use up any budget."""
         is_costly = bool(file) and self._by_file.get(file, 0) > _STEPS_OF_A_COSTLY_FILE
-        return is_costly and self.steps > _STEPS_FOR_REPEATS
+        return is_costly and self.steps + self._scanning_steps > _STEPS_FOR_REPEATS
 
     def earn(self, file_length: int) -> None:
         """A long file is not refused for its length alone."""
