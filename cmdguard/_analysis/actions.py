@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 MAX_COMMAND_LENGTH = 2_000_000
 _PYTHON_FRAMES = 12_000
 _FAULTS = ("unparsable", "unreadable")
-_LINT_STEPS_A_CHARACTER = 4
 
 
 class _Reading(NamedTuple):
@@ -43,7 +42,7 @@ def analyse(
     engine = Engine(Overlay(facts), grammars, _front_end, is_lint=action.dialect == "lint")
     engine.watched = watched
     if engine.is_lint:
-        engine.budget.max_steps += _LINT_STEPS_A_CHARACTER * len(action.command)
+        engine.budget.fit_to_linted(len(action.command))
     given = {"HOME": action.home, **dict(action.env)}
     variables = tuple([(name, literal(text)) for name, text in given.items() if name.isidentifier()])
     context = Context(literal(action.cwd), Environment(None, variables))

@@ -47,6 +47,7 @@ COSTLY = 'f0() { [ -d "$1" ] && echo "$1"; }\n' + "".join(
     f"f{n + 1}() {{ " + "".join(f'f{n} "$1{letter}"; ' for letter in "abcde") + "}\n" for n in range(5)
 )
 TOOL = COSTLY + 'tool() { case "$1" in wipe) rm -rf ~/Documents ;; use) f5 x ;; esac; }\n'
+MANY_TRAPS = "".join(f"if probe {n}; then trap 'echo {n}' 1; fi\n" for n in range(12))
 SHARDS = 'for a in {a..z}; do for b in {a..z}; do mkdir -p "build/$a$b"; touch "build/$a$b/x"; done; done\n'
 
 
@@ -85,6 +86,8 @@ SHARDS = 'for a in {a..z}; do for b in {a..z}; do mkdir -p "build/$a$b"; touch "
         ("f() { git stash clear; }; unset f; f", None),
         ("f() { git stash clear; }; f=1; unset f; f", "git.stash-clear"),
         ("f() { git stash clear; }; unset -v f; f", "git.stash-clear"),
+        (MANY_TRAPS + "trap 'git stash clear' 0", "git.stash-clear"),
+        (MANY_TRAPS + "trap 'git stash list' 0", None),
         ("acmectl machines delete localhost", None),
         ('cd "$(work)" && git clone ../up a && cd a && git init b && cd b && git reset --hard', None),
         ('cd "$(work)" && git reset --hard', "git.reset-hard"),

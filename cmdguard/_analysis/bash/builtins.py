@@ -19,6 +19,7 @@ from cmdguard._analysis.bash.state import (
     Outcome,
     TrapSites,
     merge,
+    traps_set,
     widened,
 )
 from cmdguard._analysis.bash.words import calculate
@@ -242,11 +243,9 @@ def _set_slots(
         # A trap that is replaced may have fired already, so each one that was ever set is kept.
         if "ERR" in names:
             world.assign(ERROR_TRAP, (literal("on"),), False)
-        held = world.binding(TRAPS)
-        if operands[0] not in (held.items or ()):
-            sites = held.extra.sites if isinstance(held.extra, TrapSites) else ()
-            traps = Binding((*(held.items or ()), operands[0]), extra=TrapSites((*sites, site)))
-            world.state = world.state.bind(TRAPS, traps)
+        traps = traps_set(world.state)
+        traps.setdefault(operands[0], site)
+        world.state = world.state.bind(TRAPS, Binding(tuple(traps), extra=TrapSites(tuple(traps.values()))))
     return world.succeed()
 
 

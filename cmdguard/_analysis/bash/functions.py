@@ -16,15 +16,11 @@ from cmdguard._analysis.bash.variables import without_locals
 from cmdguard._analysis.bash.world import World
 from cmdguard._analysis.engine.nesting import entered
 from cmdguard._core.model import Site
-from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Value,
     known,
     literal,
 )
-
-if TYPE_CHECKING:
-    pass
 
 _FORWARDED = literal(' "$@"')
 
@@ -34,7 +30,7 @@ def call_function(world: World, name: str, function: Definition, argv: list[Valu
     world.shell.uncalled.pop(id(body), None)
     inner = entered(world.engine, world.context(), name, site, len(argv))
     account = _account(world, function, argv)
-    if inner is None or world.shell.is_exhausted(account):
+    if inner is None or world.shell.is_exhausted(account, followed):
         world.print(world.unknown(f"$({name})"))
         return world.finish()
     returns: list[Outcome] = []

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
         def chosen(self, name: str, options: tuple[Binding, ...]) -> Binding | None: ...
 
 
-_STEPS_A_FUNCTION, _COARSE_STEPS_A_FUNCTION, _STEPS_A_CALL = 1_000, 100, 20
+_STEPS_A_FUNCTION, _STEPS_A_CALL = 100, 20
 
 
 class Scope(NamedTuple):
@@ -100,12 +100,11 @@ class Shell:
         """The way back to `control.run`, for the parts of the language that hold commands."""
         return self._run(self, node, state, scope)
 
-    def is_exhausted(self, function: object) -> bool:
+    def is_exhausted(self, function: object, is_sourced: bool) -> bool:
         """A file must be judged whole in linear time, so a costly function is followed only so often."""
         calls, steps = self._costs.get(function, (0, 0))
-        if self.engine.is_lint:
-            return steps > _STEPS_A_FUNCTION + _STEPS_A_CALL * calls
-        return self.engine.budget.is_coarse and steps > _COARSE_STEPS_A_FUNCTION + _STEPS_A_CALL * calls
+        is_strict = (self.engine.is_lint and is_sourced) or self.engine.budget.is_coarse
+        return is_strict and steps > _STEPS_A_FUNCTION + _STEPS_A_CALL * calls
 
     def charge(self, function: object, steps: int) -> None:
         calls, before = self._costs.get(function, (0, 0))

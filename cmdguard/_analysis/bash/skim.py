@@ -20,7 +20,7 @@ from cmdguard._analysis.bash.state import (
 from cmdguard._analysis.bash.subshells import run_to_exit
 from cmdguard._analysis.bash.syntax import tree
 from cmdguard._analysis.bash.syntax.tree import name_of
-from cmdguard._analysis.engine.budget import EXACT_STEPS_A_SCRIPT, STEPS_A_SCRIPT, TooIntricate
+from cmdguard._analysis.engine.budget import TooIntricate
 from cmdguard._core.model import Opaque
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import unknown
@@ -45,15 +45,15 @@ def within_share(shell: Shell, node: tree.Node, state: State, scope: Scope) -> O
     """Run a followed script. What it spends is no part of its caller's share."""
     budget, disk = shell.engine.budget, shell.engine.disk
     start, outer_exact, outer_share = budget.steps, budget.exact_steps, budget.script_steps
-    budget.exact_steps = start + EXACT_STEPS_A_SCRIPT
-    budget.script_steps = start + STEPS_A_SCRIPT
+    budget.exact_steps = start + budget.exact_share
+    budget.script_steps = start + budget.share
     outcome, skimmer, scope = Outcome(state, None), _Skimmer(shell), scope._replace(loop_steps=0)
     shell.reached.add(id(node))
     try:
         for item in node.items if isinstance(node, tree.Sequence) else (node,):
             if (current := outcome.either) is None:
                 break
-            is_late = budget.steps > budget.exact_steps + 2 * STEPS_A_SCRIPT and isinstance(item, _COMPOUND)
+            is_late = budget.steps > budget.exact_steps + 2 * budget.share and isinstance(item, _COMPOUND)
             budget.script_steps = max(
                 budget.script_steps, budget.steps + (0 if is_late else _STEPS_A_STATEMENT)
             )

@@ -124,11 +124,21 @@ class State(Branching):
         return options is not _UNTOUCHED and any(binding.items for binding in options)
 
     def differences(self, other: State) -> list[str]:
-        if self._settled is other._settled:
-            names = self._recent | other._recent
-        else:
-            names = self.slots() | other.slots()
-        return [name for name in names if self.options(name) != other.options(name)]
+        mine, theirs = self._recent, other._recent
+        if self._settled is not other._settled:
+            mine, theirs = self.slots(), other.slots()
+        changed = [name for name in mine | theirs if mine.get(name) is not theirs.get(name)]
+        return [name for name in changed if self.options(name) != other.options(name)]
+
+
+def traps_set(state: State) -> dict[Value, Site]:
+    """The code of each trap that may have been set, and where."""
+    return {
+        code: site
+        for binding in state.options(TRAPS)
+        if isinstance(binding.extra, TrapSites)
+        for code, site in zip(binding.items or (), binding.extra.sites, strict=True)
+    }
 
 
 class Outcome(NamedTuple):

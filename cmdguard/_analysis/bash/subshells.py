@@ -11,9 +11,9 @@ from cmdguard._analysis.bash.state import (
     Binding,
     Outcome,
     State,
-    TrapSites,
     combine,
     merge_all,
+    traps_set,
     widened,
 )
 from cmdguard._core.record import TYPE_CHECKING
@@ -49,14 +49,7 @@ def run_to_exit(
 
 def _run_traps(shell: Shell, state: State, scope: Scope) -> Outcome:
     outcomes = []
-    held = state.options(TRAPS)
-    traps = {
-        code: site
-        for binding in held
-        if isinstance(binding.extra, TrapSites)
-        for code, site in zip(binding.items or (), binding.extra.sites, strict=True)
-    }
-    for code, site in traps.items():
+    for code, site in traps_set(state).items():
         text = shell.engine.placeholders.encode(code)
         inner = scope._replace(source=text, file="", via="trap", parent=site, depth=scope.deeper())
         inner = inner._replace(followed=scope.followed or bool(site.file))

@@ -8,6 +8,9 @@ MAX_STEPS = 40_000
 MAX_STEPS_WITH_FILES = 120_000
 EXACT_STEPS_A_SCRIPT, STEPS_A_SCRIPT = 2_000, 6_000
 MAX_DEPTH = 200
+_LINT_STEPS_A_CHARACTER = 4
+_EXACT_LINT_STEPS, _CHARACTERS_AN_EXACT_LINT_STEP = 200, 20
+_LIBRARY_SHARES = 50, 200
 _STEPS_FOR_REPEATS, _STEPS_OF_A_COSTLY_FILE = 12_000, 2_000
 _CHARACTERS_A_STEP, _SCANNED_CHARACTERS_A_STEP = 3, 8
 
@@ -21,6 +24,7 @@ class Budget:
         self.steps, self.max_steps = 0, MAX_STEPS
         # The steps at which the script being followed is no longer followed exactly, and has had its share.
         self.exact_steps = self.script_steps = float("inf")
+        self.exact_share, self.share = EXACT_STEPS_A_SCRIPT, STEPS_A_SCRIPT  # What each such script gets.
         self.changes = 0
         self._by_file: dict[str, int] = {}
         self._scanning_steps = 0
@@ -46,6 +50,12 @@ class Budget:
         """A long file is not refused for its length alone."""
         earned = min(self.max_steps + file_length // _CHARACTERS_A_STEP, MAX_STEPS_WITH_FILES)
         self.max_steps = max(self.max_steps, earned)
+
+    def fit_to_linted(self, length: int) -> None:
+        """A linted file's time goes by its own length, whatever it sources and however it branches."""
+        self.max_steps += _LINT_STEPS_A_CHARACTER * length
+        self.exact_steps = _EXACT_LINT_STEPS + length // _CHARACTERS_AN_EXACT_LINT_STEP
+        self.exact_share, self.share = _LIBRARY_SHARES
 
     def spend_apart(self, steps: int) -> None:
         """For work that is no part of the share of the script being followed."""
