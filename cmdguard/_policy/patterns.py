@@ -73,7 +73,6 @@ class Anchors:
     def __init__(self, environ: Mapping[str, str], homes: tuple[str, ...], projects: tuple[str, ...]) -> None:
         self._environ, self.homes, self.projects = environ, homes, projects
         self._tops = sorted([folded(project) + "/" for project in projects], key=len, reverse=True)
-        self._rooted: dict[int, _Rooted] = {}
         self._latest = _Paths([])
         self._starts: dict[str, list[str]] = {}
 
@@ -93,12 +92,11 @@ class Anchors:
 
     def select(self, patterns: tuple[Pattern, ...], paths: list[str]) -> list[str]:
         """The paths that fit some pattern and no negated one."""
-        if id(patterns) not in self._rooted:
-            self._rooted[id(patterns)] = _Rooted(patterns, self)
-        rooted = self._rooted[id(patterns)]
         if paths != self._latest.paths:
             self._latest = _Paths(paths)
-        if not rooted.may_fit(self._latest.text):
+        text = self._latest.text  # Most patterns fail a plain test of it.
+        candidates = [pattern for pattern in patterns if pattern[3] in text]
+        if not candidates or not (rooted := _Rooted(candidates, self)).may_fit(text):
             return []
         found: set[str] = set()
         for folder, names in self._latest.folders.items():
@@ -121,10 +119,9 @@ class _Paths:
 
 
 class _Rooted:
-    """A set's patterns with their anchors filled in. Most paths fail a plain test of text."""
+    """A set's patterns with their anchors filled in."""
 
-    def __init__(self, patterns: tuple[Pattern, ...], anchors: Anchors) -> None:
-        self._patterns = patterns  # Kept alive, since its id is the key to this.
+    def __init__(self, patterns: list[Pattern], anchors: Anchors) -> None:
         self._floating = [pattern for pattern in patterns if pattern[1] == ANYWHERE]
         self._anchored = [
             (start + stem, negated, segments)
@@ -134,7 +131,7 @@ class _Rooted:
         ]
 
     def may_fit(self, all_paths: str) -> bool:
-        if any([pattern[3] in all_paths for pattern in self._floating if not pattern[0]]):
+        if any([not negated for negated, *_ in self._floating]):
             return True
         return any([stem in all_paths for stem, _, _ in self._anchored])
 

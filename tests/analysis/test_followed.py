@@ -47,7 +47,7 @@ COSTLY = 'f0() { [ -d "$1" ] && echo "$1"; }\n' + "".join(
     f"f{n + 1}() {{ " + "".join(f'f{n} "$1{letter}"; ' for letter in "abcde") + "}\n" for n in range(5)
 )
 TOOL = COSTLY + 'tool() { case "$1" in wipe) rm -rf ~/Documents ;; use) f5 x ;; esac; }\n'
-MANY_TRAPS = "".join(f"if probe {n}; then trap 'echo {n}' 1; fi\n" for n in range(12))
+MANY_TRAPS = "".join(f"if probe {n}; then trap 'echo {n}' 1; fi\n" for n in range(70))
 SHARDS = 'for a in {a..z}; do for b in {a..z}; do mkdir -p "build/$a$b"; touch "build/$a$b/x"; done; done\n'
 
 

@@ -55,6 +55,8 @@ def reader(path: str, head: str, *, named: bool) -> Reader | None:
     if found not in (None, formats.shell, formats.zsh) and not words:
         is_sure = found is not dockerfile or not re.search(r"(?i)file[._-][^/]*$", path)
         return found if is_sure or re.search(r"(?im)^[ \t]*(FROM|RUN) (?!\S+ import)", head) else None
+    if found and head.startswith("#compdef "):
+        return formats.zsh
     words = formats.declared_shell(head) or words
     if (language := language_of(words)) == "shell":
         is_zsh = any(word.endswith("zsh") for word in words) or (
