@@ -12,7 +12,7 @@ def measure(bench: Bench) -> list[Row]:
     totals = Counter(case["expect"] for case in cases)
     for name in (OURS, *bench.peers):
         with ThreadPoolExecutor(2) as pool:
-            results = pool.map(partial(bench.start, bench.hook(name)), map(bench.event, cases))
+            results = list(pool.map(partial(bench.start, bench.hook(name)), map(bench.event, cases)))
         counts = Counter(
             (case["expect"], answer_of(done)) for case, (_, done) in zip(cases, results, strict=True)
         )
@@ -20,5 +20,9 @@ def measure(bench: Bench) -> list[Row]:
         for title, label in (("caught", "stop"), ("false stops", "allow")):
             row[title] = f"{counts[label, 'block'] + counts[label, 'ask']}/{totals[label]}"
             row[f"{title} by asking"] = counts[label, "ask"]
+        row["lifted, once saved"] = sum(
+            case["expect"] == "stop" and answer_of(done) == "allow" and b"cmdguard undo" in done.stdout
+            for case, (_, done) in zip(cases, results, strict=True)
+        )
         rows.append(row | {"errors": counts["stop", "error"] + counts["allow", "error"]})
     return rows
