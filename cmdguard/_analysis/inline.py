@@ -29,8 +29,12 @@ _PROGRAMMING_LANGUAGES = ("python", "javascript", "typescript", "ruby", "perl", 
 
 def run(code: Code, context: Context, engine: Engine) -> Value | None:
     whole, text = code.site(0, 0), code.value
-    if text and text[0].kind != "text" and code.language not in ("patch", "diff"):
-        is_foreign = note_foreign_code(engine, text[:1], code.parent or whole, context.doubt)
+    # In the middle an unknown may be some value. As the start, or as the last line, it is code.
+    ends = text[:1]
+    if text[1:] and code.language in _PROGRAMMING_LANGUAGES:
+        ends += tuple([line[0] for line in split_all(text, "\n")[-1:]])
+    if any([piece.kind != "text" for piece in ends]) and code.language not in ("patch", "diff"):
+        is_foreign = note_foreign_code(engine, ends, code.parent or whole, context.doubt)
         is_unknown = is_wholly_unknown(joined(split_all(text, " \t\n"), ""))
         if not is_foreign and is_unknown and code.language in _PROGRAMMING_LANGUAGES:
             note_unknown_code(engine, text, whole, context.doubt)

@@ -62,6 +62,10 @@ def add_parameter(fields: Fields, part: Parameter) -> None:
     elif operator == ":" and is_list:
         whole = (value_of(world, "0"), *(items or ())) if name in ("@", "*") else items or ()
         span = span_of(fields, part, len(whole))
+        # `"${@:1:$#-1}"`: we do no sums, but the items that it may take are known.
+        start = None if span or not counted else integer(fields.pattern(part.operand) or "?")
+        if start is not None and start >= 0 and world.supposes("a slice takes all the rest"):
+            span = slice(start, None)
         if not (span and counted):
             items, counted = (blurred(world, part.source, (), *(items or ())),), False
         elif is_displaced(world, name, whole):
