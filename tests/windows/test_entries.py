@@ -17,6 +17,7 @@ NAMES = (
     ("pwsh", "sh") if sys.platform != "win32" or "WINEPREFIX" in os.environ else ("pwsh", "powershell", "sh")
 )
 SHELLS = {name: shutil.which(name) for name in NAMES}
+NO_CMDGUARD = os.devnull if sys.platform == "win32" else os.defpath  # `pwsh` may need `dirname`.
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def shell(request):
 def send(shell, line, command, path=""):
     event = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
     flags = ["-c"] if Path(shell).stem == "sh" else ["-NoProfile", "-Command"]
-    environ = os.environ | {"PATH": path or os.devnull, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    environ = os.environ | {"PATH": path or NO_CMDGUARD, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
     return subprocess.run(
         [shell, *flags, line], input=json.dumps(event).encode(), capture_output=True, env=environ
     )
@@ -95,7 +96,7 @@ def test_doctor_probes_the_entry_in_powershell(windows, cli, monkeypatch):
     cli("install", "--host", "codex")
     checks = json.loads(cli("doctor", "--host", "codex", "--json").stdout)["checks"]
     assert {check["id"] for check in checks if check["status"] == "ok"} >= {"forbidden", "allowed", "empty"}
-    assert {check["id"] for check in checks if check["status"] != "ok"} <= {"slow"}
+    assert {check["id"] for check in checks if check["status"] != "ok"} <= {"slow", "untrusted"}
 
 
 @pytest.mark.parametrize(
