@@ -8,13 +8,16 @@ import pytest
 from drivers import SHORT_DRIVERS, Session, shell_call, write_call
 from suite import LAUNCHER, POLICY, REASON, RULE, logged, touch
 
+from cmdguard._agent.process.resident import control
+
 
 @pytest.fixture(params=SHORT_DRIVERS)
 def session(request, tmp_path):
     session = Session(request.param, tmp_path)
     session.put(POLICY, RULE % "ask")
     session.install(*(["--user"] if session.host == "kimi" else []))
-    return session
+    yield session
+    control.stop(session.env)
 
 
 def test_an_allowed_command_runs(session):
