@@ -9,7 +9,7 @@ from cmdguard._core.text import folded
 from cmdguard._core.wildcards import by_folder, escape, is_pattern, matches, matches_sequence
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Container, Iterable, Mapping
 
 # (negated, anchor, segments, text). Below an anchor, the text is the plain folders that come before the
 # segments, between slashes. For a pattern that may stand anywhere, it is some text that any match holds.
@@ -17,6 +17,7 @@ Pattern = tuple[bool, str, tuple[str, ...], str]
 
 COMPUTED_LABELS = ("home", "project", "project-root", "outside-project", "unknown", "draft")
 ANYWHERE = "**"
+_MANY_PATHS = 100
 
 
 def compile_patterns(patterns: Iterable[str]) -> tuple[Pattern, ...]:
@@ -73,7 +74,7 @@ class Anchors:
     def __init__(self, environ: Mapping[str, str], homes: tuple[str, ...], projects: tuple[str, ...]) -> None:
         self._environ, self.homes, self.projects = environ, homes, projects
         self._tops = sorted([folded(project) + "/" for project in projects], key=len, reverse=True)
-        self._latest = _Paths([])
+        self._latest: dict[bool, _Paths] = {}
         self._starts: dict[str, list[str]] = {}
 
     def starts(self, anchor: str) -> list[str]:
@@ -92,19 +93,24 @@ class Anchors:
 
     def select(self, patterns: tuple[Pattern, ...], paths: list[str]) -> list[str]:
         """The paths that fit some pattern and no negated one."""
-        if paths != self._latest.paths:
-            self._latest = _Paths(paths)
-        text = self._latest.text  # Most patterns fail a plain test of it.
-        candidates = [pattern for pattern in patterns if pattern[3] in text]
-        if not candidates or not (rooted := _Rooted(candidates, self)).may_fit(text):
+        ready = self._ready(paths)
+        candidates = [pattern for pattern in patterns if pattern[3] in ready.text]  # Most fail this.
+        if not candidates or not (rooted := _Rooted(candidates, self)).may_fit(ready.text):
             return []
         found: set[str] = set()
-        for folder, names in self._latest.folders.items():
+        for folder, names in ready.folders().items():
             lowered = folded(folder)
             # What lies above a project, such as a folder named vendor, is no part of its paths.
             inner = next((lowered[len(top) - 1 :] for top in self._tops if lowered.startswith(top)), lowered)
             found.update([folder + name for name in rooted.fitting(lowered, inner, names)])
         return [path for path in paths if path.rstrip("/") in found] if found else []
+
+    def _ready(self, paths: list[str]) -> _Paths:
+        """A long list is asked about again and again, with short ones in between."""
+        is_long = len(paths) >= _MANY_PATHS
+        if is_long not in self._latest or paths != self._latest[is_long].paths:
+            self._latest[is_long] = _Paths(paths)
+        return self._latest[is_long]
 
 
 class _Paths:
@@ -112,10 +118,29 @@ class _Paths:
 
     def __init__(self, paths: list[str]) -> None:
         self.paths = paths.copy()
-        self.text = folded("/\0".join(paths)) + "/"
-        self.folders = {
-            folder: {name: folded(name) for name in names} for folder, names in by_folder(paths).items()
+        text = folded("/\0".join(paths)) + "/"
+        self.text: Container[str] = text if len(paths) < _MANY_PATHS else _LongText(text)
+        self._folders: dict[str, dict[str, str]] = {}
+
+    def folders(self) -> dict[str, dict[str, str]]:
+        """Each folder's names, with the form in which they are compared."""
+        self._folders = self._folders or {
+            folder: {name: folded(name) for name in names} for folder, names in by_folder(self.paths).items()
         }
+        return self._folders
+
+
+class _LongText:
+    """It is searched only once for each part."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._answers: dict[object, bool] = {}
+
+    def __contains__(self, part: object) -> bool:
+        if part not in self._answers:
+            self._answers[part] = str(part) in self._text
+        return self._answers[part]
 
 
 class _Rooted:
@@ -130,7 +155,7 @@ class _Rooted:
             for start in anchors.starts(anchor)
         ]
 
-    def may_fit(self, all_paths: str) -> bool:
+    def may_fit(self, all_paths: Container[str]) -> bool:
         if any([not negated for negated, *_ in self._floating]):
             return True
         return any([stem in all_paths for stem, _, _ in self._anchored])
