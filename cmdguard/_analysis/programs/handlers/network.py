@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.embedded.urls import host_of, is_local
 from cmdguard._core.model import Access, Operation, Run
+from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Origin,
@@ -107,13 +108,16 @@ def curl(invocation: Invocation) -> None:
     names = names + [_remote_name(url) for url in urls[len(names) :] if invocation.has("remote-name")]
     for name in names:
         save(invocation, _in_folder(invocation, name))
-    if urls and len(names) >= len(urls) and all(map(_is_a_file, names)) and not invocation.has("report"):
+    saves_all = 0 < len(urls) <= len(names) and all(_is_a_file(invocation, name) for name in names)
+    if saves_all and not invocation.has("report"):
         invocation.stdout = ()
 
 
-def _is_a_file(name: Value) -> bool:
+def _is_a_file(invocation: Invocation, name: Value) -> bool:
     """And so not a name for standard output."""
-    return bool(known_prefix(name).strip("-/")) and not known_prefix(name).startswith(("/dev", "/proc"))
+    start = known_prefix(_in_folder(invocation, name))
+    places = known_prefix(name), absolute(invocation.cwd, literal(start)) or start
+    return bool(places[0].strip("-/")) and not any(place.startswith(("/dev", "/proc")) for place in places)
 
 
 def wget(invocation: Invocation) -> None:
