@@ -1,8 +1,10 @@
-"""The linter beside ShellCheck, each as one process on the same files."""
+"""The linter beside ShellCheck, each started once on the same files."""
 
 import shutil
 import sys
 from pathlib import Path
+
+import click
 
 from benchmarks.bench import Bench, Row
 from benchmarks.growth import LINE
@@ -32,6 +34,9 @@ def _compare(bench: Bench, name: str, files: list[Path]) -> Row:
     for linter, argv in linters.items():
         times: list[float] = []
         while len(times) < _REPEATS and sum(times) < _ENOUGH_MS:
-            times.append(bench.start([*argv, *map(str, files)], b"")[0])
+            taken, done = bench.start([*argv, *map(str, files)], b"")
+            if done.returncode not in (0, 1):  # Or a failure would be timed.
+                raise click.ClickException(f"{linter} ended with status {done.returncode} on {name}")
+            times.append(taken)
         row[f"{linter} s"] = round(min(times) / 1000, 2)
     return row
