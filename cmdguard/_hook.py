@@ -2,12 +2,9 @@
 
 import gc
 
-from cmdguard._core.bytecode import take_short_way
-
 
 def main() -> None:
     gc.disable()
-    take_short_way()
     from cmdguard._agent.process import oneshot
 
     oneshot.main()
@@ -16,7 +13,6 @@ def main() -> None:
 def take_over() -> None:
     """For a call that the resident server's client has begun."""
     gc.disable()
-    take_short_way()
     from cmdguard._agent.process.resident import handover
 
     handover.main()
