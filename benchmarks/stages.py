@@ -4,8 +4,8 @@ import time
 
 from benchmarks.bench import Bench, Row, percentile
 from cmdguard._analysis.actions import analyse
-from cmdguard._analysis.bash.syntax import parse
 from cmdguard._analysis.facts.disk import disk_facts
+from cmdguard._analysis.languages.bash.syntax import parse
 from cmdguard._core.model import LimitExceeded
 from cmdguard._policy.judge import judge
 from cmdguard._policy.matching import Matcher

@@ -62,19 +62,19 @@ def analyse(
 def _front_end(language: str) -> FrontEnd:
     """Each is imported only when its language is met."""
     if language == "shell":
-        from cmdguard._analysis.bash.running import run
+        from cmdguard._analysis.languages.bash.running import run
     elif language == "zsh":
-        from cmdguard._analysis.bash.zsh.running import run
+        from cmdguard._analysis.languages.zsh.running import run
     elif language == "fish":
-        from cmdguard._analysis.bash.zsh.fish import run
+        from cmdguard._analysis.languages.fish import run
     elif language == "powershell":
-        from cmdguard._analysis.powershell.running import run
+        from cmdguard._analysis.languages.powershell.running import run
     elif language == "cmd":
-        from cmdguard._analysis.cmd.running import run
+        from cmdguard._analysis.languages.cmd.running import run
     elif language == "typed":
-        from cmdguard._analysis.bash.typed import run
+        from cmdguard._analysis.languages.bash.typed import run
     else:
-        from cmdguard._analysis.inline import run
+        from cmdguard._analysis.languages.inline import run
     return run
 
 
@@ -96,7 +96,7 @@ def _run_as(engine: Engine, context: Context, action: Action, dialect: str) -> N
         for effect in Command((action.tool,), ()), Operation("mcp.destroy", action.tool):
             engine.emit(effect, code.site(0, len(code.source)), "")
     elif language == "typed" and action.command:
-        from cmdguard._analysis import typed
+        from cmdguard._analysis.languages import typed
 
         typed.run(code, context, engine, action.running)
     elif action.command:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 
 from cmdguard._analysis.programs import Grammars
-from cmdguard._analysis.targets.compiler import compile_targets, migration_commands
+from cmdguard._analysis.services.compiler import compile_targets, migration_commands
 from cmdguard._core.model import STRICTNESS
 from cmdguard._core.schema import table
 from cmdguard._policy import shipped

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     from cmdguard._analysis.engine import Engine
-    from cmdguard._analysis.targets.finder import Finder
+    from cmdguard._analysis.services.finder import Finder
     from cmdguard._core.model import Effect, Site
     from cmdguard._policy import Policy
     from cmdguard._policy.disposables import Disposables
@@ -30,7 +30,7 @@ class CallContext:
     @property
     def _disposables(self) -> Disposables:
         if self._loaded is None:
-            from cmdguard._analysis.targets.finder import Finder
+            from cmdguard._analysis.services.finder import Finder
             from cmdguard._policy.disposables import Disposables
 
             finder = Finder(self._analysis, self._policy.target_declarations(), self._disposal.local_hosts)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.targets.history import fits
-from cmdguard._analysis.targets.records import NO_HOST, CallTarget
+from cmdguard._analysis.services.history import fits
+from cmdguard._analysis.services.records import NO_HOST, CallTarget
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -15,8 +15,8 @@ from cmdguard._core.wildcards import is_within
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._analysis.targets.finder import Finder
-    from cmdguard._analysis.targets.history import Started
+    from cmdguard._analysis.services.finder import Finder
+    from cmdguard._analysis.services.history import Started
     from cmdguard._core.model import Effect, File, Site
     from cmdguard._policy.labels import Labels
     from cmdguard._policy.records import Clause, Disposal

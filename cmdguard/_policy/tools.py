@@ -48,7 +48,7 @@ def words_of(name: str) -> str:
 
 
 def tool_shape(raw: object) -> ToolShape:
-    from cmdguard._analysis.embedded import LANGUAGES
+    from cmdguard._analysis.scanners import LANGUAGES
     from cmdguard._core.schema import SchemaError, one_of, table
 
     types: dict[str, type] = {key: type(default) for key, default in ToolShape()._asdict().items()}

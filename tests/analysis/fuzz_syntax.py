@@ -11,7 +11,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["cmdguard"]):
-    from cmdguard._analysis.bash.syntax import parse
+    from cmdguard._analysis.languages.bash.syntax import parse
     from cmdguard._core.model import LimitExceeded
 
 COMPOUNDS = [

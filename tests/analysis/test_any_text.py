@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._analysis.bash.commands import _BUILTINS
 from cmdguard._analysis.facts import Facts
+from cmdguard._analysis.languages.bash.commands import _BUILTINS
 from cmdguard._core.model import Action
 from cmdguard._policy.judge import judge
 from tests.analysis.oracle_scripts import Script

@@ -2,7 +2,8 @@
 
 import pytest
 
-from cmdguard._analysis.embedded import Context, scan
+from cmdguard._analysis.languages.embedded import scan
+from cmdguard._analysis.scanners import Context
 from cmdguard._core.values import literal, unknown
 from tests.analysis.test_embedded import describe, table
 

@@ -7,8 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._analysis.bash.syntax import parse, parsers, tree, unreadable
-from cmdguard._analysis.bash.syntax.tree import Parameter, Simple, Substitution, Text, Unreadable, Word
+from cmdguard._analysis.languages.bash.syntax import parse, parsers, tree, unreadable
+from cmdguard._analysis.languages.bash.syntax.tree import (
+    Parameter,
+    Simple,
+    Substitution,
+    Text,
+    Unreadable,
+    Word,
+)
 from cmdguard._core.escapes import ansi_c
 from cmdguard._core.model import LimitExceeded
 
@@ -307,7 +314,7 @@ def test_only_the_c_bindings_are_loaded_and_only_when_needed():
     program = f"""
 import sys
 sys.path += {[str(Path(__file__).parents[2]), *sys.path]!r}
-from cmdguard._analysis.bash.syntax import parse
+from cmdguard._analysis.languages.bash.syntax import parse
 def loaded():
     return sorted(name for name in sys.modules if name.startswith(("tree_sitter", "bashlex", "typing")))
 parse("a $(b) >f | c && d; e &")

@@ -6,9 +6,9 @@ import shlex
 import shutil
 from itertools import pairwise
 
-from cmdguard._analysis.bash.syntax import parse
-from cmdguard._analysis.bash.syntax.tree import Sequence, Simple, Text, Word
 from cmdguard._analysis.facts import Facts
+from cmdguard._analysis.languages.bash.syntax import parse
+from cmdguard._analysis.languages.bash.syntax.tree import Sequence, Simple, Text, Word
 from cmdguard._analysis.programs import arguments, program_name
 from cmdguard._core.model import Action, Call, Decision, File, Site
 from cmdguard._core.platform import os

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
 
-from cmdguard._analysis.bash.syntax import parse
-from cmdguard._analysis.bash.syntax.tree import Text
-from cmdguard._analysis.cmd import syntax as cmd
-from cmdguard._analysis.powershell import syntax as powershell
+from cmdguard._analysis.languages.bash.syntax import parse
+from cmdguard._analysis.languages.bash.syntax.tree import Text
+from cmdguard._analysis.languages.cmd import syntax as cmd
+from cmdguard._analysis.languages.powershell import syntax as powershell
 from cmdguard._ci.lint.scripts import Document
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.wildcards import matches

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import cache
 
-from cmdguard._analysis.embedded import Context
-from cmdguard._analysis.embedded.makefile import all_recipes
+from cmdguard._analysis.scanners import Context
 from cmdguard._analysis.tasks import just_syntax
 from cmdguard._analysis.tasks.interpreters import language_of, shell_options
 from cmdguard._analysis.tasks.just import Module
+from cmdguard._analysis.tasks.makefile import all_recipes
 from cmdguard._analysis.tasks.mise import Tasks
 from cmdguard._analysis.tasks.plans import Caller, Plan, Source, planned
 from cmdguard._analysis.tasks.taskfile import Taskfile

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cmdguard._analysis.powershell.syntax import parse, tree, unreadable
+from cmdguard._analysis.languages.powershell.syntax import parse, tree, unreadable
 
 KINDS = ("commands", "methods", "redirects")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.embedded.urls import host_of, is_local
+from cmdguard._analysis.urls import host_of, is_local
 from cmdguard._core.model import Access, Operation, Run
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.embedded import Context
 from cmdguard._analysis.programs.handlers import packages
 from cmdguard._analysis.programs.invocation import is_assignment
+from cmdguard._analysis.scanners import Context
 from cmdguard._core.model import Run, Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, is_certain, known, literal, shown, split_once
@@ -168,7 +168,7 @@ def make(invocation: Invocation) -> None:
 
     for file in files:
         if text := text_of(shown(file)):
-            from cmdguard._analysis.embedded.makefile import recipes
+            from cmdguard._analysis.tasks.makefile import recipes
 
             path = invocation.locate(file) or ""
             context = Context(shown(env.get("HOME", ())), invocation.cwd, path, (), tuple(env.items()))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.embedded import IN_MEMORY
+from cmdguard._analysis.scanners import IN_MEMORY
 from cmdguard._core.model import UNKNOWN_NAME, Operation, Run
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING

@@ -1,0 +1,67 @@
+"""Starting a shell: the agent's own, or a child of some program."""
+
+from __future__ import annotations
+
+from cmdguard._analysis.languages.bash import control
+from cmdguard._analysis.languages.bash.reading import read
+from cmdguard._analysis.languages.bash.scope import Shell, scope_of
+from cmdguard._analysis.languages.bash.state import ARGUMENTS, CWD, INHERITED, OUTPUT, Binding, State
+from cmdguard._analysis.languages.bash.subshells import NO_OUTPUT, printed, run_to_exit
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.engine import Engine
+    from cmdguard._analysis.engine.context import Code, Context
+    from cmdguard._core.values import Value
+
+_NEVER_INHERITED = ("IFS", "PWD", "0", "BASH_SOURCE")
+
+
+def run(code: Code, context: Context, engine: Engine) -> Value | None:
+    shell = engine.memory.get("bash")
+    if not isinstance(shell, Shell):
+        shell = engine.memory["bash"] = Shell(engine, control.run)
+    return run_in(shell, code, context)
+
+
+def run_in(shell: Shell, code: Code, context: Context) -> Value | None:
+    engine, scope = shell.engine, scope_of(code, context)
+    earlier = len(engine.effects)
+    node, state = read(shell, scope), _first_state(code, context)
+    if code.language == "typed":
+        del engine.effects[earlier:]  # What is not shell may be meant for a prompt or a REPL.
+    if code.file:
+        from cmdguard._analysis.languages.bash.skim import within_share
+
+        endings = run_to_exit(shell, node, state, scope, within_share)
+    else:
+        endings = run_to_exit(shell, node, state, scope)
+    if engine.is_lint and code.parent is None:
+        from cmdguard._analysis.languages.bash.unreached import run_unreached
+
+        run_unreached(shell, node, state, endings[-1], scope)
+    return printed([end for ending in endings for end in ending if end]) if scope.capturing else ()
+
+
+def _first_state(code: Code, context: Context) -> State:
+    exports, changes, is_cleared = context.env
+    if isinstance(exports, State):
+        slots = {"HOME": exports.options("HOME")} if is_cleared else exports.slots()
+    else:
+        slots, changes = {}, (*context.env.variables().items(), *changes)
+    slots |= {name: (Binding(None if value is None else (value,), True),) for name, value in changes}
+    if code.parent:
+        slots = _inherited(slots) | {OUTPUT: NO_OUTPUT, ARGUMENTS: (Binding(code.argv[1:]),)}
+    if code.argv:
+        slots["0"] = slots["BASH_SOURCE"] = (Binding(code.argv[:1]),)
+    return State(slots | {CWD: (Binding((context.cwd,)),)})
+
+
+def _inherited(slots: dict[str, tuple[Binding, ...]]) -> dict[str, tuple[Binding, ...]]:
+    """A child shell has only what was exported, and never an array. Its options are its own."""
+    kept = {
+        name: tuple(b if b.exported and not (b.items or ())[1:] else INHERITED for b in held)
+        for name, held in slots.items()
+        if any(binding.exported for binding in held) and name not in _NEVER_INHERITED
+    }
+    return kept | {name: (held[0]._replace(exported=False),) for name, held in kept.items() if name[0] == "-"}

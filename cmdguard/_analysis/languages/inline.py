@@ -1,0 +1,79 @@
+"""The front end for embedded languages: the steps that a scan finds are handed to the engine."""
+
+from __future__ import annotations
+
+from cmdguard._analysis import scanners
+from cmdguard._analysis.engine.calls import perform
+from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
+from cmdguard._analysis.languages import embedded
+from cmdguard._core.model import Access, Run
+from cmdguard._core.paths import absolute, under
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import (
+    Value,
+    compact,
+    contents,
+    is_wholly_unknown,
+    joined,
+    literal,
+    shown,
+    split_all,
+)
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.engine import Engine
+    from cmdguard._analysis.engine.context import Code, Context
+    from cmdguard._core.model import Step
+
+_PROGRAMMING_LANGUAGES = ("python", "javascript", "typescript", "ruby", "perl", "php", "other")
+
+
+def run(code: Code, context: Context, engine: Engine) -> Value | None:
+    whole, text = code.site(0, 0), code.value
+    # In the middle an unknown may be some value. As the start, or as the last line, it is code.
+    ends = text[:1]
+    if text[1:] and code.language in _PROGRAMMING_LANGUAGES:
+        ends += tuple([line[0] for line in split_all(text, "\n")[-1:]])
+    if any([piece.kind != "text" for piece in ends]) and code.language not in ("patch", "diff"):
+        is_foreign = note_foreign_code(engine, ends, code.parent or whole, context.doubt)
+        is_unknown = is_wholly_unknown(joined(split_all(text, " \t\n"), ""))
+        if not is_foreign and is_unknown and code.language in _PROGRAMMING_LANGUAGES:
+            note_unknown_code(engine, text, whole, context.doubt)
+    if code.language == "other":
+        return None
+    if code.language in _PROGRAMMING_LANGUAGES:
+        engine.budget.charge_scan(code.file, len(code.source))
+    env = context.env.variables()
+    given = scanners.Context(
+        shown(env.get("HOME", ())), context.cwd, code.file, code.argv[1:], (*env.items(),)
+    )
+    for start, end, step in embedded.scan(code.language, code.source, given):
+        engine.budget.spend(1)
+        perform(engine, context, [_placed(step, context.cwd, engine)], code.site(start, end))
+    return None
+
+
+def _placed(step: Step, cwd: Value, engine: Engine) -> Step:
+    """The step with its paths absolute, and with the unknowns that its placeholders stand for."""
+
+    def restored(value: Value) -> Value:
+        return compact(
+            piece
+            for held in value
+            for piece in (
+                engine.placeholders.decode(held.text)
+                if held.kind == "text" and not held.text.isascii()
+                else (held,)
+            )
+        )
+
+    if isinstance(step, Access) and step.path:
+        content = None if step.content is None else restored(step.content)
+        return step._replace(path=under(cwd, restored(step.path)), content=content)
+    if isinstance(step, Run):
+        code = restored(step.code)
+        if len(code) == 1 and code[0].kind == "contents":
+            code = contents(absolute(cwd, literal(code[0].text)) or "/")
+        folder = None if step.cwd is None else restored(step.cwd)
+        return step._replace(argv=tuple(map(restored, step.argv)), code=code, cwd=folder)
+    return step

@@ -1,0 +1,95 @@
+"""What PowerShell knows at one point of a script, and how the ends of two branches are merged."""
+
+from __future__ import annotations
+
+from cmdguard._analysis.languages.powershell.data import Data, String, one_of, options, text
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.values import Value, is_certain, shown, unknown
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+_MAX_FOLDERS, _MAX_DOUBTS = 8, 3
+
+
+class Folder(NamedTuple):
+    """One place that may be the current location."""
+
+    path: Value
+    doubt: str = ""  # Only if this `Set-Location` failed.
+    stayed: bool = False  # Only if the last command failed.
+
+
+class Exports(NamedTuple):
+    """The environment, with its names in upper case. It is replaced, never changed."""
+
+    held: dict[str, Data]
+
+    def variables(self) -> dict[str, Value]:
+        found = {name: text(options(data)[-1]) for name, data in self.held.items()}
+        return {name: value for name, value in found.items() if value}
+
+
+class State:
+    def __init__(self, folders: tuple[Folder, ...], exports: Exports) -> None:
+        self.folders, self.exports = folders, exports
+        self.variables: dict[str, Data] = {}  # By their names in lower case, with `function:f` and `alias:a`.
+        self.stack: tuple[tuple[Folder, ...], ...] = ()
+        self.output: Data | None = None  # None where nothing reads it.
+        self.present = self.absent = ""  # The path at which a test has found something, or nothing.
+
+    def copy(self) -> State:
+        other = State(self.folders, self.exports)
+        vars(other).update(vars(self), variables=dict(self.variables))
+        return other
+
+    def after_success(self) -> State:
+        other = self.copy()
+        other.folders = tuple([folder for folder in self.folders if not folder.stayed]) or self.folders
+        return other
+
+
+def merge(states: Iterable[State | None]) -> State | None:
+    """None stands for a path that has ended."""
+    merged = None
+    for state in filter(None, states):
+        merged = state if merged is None else _merge_two(merged, state)
+    return merged
+
+
+def _merge_two(first: State, second: State) -> State:
+    exports = Exports(_merge_variables(first.exports.held, second.exports.held))
+    merged = State(fewer(first.folders + second.folders), exports)
+    merged.variables = _merge_variables(first.variables, second.variables)
+    merged.stack = max(first.stack, second.stack, key=len)
+    if len(first.stack) == len(second.stack) and first.stack != second.stack:
+        merged.stack = tuple([fewer(a + b) for a, b in zip(first.stack, second.stack, strict=True)])
+    if first.output is not None and second.output is not None:
+        merged.output = one_of(first.output, second.output)
+    merged.present = first.present if first.present == second.present else ""
+    merged.absent = first.absent if first.absent == second.absent else ""
+    return merged
+
+
+def _merge_variables(first: dict[str, Data], second: dict[str, Data]) -> dict[str, Data]:
+    merged = first | second
+    for name, data in merged.items():
+        left, right = first.get(name), second.get(name)
+        if left is not right and left is not None and right is not None:
+            merged[name] = one_of(left, right)
+        elif left is not right and ":" not in name:
+            merged[name] = one_of(String(unknown(f"${name}", traits=("unassigned",))), data)
+    return merged
+
+
+def fewer(folders: Iterable[Folder]) -> tuple[Folder, ...]:
+    """The likely places first. Of the others, the shallowest have the most to lose."""
+    distinct: dict[Value, Folder] = {}
+    for folder in sorted(folders, key=lambda folder: (bool(folder.doubt), folder.stayed)):
+        distinct.setdefault(folder.path, folder)
+    likely = [folder for folder in distinct.values() if not folder.doubt]
+    doubtful = [folder for folder in distinct.values() if folder.doubt]
+    doubtful.sort(key=lambda folder: (not is_certain(folder.path), shown(folder.path).count("/")))
+    if len(likely) > _MAX_FOLDERS:
+        likely = [Folder(unknown("$PWD", may_be_empty=False))]
+    return (*likely, *doubtful[:_MAX_DOUBTS])

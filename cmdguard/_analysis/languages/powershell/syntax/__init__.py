@@ -1,0 +1,24 @@
+"""PowerShell text to a tree. docs/shells.md gives the design, and how it is held to the real parser."""
+
+from __future__ import annotations
+
+from cmdguard._analysis.languages.powershell.syntax.source import Budget
+from cmdguard._analysis.languages.powershell.syntax.statements import Statements
+from cmdguard._analysis.languages.powershell.syntax.tree import ScriptBlock, Unreadable
+
+__all__ = ["Budget", "parse", "unreadable"]
+
+
+def parse(text: str, budget: Budget | None = None) -> ScriptBlock:
+    """The tree of a script, with an Unreadable for what PowerShell rejects. Raises only LimitExceeded."""
+    readable, nul, _ = text.partition("\0")
+    if readable.startswith("\N{BYTE ORDER MARK}"):
+        readable = " " + readable[1:]
+    script = Statements(readable, budget or Budget(len(text))).script()
+    if nul:
+        return script._replace(body=(*script.body, Unreadable("a NUL character", len(readable), len(text))))
+    return script
+
+
+def unreadable(script: ScriptBlock) -> list[Unreadable]:
+    return [statement for statement in script.body if isinstance(statement, Unreadable)]

@@ -1,0 +1,25 @@
+"""The languages that have a scanner, what every scanner is given, and what it gives back."""
+
+from __future__ import annotations
+
+from cmdguard._core.model import Access, Flow, Opaque, Operation, Run
+from cmdguard._core.record import NamedTuple
+from cmdguard._core.values import Value, literal
+
+Step = Access | Operation | Flow | Opaque | Run
+Found = list[tuple[int, int, Step]]
+
+SCRIPTS = ("python", "javascript", "typescript", "ruby", "perl", "php", "mongo")
+SQL = ("sql", "postgres", "mysql", "sqlite", "duckdb", "clickhouse", "tsql")
+LANGUAGES = (*SCRIPTS, *SQL, "awk", "redis", "patch", "diff")
+
+IN_MEMORY = literal(":memory:")
+"""As the one argument of SQL code: the database that it starts in holds nothing to lose."""
+
+
+class Context(NamedTuple):
+    home: str
+    cwd: Value
+    file: str = ""  # The script's path, if the code was read from one.
+    argv: tuple[Value, ...] = ()  # The arguments after the script.
+    env: tuple[tuple[str, Value], ...] = ()
