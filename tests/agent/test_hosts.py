@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._agent.hosts import Answer, BadEvent, Reply, read, reply
+from cmdguard._agent.hosts import Answer, BadEvent, Reply, carries_notice, read, reply
 
 PAYLOADS = {
     path.name.partition(".")[0]: json.loads(path.read_text())
@@ -232,8 +232,97 @@ def test_other_tools_are_not_judged(payload):
     ],
 )
 def test_an_event_that_is_not_a_call_is_never_obstructed(payload):
-    assert read(payload, ENVIRON).action is None
     assert answered(payload, "block") == (0, None)
+
+
+def ended(name):
+    """The event at the end of that call, as its host sends it."""
+    payload, host = PAYLOADS[name], name.partition("-")[0]
+    if "toolArgs" in payload:
+        return payload | {"toolResult": {"resultType": "success"}}
+    if "preToolUse" in payload and host == "cline":
+        ending = {"hookName": "PostToolUse", "postToolUse": payload["preToolUse"]}
+        ending |= (
+            {"hookName": "tool_result", "tool_result": payload["tool_call"]} if "tool_call" in payload else {}
+        )
+        return {
+            key: value for key, value in payload.items() if key not in ("preToolUse", "tool_call")
+        } | ending
+    if host in ("opencode", "amp"):
+        return payload | {"callback": {"opencode": "tool.execute.after", "amp": "tool.result"}[host]}
+    text = json.dumps(payload)
+    for before, after in (
+        ("PreTool", "PostTool"),
+        ("preTool", "postTool"),
+        ("BeforeTool", "AfterTool"),
+        ('"pre_', '"post_'),
+        ('"tool_call"', '"tool_result"'),
+    ):
+        text = text.replace(before, after)
+    return json.loads(text) | {"tool_response": "x" * 1000}
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in PAYLOADS if not name.startswith(("antigravity", "cursor-before"))]
+)
+def test_the_end_of_a_call_is_read_as_its_start_was(name):
+    before, after = read(PAYLOADS[name], ENVIRON), read(ended(name), ENVIRON)
+    assert after == before._replace(kind="after", payload=after.payload, name=after.name)
+    assert "2026" not in after.call_id
+
+
+@pytest.mark.parametrize("fault", [{"tool_input": "ls"}, {"tool_name": None}, {"tool_input": {"command": 7}}])
+def test_the_end_of_a_call_that_cannot_be_read_is_still_an_end(fault):
+    event = read(changed("claude-Bash", hook_event_name="PostToolUseFailure", **fault), ENVIRON)
+    assert (event.kind, event.action, event.call_id) == (
+        "after",
+        None,
+        PAYLOADS["claude-Bash"]["tool_use_id"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("payload", "leaves_running"),
+    [
+        (PAYLOADS["claude-Bash"], False),
+        (changed("claude-Bash", tool_input={"command": "make", "run_in_background": False}), False),
+        (changed("claude-Bash", tool_input={"command": "make", "run_in_background": True}), True),
+        (ended("claude-Bash") | {"tool_response": {"backgroundTaskId": "b1"}}, True),
+        (PAYLOADS["claude-Monitor"], True),
+        (changed("copilot-bash", toolArgs={"command": "make", "mode": "async"}), True),
+        (changed("gemini-run_shell_command", tool_input={"command": "make", "is_background": True}), True),
+        (PAYLOADS["devin-write_to_process-text"], True),
+    ],
+)
+def test_a_call_in_the_background_is_marked(payload, leaves_running):
+    assert read(payload, ENVIRON).leaves_running == leaves_running
+
+
+def told(event):
+    return {"systemMessage": "R"} | specific(event, additionalContext="R")
+
+
+@pytest.mark.parametrize(
+    ("payload", "kind", "expected"),
+    [
+        (ended("claude-Bash"), "after", told("PostToolUse")),
+        (changed("claude-Bash", hook_event_name="PostToolUseFailure"), "after", told("PostToolUseFailure")),
+        (changed("claude-Bash", hook_event_name="UserPromptSubmit"), "prompt", told("UserPromptSubmit")),
+        (changed("claude-Bash", hook_event_name="Stop"), "turn-end", {"systemMessage": "R"}),
+        (changed("codex-Bash", hook_event_name="Stop"), "turn-end", {"systemMessage": "R"}),
+        (ended("gemini-replace"), "after", told("AfterTool")),
+        (changed("gemini-replace", hook_event_name="AfterAgent"), "turn-end", {"systemMessage": "R"}),
+        ({"sessionId": "s", "stopReason": "end_turn"}, "turn-end", {"type": "progress", "message": "R"}),
+        (ended("devin-write"), "after", specific("PostToolUse", additionalContext="R")),
+        (changed("devin-exec", hook_event_name="Stop"), "turn-end", None),
+        (ended("cursor-Shell"), "after", {"additional_context": "R"}),
+        (ended("goose-shell"), "after", None),
+    ],
+)
+def test_a_notice_is_carried_where_the_host_can(payload, kind, expected):
+    event = read(payload, ENVIRON)
+    assert (event.kind, carries_notice(event)) == (kind, expected is not None)
+    assert answered(payload, "notice") == (0, expected)
 
 
 ASK = {"permissionDecision": "ask", "permissionDecisionReason": "R"}

@@ -134,9 +134,9 @@ def test_the_entry_has_its_hosts_form(host, route, expected, project):
 @pytest.mark.parametrize(
     ("host", "text"),
     [
-        ("claude", json.dumps({"model": "é", "hooks": {"PreToolUse": [THEIRS], "Stop": []}}, indent=4)),
+        ("claude", json.dumps({"model": "é", "hooks": {"PreToolUse": [THEIRS], "Setup": []}}, indent=4)),
         ("claude", '\ufeff{\r\n\t"url": "https://example.com/*x*/",\r\n\t"size": 1.50\r\n}\r\n'),
-        ("claude", '{"hooks":{"Stop":[]},"env":{"A":"é \\" ]}"}}'),
+        ("claude", '{"hooks":{"Setup":[]},"env":{"A":"é \\" ]}"}}'),
         ("devin", json.dumps({"PreToolUse": [THEIRS]}, indent=2) + "\n"),
         ("gemini", '// Mine.\n{\n  "theme": "dark" // Not "light", }\n  /* "hooks": {}, */\n}\n'),
         ("gemini", "{\n  // Nothing yet.\n}\n"),
@@ -175,7 +175,7 @@ def test_comments_survive_wherever_they_stand(project):
         assert "already" in run(install, "--host", "gemini")
         run(uninstall)
         left = Settings.read(HOSTS["gemini"], path).data
-        assert left["hooks"].pop("SessionStart", []) == left["hooks"].pop("BeforeAgent", []) == []
+        assert not any([left["hooks"].pop(event, []) for event in HOSTS["gemini"].watched_events])
         assert left == {"hooks": {"BeforeTool": [THEIRS]}, "theme": "dark"}
 
 
@@ -227,12 +227,7 @@ def test_a_misplaced_or_bare_entry_is_replaced_and_a_users_own_script_is_kept(pr
     hooks = {"PostToolUse": [{"hooks": [bare]}], "Stop": [{"hooks": [bare, own]}]}
     path = put(project / FILES["claude"][0], json.dumps({"hooks": hooks}))
     run(install, "--host", "claude")
-    assert list(json.loads(path.read_text())["hooks"]) == [
-        "Stop",
-        "PreToolUse",
-        "SessionStart",
-        "UserPromptSubmit",
-    ]
+    assert "/old/bin" not in path.read_text()
     run(uninstall)
     assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": [own]}]}}
 
@@ -351,7 +346,7 @@ def test_a_new_file_does_not_hide_droids_hooks_in_its_settings(project):
 def test_openhands_never_gets_one_event_under_two_spellings(project):
     path = put(project / FILES["openhands"][0], json.dumps({"pre_tool_use": [THEIRS]}))
     run(install, "--host", "openhands")
-    assert list(json.loads(path.read_text())) == ["pre_tool_use", "SessionStart", "UserPromptSubmit"]
+    assert list(json.loads(path.read_text())) == ["pre_tool_use", *HOSTS["openhands"].watched_events]
 
 
 def test_clines_script_is_executable_and_cancels_when_the_installation_is_broken(project, home):
@@ -359,3 +354,10 @@ def test_clines_script_is_executable_and_cancels_when_the_installation_is_broken
     put(home / LAUNCHER, "exit 1")
     done = subprocess.run([project / FILES["cline"][0]], input="{}", capture_output=True, text=True)
     assert (done.returncode, json.loads(done.stdout)["cancel"]) == (0, True)
+
+
+def test_clines_other_scripts_never_cancel(project):
+    run(install, "--host", "cline")
+    script = (project / FILES["cline"][0]).with_name("PostToolUse")
+    done = subprocess.run([script], input='{"taskId": ', capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from cmdguard._agent.hosts.host import Host
 
-__all__ = ["Answer", "BadEvent", "Event", "Reply", "read", "reply", "unread"]
+__all__ = ["Answer", "BadEvent", "Event", "Reply", "carries_notice", "read", "reply", "unread"]
 
 
 def read(payload: object, environ: Mapping[str, str]) -> Event:
@@ -29,10 +29,18 @@ def unread(payload: object, environ: Mapping[str, str]) -> Event:
     return Event(sender(payload if isinstance(payload, dict) else {}, environ)[0], "tool", {})
 
 
+def carries_notice(event: Event) -> bool:
+    """Whether a notice in answer to this event reaches anyone. If not, it is dropped."""
+    # Before a call, a reply in another host's form could count as a failure, and so as a block.
+    return event.kind in (known.host(event.host).notices or ()) and (event.is_certain or event.kind != "tool")
+
+
 def reply(event: Event | None, answer: Answer) -> Reply:
     """What the host cannot be trusted to obey becomes a block, or silence if nothing was to be stopped."""
     event = event or unread(None, {})
     host = known.host(event.host)
+    if answer.kind == "notice" and host.notices and carries_notice(event):
+        return _said(host, "notice", host.notices[event.kind], event, answer)
     kinds = _ways_to_say(event, answer)
     keys = [key for kind in kinds for key in (f"{kind} {event.name}", kind)]
     replies: dict[str, object] = {"pass": (), "block": forms.REFUSAL, **(host.replies or {})}
@@ -46,8 +54,7 @@ def _ways_to_say(event: Event, answer: Answer) -> tuple[str, ...]:
         briefs = answer.kind == "context" and event.kind in ("session-start", "compaction")
         return ("context", "pass") if briefs else ("pass",)
     if answer.kind in ("pass", "context", "notice"):
-        carries = answer.kind == "notice" and event.kind == "tool" and event.is_certain
-        return ("notice", "pass") if carries else ("pass",)
+        return ("pass",)
     can_rewrite = event.kind == "tool" and event.arguments is not None
     if event.is_certain and (answer.kind == "ask" or (answer.kind == "rewrite" and can_rewrite)):
         return answer.kind, "block"
@@ -60,7 +67,7 @@ def _said(host: Host, key: str, form: object, event: Event, answer: Answer) -> R
         forms.COMMAND: answer.command,
         forms.ARGUMENTS: {**(event.arguments or {}), "command": answer.command},
         forms.NOTE: f"cmdguard changed this command to: {answer.command}",
-        forms.EVENT: event.name,
+        forms.EVENT: event.name or "PreToolUse",
     }
     lines = form if isinstance(form, tuple) else (form,)
     stdout = "".join([dumps(forms.filled(line, values)) + "\n" for line in lines])

@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from typing import Literal
 
     JsonObject = Mapping[str, object]
-    EventKind = Literal["tool", "permission", "session-start", "compaction", "prompt", "other"]
+    # "tool" and "permission" come before a call, and only they can stop anything. "after" is a call's end.
+    EventKind = Literal[
+        "tool", "permission", "after", "session-start", "compaction", "prompt", "turn-end", "other"
+    ]
     AnswerKind = Literal["pass", "notice", "context", "ask", "block", "rewrite"]
 
 
@@ -40,7 +43,7 @@ class Event(NamedTuple):
     payload: JsonObject
     action: Action | None = None  # None unless it is a call of a tool that we judge.
     session: str = ""
-    call_id: str = ""  # The same for two hooks that are told of one call; empty if nothing tells calls apart.
+    call_id: str = ""  # The host's id for the call, the same before and after it; empty if it gives none.
     cwd: str = ""
     project: str = ""
     parent_id: str = ""  # The call that this event is a second report of.
@@ -50,6 +53,8 @@ class Event(NamedTuple):
     arguments: JsonObject | None = None  # Those of a call whose `command` can be rewritten.
     foreign: ForeignCall | None = None
     terminal: Terminal | None = None
+    report_id: str = ""  # The same for two hooks that get this one event: the call's id, or else the time.
+    leaves_running: bool = False  # The call goes on in the background after the host reports its end.
 
 
 class Answer(NamedTuple):

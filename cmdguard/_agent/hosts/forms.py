@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._agent.hosts.base import JsonObject
+    from cmdguard._agent.hosts.base import EventKind, JsonObject
 
 TEXT = "$text"  # The reason, notice or context.
 COMMAND = "$command"
@@ -29,8 +29,12 @@ REFUSAL = {
 }
 ASK = specific(permissionDecision="ask", permissionDecisionReason=TEXT)
 REWRITE = specific(updatedInput=ARGUMENTS, additionalContext=NOTE)
-NOTICE = {"systemMessage": TEXT} | specific(additionalContext=TEXT)
 CONTEXT = specific(EVENT, additionalContext=TEXT)
+TO_USER = {"systemMessage": TEXT}
+TO_BOTH = TO_USER | CONTEXT
+# At the end of a turn, anything that is said to the model makes it go on.
+NOTICES: dict[EventKind, object] = {"tool": TO_BOTH, "after": TO_BOTH, "prompt": TO_BOTH, "turn-end": TO_USER}
+PLUGIN_NOTICES: dict[EventKind, object] = {kind: {"notice": TEXT} for kind in NOTICES}
 PERMISSION_REPLIES = {
     "block PermissionRequest": specific("PermissionRequest", decision={"behavior": "deny", "message": TEXT}),
     "ask PermissionRequest": (),  # The user is about to be asked.

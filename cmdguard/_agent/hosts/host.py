@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Literal
 
-    from cmdguard._agent.hosts.base import Event, JsonObject
+    from cmdguard._agent.hosts.base import Event, EventKind, JsonObject
 
 
 class Fields(NamedTuple):
@@ -21,7 +21,7 @@ class Fields(NamedTuple):
     tool: str = "tool_name"
     arguments: str = "tool_input"
     session: str = "session_id"
-    call_id: str = "tool_use_id tool_call_id timestamp"  # Not the id of a turn, which a repeat would share.
+    call_id: str = "tool_use_id tool_call_id"  # Not the id of a turn, which a repeat would share.
     cwd: str = "cwd"
     project: str = ""
 
@@ -29,7 +29,6 @@ class Fields(NamedTuple):
 class Mcp(NamedTuple):
     matcher: str  # What selects every MCP tool in an entry.
     example: str  # The name that it gives to the tool `execute_sql` of the server `db`.
-    is_apart: bool = False  # It gets an entry of its own.
 
 
 class OnWindows(NamedTuple):
@@ -52,6 +51,8 @@ class Host(NamedTuple):
     events: str  # Those before a call; the first is for shell commands.
     briefing_events: str = ""  # Those at the start of a session, and after a compaction.
     prompt_event: str = ""
+    after_events: str = ""  # Those at the end of a call, whether it succeeded or failed.
+    turn_end_event: str = ""
     other_events: tuple[tuple[str, str], ...] = ()  # More that can stop a call, each with its `tools`.
     tools: str = ""  # The shell tool first. `tools.py` says what each does.
     mcp: Mcp | None = None
@@ -67,6 +68,7 @@ class Host(NamedTuple):
     # What it obeys. The key is a kind of answer, and then perhaps the one event that it is for. The value is
     # the JSON to print, with the placeholders of `forms.py`; a tuple is several lines.
     replies: Mapping[str, object] | None = None
+    notices: Mapping[EventKind, object] | None = None  # The same for a notice, by the events that take one.
     block_status: int = 2
 
     # Where its settings are.
@@ -111,3 +113,8 @@ class Host(NamedTuple):
     disabled_list: str = ""  # The setting that lists hooks, or plugins, that are switched off.
     next_step: str = ""
     managed_step: str = ""
+
+    @property
+    def watched_events(self) -> list[str]:
+        """Those that the hook is told of, and never obstructs."""
+        return f"{self.after_events} {self.briefing_events} {self.prompt_event} {self.turn_end_event}".split()

@@ -23,6 +23,7 @@ _KEYS = {
     "workspace_roots": "cursor",
     "clineVersion": "cline",
     "preToolUse": "cline",
+    "postToolUse": "cline",
     "toolArgs": "copilot",
     "toolCall": "antigravity",
     "workspacePaths": "antigravity",
@@ -30,11 +31,21 @@ _KEYS = {
     "matcher_context": "goose",
     "toolUseID": "amp",
 }
-_EVENTS = {"beforeShellExecution": "cursor", "BeforeTool": "gemini", "BeforeAgent": "gemini"}
-_TRANSCRIPTS = {"/rollout-": "codex", "/.qwen/": "qwen", "/.factory/": "droid", "copilot-chat": "vscode"}
+_EVENTS = {
+    "beforeShellExecution": "cursor",
+    **dict.fromkeys(("BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent"), "gemini"),
+}
+_TRANSCRIPTS = {
+    "/rollout-": "codex",
+    "/.qwen/": "qwen",
+    "/.factory/": "droid",
+    "copilot-chat": "vscode",
+    "/session-state/": "copilot",
+}
+_DEVIN_TOOLS = ("exec", "write_to_process")
 _DROID_MODES = ("off", "spec", "auto-low", "auto-medium", "auto-high")
 _KIRO_TOOLS = ("execute_bash", "fs_write", "fs_append", "str_replace")
-_KIRO_EVENTS = ("preToolUse", "agentSpawn", "userPromptSubmit")
+_KIRO_EVENTS = ("preToolUse", "postToolUse", "agentSpawn", "userPromptSubmit", "stop")
 
 
 def sender(payload: JsonObject, environ: Mapping[str, str]) -> tuple[str, bool]:
@@ -47,13 +58,21 @@ def sender(payload: JsonObject, environ: Mapping[str, str]) -> tuple[str, bool]:
         return _EVENTS[name], True
     named = environ.get(HOST_VARIABLE, "")
     # The variable may have been inherited, so it cannot claim an event that is plainly of another kind.
-    if named in known.NAMES and "turn_id" not in payload and known.host(named).is_named:
+    if named in known.NAMES and not _is_codexs(payload) and known.host(named).is_named:
         speaks_like_claude = known.host(named).block_status == 2
         if speaks_like_claude or "hook_event_name" not in payload:
             return named, True
     if "hook_event_name" in payload or "hookEventName" in payload:
         return _among_claudes_kin(payload, name)
     return _among_others(payload) or _among_claudes_kin(payload, name)
+
+
+def _is_codexs(payload: JsonObject) -> bool:
+    """Newer builds of Devin have a `turn_id` too, but no transcript."""
+    if "turn_id" not in payload:
+        return False
+    like_devin = "prompt_id" in payload or "cwd" not in payload or payload.get("tool_name") in _DEVIN_TOOLS
+    return "transcript_path" in payload or not like_devin
 
 
 def _among_others(payload: JsonObject) -> tuple[str, bool] | None:
@@ -76,9 +95,9 @@ def _among_claudes_kin(payload: JsonObject, name: str) -> tuple[str, bool]:
     transcript = str(payload.get("transcript_path"))
     if "client_type" in payload and "kimi" in str(payload["client_type"]):
         return "kimi", True
-    if "turn_id" in payload:
+    if _is_codexs(payload):
         return "codex", True
-    if tool in ("exec", "write_to_process"):
+    if tool in _DEVIN_TOOLS:
         return "devin", not {"timestamp", "transcript_path", "permission_mode"} & payload.keys()
     for part, host in _TRANSCRIPTS.items():
         if part in transcript:  # Codex starts a session before there is a turn.
@@ -101,7 +120,7 @@ def _among_stamped(payload: JsonObject, name: str, tool: str) -> tuple[str, bool
         return "qwen", True
     if "hookEventName" in payload:
         return "vscode", True
-    if "transcript_path" in payload and name not in ("PreToolUse", "UserPromptSubmit"):
+    if "transcript_path" in payload and not name.startswith(("PreToolUse", "PostToolUse", "User", "Stop")):
         return "gemini", False
     # Copilot CLI, imitating Claude Code, uses its capitalised names and sends neither of these.
     if "tool_use_id" in payload or "transcript_path" in payload:

@@ -49,6 +49,7 @@ _WORKDIR_FIELDS = "workdir dir_path working_directory working_dir directory cwd 
 _PATH_FIELDS = "file_path filePath notebook_path path TargetFile targetFile"
 _CONTENT_FIELDS = ("content", "file_text", "text", "new_text", "CodeContent")
 _TERMINAL_FIELDS = "shell_id shellId sessionId id TaskId"
+_BACKGROUND_FIELDS = "run_in_background is_background isBackground background detach is_input"
 _HAVE_TERMINALS = ("devin", "copilot", "vscode", "openhands", "antigravity")
 
 
@@ -82,6 +83,14 @@ def read_call(
     if use == "task":
         return _task(call, fields)
     return _run(call, fields) if use == "run" else _change_files(call, use, fields)
+
+
+def runs_in_background(tool: str, arguments: object) -> bool:
+    """Whether the host reports the call's end without waiting for what it started, or typed into."""
+    if tool.lower() == "monitor" or _USE_OF.get(tool.lower()) in ("type", "task"):
+        return True
+    is_flagged = any([at(arguments, field) in (True, "true") for field in _BACKGROUND_FIELDS.split()])
+    return is_flagged or at(arguments, "mode") == "async" or at(arguments, "block_until_ms") == 0
 
 
 def expand_home(path: str, home: str) -> str:

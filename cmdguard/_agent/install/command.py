@@ -76,9 +76,11 @@ def _in_sh(host: Host, managed: bool, guards: bool) -> str:
     if host.is_named:
         start = f"export {HOST_VARIABLE}={host.name}; {start}"
     line = f": cmdguard-entry-v{FORMAT}; cg_out=$({start})"
-    if not guards:
-        return line + ' && printf %s "$cg_out"; exit 0'
     block = _block(host)
+    if not guards:
+        if not block.status:  # The block for an event that could not be read is then in the text alone.
+            line += f" && case $cg_out in {shlex.quote(block.stdout.partition('$')[0])}*) false;; esac"
+        return line + ' && printf %s "$cg_out"; exit 0'
     as_json = block.stdout.strip().replace('"', '\\"')
     # Only status 2 with JSON is our block: Python and the shell exit with 2 for reasons of their own.
     return line + (

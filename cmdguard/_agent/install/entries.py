@@ -12,30 +12,23 @@ TIMEOUT_SECONDS = 10
 def entries(host: Host, *, managed: bool, windows: bool) -> list[tuple[str, dict[str, object]]]:
     """Each event, and an item for its list."""
     host = HOSTS[host.entry_of or host.name]
-    found = [
-        (event, _item(host, event, matcher, managed=managed, guards=True, windows=windows))
-        for event in host.events.split()
-        for matcher in matchers(host)
+    return [
+        (event, _item(host, event, managed=managed, windows=windows))
+        for event in (*host.events.split(), *host.watched_events)
     ]
-    for event in f"{host.briefing_events} {host.prompt_event}".split():
-        found.append((event, _item(host, event, "", managed=managed, guards=False, windows=windows)))
-    return found
 
 
-def matchers(host: Host) -> list[str]:
-    """One for each entry before a call."""
-    names = "|".join(host.tools.split())
-    if not host.mcp:
-        return [names]
-    if host.mcp.matcher == ".*":
-        return [".*"]
-    choices = [names, host.mcp.matcher] if host.mcp.is_apart else [f"{names}|{host.mcp.matcher}"]
-    return [f"^({choice})$" if host.matching == "search" else choice for choice in choices]
+def matcher(host: Host) -> str:
+    """What selects the tools that are judged."""
+    if host.mcp and host.mcp.matcher == ".*":
+        return ".*"
+    names = "|".join([*host.tools.split(), *([host.mcp.matcher] if host.mcp else [])])
+    return f"^({names})$" if host.matching == "search" else names
 
 
-def _item(
-    host: Host, event: str, matcher: str, *, managed: bool, guards: bool, windows: bool
-) -> dict[str, object]:
+def _item(host: Host, event: str, *, managed: bool, windows: bool) -> dict[str, object]:
+    guards = event in host.events.split()
+    tools = matcher(host) if guards or event in host.after_events.split() else ""
     handler: dict[str, object] = {"type": "command"} if host.is_typed else {}
     handler[host.command_key] = registered_command(host.name, managed=managed, guards=guards)
     if windows:
@@ -43,7 +36,7 @@ def _item(
         handler[key] = registered_command(host.name, guards=guards, windows=True)
     timeout = {host.timeout[0]: TIMEOUT_SECONDS * host.timeout[1]} if host.timeout else {}
     # No empty matcher: for one, Copilot rejects the whole of Claude Code's file.
-    selection: dict[str, object] = {"matcher": matcher} if matcher else {}
+    selection: dict[str, object] = {"matcher": tools} if tools else {}
     if host.layout == "triggers":
         return {"name": f"cmdguard-{event}", "trigger": event, **selection, "action": handler, **timeout}
     handler.update(timeout)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install.command import registered_command
-from cmdguard._agent.install.entries import TIMEOUT_SECONDS, matchers
+from cmdguard._agent.install.entries import TIMEOUT_SECONDS, matcher
 
 _SCRIPT_HEAD = "#!/bin/sh\n# Written by `cmdguard install`, which replaces this whole file.\n"
 
@@ -26,7 +26,7 @@ def text_of(host: Host, path: Path, windows: bool) -> str:
     plugin = "\n".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in ("shared", host.name))
     for name, value in (
         ("COMMAND", registered_command(host.name, windows=windows)),
-        ("MATCHER", matchers(host)[0]),
+        ("MATCHER", matcher(host)),
         ("TIMEOUT_MS", TIMEOUT_SECONDS * 1000),
     ):
         plugin = plugin.replace(f'"@{name}@"', json.dumps(value))
@@ -43,8 +43,8 @@ def hooks_in(host: Host, path: Path, text: str) -> dict[str, object]:
     handler = {"command": json.loads(constants["COMMAND"])}
     # Release 0.1.0 listed the tools, and knew no other event.
     if "TOOLS" in constants:
-        matcher = f"^({'|'.join(re.findall(r'[a-z_]+', constants['TOOLS']))})$"
-        return {"hooks": {host.events: [handler | {"matcher": matcher}]}}
+        tools = f"^({'|'.join(re.findall(r'[a-z_]+', constants['TOOLS']))})$"
+        return {"hooks": {host.events: [handler | {"matcher": tools}]}}
     guard = handler | {"matcher": json.loads(constants.get("MATCHER", "null"))}
     return {"hooks": {host.events: [guard], host.prompt_event: [handler]}}
 

@@ -77,7 +77,7 @@ class Machine:
         """The other files that we write with it."""
         names = [name for name, _ in host.companions]
         if host.layout == "script":
-            names += [*host.briefing_events.split(), host.prompt_event]
+            names += host.watched_events
         return [Path(os.path.normpath(target.parent / name)) for name in names]
 
     def read_instead(self, host: Host, scope: str, path: Path) -> Path | None:

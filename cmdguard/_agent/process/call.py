@@ -69,7 +69,9 @@ class _Call:
     def answer(self) -> Response:
         self.payload = _payload(self.request.event)
         event = hosts.read(self.payload, self.environ)
-        self.event = event = event._replace(call_id=event.call_id or self.request.ticket)
+        self.event = event = event._replace(report_id=event.report_id or self.request.ticket)
+        if event.kind in ("after", "turn-end"):
+            return self._response(Answer("pass"))
         self.event = event = self._completed(event)
         session = Session(event, self.environ)
         safeguards.before_judging(session)
@@ -126,7 +128,7 @@ class _Call:
         return event
 
     def failed(self, failure: BaseException) -> Response:
-        if self.event and not (self.event.action or self.event.foreign):
+        if self.event and (self.event.kind == "after" or not (self.event.action or self.event.foreign)):
             return self._response(Answer("pass"))
         problem, advice = _explained(failure)
         if isinstance(failure, _policy.Conflicted):

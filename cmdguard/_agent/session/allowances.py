@@ -39,7 +39,7 @@ def grant(key: str, environ: Mapping[str, str]) -> None:
 def spend(key: str, event: Event, environ: Mapping[str, str]) -> bool:
     """Renaming is atomic, so of many hooks one wins. A hook that is told of the same call passes with it."""
     folder = _folder(environ)
-    spent = f"{key}.{places.digest(event.session, event.call_id or os.urandom(8).hex())}"
+    spent = f"{key}.{places.digest(event.session, event.report_id or os.urandom(8).hex())}"
     try:
         if 0 <= time.time() - os.stat(f"{folder}/{key}").st_mtime + 1 < LIFETIME_SECONDS:
             os.rename(f"{folder}/{key}", f"{folder}/{spent}")

@@ -45,7 +45,7 @@ def recalled(event: Event, environ: Mapping[str, str]) -> Event:
         state = state or _load(event.session, "", environ)
         action = action._replace(running=state.running if state else "")
     if state and terminal.keeps_folder:
-        is_repeat = event.call_id and event.call_id == state.call_id  # The hook is registered twice.
+        is_repeat = event.report_id and event.report_id == state.call_id  # The hook is registered twice.
         folders = (state.started_in,) if is_repeat else (state.folder or action.cwd, state.started_in)
         action = action._replace(cwd=next(filter(os.path.isdir, folders), action.cwd))
     return event._replace(action=action, cwd=action.cwd)
@@ -57,7 +57,7 @@ def remember(event: Event, decision: Decision, policy: Policy) -> None:
     if not action or not terminal or not event.session:
         return
     state = _State(
-        _final_folder(action, policy), action.cwd, event.call_id, _started(action, decision, policy)
+        _final_folder(action, policy), action.cwd, event.report_id, _started(action, decision, policy)
     )
     names = [terminal.id] if action.dialect == "typed" else {terminal.id, ""}
     try:

@@ -1,6 +1,6 @@
 """Amp. Our plugin sends its callback's event with the folder. Nothing but a block is known to be obeyed."""
 
-from cmdguard._agent.hosts.forms import COMMAND, PROJECT, TEXT
+from cmdguard._agent.hosts.forms import COMMAND, PLUGIN_NOTICES, PROJECT
 from cmdguard._agent.hosts.host import CLAUDE_MCP, Fields, Host
 
 HOST = Host(
@@ -8,6 +8,8 @@ HOST = Host(
     "Amp",
     events="tool.call",
     prompt_event="agent.start",
+    after_events="tool.result",
+    turn_end_event="agent.end",
     tools="shell_command Bash create_file edit_file apply_patch",
     mcp=CLAUDE_MCP,
     fields=Fields(
@@ -19,7 +21,7 @@ HOST = Host(
         project="workspace",
     ),
     sample={"toolUseID": "doctor", "tool": "Bash", "input": {"command": COMMAND}, "workspace": PROJECT},
-    replies={"notice": {"notice": TEXT}},
+    notices=PLUGIN_NOTICES,
     programs="amp",
     folders=(".amp", ".config/amp"),
     moved_by=("XDG_CONFIG_HOME", ".config"),

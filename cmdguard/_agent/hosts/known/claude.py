@@ -1,6 +1,6 @@
 """Claude Code."""
 
-from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICE, PERMISSION_REPLIES, PROJECT, REWRITE, call
+from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICES, PERMISSION_REPLIES, PROJECT, REWRITE, call
 from cmdguard._agent.hosts.host import CLAUDE_MCP, Host, OnWindows
 
 HOST = Host(
@@ -9,6 +9,8 @@ HOST = Host(
     events="PreToolUse",
     briefing_events="SessionStart",
     prompt_event="UserPromptSubmit",
+    after_events="PostToolUse PostToolUseFailure",
+    turn_end_event="Stop",
     tools="Bash Monitor PowerShell Write Edit MultiEdit NotebookEdit",
     mcp=CLAUDE_MCP,
     project_variable="CLAUDE_PROJECT_DIR",
@@ -16,10 +18,10 @@ HOST = Host(
     replies={
         "ask": ASK,
         "rewrite": REWRITE,
-        "notice": NOTICE,
         "context SessionStart": CONTEXT,  # It comes again after a compaction; PostCompact takes no context.
         **PERMISSION_REPLIES,
     },
+    notices=NOTICES,
     programs="claude",
     folders=(".claude", ".claude"),
     moved_by=("CLAUDE_CONFIG_DIR", ".claude"),

@@ -10,7 +10,15 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from cmdguard._agent.hosts.base import JsonObject
 
-_EVENTS = {"tool_call": "PreToolUse", "agent_start": "TaskStart", "prompt_submit": "UserPromptSubmit"}
+_EVENTS = {
+    "tool_call": "PreToolUse",
+    "agent_start": "TaskStart",
+    "prompt_submit": "UserPromptSubmit",
+    "tool_result": "PostToolUse",
+    "agent_end": "TaskComplete",
+}
+_TO_MODEL = {"cancel": False, "contextModification": TEXT}
+_SCRIPTS = ("PreToolUse", "PostToolUse", "TaskStart", "TaskComplete", "UserPromptSubmit")
 
 
 def _prepare(payload: JsonObject) -> JsonObject:
@@ -25,14 +33,16 @@ HOST = Host(
     events="PreToolUse",
     briefing_events="TaskStart",
     prompt_event="UserPromptSubmit",
+    after_events="PostToolUse",
+    turn_end_event="TaskComplete",
     tools="run_commands execute_command editor write_to_file replace_in_file apply_patch",
     mcp=Mcp(".*", "db__execute_sql"),
     fields=Fields(
         name="hookName",
-        tool="tool_call.name preToolUse.toolName",
-        arguments="tool_call.input preToolUse.parameters",
+        tool="tool_call.name tool_result.name preToolUse.toolName postToolUse.toolName",
+        arguments="tool_call.input tool_result.input preToolUse.parameters postToolUse.parameters",
         session="taskId",
-        call_id="tool_call.id timestamp",
+        call_id="tool_call.id tool_result.id",
         project="workspaceRoots.0",
     ),
     prepare=_prepare,
@@ -43,15 +53,14 @@ HOST = Host(
     },
     replies={
         "block": {"cancel": True, "errorMessage": TEXT},
-        "notice": {"cancel": False, "contextModification": TEXT},
-        "context": {"cancel": False, "contextModification": TEXT},
+        "context": _TO_MODEL,
     },
+    notices={"tool": _TO_MODEL, "after": _TO_MODEL, "prompt": _TO_MODEL},
     block_status=0,
     programs="cline",
     folders=(".clinerules", "Documents/Cline"),
-    project=".clinerules/hooks/PreToolUse .clinerules/hooks/TaskStart .clinerules/hooks/UserPromptSubmit "
-    ".cline/hooks/PreToolUse",
-    user="Hooks/PreToolUse Hooks/TaskStart Hooks/UserPromptSubmit ~/.cline/hooks/PreToolUse",
+    project=" ".join([*[f".clinerules/hooks/{name}" for name in _SCRIPTS], ".cline/hooks/PreToolUse"]),
+    user=" ".join([*[f"Hooks/{name}" for name in _SCRIPTS], "~/.cline/hooks/PreToolUse"]),
     layout="script",
     matching="ignored",
     timeout=None,

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts.fields import text
 from cmdguard._agent.hosts.forms import (
     ARGUMENTS,
     CONTEXT,
     NOTE,
-    NOTICE,
+    NOTICES,
     PERMISSION_REPLIES,
     PROJECT,
     call,
@@ -28,7 +27,7 @@ def _prepare(payload: JsonObject) -> JsonObject:
 def _finish(event: Event) -> Event:
     """`apply_patch <<EOF` comes twice: as a command, and then as a patch."""
     is_patch = event.action and event.action.patch
-    return event._replace(parent_id=text(event.payload, "parent_tool_use_id")) if is_patch else event
+    return event._replace(parent_id=str(event.payload.get("parent_tool_use_id") or "")) if is_patch else event
 
 
 HOST = Host(
@@ -37,10 +36,10 @@ HOST = Host(
     events="PreToolUse",
     briefing_events="SessionStart",
     prompt_event="UserPromptSubmit",
+    after_events="PostToolUse",
+    turn_end_event="Stop",
     tools="Bash apply_patch",
-    mcp=CLAUDE_MCP._replace(
-        is_apart=True
-    ),  # Any change to the older entry would void the user's trust in it.
+    mcp=CLAUDE_MCP,
     fields=Fields(project="workspace_cwd"),
     prepare=_prepare,
     finish=_finish,
@@ -48,10 +47,10 @@ HOST = Host(
     replies={
         # It takes a rewrite only with "allow", which here lifts neither the sandbox nor an approval.
         "rewrite": specific(permissionDecision="allow", updatedInput=ARGUMENTS, additionalContext=NOTE),
-        "notice": NOTICE,
         "context SessionStart": CONTEXT,
         **PERMISSION_REPLIES,
     },
+    notices=NOTICES,
     programs="codex",
     folders=(".codex", ".codex"),
     moved_by=("CODEX_HOME", ".codex"),

@@ -19,12 +19,14 @@ def _prepare(payload: JsonObject) -> JsonObject:
     }
 
 
-def _event_name(payload: JsonObject) -> str:
+def _event_name(payload: JsonObject) -> object:
     """A camelCase event does not say what it is."""
-    if "toolResult" in payload or "error" in payload or payload.get("hookName", "preToolUse") != "preToolUse":
-        return "other"
+    if name := payload.get("hookName"):
+        return name if name in ("preToolUse", "postToolUse", "postToolUseFailure", "agentStop") else "other"
     if "toolName" in payload or "toolArgs" in payload or "tool_name" in payload:
-        return "preToolUse"
+        return "postToolUse" if "toolResult" in payload or "error" in payload else "preToolUse"
+    if "stopReason" in payload and "agentName" not in payload:
+        return "agentStop"
     if "source" in payload:
         return "sessionStart"
     return "userPromptSubmitted" if "prompt" in payload else "other"
@@ -38,12 +40,18 @@ def _time_of_day(stamp: object) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}Z"
 
 
+_TO_MODEL = {"additionalContext": TEXT}
+_TO_USER = {"type": "progress", "message": TEXT}  # It takes such a line out before it reads the answer.
+_TO_BOTH = (_TO_USER, _TO_MODEL)
+
 HOST = Host(
     "copilot",
     "Copilot CLI",
     events="preToolUse",
     briefing_events="sessionStart",
     prompt_event="userPromptSubmitted",
+    after_events="postToolUse postToolUseFailure",
+    turn_end_event="agentStop",
     other_events=(("PreToolUse", "Bash Write Edit"),),
     tools="bash powershell write_bash write_powershell create edit apply_patch",
     mcp=Mcp(".+-.+", "db-execute_sql"),
@@ -55,10 +63,9 @@ HOST = Host(
     replies={
         "ask": {"permissionDecision": "ask", "permissionDecisionReason": TEXT},
         "rewrite": {"modifiedArgs": ARGUMENTS, "additionalContext": NOTE},
-        # It shows a progress line to the user, and takes it out before it reads the answer.
-        "notice": ({"type": "progress", "message": TEXT}, {"additionalContext": TEXT}),
-        "context": {"additionalContext": TEXT},
+        "context": _TO_MODEL,
     },
+    notices={"tool": _TO_BOTH, "after": _TO_BOTH, "prompt": _TO_BOTH, "turn-end": _TO_USER},
     programs="copilot",
     folders=(".github/hooks", ".copilot"),
     moved_by=("COPILOT_HOME", ".copilot"),

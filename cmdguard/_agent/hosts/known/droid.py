@@ -1,6 +1,6 @@
 """Factory Droid."""
 
-from cmdguard._agent.hosts.forms import ARGUMENTS, ASK, CONTEXT, PROJECT, TEXT, call, specific
+from cmdguard._agent.hosts.forms import ARGUMENTS, ASK, CONTEXT, NOTICES, PROJECT, TO_USER, call, specific
 from cmdguard._agent.hosts.host import Host, Mcp
 
 HOST = Host(
@@ -9,6 +9,8 @@ HOST = Host(
     events="PreToolUse",
     briefing_events="SessionStart",
     prompt_event="UserPromptSubmit",
+    after_events="PostToolUse",
+    turn_end_event="Stop",
     tools="Execute Create Edit MultiEdit ApplyPatch",
     mcp=Mcp(".+__.+", "mcp__db__execute_sql"),
     project_variable="FACTORY_PROJECT_DIR",
@@ -16,9 +18,9 @@ HOST = Host(
     replies={
         "ask": ASK,
         "rewrite": specific(updatedInput=ARGUMENTS),
-        "notice": {"systemMessage": TEXT},
         "context SessionStart": CONTEXT,
     },
+    notices=NOTICES | {"tool": TO_USER},
     programs="droid",
     folders=(".factory", ".factory"),
     project=".factory/hooks.json .factory/hooks/hooks.json "

@@ -1,6 +1,6 @@
 """Gemini CLI. It is never told to ask: with nobody there, that ends the whole run without a word."""
 
-from cmdguard._agent.hosts.forms import ARGUMENTS, PROJECT, TEXT, call, specific
+from cmdguard._agent.hosts.forms import ARGUMENTS, NOTICES, PROJECT, TEXT, TO_USER, call, specific
 from cmdguard._agent.hosts.host import Host, Mcp, OnWindows
 
 HOST = Host(
@@ -9,6 +9,8 @@ HOST = Host(
     events="BeforeTool",
     briefing_events="SessionStart",
     prompt_event="BeforeAgent",
+    after_events="AfterTool",
+    turn_end_event="AfterAgent",
     tools="run_shell_command write_file replace",
     mcp=Mcp("mcp_.*", "mcp_db_execute_sql"),
     project_variable="GEMINI_PROJECT_DIR",
@@ -16,9 +18,9 @@ HOST = Host(
     replies={
         # Its manual says that these are merged into the arguments, but they replace them.
         "rewrite": specific("BeforeTool", tool_input=ARGUMENTS),
-        "notice": {"systemMessage": TEXT},
         "context": specific("SessionStart", additionalContext=TEXT),
     },
+    notices=NOTICES | {"tool": TO_USER},
     programs="gemini",
     folders=(".gemini", ".gemini"),
     moved_by=("GEMINI_CLI_HOME", ""),

@@ -9,6 +9,8 @@ HOST = Host(
     events="PreToolUse",
     briefing_events="SessionStart",
     prompt_event="UserPromptSubmit",
+    after_events="PostToolUse PostToolUseFailure",
+    turn_end_event="Stop",
     tools="shell write edit",
     mcp=Mcp(".+__.+", "db__execute_sql"),  # Older releases' `developer__shell` too.
     fields=Fields(name="event", cwd="working_dir"),

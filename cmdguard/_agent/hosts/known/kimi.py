@@ -9,6 +9,8 @@ HOST = Host(
     events="PreToolUse",
     briefing_events="SessionStart",
     prompt_event="UserPromptSubmit",
+    after_events="PostToolUse PostToolUseFailure",
+    turn_end_event="Stop",
     tools="Bash Write Edit",
     mcp=CLAUDE_MCP,
     sample=call("Bash", cwd=PROJECT, client_type="kimi_code_cli"),

@@ -9,6 +9,8 @@ HOST = Host(
     events="PreToolUse",
     briefing_events="SessionStart",
     prompt_event="UserPromptSubmit",
+    after_events="PostToolUse",
+    turn_end_event="Stop",
     tools="execute_bash shell fs_write write fs_append str_replace delete_file",
     mcp=Mcp("@.*|mcp_.*", "@db/execute_sql"),
     sample=call("execute_bash", cwd=PROJECT),

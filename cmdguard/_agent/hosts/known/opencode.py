@@ -1,6 +1,6 @@
 """OpenCode. Our plugin sends its callback's two arguments and the folder, and applies the answer."""
 
-from cmdguard._agent.hosts.forms import COMMAND, PROJECT
+from cmdguard._agent.hosts.forms import COMMAND, PLUGIN_NOTICES, PROJECT
 from cmdguard._agent.hosts.host import Fields, Host, Mcp
 
 HOST = Host(
@@ -8,6 +8,8 @@ HOST = Host(
     "OpenCode",
     events="tool.execute.before",
     prompt_event="chat.message",
+    after_events="tool.execute.after",
+    turn_end_event="session.idle",
     tools="bash shell write edit multiedit apply_patch",
     mcp=Mcp(".+_.+", "db_execute_sql"),
     mcp_signs="_",
@@ -21,6 +23,7 @@ HOST = Host(
     ),
     sample={"input": {"tool": "bash"}, "output": {"args": {"command": COMMAND}}, "directory": PROJECT},
     replies={"rewrite": {"command": COMMAND}},
+    notices=PLUGIN_NOTICES,
     programs="opencode",
     folders=(".opencode", ".config/opencode"),
     moved_by=("XDG_CONFIG_HOME", ".config"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts.fields import at, text
+from cmdguard._agent.hosts.fields import at
 from cmdguard._agent.hosts.forms import PROJECT, TEXT, call
 from cmdguard._agent.hosts.host import Fields, Host, Mcp
 from cmdguard._core.record import TYPE_CHECKING
@@ -15,7 +15,7 @@ def _prepare(payload: JsonObject) -> JsonObject:
     """An MCP tool has its bare name, and its arguments one level down."""
     if at(payload, "tool_input.kind") != "MCPToolAction":
         return {}
-    return {"tool_name": f"mcp__{text(payload, 'tool_name')}", "tool_input": at(payload, "tool_input.data")}
+    return {"tool_name": f"mcp__{payload.get('tool_name')}", "tool_input": at(payload, "tool_input.data")}
 
 
 HOST = Host(
@@ -24,6 +24,8 @@ HOST = Host(
     events="PreToolUse",
     briefing_events="SessionStart",
     prompt_event="UserPromptSubmit",
+    after_events="PostToolUse",
+    turn_end_event="Stop",
     other_events=(("pre_tool_use", "terminal file_editor apply_patch"),),
     tools="terminal file_editor apply_patch",
     mcp=Mcp(".*", "execute_sql"),
@@ -31,6 +33,7 @@ HOST = Host(
     prepare=_prepare,
     sample=call("terminal", event_type="PreToolUse", working_dir=PROJECT),
     replies={"block": {"decision": "deny", "reason": TEXT}},
+    notices={"prompt": {"additionalContext": TEXT}},
     programs="openhands",
     folders=(".openhands", ".openhands"),
     project=".openhands/hooks.json",

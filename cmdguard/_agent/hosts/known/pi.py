@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import at
-from cmdguard._agent.hosts.forms import COMMAND, NOTE, PROJECT, TEXT
+from cmdguard._agent.hosts.forms import COMMAND, NOTE, PLUGIN_NOTICES, PROJECT, TEXT
 from cmdguard._agent.hosts.host import Fields, Host, Mcp
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -25,6 +25,8 @@ HOST = Host(
     events="tool_call",
     briefing_events="session_start",
     prompt_event="before_agent_start",
+    after_events="tool_result",
+    turn_end_event="agent_end",
     tools="bash write edit",
     mcp=Mcp(".+_.+", "db_execute_sql"),  # Extensions bring such tools; Pi itself has none.
     mcp_signs="_",
@@ -34,9 +36,9 @@ HOST = Host(
     replies={
         "ask": {"ask": TEXT},
         "rewrite": {"command": COMMAND, "notice": NOTE},
-        "notice": {"notice": TEXT},
         "context": {"context": TEXT},
     },
+    notices=PLUGIN_NOTICES,
     programs="pi",
     folders=(".pi", ".pi/agent"),
     moved_by=("PI_CODING_AGENT_DIR", ".pi/agent"),

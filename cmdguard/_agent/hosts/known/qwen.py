@@ -1,6 +1,6 @@
 """Qwen Code. Its manual offers a rewrite, but it would run the original."""
 
-from cmdguard._agent.hosts.forms import ASK, CONTEXT, PERMISSION_REPLIES, PROJECT, call
+from cmdguard._agent.hosts.forms import ASK, CONTEXT, PERMISSION_REPLIES, PROJECT, TO_BOTH, TO_USER, call
 from cmdguard._agent.hosts.host import CLAUDE_MCP, Fields, Host
 
 HOST = Host(
@@ -9,12 +9,15 @@ HOST = Host(
     events="PreToolUse",
     briefing_events="SessionStart",
     prompt_event="UserPromptSubmit",
+    after_events="PostToolUse PostToolUseFailure",
+    turn_end_event="Stop",
     tools="run_shell_command monitor write_file edit notebook_edit",
     mcp=CLAUDE_MCP,
-    fields=Fields(call_id="tool_call_id tool_use_id timestamp"),
+    fields=Fields(call_id="tool_call_id tool_use_id"),
     project_variable="QWEN_PROJECT_DIR",
     sample=call("run_shell_command", cwd=PROJECT, timestamp="", permission_mode="default"),
     replies={"ask": ASK, "context SessionStart": CONTEXT, **PERMISSION_REPLIES},
+    notices={"after": TO_BOTH, "prompt": TO_BOTH, "turn-end": TO_USER},
     programs="qwen",
     folders=(".qwen", ".qwen"),
     moved_by=("QWEN_HOME", ".qwen"),

@@ -1,6 +1,6 @@
 """The agent in VS Code. It loads Copilot CLI's entry, but reads replies as Claude Code does."""
 
-from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICE, PROJECT, REWRITE, call
+from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICES, PROJECT, REWRITE, call
 from cmdguard._agent.hosts.host import Fields, Host, Mcp, OnWindows
 
 HOST = Host(
@@ -9,13 +9,16 @@ HOST = Host(
     events="preToolUse",
     briefing_events="sessionStart",
     prompt_event="userPromptSubmitted",
+    after_events="postToolUse postToolUseFailure",
+    turn_end_event="agentStop",
     other_events=(("PreToolUse", "run_in_terminal"),),
     tools="run_in_terminal send_to_terminal create_and_run_task create_file replace_string_in_file "
     "multi_replace_string_in_file insert_edit_into_file edit_notebook_file apply_patch",
     mcp=Mcp("mcp_.*", "mcp_db_execute_sql"),
     fields=Fields(name="hookEventName", session="session_id sessionId"),  # Its manual has the camelCase.
     sample=call("run_in_terminal", cwd=PROJECT, timestamp="", tool_use_id="doctor"),
-    replies={"ask": ASK, "rewrite": REWRITE, "notice": NOTICE, "context": CONTEXT},
+    replies={"ask": ASK, "rewrite": REWRITE, "context": CONTEXT},
+    notices=NOTICES,
     programs="code code-insiders",
     folders=(".vscode", ".vscode"),
     project=".github/hooks/cmdguard.json .github/hooks/*.json",

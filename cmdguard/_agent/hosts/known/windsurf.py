@@ -10,18 +10,20 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from cmdguard._agent.hosts.base import JsonObject
 
-_TOOLS = {"pre_run_command": "shell", "pre_write_code": "edit", "pre_mcp_tool_use": "mcp_call_tool"}
+_TOOLS = {"run_command": "shell", "write_code": "edit", "mcp_tool_use": "mcp_call_tool"}
 
 
 def _prepare(payload: JsonObject) -> JsonObject:
-    return {"tool_name": _TOOLS.get(text(payload, "agent_action_name"))}
+    return {"tool_name": _TOOLS.get(text(payload, "agent_action_name").partition("_")[2])}
 
 
 HOST = Host(
     "windsurf",
     "Windsurf Cascade",
-    events=" ".join(_TOOLS),
+    events=" ".join([f"pre_{action}" for action in _TOOLS]),
     prompt_event="pre_user_prompt",
+    after_events=" ".join([f"post_{action}" for action in _TOOLS]),
+    turn_end_event="post_cascade_response",
     fields=Fields(name="agent_action_name", arguments="tool_info", session="trajectory_id"),
     prepare=_prepare,
     sample={"agent_action_name": "pre_run_command", "tool_info": {"command_line": COMMAND}},

@@ -1,5 +1,6 @@
 export default function (pi) {
   const place = (ctx) => ({ cwd: ctx.cwd, session_id: ctx.sessionManager.getSessionId() });
+  const show = (ctx, text) => attempt(() => ctx.hasUI && ctx.ui.notify(text, "warning"));
   let briefing;
 
   pi.on("session_start", async (_, ctx) => {
@@ -7,8 +8,11 @@ export default function (pi) {
   });
 
   pi.on("before_agent_start", async (event, ctx) => {
-    await tell({ type: "before_agent_start", ...place(ctx) });
-    if (briefing) return { systemPrompt: `${event.systemPrompt}\n\n${briefing}` };
+    const { notice } = await tell({ type: "before_agent_start", ...place(ctx) });
+    return {
+      systemPrompt: briefing && `${event.systemPrompt}\n\n${briefing}`,
+      message: notice && { customType: "cmdguard", content: notice, display: true },
+    };
   });
 
   const notices = new Map();
@@ -27,10 +31,18 @@ export default function (pi) {
     }
   });
 
-  pi.on("tool_result", (event, ctx) => {
-    const text = notices.get(event.toolCallId);
-    if (!notices.delete(event.toolCallId)) return;
-    if (ctx.hasUI) ctx.ui.notify(text, "info");
-    return { content: [...event.content, { type: "text", text }] };
+  pi.on("tool_result", async ({ toolName, toolCallId, input, content }, ctx) => {
+    if (!isJudged(toolName, input)) return;
+    const { notice } = await tell({ type: "tool_result", toolName, toolCallId, input, ...place(ctx) });
+    const text = [notices.get(toolCallId), notice].filter(Boolean).join("\n");
+    notices.delete(toolCallId);
+    if (!text) return;
+    show(ctx, text);
+    return { content: [...content, { type: "text", text }] };
+  });
+
+  pi.on("agent_end", async (_, ctx) => {
+    const { notice } = await tell({ type: "agent_end", ...place(ctx) });
+    if (notice) show(ctx, notice);
   });
 }

@@ -33,3 +33,6 @@ const ask = (event) =>
 
 // For an event that is not a call, which nothing may obstruct.
 const tell = (event) => ask(event).catch(() => ({}));
+
+// For showing a notice, which may fail where nobody is watching.
+const attempt = (show) => void Promise.resolve().then(show).catch(() => {});
