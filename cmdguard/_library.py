@@ -12,8 +12,8 @@ from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core import model, places
 from cmdguard._core.platform import os, portable
 from cmdguard._policy import PolicyError
+from cmdguard._policy.explaining.message import message
 from cmdguard._policy.judge import judge
-from cmdguard._policy.reasons import message
 
 __all__ = ["Decision", "Finding", "PolicyError", "check"]
 

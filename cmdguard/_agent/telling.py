@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._policy.advice import advised
+from cmdguard._policy.explaining.advice import advised
 
 if TYPE_CHECKING:
     from cmdguard._analysis.facts import Facts

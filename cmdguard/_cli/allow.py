@@ -16,7 +16,7 @@ from cmdguard._agent.install import write
 from cmdguard._agent.session import allowances
 from cmdguard._cli.common import Failure, say
 from cmdguard._cli.trace import describe, latest
-from cmdguard._policy.sources import user_policy
+from cmdguard._policy.loading.sources import user_policy
 
 
 @click.command()

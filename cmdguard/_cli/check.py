@@ -22,7 +22,7 @@ from cmdguard._cli.common import (
 )
 from cmdguard._core.platform import os
 from cmdguard._library import action_in, decided
-from cmdguard._policy.reasons import headline
+from cmdguard._policy.explaining.message import headline
 
 
 @click.command()

@@ -18,8 +18,8 @@ from cmdguard._agent.install.found import Check
 from cmdguard._agent.install.launcher_checks import check_launcher
 from cmdguard._agent.install.probes import probe
 from cmdguard._core.text import counted, printable
-from cmdguard._policy.layers import assemble
-from cmdguard._policy.sources import sources
+from cmdguard._policy.loading.layers import assemble
+from cmdguard._policy.loading.sources import sources
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 

@@ -22,7 +22,7 @@ from cmdguard._cli.common import (
 from cmdguard._core.model import Command, Decision, Effect, File, Flow, Operation, Site
 from cmdguard._core.text import excerpt, printable
 from cmdguard._core.values import Value, shown
-from cmdguard._policy.reasons import headline
+from cmdguard._policy.explaining.message import headline
 
 _MARGIN = 60
 

@@ -12,11 +12,17 @@ from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._cli.common import Failure, json_option, policy_option, say, say_json
 from cmdguard._core import places
 from cmdguard._policy import load
-from cmdguard._policy.definitions import BUILT_IN, ExceptionDefinition
-from cmdguard._policy.layers import Layers, assemble
-from cmdguard._policy.loosenings import loosenings
+from cmdguard._policy.loading.definitions import BUILT_IN, ExceptionDefinition
+from cmdguard._policy.loading.layers import Layers, assemble
+from cmdguard._policy.loading.loosenings import loosenings
+from cmdguard._policy.loading.sources import (
+    LayerFile,
+    in_other_work_trees,
+    sources,
+    trust_record,
+    user_policy,
+)
 from cmdguard._policy.settings import as_toml
-from cmdguard._policy.sources import Source, in_other_work_trees, sources, trust_record, user_policy
 
 
 @click.command()
@@ -110,7 +116,7 @@ def _lists(layers: Layers) -> dict[str, list[tuple[str, str]]]:
     }
 
 
-def _report(layers: Layers, found: list[Source]) -> dict[str, object]:
+def _report(layers: Layers, found: list[LayerFile]) -> dict[str, object]:
     return {
         "version": 1,
         "layers": [{"layer": s.layer, "path": s.path, "trusted": s.trusted} for s in found],

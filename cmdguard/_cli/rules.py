@@ -12,10 +12,10 @@ from cmdguard._cli.common import Failure, coloured, json_option, policy_option, 
 from cmdguard._core.schema import SchemaError
 from cmdguard._core.text import excerpt, printable
 from cmdguard._library import action_in
-from cmdguard._policy.definitions import BUILT_IN, RuleDefinition
 from cmdguard._policy.judge import judge
-from cmdguard._policy.layers import Layers, assemble, pack_of
-from cmdguard._policy.sources import sources
+from cmdguard._policy.loading.definitions import BUILT_IN, RuleDefinition
+from cmdguard._policy.loading.layers import Layers, assemble, pack_of
+from cmdguard._policy.loading.sources import sources
 
 _PLACEHOLDERS = {
     "{path}": "PATH",

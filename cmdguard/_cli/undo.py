@@ -20,7 +20,7 @@ from cmdguard._cli.common import Failure
 from cmdguard._core import places
 from cmdguard._core.model import Action
 from cmdguard._core.platform import os
-from cmdguard._policy.labels import Labels
+from cmdguard._policy.matching.labels import Labels
 
 _FOR_A_PERSON = "it is the guard's own, or protected: a person restores it, in a terminal and without --yes"
 

@@ -9,7 +9,8 @@ from cmdguard._analysis.programs import Grammars
 from cmdguard._core import places
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import matches, matches_sequence
-from cmdguard._policy.cache import PREFIX, remembered
+from cmdguard._policy.loading.cache import PREFIX, remembered
+from cmdguard._policy.loading.sources import Conflicted, Damaged, LayerFile, PolicyError, sources
 from cmdguard._policy.records import (
     Clause,
     CommandMatch,
@@ -24,7 +25,6 @@ from cmdguard._policy.records import (
     Way,
 )
 from cmdguard._policy.settings import Settings
-from cmdguard._policy.sources import Conflicted, Damaged, PolicyError, Source, sources
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -154,7 +154,7 @@ def load(project: str, environ: Mapping[str, str], file: str | None = None) -> P
     return of_sources(sources(project, environ, file), environ)
 
 
-def of_sources(layers: list[Source], environ: Mapping[str, str]) -> Policy:
+def of_sources(layers: list[LayerFile], environ: Mapping[str, str]) -> Policy:
     floor = None
     if layers and layers[0].layer == "managed":
         # The user can write to their own cache, so the floor's is kept where only its owner can.
@@ -165,10 +165,10 @@ def of_sources(layers: list[Source], environ: Mapping[str, str]) -> Policy:
     return Policy(_compiled(path, layers, floor=False), environ, floor)
 
 
-def _compiled(path: str, layers: list[Source], floor: bool) -> Compiled:
+def _compiled(path: str, layers: list[LayerFile], floor: bool) -> Compiled:
     def build() -> Compiled:
-        from cmdguard._policy.compiler import compile_policy
-        from cmdguard._policy.layers import assemble
+        from cmdguard._policy.loading.compiler import compile_policy
+        from cmdguard._policy.loading.layers import assemble
 
         return compile_policy(assemble(layers), floor=floor)
 

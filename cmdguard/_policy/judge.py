@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.actions import analyse
 from cmdguard._core.model import STRICTNESS, Decision
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._policy.matching import Matcher
+from cmdguard._policy.matching.matcher import Matcher
 
 if TYPE_CHECKING:
     from cmdguard._analysis.facts import Facts

@@ -17,7 +17,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cmdguard._policy.layers import Layers
+from cmdguard._policy.loading.layers import Layers
 
 ACCEPTED = Path(__file__).parents[1] / "data/accepted-options.txt"
 # Not every program heeds --help, so only those that are known to are asked unbidden.

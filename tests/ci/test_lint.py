@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from cmdguard._cli import cli
-from cmdguard._policy.layers import Layers
+from cmdguard._policy.loading.layers import Layers
 
 PUSH = "git push --force"
 IGNORE = "# cmdguard: ignore[git.force-push]"

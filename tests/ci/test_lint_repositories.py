@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cmdguard._ci.lint import wording
-from cmdguard._policy.layers import Layers
+from cmdguard._policy.loading.layers import Layers
 from tests.ci.test_lint import PUSH, run, write
 
 pytestmark = pytest.mark.usefixtures("project")

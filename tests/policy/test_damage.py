@@ -11,7 +11,7 @@ import pytest
 
 from cmdguard._agent.process import call
 from cmdguard._core import places
-from cmdguard._policy.shipped import INDEX
+from cmdguard._policy.loading.shipped import INDEX
 
 
 @pytest.mark.parametrize("folder", ["grammars", "rules"])

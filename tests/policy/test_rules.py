@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import cmdguard
-from cmdguard._policy.layers import Layers, pack_of
+from cmdguard._policy.loading.layers import Layers, pack_of
 
 BUILT_IN = Layers()
 HOOK_RULES = [rule for rule in BUILT_IN.rules.values() if "hook" in rule.scope]

@@ -85,7 +85,7 @@ def line(entry: Entry, environ: Mapping[str, str]) -> bytes:
 
 
 def _built_in_secrets() -> Mapping[str, tuple[str, ...]]:
-    from cmdguard._policy.shipped import secret_marks
+    from cmdguard._policy.loading.shipped import secret_marks
 
     return secret_marks()
 

@@ -12,8 +12,9 @@ from cmdguard._agent.audit.redaction import MARK
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.model import UNKNOWN_NAME, Command, Decision, File, Finding, Flow, Opaque
 from cmdguard._core.wildcards import escape, is_within
-from cmdguard._policy import Policy, definitions, exemptions
-from cmdguard._policy.compiler import packed_exceptions
+from cmdguard._policy import Policy, exemptions
+from cmdguard._policy.loading import definitions
+from cmdguard._policy.loading.compiler import packed_exceptions
 
 Table = dict[str, str | list[str] | dict[str, list[str]]]
 

@@ -8,7 +8,7 @@ from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.model import UNKNOWN_NAME, File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._policy.files import in_real_folders
+from cmdguard._policy.matching.files import in_real_folders
 
 if TYPE_CHECKING:
     from collections.abc import Iterable

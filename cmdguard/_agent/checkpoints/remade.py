@@ -11,7 +11,7 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import ancestry
 
 if TYPE_CHECKING:
-    from cmdguard._policy.labels import Labels
+    from cmdguard._policy.matching.labels import Labels
 
 CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 _BUILD_FILES = (

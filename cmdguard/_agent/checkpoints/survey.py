@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
     from cmdguard._analysis.facts.changes import Change
-    from cmdguard._policy.labels import Labels
+    from cmdguard._policy.matching.labels import Labels
 
 _INSIDE = "inside an ignored folder"
 _NOT_TRACKED = ("ignored", "untracked", "deleted", _INSIDE)

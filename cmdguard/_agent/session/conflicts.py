@@ -8,7 +8,7 @@ from cmdguard._core.model import Command, File
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known
 from cmdguard._policy.judge import judge
-from cmdguard._policy.sources import sources
+from cmdguard._policy.loading.sources import sources
 
 if TYPE_CHECKING:
     from collections.abc import Mapping

@@ -17,7 +17,7 @@ from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core.model import Action
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._policy.labels import Labels
+from cmdguard._policy.matching.labels import Labels
 
 if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.losses import Loss

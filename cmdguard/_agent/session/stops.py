@@ -6,7 +6,7 @@ from cmdguard._agent import hosts
 from cmdguard._agent.hosts import Answer, Event
 from cmdguard._agent.session import allowances
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._policy.reasons import message
+from cmdguard._policy.explaining.message import message
 
 if TYPE_CHECKING:
     from cmdguard._agent.session.stakes import Judged

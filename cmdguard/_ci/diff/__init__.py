@@ -18,10 +18,10 @@ from cmdguard._ci.lint.report import Report
 from cmdguard._core import places
 from cmdguard._core.text import excerpt
 from cmdguard._core.wildcards import ancestry
-from cmdguard._policy.layers import assemble
-from cmdguard._policy.loosenings import loosenings
+from cmdguard._policy.loading.layers import assemble
+from cmdguard._policy.loading.loosenings import loosenings
+from cmdguard._policy.loading.sources import LayerFile
 from cmdguard._policy.patterns import Anchors, Pattern, compile_patterns, with_contents
-from cmdguard._policy.sources import Source
 
 _REVIEW = "Undo it. If it is meant, make it a change of its own, for a maintainer to accept."
 FIXES = {
@@ -103,7 +103,9 @@ def _policies(repository: Repository, old: str, new: str, changes: Iterable[str]
     name = places.PROJECT_POLICY
     for path in {name, *(path for path in changes if posixpath.basename(path) == name)}:
         files = [f"{folder}/{name}".lstrip("/") for folder in ancestry(f"/{path}")[:0:-1]]
-        before, after = ([Source("given", f, repository.read(tree, f)) for f in files] for tree in (old, new))
+        before, after = (
+            [LayerFile("given", f, repository.read(tree, f)) for f in files] for tree in (old, new)
+        )
         try:
             found = loosenings(assemble(before), assemble(after)) if before[-1] != after[-1] else []
         except _policy.PolicyError as error:

@@ -74,7 +74,7 @@ def test_no_fact_is_kept(warm):
     ("file", "old", "new"),
     [
         ("rules/git.toml", "would delete every stash", "would wipe every stash"),
-        ("cmdguard/_policy/reasons.py", "cmdguard blocked", "cmdguard BLOCKED"),
+        ("cmdguard/_policy/explaining/message.py", "cmdguard blocked", "cmdguard BLOCKED"),
     ],
 )
 def test_a_changed_installation_holds_on_the_next_call(file, old, new, guard):

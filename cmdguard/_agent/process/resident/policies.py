@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from cmdguard import _policy
-from cmdguard._policy.sources import Source, sources
+from cmdguard._policy.loading.sources import LayerFile, sources
 
 _MAX_KEPT = 4
 
@@ -14,7 +14,7 @@ class Policies:
     """Good only while the installation is unchanged."""
 
     def __init__(self) -> None:
-        self._kept: dict[tuple[Source, ...], _policy.Policy] = {}
+        self._kept: dict[tuple[LayerFile, ...], _policy.Policy] = {}
 
     def load(self, project: str, environ: Mapping[str, str]) -> _policy.Policy:
         layers = tuple(sources(project, environ))

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action, Effect, Site
     from cmdguard._policy import Policy
-    from cmdguard._policy.context import CallContext
-    from cmdguard._policy.files import Reach
-    from cmdguard._policy.labels import Labels
+    from cmdguard._policy.matching.context import CallContext
+    from cmdguard._policy.matching.files import Reach
+    from cmdguard._policy.matching.labels import Labels
     from cmdguard._policy.patterns import Pattern
     from cmdguard._policy.records import Clause, CommandMatch, Exemption
 
@@ -63,7 +63,7 @@ class Matcher:
         return list(found.values())
 
     def _finding(self, hit: Hit, effect: Effect, site: Site) -> Finding:
-        from cmdguard._policy import reasons
+        from cmdguard._policy.matching import reasons
 
         clause, evidence, paths = hit
         target, names = self._context_of().described(clause, effect, site)
@@ -86,7 +86,7 @@ class Matcher:
                 if not (effect.target.pattern or effect.target.filter):
                     by_op.setdefault(effect.op, []).append(effect)
         for op, effects in by_op.items():
-            from cmdguard._policy.files import named_by
+            from cmdguard._policy.matching.files import named_by
 
             matches = [match for _, match in self._policy.file_matches(op)]
             owners: dict[str, list[File]] = {}
@@ -105,7 +105,7 @@ class Matcher:
     def _guesses(self, effect: Effect, site: Site, wrapper: Site) -> Iterator[Finding]:
         """What an unknown program may only be running meets a rule of its own, in place of any other."""
         for hit in () if isinstance(effect, Opaque) else self._hits(effect, site):
-            from cmdguard._policy.reasons import culprit
+            from cmdguard._policy.matching.reasons import culprit
 
             inner, wrapping = self._finding(hit, effect, site), Operation("unknown.wrapper", hit[0].rule)
             said = inner.reason
@@ -187,14 +187,14 @@ class Matcher:
 
     def _context_of(self) -> CallContext:
         if self._context is None:
-            from cmdguard._policy.context import CallContext
+            from cmdguard._policy.matching.context import CallContext
 
             self._context = CallContext(self._analysis, self._policy, lambda: self._labels_of(True))
         return self._context
 
     def _labels_of(self, local: bool) -> Labels:
         if local not in self._labels:
-            from cmdguard._policy.labels import Labels
+            from cmdguard._policy.matching.labels import Labels
 
             self._labels[local] = Labels(self._action, self._policy, self._facts, local)
             self._labels[local].expected = self._paths_at_stake
@@ -202,7 +202,7 @@ class Matcher:
 
     def _reach(self, effect: File) -> Reach:
         if effect not in self._reaches:
-            from cmdguard._policy.files import Reach
+            from cmdguard._policy.matching.files import Reach
 
             self._reaches[effect] = Reach(effect, self._labels_of(effect.target.machine == "local"))
         return self._reaches[effect]

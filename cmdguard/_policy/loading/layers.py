@@ -10,13 +10,13 @@ from cmdguard._analysis.programs.compiler import compile_grammars
 from cmdguard._core.model import STRICTNESS
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.schema import SchemaError, one_of, table
-from cmdguard._policy import definitions, schema, shipped
-from cmdguard._policy.definitions import BUILT_IN, CommandText, ExceptionDefinition, RuleDefinition
+from cmdguard._policy.loading import definitions, schema, shipped
+from cmdguard._policy.loading.definitions import BUILT_IN, CommandText, ExceptionDefinition, RuleDefinition
+from cmdguard._policy.loading.schema import Generated, PolicyFile
+from cmdguard._policy.loading.sources import Conflicted, LayerFile, PolicyError
 from cmdguard._policy.patterns import compile_patterns
 from cmdguard._policy.records import Lockfile
-from cmdguard._policy.schema import Generated, PolicyFile
 from cmdguard._policy.settings import SETTINGS, SettingValue, as_toml
-from cmdguard._policy.sources import Conflicted, PolicyError, Source
 from cmdguard._policy.tools import ToolShape, tool_shape
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ class Layers:
         one_of(name, {*self.rules, *map(pack_of, self.rules)}, place, "rule or pack")
         return [rule_id for rule_id in self.rules if name in (rule_id, pack_of(rule_id))]
 
-    def add(self, source: Source) -> None:
+    def add(self, source: LayerFile) -> None:
         try:
             text = source.content.decode("utf-8-sig")
         except UnicodeDecodeError as error:
@@ -121,7 +121,7 @@ class Layers:
         except SchemaError as error:
             raise PolicyError(f"{source.path}{_line_of(error, text)}: {error}") from None
 
-    def _apply(self, file: PolicyFile, source: Source) -> None:
+    def _apply(self, file: PolicyFile, source: LayerFile) -> None:
         self._add_grammars(file.grammars, source)
         for rule in file.rules:
             if rule.id not in self.rules or self._may_loosen(
@@ -145,14 +145,14 @@ class Layers:
         if source.layer == "managed":
             self._lay_floor(file, [*verdicts, *(rule.id for rule in file.rules)])
 
-    def _give(self, rule_id: str, verdict: Verdict, source: Source) -> None:
+    def _give(self, rule_id: str, verdict: Verdict, source: LayerFile) -> None:
         managed = STRICTNESS[verdict] < STRICTNESS[self.floor.get(rule_id, "allow")]
         loosens = STRICTNESS[verdict] < STRICTNESS[self.verdicts[rule_id][0]]
         if not loosens or self._may_loosen(source, f'"{rule_id}" = "{verdict}"', managed):
             self.verdicts[rule_id] = (verdict, source.path)
             self.audited.pop(rule_id, None)
 
-    def _audit(self, rule_id: str, source: Source) -> None:
+    def _audit(self, rule_id: str, source: LayerFile) -> None:
         """To try out a rule that was off, or the file's own, loosens nothing."""
         (verdict, _), rule = self.verdicts[rule_id], self.rules[rule_id]
         is_new = verdict == "allow" or rule.origin == source.path
@@ -160,7 +160,7 @@ class Layers:
             self.verdicts[rule_id] = (rule.verdict if verdict == "allow" else verdict, source.path)
             self.audited[rule_id] = source.path
 
-    def _set(self, key: str, value: SettingValue, source: Source) -> None:
+    def _set(self, key: str, value: SettingValue, source: LayerFile) -> None:
         setting, part = SETTINGS[key], f"{key} = {as_toml(value)}"
         managed = key in self.fixed and setting.loosens(self.fixed[key], value)
         if setting.personal and source.layer == "project":
@@ -168,7 +168,7 @@ class Layers:
         elif not setting.loosens(self.settings[key][0], value) or self._may_loosen(source, part, managed):
             self.settings[key] = (value, source.path)
 
-    def _add_lists(self, file: PolicyFile, source: Source) -> None:
+    def _add_lists(self, file: PolicyFile, source: LayerFile) -> None:
         self.tools += [(shape, source.path) for shape in file.tools]  # A table only adds to what is seen.
         self._extend("protected", file.protected, source)
         for generated in file.generated:
@@ -195,7 +195,7 @@ class Layers:
         for key, values in file.lint.items():
             self.lint[key] += [(value, source.path) for value in values]
 
-    def _extend(self, name: str, patterns: tuple[str, ...], source: Source) -> None:
+    def _extend(self, name: str, patterns: tuple[str, ...], source: LayerFile) -> None:
         """A user's pattern can take nothing out of a set."""
         compile_patterns(patterns)
         for pattern in patterns:
@@ -204,7 +204,7 @@ class Layers:
             self.sets[name].append((pattern, source.path))
 
     def _without_secrets(
-        self, tables: dict[str, dict[str, object]], source: Source | None = None
+        self, tables: dict[str, dict[str, object]], source: LayerFile | None = None
     ) -> dict[str, dict[str, object]]:
         """`secrets` is only for the log, so a table with nothing else gives its program no grammar."""
         for title, entry in tables.items():
@@ -218,7 +218,7 @@ class Layers:
             if entry.keys() != {"secrets"}
         }
 
-    def _add_grammars(self, tables: dict[str, dict[str, object]], source: Source) -> None:
+    def _add_grammars(self, tables: dict[str, dict[str, object]], source: LayerFile) -> None:
         tables = self._without_secrets(tables, source)
         known = self._programs_in_use() if tables and not source.trusted else set()
         for title, entry in tables.items():
@@ -244,7 +244,7 @@ class Layers:
         self.verdicts[rule.id] = (verdict, origin)
         self.audited.pop(rule.id, None)
 
-    def _may_loosen(self, source: Source, part: str, managed: bool = False) -> bool:
+    def _may_loosen(self, source: LayerFile, part: str, managed: bool = False) -> bool:
         if managed or not source.trusted:
             why = "the managed layer decides this" if managed else "the file is not trusted"
             self.ignored.append((f"{part}: {why}", source.path))
@@ -262,7 +262,7 @@ class Layers:
             self.fixed.setdefault("on_error", "block")
 
 
-def assemble(sources: list[Source]) -> Layers:
+def assemble(sources: list[LayerFile]) -> Layers:
     layers = Layers()
     for source in sources:
         layers.add(source)

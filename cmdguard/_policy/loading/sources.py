@@ -27,7 +27,7 @@ class Damaged(PolicyError):
         return f"the installation is damaged: {super().__str__()}"
 
 
-class Source(NamedTuple):
+class LayerFile(NamedTuple):
     layer: str  # "managed", "user", "project" or "given"
     path: str
     content: bytes
@@ -37,12 +37,12 @@ class Source(NamedTuple):
 class Conflicted(PolicyError):
     """A merge has left its markers in a policy file."""
 
-    def __init__(self, source: Source, line: int) -> None:
+    def __init__(self, source: LayerFile, line: int) -> None:
         super().__init__(f"{source.path}, line {line}: it has the conflict markers of an unfinished merge")
         self.source = source
 
 
-def sources(project: str, environ: Mapping[str, str], file: str | None = None) -> list[Source]:
+def sources(project: str, environ: Mapping[str, str], file: str | None = None) -> list[LayerFile]:
     candidates = [("managed", places.MANAGED_POLICY)]
     if file is None:
         candidates.append(("user", user_policy(environ)))
@@ -56,7 +56,7 @@ def sources(project: str, environ: Mapping[str, str], file: str | None = None) -
         content = _read(path)
         if content is not None:
             found.append(
-                Source(layer, path, content, layer != "project" or _is_trusted(path, content, environ))
+                LayerFile(layer, path, content, layer != "project" or _is_trusted(path, content, environ))
             )
         elif layer == "given":
             raise PolicyError(f"{path}: there is no such file")

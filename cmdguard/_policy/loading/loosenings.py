@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TypeVar
 
 from cmdguard._core.model import STRICTNESS
-from cmdguard._policy.definitions import RuleDefinition
-from cmdguard._policy.layers import Layers
+from cmdguard._policy.loading.definitions import RuleDefinition
+from cmdguard._policy.loading.layers import Layers
 from cmdguard._policy.settings import SETTINGS, as_toml
 
 _Part = TypeVar("_Part")

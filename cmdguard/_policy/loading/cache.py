@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 PREFIX = "compiled-"
 _CHECKSUM_BYTES = 8
 _MAX_KEPT = 100
+_COMPILERS = ("_policy", "_policy/loading", "_analysis/programs")
 
 
 def remembered(path: str, inputs: object, build: Callable[[], Compiled], mode: int) -> Compiled:
@@ -55,7 +56,7 @@ def _checksum(body: bytes | memoryview) -> bytes:
 def _installation() -> list[tuple[str, int, int]]:
     """The state of each shipped file that goes into a compiled policy, the compilers among them."""
     folders = [places.shipped(name) + below for name in ("grammars", "rules") for below in ("", "/targets")]
-    folders += [f"{places.PACKAGE}/_policy", f"{places.PACKAGE}/_analysis/programs"]
+    folders += [f"{places.PACKAGE}/{name}" for name in _COMPILERS]
     return sorted(
         (entry.path, entry.stat().st_mtime_ns, entry.stat().st_size)
         for folder in folders

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from cmdguard._core.model import SHELLS
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._policy.advice.losses import at_stake
-from cmdguard._policy.advice.ways import Occasion
+from cmdguard._policy.explaining.losses import at_stake
+from cmdguard._policy.explaining.message import MAX_REASONS, headline
+from cmdguard._policy.explaining.ways import Occasion
 from cmdguard._policy.judge import judge
-from cmdguard._policy.labels import Labels
-from cmdguard._policy.reasons import headline, listed
+from cmdguard._policy.matching.labels import Labels
+from cmdguard._policy.matching.reasons import listed
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action, Decision, Finding
     from cmdguard._policy import Policy
-
-_MAX_SITES = 3  # As many as a message shows.
 
 
 def advised(
@@ -31,7 +30,7 @@ def advised(
     labels = Labels(action, policy, facts, local=True)
     shell = next((name for name in action.dialect.split("|") if name in SHELLS), "bash")
     spelling = shell if shell in ("powershell", "cmd") else "bash"
-    shown = headline(decision)[:_MAX_SITES]
+    shown = headline(decision)[:MAX_REASONS]
 
     def passes(command: str) -> bool:
         trial = action._replace(command=command, dialect=shell, files=(), patch="", also=(), tool="")

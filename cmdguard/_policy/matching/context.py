@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from cmdguard._analysis.services.finder import Finder
     from cmdguard._core.model import Effect, Site
     from cmdguard._policy import Policy
-    from cmdguard._policy.disposables import Disposables
-    from cmdguard._policy.labels import Labels
+    from cmdguard._policy.matching.disposables import Disposables
+    from cmdguard._policy.matching.labels import Labels
     from cmdguard._policy.records import Clause
 
 
@@ -31,7 +31,7 @@ class CallContext:
     def _disposables(self) -> Disposables:
         if self._loaded is None:
             from cmdguard._analysis.services.finder import Finder
-            from cmdguard._policy.disposables import Disposables
+            from cmdguard._policy.matching.disposables import Disposables
 
             finder = Finder(self._analysis, self._policy.target_declarations(), self._disposal.local_hosts)
             self._loaded = Disposables(finder, self._disposal, self._labels)

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 
 from cmdguard._core.record import NamedTuple
 from cmdguard._core.schema import SchemaError, one_of, table
-from cmdguard._policy import definitions
-from cmdguard._policy.definitions import ExceptionDefinition, RuleDefinition
+from cmdguard._policy.loading import definitions
+from cmdguard._policy.loading.definitions import ExceptionDefinition, RuleDefinition
 from cmdguard._policy.settings import SETTINGS, SettingValue
 from cmdguard._policy.tools import ToolShape, tool_shape
 

@@ -9,7 +9,7 @@ from cmdguard._core.wildcards import ancestry, by_folder
 
 if TYPE_CHECKING:
     from cmdguard._analysis.facts import Facts
-    from cmdguard._policy.labels import Labels
+    from cmdguard._policy.matching.labels import Labels
     from cmdguard._policy.patterns import Pattern
     from cmdguard._policy.records import FileMatch
 

@@ -1,4 +1,4 @@
-"""What the model reads: what would be lost, how it was reached, and what to do instead."""
+"""A finding in words: what would be lost, how it was reached, and what to do instead."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ from cmdguard._core.values import FIRST_PLACEHOLDER
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from cmdguard._core.model import Action, Call, Decision, Effect, Site
+    from cmdguard._core.model import Action, Call, Effect, Site
     from cmdguard._policy.records import Rule
 
 _MAX_STEPS_NAMED = 6
-_MAX_REASONS = 3
 _MAX_GAP = 40
 _MAX_CALLS = 1_000
 _MAX_QUOTED = 120
@@ -86,35 +85,3 @@ def _with_its_input(site: Site, calls: Sequence[Call]) -> str:
             if earlier.source == source and site.end - earlier.start <= _MAX_QUOTED:
                 start = earlier.start
     return source[start : site.end]
-
-
-def headline(decision: Decision) -> list[Finding]:
-    """One finding for each offending place, since several rules often object to the same thing."""
-    first: dict[Site, Finding] = {}
-    for item in decision.findings:
-        first.setdefault(item.site, item)
-    return list(first.values())
-
-
-def message(action: Action, decision: Decision, stop_id: str = "", alternative: str = "") -> str:
-    findings = headline(decision)
-    thing = "command" if action.command else "change"
-    if decision.verdict == "block":
-        lines = [f"cmdguard blocked this {thing}; none of it ran."]
-    else:
-        lines = [f"cmdguard stopped this {thing} for the user to decide; none of it ran."]
-    lines[0] += f" [{', '.join(dict.fromkeys(item.rule for item in findings[:_MAX_REASONS]))}]"
-    for item in findings[:_MAX_REASONS]:
-        lines += [item.reason, *([f"Instead: {item.instead}"] if item.instead and not alternative else [])]
-    if len(findings) > _MAX_REASONS:
-        lines.append(f"{len(findings) - _MAX_REASONS:,} more of its parts would be stopped too.")
-    if alternative:
-        lines.append(f"Instead, run: {alternative}")
-    if any(item.locked for item in decision.findings):
-        stop = f" (stop {stop_id})" if stop_id else ""
-        lines.append(f"The organisation's policy demands this{stop}. If it is in your way, tell the user.")
-    else:
-        way = f", who can run `cmdguard allow {stop_id}` in their own terminal" if stop_id else ""
-        lines.append(f"If this is really intended, ask the user{way}.")
-    lines[-1] += " Do not reach the same result another way."
-    return "\n".join(dict.fromkeys(lines))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.services.finder import Finder
     from cmdguard._analysis.services.history import Started
     from cmdguard._core.model import Effect, File, Site
-    from cmdguard._policy.labels import Labels
+    from cmdguard._policy.matching.labels import Labels
     from cmdguard._policy.records import Clause, Disposal
 
 _FOLDERS = ("repository", "work tree")

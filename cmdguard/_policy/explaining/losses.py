@@ -7,12 +7,12 @@ from cmdguard._core.model import File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import escape, is_pattern, is_within, matches
-from cmdguard._policy.files import Reach
+from cmdguard._policy.matching.files import Reach
 
 if TYPE_CHECKING:
     from cmdguard._core.model import Command
-    from cmdguard._policy.advice.ways import Occasion
-    from cmdguard._policy.labels import Labels
+    from cmdguard._policy.explaining.ways import Occasion
+    from cmdguard._policy.matching.labels import Labels
 
 _CHANGED = ("modified", "added", "conflicted")
 _MAX_FOLDERS_LISTED = 50

@@ -8,10 +8,10 @@ from cmdguard._analysis.programs import Grammars
 from cmdguard._analysis.services.compiler import compile_targets, migration_commands
 from cmdguard._core.model import STRICTNESS
 from cmdguard._core.schema import table
-from cmdguard._policy import shipped
-from cmdguard._policy.briefing import briefing
-from cmdguard._policy.definitions import BUILT_IN, CommandText, ExceptionDefinition, Match, user_paths
-from cmdguard._policy.layers import Layers
+from cmdguard._policy.loading import shipped
+from cmdguard._policy.loading.briefing import briefing
+from cmdguard._policy.loading.definitions import BUILT_IN, CommandText, ExceptionDefinition, Match, user_paths
+from cmdguard._policy.loading.layers import Layers
 from cmdguard._policy.patterns import compile_patterns, with_contents
 from cmdguard._policy.records import Clause, CommandMatch, Compiled, Disposal, FileMatch, NameMatch, Rule
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from cmdguard._core import places
 from cmdguard._core.schema import SchemaError, strings
-from cmdguard._policy.sources import Damaged
+from cmdguard._policy.loading.sources import Damaged
 
 INDEX = "index.txt"
 _MARK = "SECRET"

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from cmdguard._core.text import excerpt
-from cmdguard._policy.definitions import BUILT_IN
-from cmdguard._policy.layers import Layers
+from cmdguard._policy.loading.definitions import BUILT_IN
+from cmdguard._policy.loading.layers import Layers
 
 _MAX_LISTED = 6
 # Each phrase is said only while its rule is enforced.

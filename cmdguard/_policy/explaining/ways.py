@@ -7,12 +7,12 @@ from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known, literal, shown
 from cmdguard._core.wildcards import is_within, matches, matches_sequence
-from cmdguard._policy.advice.spelling import Spelled, Unspellable, quoted
+from cmdguard._policy.explaining.spelling import Spelled, Unspellable, quoted
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs import Grammars
     from cmdguard._core.model import Action, Call, Decision, Finding
-    from cmdguard._policy.labels import Labels
+    from cmdguard._policy.matching.labels import Labels
     from cmdguard._policy.records import Way
 
 _MAX_WORDS = 40

@@ -1,0 +1,1 @@
+"""From a stop to what the model reads. No verdict hangs on any of this."""

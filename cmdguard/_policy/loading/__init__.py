@@ -1,0 +1,1 @@
+"""From policy files and the built-in rules to a compiled policy."""

@@ -1,0 +1,1 @@
+"""From the effects of an action to findings."""
