@@ -50,4 +50,4 @@ def test_a_rule_has_examples_and_an_alternative_that_is_allowed(rule, fired, tur
 
 
 def test_the_manual_is_current(cli):
-    assert cli("rules", "--markdown").output == (Path(__file__).parents[2] / "docs/rules.md").read_text()
+    assert cli("rules", "--markdown").output == (Path(__file__).parents[3] / "docs/rules.md").read_text()

@@ -7,8 +7,8 @@ import pytest
 
 import cmdguard
 from tests import workspace as layout
+from tests.policy.packs.test_examples import BUILT_IN, examples
 from tests.policy.test_cases import CASES
-from tests.policy.test_rules import BUILT_IN, examples
 
 # A stopped command, and the command that is suggested. A line may start with its shell.
 WAYS = r"""

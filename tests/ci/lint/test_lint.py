@@ -382,6 +382,6 @@ def test_machine_formats():
 
 
 def test_our_own_repository_is_clean(monkeypatch):
-    monkeypatch.chdir(Path(__file__).parents[2])
+    monkeypatch.chdir(Path(__file__).parents[3])
     result = run(".")
     assert result.exit_code == 0, result.output

@@ -8,7 +8,7 @@ import pytest
 
 import cmdguard
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 NO_TOUCH = '[[rule]]\nid = "team.touch"\nmatch = { command = "touch" }\nreason = "No."\n'
 
 

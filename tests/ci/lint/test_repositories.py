@@ -8,12 +8,12 @@ import pytest
 
 from cmdguard._ci.lint import wording
 from cmdguard._policy.loading.layers import Layers
-from tests.ci.test_lint import PUSH, run, write
+from tests.ci.lint.test_lint import PUSH, run, write
 
 pytestmark = pytest.mark.usefixtures("project")
 
 # `=== name` starts a repository, and `--- path` a file in it.
-REPOSITORIES = (Path(__file__).parents[1] / "data/lint-repositories.txt").read_text("utf-8")
+REPOSITORIES = (Path(__file__).parents[2] / "data/lint-repositories.txt").read_text("utf-8")
 NAMED = re.split(r"(?m)^=== (.*)\n", REPOSITORIES)[1:]
 
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from cmdguard._ci.diff.lockfiles import CannotTell, Change, objections
 from cmdguard._cli import cli
 from tests import workspace
-from tests.ci.lockfiles import FORMATS, filled
+from tests.ci.diff.lockfiles import FORMATS, filled
 
 ELSEWHERE = "mirror.example.net"
 
