@@ -6,6 +6,7 @@ import sys
 
 from cmdguard._analysis.programs import arguments
 from cmdguard._analysis.programs.catalog import Grammars
+from cmdguard._analysis.programs.grammar import handler_place
 from cmdguard._analysis.programs.invocation import Invocation, is_assignment
 from cmdguard._core.model import Behaviour, Call, Flow, Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
@@ -88,7 +89,7 @@ def _apply(invocation: Invocation) -> None:
 
         invocation.steps += operations(found)
     if handler := found.grammar.handler:
-        module, _, function = f"cmdguard._analysis.programs.handlers.{handler}".rpartition(".")
+        module, function = handler_place(handler)
         __import__(module)
         getattr(sys.modules[module], function)(invocation)
     if any(name == "help" for name, _ in found.options):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from cmdguard._analysis.programs.catalog import Grammars, shelved
-from cmdguard._analysis.programs.grammar import Declared, Grammar, Phrase, pack
+from cmdguard._analysis.programs.grammar import Declared, Grammar, Phrase, handler_place, pack
 from cmdguard._analysis.programs.tables import OPTION_KINDS, Fields, Path, read_tables
 from cmdguard._analysis.scanners import LANGUAGES
 from cmdguard._core.model import FILE_OPS
@@ -134,8 +134,8 @@ def _machine(fields: Fields) -> str:
 
 def _handler(handler: str, place: str) -> str:
     if handler:
-        module, _, function = handler.rpartition(".")
-        functions = dir(importlib.import_module(f"cmdguard._analysis.programs.handlers.{module}"))
+        module, function = handler_place(handler)
+        functions = dir(importlib.import_module(module))
         one_of(function, functions, place, "handler")
     return handler
 

@@ -65,6 +65,13 @@ class Grammar(NamedTuple):
 NO_GRAMMAR = Grammar(partial=True)
 
 
+def handler_place(handler: str) -> tuple[str, str]:
+    """The module and the function: `files.copy` is in handlers/, and `git.refs.push` in git/."""
+    module, _, function = handler.rpartition(".")
+    room = "" if module.startswith("git.") else "handlers."
+    return f"cmdguard._analysis.programs.{room}{module}", function
+
+
 def pack(grammar: Grammar, above: Grammar = NO_GRAMMAR) -> bytes:
     """marshal takes no subclass of tuple. The options that a subcommand inherits are not stored again."""
     inherits = above.spellings.keys() <= grammar.spellings.keys()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.programs.handlers import gitconfig, pathspecs
+from cmdguard._analysis.programs.git import pathspecs
+from cmdguard._analysis.programs.git import settings as gitconfig
 from cmdguard._analysis.programs.listings import MAYBE, TAKE, found
 from cmdguard._core.model import Operation, Run
 from cmdguard._core.record import TYPE_CHECKING

@@ -77,7 +77,7 @@ def alias(invocation: Invocation) -> None:
     invocation.steps = [step for step in invocation.steps if not isinstance(step, Operation)]
     arguments, via = argv[position + 1 :], f"git alias {name}"
     if known_prefix(text).startswith("!"):
-        from cmdguard._analysis.programs.handlers.pathspecs import top
+        from cmdguard._analysis.programs.git.pathspecs import top
 
         code = after(text, 1) + literal(' "$@"' if arguments else "")
         invocation.run(Run((argv[position], *arguments), code, "shell", via, top(invocation) or None))

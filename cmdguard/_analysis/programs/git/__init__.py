@@ -1,0 +1,1 @@
+"""The handlers of git, whose commands mean more than a table can say."""
