@@ -6,8 +6,8 @@ import pytest
 
 from cmdguard import _policy
 from cmdguard._agent.audit.reading import replayed
-from tests.agent.test_host_events import filled, logged, send, set_policy
-from tests.agent.test_hosts import PAYLOADS, changed
+from tests.agent.hosts.test_answers import filled, logged, send, set_policy
+from tests.agent.hosts.test_reading import PAYLOADS, changed
 
 DROP = "DROP TABLE users"
 

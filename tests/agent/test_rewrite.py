@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.agent.test_host_events import SHELL_PAYLOADS, logged, send, with_command
+from tests.agent.hosts.test_answers import SHELL_PAYLOADS, logged, send, with_command
 
 LEASE = "git push --force-with-lease"
 # Pi takes one only through our extension, which these bare events did not come from.

@@ -4,8 +4,8 @@ import pytest
 
 from cmdguard import _policy
 from cmdguard._agent.audit.reading import replayed
-from tests.agent.test_host_events import logged, send
-from tests.agent.test_hosts import changed
+from tests.agent.hosts.test_answers import logged, send
+from tests.agent.hosts.test_reading import changed
 
 
 def openhands(own, command, **arguments):

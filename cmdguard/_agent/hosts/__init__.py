@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts import forms, known
-from cmdguard._agent.hosts.base import Answer, BadEvent, Event, Reply
-from cmdguard._agent.hosts.events import read_event
+from cmdguard._agent.hosts.events import Answer, BadEvent, Event, Reply
+from cmdguard._agent.hosts.reading import read_event
 from cmdguard._agent.hosts.senders import sender
 from cmdguard._core.jsonio import dumps
 from cmdguard._core.record import TYPE_CHECKING

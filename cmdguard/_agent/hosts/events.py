@@ -1,94 +1,71 @@
-"""Reading an event by its host's record."""
+"""What the hook and a host say to each other."""
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts.base import BadEvent, Event
-from cmdguard._agent.hosts.fields import first, text
-from cmdguard._agent.hosts.tools import read_call, runs_in_background
 from cmdguard._core.model import Action
-from cmdguard._core.places import windows_folders
-from cmdguard._core.platform import os, portable
-from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Literal
 
-    from cmdguard._agent.hosts.base import EventKind, JsonObject
-    from cmdguard._agent.hosts.host import Host
-
-# Claude Code's names, which hold for every host, since a host may be mistaken for another.
-_KINDS: dict[str, EventKind] = {
-    "": "tool",
-    "pretooluse": "tool",
-    "permissionrequest": "permission",
-    "posttooluse": "after",
-    "posttoolusefailure": "after",
-    "stop": "turn-end",
-    "sessionstart": "session-start",
-    "postcompact": "compaction",
-    "postcompaction": "compaction",
-    "userpromptsubmit": "prompt",
-}
+    JsonObject = Mapping[str, object]
+    # "tool" and "permission" come before a call, and only they can stop anything. "after" is a call's end.
+    EventKind = Literal[
+        "tool", "permission", "after", "session-start", "compaction", "prompt", "turn-end", "other"
+    ]
+    AnswerKind = Literal["pass", "notice", "context", "ask", "block", "rewrite"]
 
 
-def read_event(host: Host, payload: JsonObject, environ: Mapping[str, str]) -> Event:
-    fields = {**payload, **host.prepare(payload)} if host.prepare else payload
-    name = text(fields, f"{host.fields.name} hook_event_name")
-    kind = _kind(host, name)
-    if kind == "session-start" and fields.get("source") == "compact":
-        kind = "compaction"
-    can_stop = kind in ("tool", "permission")
-    # No fault in any other event is a reason to obstruct it.
-    folder = text if can_stop else _text_if_any
-    project = folder(fields, host.fields.project) or environ.get(host.project_variable, "")
-    cwd = _absolute(folder(fields, host.fields.cwd) or project, environ)
-    project = _absolute(project, environ) if project else cwd
-    session = str(first(fields, host.fields.session) or "")
-    call_id = str(first(fields, host.fields.call_id) or "")
-    report_id = call_id or str(fields.get("timestamp") or "")
-    event = Event(
-        host.name, kind, payload, None, session, call_id, cwd, project, name=name, report_id=report_id
-    )
-    if can_stop or kind == "after":
-        try:
-            event = _with_call(host, event, fields, environ)
-        except BadEvent:
-            if can_stop:
-                raise
-    return host.finish(event) if host.finish else event
+class BadEvent(Exception):
+    """The payload is not an event that can be judged. The message says what is wrong with it."""
 
 
-def _with_call(host: Host, event: Event, fields: JsonObject, environ: Mapping[str, str]) -> Event:
-    if not (tool := text(fields, f"{host.fields.tool} tool_name")):
-        raise BadEvent("the event names no tool")
-    place = Action("", event.cwd, event.project, portable(environ.get("HOME", "")), windows_folders(environ))
-    arguments = first(fields, f"{host.fields.arguments} tool_input")
-    event = read_call(host, event, tool, arguments, place, environ)
-    # Claude Code also moves a command there when it takes too long, or when the user asks.
-    if first(fields, "tool_response.backgroundTaskId") or runs_in_background(tool, arguments):
-        return event._replace(leaves_running=True)
-    return event
+class ForeignCall(NamedTuple):
+    """A call of a tool that is not the host's own. Only the policy can say what it does."""
+
+    name: str
+    arguments: object
+    place: Action  # Its folder, project and home, with nothing to do.
 
 
-def _kind(host: Host, name: str) -> EventKind:
-    if name in host.events.split() or name in dict(host.other_events):
-        return "tool"
-    if name.lower() in _KINDS:
-        return _KINDS[name.lower()]
-    if name in host.after_events.split():
-        return "after"
-    if name in host.briefing_events.split():
-        return "session-start"
-    if name == host.turn_end_event:
-        return "turn-end"
-    return "prompt" if name == host.prompt_event else "other"
+class Terminal(NamedTuple):
+    """The shell that a call runs in or types into, on a host whose shells can outlive a call."""
+
+    id: str  # Empty if the call does not say.
+    keeps_folder: bool  # The call starts where the last one ended, and the host does not say where.
+    is_new: bool = False
 
 
-def _text_if_any(fields: object, routes: str) -> str:
-    value = first(fields, routes)
-    return value if isinstance(value, str) else ""
+class Event(NamedTuple):
+    host: str
+    kind: EventKind
+    payload: JsonObject
+    action: Action | None = None  # None unless it is a call of a tool that we judge.
+    session: str = ""
+    call_id: str = ""  # The host's id for the call, the same before and after it; empty if it gives none.
+    cwd: str = ""
+    project: str = ""
+    parent_id: str = ""  # The call that this event is a second report of.
+    written: str | None = None  # The new text, for a tool that writes one whole file.
+    name: str = ""  # The host's own name for the event.
+    is_certain: bool = False  # Whether no other host can have sent it.
+    arguments: JsonObject | None = None  # Those of a call whose `command` can be rewritten.
+    foreign: ForeignCall | None = None
+    terminal: Terminal | None = None
+    report_id: str = ""  # The same for two hooks that get this one event: the call's id, or else the time.
+    leaves_running: bool = False  # The call goes on in the background after the host reports its end.
 
 
-def _absolute(folder: str, environ: Mapping[str, str]) -> str:
-    """PWD is the folder that the hook was started in, which a resident server is not in."""
-    return os.path.abspath(os.path.join(environ.get("PWD", ""), folder))
+class Answer(NamedTuple):
+    """What the guard wants. A "notice" is a pass with one line for the user and the model."""
+
+    kind: AnswerKind
+    text: str = ""  # The reason, notice or context. For a rewrite, the reason to give if it must be a block.
+    command: str = ""  # The rewritten command.
+
+
+class Reply(NamedTuple):
+    status: int
+    stdout: str = ""
+    stderr: str = ""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts.base import BadEvent
+from cmdguard._agent.hosts.events import BadEvent
 from cmdguard._core.jsonio import loads
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._agent.hosts.base import JsonObject
+    from cmdguard._agent.hosts.events import JsonObject
 
 
 def at(value: object, route: str) -> object:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts import shells
-from cmdguard._agent.hosts.base import BadEvent, Terminal
+from cmdguard._agent.hosts.events import BadEvent, Terminal
 from cmdguard._agent.hosts.fields import at, decoded, json_object, quoted
 from cmdguard._agent.hosts.tools import expand_home, moved, whole_text
 from cmdguard._core.jsonio import dumps
@@ -14,7 +14,7 @@ from cmdguard._policy.tools import words_of
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
 
-    from cmdguard._agent.hosts.base import Event, ForeignCall
+    from cmdguard._agent.hosts.events import Event, ForeignCall
     from cmdguard._policy.tools import ToolShape
 
 _MAX_NAME_LENGTH = 1_000

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._agent.hosts.base import EventKind, JsonObject
+    from cmdguard._agent.hosts.events import EventKind, JsonObject
 
 TEXT = "$text"  # The reason, notice or context.
 COMMAND = "$command"

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Literal
 
-    from cmdguard._agent.hosts.base import Event, EventKind, JsonObject
+    from cmdguard._agent.hosts.events import Event, EventKind, JsonObject
 
 
 class Fields(NamedTuple):

@@ -12,7 +12,7 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from cmdguard._agent.hosts.base import JsonObject
+    from cmdguard._agent.hosts.events import JsonObject
 
 HOST_VARIABLE = "CMDGUARD_HOST"
 

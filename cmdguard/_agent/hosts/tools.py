@@ -7,7 +7,7 @@ mistaken, or is one that only imitates another.
 from __future__ import annotations
 
 from cmdguard._agent.hosts import shells
-from cmdguard._agent.hosts.base import BadEvent, ForeignCall, Terminal
+from cmdguard._agent.hosts.events import BadEvent, ForeignCall, Terminal
 from cmdguard._agent.hosts.fields import at, decoded, first, json_object, quoted, required_text, text
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -15,7 +15,7 @@ from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from cmdguard._agent.hosts.base import Event, JsonObject
+    from cmdguard._agent.hosts.events import Event, JsonObject
     from cmdguard._agent.hosts.host import Host
     from cmdguard._core.model import Action
 
@@ -174,7 +174,7 @@ def _task(call: _Call, arguments: JsonObject) -> Event:
 
 
 def _type(call: _Call, arguments: JsonObject) -> Event:
-    from cmdguard._agent.hosts.keys import typed_text
+    from cmdguard._agent.hosts.keystrokes import typed_text
 
     if arguments.get("Action", "send_input") != "send_input":
         return call.event  # Antigravity's other ways to manage a task.

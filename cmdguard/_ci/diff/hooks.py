@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from cmdguard._agent.install import Host, Machine, Settings, SettingsError, write
-from cmdguard._agent.install.checks import examine
-from cmdguard._agent.install.found import Entry
+from cmdguard._agent.install.doctor.findings import Entry
+from cmdguard._agent.install.doctor.registration import examine
 
 _HARMLESS_KEYS = ("matcher", "statusMessage", "description", "comment")
 _HARMLESS_CHECKS = ("double", "not-installed", "untrusted", "switched-off", "not-executable")

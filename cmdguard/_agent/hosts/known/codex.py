@@ -16,7 +16,7 @@ from cmdguard._agent.hosts.host import CLAUDE_MCP, Fields, Host, OnWindows
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._agent.hosts.base import Event, JsonObject
+    from cmdguard._agent.hosts.events import Event, JsonObject
 
 
 def _prepare(payload: JsonObject) -> JsonObject:

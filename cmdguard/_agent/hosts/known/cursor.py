@@ -9,7 +9,7 @@ from cmdguard._core.platform import portable
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._agent.hosts.base import Event, JsonObject
+    from cmdguard._agent.hosts.events import Event, JsonObject
 
 
 def _prepare(payload: JsonObject) -> JsonObject:

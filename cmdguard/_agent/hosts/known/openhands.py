@@ -8,7 +8,7 @@ from cmdguard._agent.hosts.host import Fields, Host, Mcp
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._agent.hosts.base import JsonObject
+    from cmdguard._agent.hosts.events import JsonObject
 
 
 def _prepare(payload: JsonObject) -> JsonObject:

@@ -8,7 +8,7 @@ from cmdguard._agent.hosts.host import Fields, Host, OnWindows
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._agent.hosts.base import JsonObject
+    from cmdguard._agent.hosts.events import JsonObject
 
 _TOOLS = {"run_command": "shell", "write_code": "edit", "mcp_tool_use": "mcp_call_tool"}
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._agent.hosts.base import BadEvent
+from cmdguard._agent.hosts.events import BadEvent
 from cmdguard._agent.hosts.fields import required_text, text
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._agent.hosts.base import JsonObject
+    from cmdguard._agent.hosts.events import JsonObject
 
 _MAX_EDITING_KEYS = 10_000
 _NAMED_KEYS = {

@@ -9,7 +9,7 @@ from cmdguard._agent.hosts import Answer, BadEvent, Reply, carries_notice, read,
 
 PAYLOADS = {
     path.name.partition(".")[0]: json.loads(path.read_text())
-    for path in sorted((Path(__file__).parents[1] / "data/payloads").glob("*.json"))
+    for path in sorted((Path(__file__).parents[2] / "data/payloads").glob("*.json"))
 }
 APP = "/home/dev/app"
 ENVIRON = {"HOME": "/home/dev", "DEVIN_PROJECT_DIR": APP, "CLAUDE_PROJECT_DIR": APP}

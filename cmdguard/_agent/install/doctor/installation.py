@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from cmdguard import _policy
 from cmdguard._agent.install import Machine
 from cmdguard._agent.install.client import client_path, client_works
-from cmdguard._agent.install.found import Check
+from cmdguard._agent.install.doctor.findings import Check
 from cmdguard._agent.install.launcher import launcher_path, launchers
 from cmdguard._agent.process.resident import control, sockets
 from cmdguard._core import platform

@@ -10,7 +10,7 @@ import pytest
 from cmdguard._agent.audit import entries, writing
 from cmdguard._agent.process import call
 from cmdguard._agent.session import allowances
-from tests.agent.test_hosts import PAYLOADS, block_of
+from tests.agent.hosts.test_reading import PAYLOADS, block_of
 
 SHELL_PAYLOADS = [name for name in PAYLOADS if "touch marker" in json.dumps(PAYLOADS[name])]
 ASKING = ("claude", "copilot", "cursor-beforeShellExecution", "vscode", "qwen", "droid", "antigravity")

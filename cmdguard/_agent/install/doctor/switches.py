@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cmdguard._agent.hosts.host import Host
-from cmdguard._agent.install.found import Check, Entry
+from cmdguard._agent.install.doctor.findings import Check, Entry
 from cmdguard._agent.install.settings import Settings
 
 

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 
 from cmdguard._agent.hosts import forms
 from cmdguard._agent.hosts.host import Host
+from cmdguard._agent.install.doctor.findings import Check
 from cmdguard._agent.install.entries import TIMEOUT_SECONDS
-from cmdguard._agent.install.found import Check
 from cmdguard._agent.install.machine import Machine
 from cmdguard._core import platform
 

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from cmdguard._agent.install import HOSTS, Machine, Settings, registered_command
 from cmdguard._cli.install import install, uninstall
 
-PAYLOADS = Path(__file__).parents[1] / "data/payloads"
+PAYLOADS = Path(__file__).parents[2] / "data/payloads"
 FILES = {
     "devin": (".devin/hooks.v1.json", ".config/devin/config.json"),
     "claude": (".claude/settings.json", ".claude/settings.json"),

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from cmdguard._agent.install import HOSTS, Machine, registered_command
-from cmdguard._agent.install.checks import examine
+from cmdguard._agent.install.doctor.registration import examine
 from cmdguard._cli.doctor import doctor
 from cmdguard._cli.install import install
 
@@ -27,7 +27,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "false")  # No client, and so no server.
     monkeypatch.chdir(project)
     monkeypatch.setattr(Machine, "around", lambda *_: Machine(project, os.environ, tmp_path / "root"))
-    monkeypatch.setattr("cmdguard._agent.install.probes.SLOW_SECONDS", 60)
+    monkeypatch.setattr("cmdguard._agent.install.doctor.probes.SLOW_SECONDS", 60)
     return project
 
 
@@ -155,13 +155,13 @@ def test_codex_is_content_once_it_has_recorded_trust(project):
 
 def test_a_slow_hook_is_reported(monkeypatch):
     installed("devin")
-    monkeypatch.setattr("cmdguard._agent.install.probes.SLOW_SECONDS", 0)
+    monkeypatch.setattr("cmdguard._agent.install.doctor.probes.SLOW_SECONDS", 0)
     assert diagnosis("warning") == {"slow"}
 
 
 def test_a_hook_that_never_answers_is_ended(project, monkeypatch):
     put(project / DEVIN, {"PreToolUse": group("devin", command="/bin/sleep 60; cmdguard hook")})
-    monkeypatch.setattr("cmdguard._agent.install.probes.TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr("cmdguard._agent.install.doctor.probes.TIMEOUT_SECONDS", 0.1)
     assert diagnosis("error") == {"slow"}
 
 
@@ -169,7 +169,7 @@ def test_a_hook_that_never_answers_is_ended(project, monkeypatch):
     "host", ["claude", "codex", "gemini", "copilot", "cursor", "devin", "windsurf", "opencode"]
 )
 def test_an_entry_of_the_first_release_is_too_narrow_until_it_is_installed_again(host, project):
-    machine, old = Machine(project, os.environ), Path(__file__).parents[1] / "data/release-0.1.0/entries"
+    machine, old = Machine(project, os.environ), Path(__file__).parents[2] / "data/release-0.1.0/entries"
     put(machine.target(HOSTS[host], "project"), next(old.glob(f"{host}-project.*")).read_text())
     live, checks = examine(HOSTS[host], machine)
     assert live and [check.id for check in checks if "MCP tools" in check.message] == ["matcher"]
