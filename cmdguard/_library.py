@@ -69,11 +69,11 @@ def decided(action: model.Action, policy: _policy.Policy) -> model.Decision:
 
 
 def action_in(command: str, cwd: str | os.PathLike[str], shell: str = "bash") -> model.Action:
-    if not (dialect := shell_named(shell) if isinstance(shell, str) else ""):
+    if not (language := shell_named(shell) if isinstance(shell, str) else ""):
         raise ValueError(f"the shell {shell!r} is not one of {', '.join(model.SHELLS)}")
     folder = os.path.abspath(os.path.expanduser(cwd))
     home, inherited = portable(places.home(os.environ)), places.windows_folders(os.environ)
-    return model.Action(command, folder, folder, home, inherited, dialect=dialect)
+    return model.Action(command, folder, folder, home, inherited, languages=(language,))
 
 
 def published(action: model.Action, decision: model.Decision) -> Decision:

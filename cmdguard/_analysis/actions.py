@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine import FrontEnd
     from cmdguard._analysis.facts import Facts
     from cmdguard._analysis.programs import Grammars
-    from cmdguard._core.model import Call, Effect
+    from cmdguard._core.model import Call, Effect, Text
 
 MAX_COMMAND_LENGTH = 2_000_000
 _PYTHON_FRAMES = 12_000
@@ -39,7 +39,7 @@ def analyse(
 ) -> Engine:
     """Past a limit, the effects found so far stand, and an Opaque stands for all the rest."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
-    engine = Engine(Overlay(facts), grammars, _front_end, is_lint=action.dialect == "lint")
+    engine = Engine(Overlay(facts), grammars, _front_end, is_lint=action.is_lint)
     engine.watched = watched
     if engine.is_lint:
         engine.budget.fit_to_linted(len(action.command))
@@ -49,8 +49,8 @@ def analyse(
     whole = Site(action.command, 0, len(action.command))
     try:
         engine.placeholders.encode(action.unknowns)
-        for dialect, text in ((action.dialect, action.command), *action.also):
-            _run_command(engine, context, action._replace(dialect=dialect, command=text))
+        for text in action.texts:
+            _run_text(engine, context, action, text)
         _change_files(engine, context, action)
     except (LimitExceeded, Unavailable) as limit:
         engine.effects.append((Opaque("limit", str(limit)), whole))
@@ -78,43 +78,45 @@ def _front_end(language: str) -> FrontEnd:
     return run
 
 
-def _run_command(engine: Engine, context: Context, action: Action) -> None:
-    if len(action.command) > MAX_COMMAND_LENGTH:
+def _run_text(engine: Engine, context: Context, action: Action, text: Text) -> None:
+    if len(text.source) > MAX_COMMAND_LENGTH:
         raise LimitExceeded(f"more than {MAX_COMMAND_LENGTH:,} characters")
-    first, *others = (action.linted if action.dialect == "lint" else action.dialect).split("|")
-    if others:
-        _run_each_reading(engine, context, action, [first, *others])
-    else:
-        _run_as(engine, context, action, first)
-
-
-def _run_as(engine: Engine, context: Context, action: Action, dialect: str) -> None:
-    language = "shell" if dialect == "bash" else dialect
-    code = Code(language, action.command, literal(action.command), via=action.tool)
-    if language == "destroy":
+    if text.languages[1:]:
+        _run_each_reading(engine, context, action, text)
+    elif text.languages:
+        _run_as(engine, context, action, text, text.languages[0])
+    elif action.destroys:
         # As a command too, so that an exception can name the tool.
         for effect in Command((action.tool,), ()), Operation("mcp.destroy", action.tool):
-            engine.emit(effect, code.site(0, len(code.source)), "")
-    elif language == "typed" and action.command:
+            engine.emit(effect, Site(text.source, 0, len(text.source), via=action.tool), "")
+
+
+def _run_as(engine: Engine, context: Context, action: Action, text: Text, language: str) -> None:
+    if not text.source:
+        return
+    if language == "bash":
+        language = "typed" if text.is_typed else "shell"
+    code = Code(language, text.source, literal(text.source), via=action.tool)
+    if language == "typed":
         from cmdguard._analysis.languages import typed
 
         typed.run(code, context, engine, action.running)
-    elif action.command:
+    else:
         _front_end(language)(code, context, engine)
 
 
-def _run_each_reading(engine: Engine, context: Context, action: Action, dialects: list[str]) -> None:
+def _run_each_reading(engine: Engine, context: Context, action: Action, text: Text) -> None:
     """Each reading that parses is judged. Where none does, the first is."""
     earlier = engine.effects, engine.calls, engine.environments
     readings = []
-    for dialect in dialects:
+    for language in text.languages:
         engine.disk, engine.effects, engine.calls, engine.environments = (
             Overlay(engine.disk.facts),
             [],
             [],
             [],
         )
-        _run_as(engine, context, action, dialect)
+        _run_as(engine, context, action, text, language)
         faults = [(e, site) for e, site in engine.effects if isinstance(e, Opaque) and e.why in _FAULTS]
         readings.append(_Reading(engine.effects, engine.calls, engine.environments, faults))
     parsed = [each for each in readings if all(site.parent for _, site in each.faults)] or readings[:1]

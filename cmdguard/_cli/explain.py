@@ -103,7 +103,7 @@ def _word(value: Value) -> str:
 
 def _described(effect: Effect) -> str:
     if isinstance(effect, File):
-        target = effect.target
+        target = effect.location
         reach = (
             "what a search finds in "
             if target.filter

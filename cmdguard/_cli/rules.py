@@ -116,7 +116,7 @@ def _test(layers: Layers, policy_file: str | None, as_json: bool) -> int:
     ]
     failures = []
     for rule, kind, command in examples:
-        action = action_in(command, ".")._replace(dialect="bash" if "hook" in rule.scope else "lint")
+        action = action_in(command, ".")._replace(is_lint="hook" not in rule.scope)
         fired = list(dict.fromkeys(finding.rule for finding in judge(action, policy, disk_facts()).findings))
         if rule.id not in fired if kind == "stops" else fired:
             problem = (

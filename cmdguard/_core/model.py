@@ -19,6 +19,15 @@ class LimitExceeded(Exception):
     """Input is past a limit that docs/limits.md states. The message names it: "more than 64 nested ..."."""
 
 
+class Text(NamedTuple):
+    """Some code that an action runs."""
+
+    source: str
+    # Each that it may be read as: of SHELLS or, for an MCP tool, a scanned language. None, if it is no code.
+    languages: tuple[str, ...] = ("bash",)
+    is_typed: bool = False  # It goes to a terminal, where the reader may be bash or any other program.
+
+
 class Action(NamedTuple):
     """One thing that an agent is about to do: run a command, change files, or apply a patch."""
 
@@ -29,14 +38,23 @@ class Action(NamedTuple):
     env: tuple[tuple[str, str], ...] = ()  # Only what the host passes with the call.
     files: tuple[tuple[str, str], ...] = ()  # (One of FILE_OPS or "empty", a path that may be relative)
     patch: str = ""  # Text in the `*** Begin Patch` format.
-    # One of SHELLS, or several with `|` between them where it may be any; "typed" into a program that may
-    # be a shell; or "lint", a file that will run elsewhere and later.
-    dialect: str = "bash"
-    unknowns: Value = ()  # What the placeholder characters in a linted `command` stand for, in order.
-    linted: str = "bash"  # The shell of a linted `command`.
-    also: tuple[tuple[str, str], ...] = ()  # More texts that the call runs, each apart: (dialect, text).
-    tool: str = ""  # The MCP tool that is called. Its dialect may be an embedded language, or "destroy".
+    languages: tuple[str, ...] = ("bash",)  # Of `command`, as for a `Text`.
+    is_typed: bool = False  # Likewise.
+    also: tuple[Text, ...] = ()  # More texts that the call runs, each apart.
     running: str = ""  # The command that typed text may go to.
+    tool: str = ""  # The MCP tool that is called.
+    destroys: bool = False  # That tool destroys a resource. Its arguments are a text in no language.
+    is_lint: bool = False  # The command is a file that will run elsewhere and later.
+    unknowns: Value = ()  # What the placeholder characters in a linted `command` stand for, in order.
+
+    @property
+    def texts(self) -> tuple[Text, ...]:
+        return (Text(self.command, self.languages, self.is_typed), *self.also)
+
+    def with_texts(self, first: Text, *also: Text) -> Action:
+        return self._replace(
+            command=first.source, languages=first.languages, is_typed=first.is_typed, also=also
+        )
 
 
 class Site(NamedTuple):
@@ -75,6 +93,7 @@ class Call(NamedTuple):
     machine: str  # "local", "ssh" or "container".
     site: Site
     doubt: str = ""  # It starts in this folder only if this `cd` has failed.
+    may_repeat: bool = False  # It is in a loop, or is started for each of some items.
 
 
 FILE_OPS = (
@@ -94,7 +113,7 @@ class Access(NamedTuple):
     content: Value | None = None  # What is written, where that is known.
 
 
-class Target(NamedTuple):
+class Location(NamedTuple):
     """An access's path made absolute. An unknown part of it is `UNKNOWN_NAME`."""
 
     path: str
@@ -110,7 +129,7 @@ UNKNOWN_NAME = "\N{HORIZONTAL ELLIPSIS}"
 
 class File(NamedTuple):
     op: str
-    target: Target
+    location: Location
     detail: str = ""
     assuming: str = ""  # Or it happens only after an "empty-variable" or a "failed-cd".
     culprit: str = ""  # That variable or `cd`, as written.

@@ -45,7 +45,7 @@ def assert_judged(texts, policy):
     for number, text in enumerate(texts):
         action = Action(text, "/home/dev/app", "/home/dev/app", "/home/dev")
         try:
-            decision = judge(action._replace(dialect="bash" if number % 5 else "lint"), policy, Facts())
+            decision = judge(action._replace(is_lint=not number % 5), policy, Facts())
         except Exception as error:
             error.add_note(f"while judging {text!a}")
             raise

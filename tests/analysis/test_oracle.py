@@ -83,7 +83,7 @@ class Sandbox:
         (self.home / "out").mkdir()
         self.log.write_bytes(b"")
         work = str(self.home / "work")
-        action = Action(script.text, work, work, str(self.home), dialect=self.shell)
+        action = Action(script.text, work, work, str(self.home), languages=(self.shell,))
         analysis = analyse(action, self.grammars, disk_facts())
         self.run(script.text, self.shell)
         calls = [(call.cwd, *call.argv) for call in analysis.calls if shown(call.argv[0]).endswith("mark")]

@@ -190,7 +190,7 @@ def test_only_the_first_item_of_a_split_word_has_its_prefix(items, all_have_it, 
 )
 def test_an_unlikely_value_is_no_target(script, deleted, run):
     files = [effect for effect, _ in run(script).effects if isinstance(effect, File)]
-    assert {file.target.path for file in files if file.op == "delete"} == deleted
+    assert {file.location.path for file in files if file.op == "delete"} == deleted
 
 
 @pytest.mark.parametrize(

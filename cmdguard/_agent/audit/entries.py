@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from cmdguard._agent.audit import facts
+from cmdguard._agent.audit.dialects import dialect_of
 from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._core import jsonio
 from cmdguard._core.model import Opaque
@@ -104,17 +105,17 @@ def _add_action(record: Record, action: Action, redact: Redactor) -> None:
         record["env"] = {
             name: redact(f"{name}={value[:1000]}").partition("=")[2] for name, value in action.env[:100]
         }
-    if action.dialect != "bash":
-        record["dialect"] = action.dialect
+    if (dialect := dialect_of(action.texts[0])) != "bash":
+        record["dialect"] = dialect
     if action.tool:
         record["tool"] = action.tool
     if action.running:
         record["running"] = action.running  # It is redacted where it is remembered.
     room, also = MAX_COMMAND_LENGTH, []
-    for dialect, text in action.also:
+    for text in action.also:
         if room > 0:
-            also.append((dialect, redact(text[:room])))
-        room -= len(text) + 1
+            also.append((dialect_of(text), redact(text.source[:room])))
+        room -= len(text.source) + 1
     if also:
         record["also"] = also
     if room < 0:

@@ -102,14 +102,14 @@ def _paths(finding: Finding, project: str, home: str) -> list[str]:
     effect = finding.effect
     if not isinstance(effect, File):
         return []
-    paths = finding.paths if 0 < len(finding.paths) <= _MAX_PATHS else (effect.target.path,)
+    paths = finding.paths if 0 < len(finding.paths) <= _MAX_PATHS else (effect.location.path,)
     found = []
     for path in paths:
         if not path.startswith("/"):
             return []
-        if effect.target.machine == "local" and is_within(path, project):
+        if effect.location.machine == "local" and is_within(path, project):
             path = "." + path[len(project) :]
-        elif effect.target.machine == "local" and home and is_within(path, home):
+        elif effect.location.machine == "local" and home and is_within(path, home):
             path = "~" + path[len(home) :]
         found.append(_pattern(path).replace(UNKNOWN_NAME, "*"))
     return found

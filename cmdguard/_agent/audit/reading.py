@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from cmdguard._agent.audit import entries, writing
+from cmdguard._agent.audit.dialects import text_in
 from cmdguard._agent.audit.records import Record
 from cmdguard._analysis.facts import Facts, nothing
 from cmdguard._core.model import Action, Decision
@@ -82,6 +83,8 @@ def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
     """The decision on the recorded facts, and whether it had all that it asked for."""
     recorded = _recorded_facts(record)
     facts = Facts(lambda question: recorded.get(question, nothing(question)))
+    first = text_in(record.get("dialect", "bash"), record["command"])
+    also = [text_in(dialect, source) for dialect, source in record.get("also", ())]
     action = Action(
         record["command"],
         record["cwd"],
@@ -90,11 +93,10 @@ def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
         tuple(record.get("env", {}).items()),
         tuple((op, path) for op, path in record.get("files", ())),
         record.get("patch", ""),
-        record.get("dialect", "bash"),
-        also=tuple((dialect, text) for dialect, text in record.get("also", ())),
         tool=record.get("tool", ""),
+        destroys=not all(text.languages for text in (first, *also)),
         running=record.get("running", ""),
-    )
+    ).with_texts(first, *also)
     decision = judge(action, policy, facts)
     missing = [question for question in facts.answers if question not in recorded]
     is_same = decision.verdict == record["verdict"]

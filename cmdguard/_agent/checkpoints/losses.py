@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.commits import Tip
     from cmdguard._agent.checkpoints.survey import Survey
     from cmdguard._analysis.facts.changes import Change
-    from cmdguard._core.model import Site, Target
+    from cmdguard._core.model import Location, Site
 
 
 class Loss:
@@ -50,7 +50,7 @@ def add_file_losses(losses: dict[Site, Loss], effects: list[tuple[File, Site]], 
     for effect, site in effects:
         loss = losses.setdefault(site, Loss())
         try:
-            paths = _reached(effect.target, loss, survey)
+            paths = _reached(effect.location, loss, survey)
             loss.places += paths
             paths = survey.lasting(paths)
             if effect.op == "discard":
@@ -61,7 +61,7 @@ def add_file_losses(losses: dict[Site, Loss], effects: list[tuple[File, Site]], 
         folders = list(filter(is_folder, paths))
         for path in set(paths).difference(folders):
             named.setdefault(path, []).append(loss)
-        if folders and effect.target.extent != "entry" and effect.op != "discard":
+        if folders and effect.location.extent != "entry" and effect.op != "discard":
             _add_trees(loss, folders, survey, deleted=effect.op in ("delete", "shred"))
     for path in survey.files(sorted(named)):
         for loss in named[path]:
@@ -75,7 +75,7 @@ def _add_trees(loss: Loss, folders: list[str], survey: Survey, deleted: bool) ->
     loss.add(survey.trees(roots, deleted))
 
 
-def _reached(target: Target, loss: Loss, survey: Survey) -> list[str]:
+def _reached(target: Location, loss: Loss, survey: Survey) -> list[str]:
     """The real paths that the target stands for."""
     if target.machine != "local" or UNKNOWN_NAME in target.path or not os.path.isabs(target.path):
         loss.unknown = "not all of its paths are known"

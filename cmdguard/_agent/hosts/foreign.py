@@ -7,6 +7,7 @@ from cmdguard._agent.hosts.events import BadEvent, Terminal
 from cmdguard._agent.hosts.fields import at, decoded, json_object, quoted
 from cmdguard._agent.hosts.tools import expand_home, moved, whole_text
 from cmdguard._core.jsonio import dumps
+from cmdguard._core.model import Text
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import matches
 from cmdguard._policy.tools import words_of
@@ -31,7 +32,7 @@ def resolved(event: Event, shapes: Iterable[ToolShape], environ: Mapping[str, st
     # The user names the server, so where it can be told from the tool, its name excuses nothing.
     own_name = words_of(call.name.replace("/", "__").rpartition("__")[2])
     place, written, terminal = call.place, None, None
-    code: list[tuple[str, str]] = []  # Each dialect and text.
+    code: list[Text] = []
     files: list[tuple[str, str]] = []
     for shape in shapes:
         if not _is_for(shape, name, own_name, call.arguments):
@@ -41,8 +42,8 @@ def resolved(event: Event, shapes: Iterable[ToolShape], environ: Mapping[str, st
         if found and not code:
             place = moved(place, "".join(reader.texts(shape.cwd)[:1]))
         # What an earlier table has read needs no guess.
-        settled = {text for _, text in code} if shape.guess else set()
-        code += [(dialect, text) for dialect, text in found if text.strip() and text not in settled]
+        settled = {text.source for text in code} if shape.guess else set()
+        code += [text for text in found if text.source.strip() and text.source not in settled]
         if found and (shape.typed or (shape.command and not shape.guess)):
             terminal = Terminal("mcp", keeps_folder=False)
         files += reader.files()
@@ -52,9 +53,8 @@ def resolved(event: Event, shapes: Iterable[ToolShape], environ: Mapping[str, st
         written = whole_text(json_object(call.name, call.arguments))
         if written is not None and not written.strip():
             files = [("empty", files[0][1])]
-    (dialect, command), *also = dict.fromkeys(code) or [("bash", "")]
-    action = place._replace(
-        command=command, dialect=dialect, also=tuple(also), files=tuple(dict.fromkeys(files)), tool=call.name
+    action = place.with_texts(*dict.fromkeys(code or [Text("")]))._replace(
+        files=tuple(dict.fromkeys(files)), tool=call.name, destroys=not all([text.languages for text in code])
     )
     return event._replace(action=action, cwd=action.cwd, written=written, terminal=terminal)
 
@@ -94,26 +94,24 @@ class _Reader:
         if not shape.guess and not shape.destroys:
             json_object(call.name, call.arguments)
 
-    def code(self) -> Iterator[tuple[str, str]]:
+    def code(self) -> Iterator[Text]:
         shape = self.shape
-        yield from (("sql", text) for text in self.texts(shape.sql))
-        yield from ((shape.language, text) for text in self.texts(shape.code))
-        yield from (("typed", text) for text in self.texts(shape.typed))
+        yield from (Text(text, ("sql",)) for text in self.texts(shape.sql))
+        yield from (Text(text, (shape.language,)) for text in self.texts(shape.code))
+        yield from (Text(text, is_typed=True) for text in self.texts(shape.typed))
         for command in (*self._commands(), *self.texts(shape.commands)):
             named = "".join(self.texts(shape.shell, strict=False))
-            dialect = shells.dialect("mcp", self.call.name, named, command, self.environ)
+            languages = shells.possible("mcp", self.call.name, named, command, self.environ)
             if shape.guess:
-                dialect = "|".join(
-                    ["typed" if each in ("bash", "zsh") else each for each in dialect.split("|")]
-                )
-            yield dialect, command
+                languages = tuple(["bash" if each == "zsh" else each for each in languages])
+            yield Text(command, languages, is_typed=shape.guess and "bash" in languages)
         # As commands, these meet exactly the rules and checkpoints that `rm` and `mv` do.
         if paths := self._paths(shape.delete):
-            yield "bash", quoted(["rm", "-r", "--", *paths], "path")
+            yield Text(quoted(["rm", "-r", "--", *paths], "path"))
         if (sources := self._paths(shape.move)) and (destinations := self._paths(shape.to)):
-            yield "bash", quoted(["mv", "--", *sources, destinations[0]], "path")
+            yield Text(quoted(["mv", "--", *sources, destinations[0]], "path"))
         if shape.destroys:
-            yield "destroy", dumps(self.call.arguments)
+            yield Text(dumps(self.call.arguments), languages=())
 
     def files(self) -> list[tuple[str, str]]:
         appends = at(self.call.arguments, "mode") == "append" or at(self.call.arguments, "append") is True

@@ -15,22 +15,22 @@ _HAVE_ONE_SHELL = ("gemini", "copilot")  # PowerShell on Windows, and bash elsew
 _VERBS = frozenset("add clear copy format get invoke join move new out remove rename set start test".split())
 
 
-def dialect(host: str, tool: str, named: str, command: str, environ: Mapping[str, str]) -> str:
-    """One shell, or several with `|` between them. `named` is the one that the call's arguments name."""
+def possible(host: str, tool: str, named: str, command: str, environ: Mapping[str, str]) -> tuple[str, ...]:
+    """Each shell that may read the command. `named` is the one that the call's arguments name."""
     if shell := shell_named(named):
-        return shell
+        return (shell,)
     # PowerShell refuses a heredoc and runs nothing, so one is judged by what it plainly means.
-    powershell = "powershell|bash" if _has_heredoc(command) else "powershell"
+    powershell = ("powershell", "bash") if _has_heredoc(command) else ("powershell",)
     if shell_named(tool) == "powershell":
         return powershell
     if not _is_windows(environ):
-        return "bash" if host in _HAVE_ONE_SHELL else _users_shell(host, environ)
+        return ("bash",) if host in _HAVE_ONE_SHELL else _users_shell(host, environ)
     if host in _HAVE_ONE_SHELL:
         return powershell
     if host == "claude":
         # Its `Bash` is Git Bash. But other hosts run its hooks, and send their PowerShell under that name.
-        return "bash|powershell" if _looks_like_powershell(command) else "bash"
-    return "powershell|bash"
+        return ("bash", "powershell") if _looks_like_powershell(command) else ("bash",)
+    return ("powershell", "bash")
 
 
 def shell_named(path: str) -> str:
@@ -43,17 +43,17 @@ def _is_windows(environ: Mapping[str, str]) -> bool:
     return sys.platform == "win32" or (has_its_folders and "WSL_DISTRO_NAME" not in environ)
 
 
-def _users_shell(host: str, environ: Mapping[str, str]) -> str:
+def _users_shell(host: str, environ: Mapping[str, str]) -> tuple[str, ...]:
     shell = shell_named(environ.get("SHELL", ""))
     if host == "claude":
         shell = shell_named(environ.get("CLAUDE_CODE_SHELL", "")) or shell
     elif shell == "powershell":
-        return "powershell|bash"
+        return ("powershell", "bash")
     if shell not in ("bash", "zsh"):
         shell = "zsh" if sys.platform == "darwin" else "bash"
     if host == "codex" and sys.platform != "win32" and (login := _login_shell()) not in ("", "fish", shell):
-        return f"{login}|{shell}"
-    return shell
+        return (login, shell)
+    return (shell,)
 
 
 def _login_shell() -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from cmdguard._agent.hosts import shells
 from cmdguard._agent.hosts.events import BadEvent, ForeignCall, Terminal
 from cmdguard._agent.hosts.fields import at, decoded, first, json_object, quoted, required_text, text
+from cmdguard._core.model import Text
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
@@ -116,9 +117,11 @@ def _run(call: _Call, arguments: JsonObject) -> Event:
     action = moved(call.place, workdir)._replace(
         command=command,
         env=(*call.place.env, *[(name, value or "") for name, value in env.items()]),
-        dialect=_dialect(call, command, text(arguments, "shell_flavor")),
+        languages=_shells(call, command, text(arguments, "shell_flavor")),
     )
-    can_rewrite = command and command == arguments.get("command") and action.dialect in ("bash", "zsh")
+    can_rewrite = (
+        command and command == arguments.get("command") and action.languages in (("bash",), ("zsh",))
+    )
     terminal = _terminal(call.tool, arguments, workdir) if call.event.host in _HAVE_TERMINALS else None
     return call.event._replace(
         action=action, cwd=action.cwd, arguments=arguments if can_rewrite else None, terminal=terminal
@@ -133,8 +136,8 @@ def _terminal(tool: str, arguments: JsonObject, workdir: str) -> Terminal:
     return Terminal(name, keeps_folder=tool == "exec" and bool(name) and not workdir)
 
 
-def _dialect(call: _Call, command: str, named: str = "") -> str:
-    return shells.dialect(call.event.host, call.tool, named, command, call.environ)
+def _shells(call: _Call, command: str, named: str = "") -> tuple[str, ...]:
+    return shells.possible(call.event.host, call.tool, named, command, call.environ)
 
 
 def _run_each(call: _Call, arguments: object) -> Event:
@@ -146,8 +149,8 @@ def _run_each(call: _Call, arguments: object) -> Event:
     )
     commands = [_command_of(call.tool, item) for item in (listed if isinstance(listed, list) else [listed])]
     command = "".join(commands[:1])
-    also = tuple([(_dialect(call, other), other) for other in commands[1:]])
-    action = call.place._replace(command=command, dialect=_dialect(call, command), also=also)
+    also = tuple([Text(other, _shells(call, other)) for other in commands[1:]])
+    action = call.place._replace(command=command, languages=_shells(call, command), also=also)
     return call.event._replace(action=action)
 
 
@@ -168,7 +171,7 @@ def _task(call: _Call, arguments: JsonObject) -> Event:
     place = moved(call.place, text(arguments, "workspaceFolder"))
     action = place._replace(
         command=" ".join([command, *words]).replace("${workspaceFolder}", quoted([place.cwd], "folder")),
-        dialect=_dialect(call, command),
+        languages=_shells(call, command),
     )
     return call.event._replace(action=action, cwd=action.cwd)
 
@@ -180,9 +183,9 @@ def _type(call: _Call, arguments: JsonObject) -> Event:
         return call.event  # Antigravity's other ways to manage a task.
     name = call.tool if call.tool == "terminal" else str(first(arguments, _TERMINAL_FIELDS) or "")
     typed = typed_text(call.tool, arguments)
-    action = call.place._replace(command=typed, dialect="typed")
-    if "powershell" in call.tool.lower() or "powershell" in _dialect(call, typed):
-        action = action._replace(also=(("typed|powershell", typed),))
+    action = call.place._replace(command=typed, is_typed=True)
+    if "powershell" in call.tool.lower() or "powershell" in _shells(call, typed):
+        action = action._replace(also=(Text(typed, ("bash", "powershell"), is_typed=True),))
     return call.event._replace(action=action, terminal=Terminal(name, keeps_folder=True))
 
 

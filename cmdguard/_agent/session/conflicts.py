@@ -64,7 +64,7 @@ def _only_settles(words: list[str | None]) -> bool:
 
 def _changes_nothing_else(effect: Effect) -> bool:
     if isinstance(effect, File):
-        return effect.op == "read" or effect.detail == "side" or effect.target.path == "/dev/null"
+        return effect.op == "read" or effect.detail == "side" or effect.location.path == "/dev/null"
     return isinstance(effect, Command)
 
 

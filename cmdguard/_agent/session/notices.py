@@ -39,7 +39,7 @@ def of_replaced(session: Session, call: Judged, checkpoint: Checkpoint, survey: 
     """For a call that replaces files of the user's work, and keeps none of their uncommitted lines."""
     at_risk = {item.path for item in checkpoint.items if item.kind == "file"} | dict(checkpoint.gaps).keys()
     targets = {
-        os.path.realpath(effect.target.path): effect.target.path
+        os.path.realpath(effect.location.path): effect.location.path
         for effect, _ in call.decision.effects
         if type(effect) is File and effect.op == "overwrite" and effect.detail not in ("edited", "link")
     }

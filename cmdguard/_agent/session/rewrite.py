@@ -44,9 +44,9 @@ def rewritten(action: Action, decision: Decision, policy: Policy, facts: Facts) 
 
 def _spares_folders(effect: object, facts: Facts) -> bool:
     """`rm *` leaves folders alone, and a trash program would not."""
-    if not isinstance(effect, File) or effect.op != "delete" or effect.target.extent != "entry":
+    if not isinstance(effect, File) or effect.op != "delete" or effect.location.extent != "entry":
         return False
-    return bool(effect.target.pattern) or facts.kind(effect.target.path) == "folder"
+    return bool(effect.location.pattern) or facts.kind(effect.location.path) == "folder"
 
 
 def _offset(site: Site, command: str) -> int:

@@ -71,7 +71,7 @@ def _git_calls(decision: Decision) -> list[GitCall]:
 
 def _is_fleeting(effect: File, session: Session) -> bool:
     """`> /dev/null` and `> /tmp/test.log` are so common that they are told without the policy's sets."""
-    target = effect.target
+    target = effect.location
     if effect.op == "move" or target.extent != "entry" or not target.path.startswith(("/dev/", "/tmp/")):
         return False
     real = os.path.realpath(target.path)
@@ -83,7 +83,7 @@ def _is_fleeting(effect: File, session: Session) -> bool:
 
 
 def _loses(effect: File) -> bool:
-    target = effect.target
+    target = effect.location
     if effect.op not in _LOSING or (effect.assuming and target.extent != "entry"):
         return False
     if target.machine != "local" or target.pattern or target.filter or UNKNOWN_NAME in target.path:

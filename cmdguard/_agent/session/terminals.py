@@ -40,7 +40,7 @@ def recalled(event: Event, environ: Mapping[str, str]) -> Event:
     if not action or not terminal or not event.session or terminal.is_new:
         return event
     state = _load(event.session, terminal.id, environ)
-    if action.dialect == "typed":
+    if action.is_typed:
         # Most hosts name a shell only in what it answers, so a new name is the last shell that was started.
         state = state or _load(event.session, "", environ)
         action = action._replace(running=state.running if state else "")
@@ -59,7 +59,7 @@ def remember(event: Event, decision: Decision, policy: Policy) -> None:
     state = _State(
         _final_folder(action, policy), action.cwd, event.report_id, _started(action, decision, policy)
     )
-    names = [terminal.id] if action.dialect == "typed" else {terminal.id, ""}
+    names = [terminal.id] if action.is_typed else {terminal.id, ""}
     try:
         for name in names:
             path = _path(event.session, name, policy.environ)
@@ -83,7 +83,7 @@ def _final_folder(action: Action, policy: Policy) -> str:
 def _started(action: Action, decision: Decision, policy: Policy) -> str:
     """The command that now has the terminal's input."""
     call = decision.calls[-1] if decision.calls else None
-    if action.dialect == "typed":
+    if action.is_typed:
         if action.command.strip().rpartition("\n")[2].rstrip(";") in _LEAVES:
             return ""
         if not call or not policy.grammars.canonical(program_name(call.argv[0]) or ""):

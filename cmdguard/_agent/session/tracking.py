@@ -24,12 +24,12 @@ def track(session: Session, decision: Decision, git: list[GitCall]) -> None:
     sources: dict[Site, list[str]] = {}
     written = _new_folders(decision)
     for effect, site in decision.effects:
-        if type(effect) is not File or effect.target.machine != "local" or effect.assuming:
+        if type(effect) is not File or effect.location.machine != "local" or effect.assuming:
             continue
         if effect.op == "move":
             sources.setdefault(site, []).extend(_matches(effect))
-        elif effect.op in ("overwrite", "append", "create") and not effect.target.pattern:
-            written.append(path := _real(effect.target.path))
+        elif effect.op in ("overwrite", "append", "create") and not effect.location.pattern:
+            written.append(path := _real(effect.location.path))
             moved = sources.get(site, [])
             named = [source for source in moved if os.path.basename(source) == os.path.basename(path)]
             for source in named or moved:
@@ -53,11 +53,11 @@ def _real(path: str) -> str:
 
 
 def _matches(effect: File) -> list[str]:
-    if not effect.target.pattern:
-        return [_real(effect.target.path)]
+    if not effect.location.pattern:
+        return [_real(effect.location.path)]
     from cmdguard._analysis.facts.listing import expand_glob
 
-    return list(map(_real, expand_glob(effect.target.pattern)))
+    return list(map(_real, expand_glob(effect.location.pattern)))
 
 
 def _new_folders(decision: Decision) -> list[str]:

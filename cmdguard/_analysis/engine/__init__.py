@@ -1,7 +1,7 @@
 """What the analysis of one action shares, whatever languages it passes through.
 
 A language is a front end with one entry, `run(code, context, engine)`, which returns what the code prints.
-It hands the programs that it starts to `calls.run_program`, the paths that it changes to `targets.touch`, and
+It hands the programs that it starts to `calls.run_program`, the paths that it changes to `files.touch`, and
 any other effect to `Engine.emit`. Code in another language comes back to the engine as a `Run`.
 """
 

@@ -125,7 +125,7 @@ def perform(engine: Engine, context: Context, steps: Iterable[Step], site: Site)
         if isinstance(step, Run):
             outputs.append(run_child(engine, context, step, site))
         elif isinstance(step, Access):
-            from cmdguard._analysis.engine.targets import touch
+            from cmdguard._analysis.engine.files import touch
 
             touch(engine, context, step, site)
         else:

@@ -79,7 +79,7 @@ class History:
             self.calls.append(Started(number, call, environment, outer[-1] if outer else None))
             self._by_site.setdefault(call.site, []).append(self.calls[-1])
         self._changed = {
-            (effect.target.pattern or effect.target.path)
+            (effect.location.pattern or effect.location.path)
             for effect, _ in engine.effects
             if type(effect) is File and effect.op not in ("read", "upload", "permissions", "stash")
         }

@@ -33,7 +33,7 @@ def is_routine(finding: Finding, script: Script) -> bool:
     effect = finding.effect
     if not isinstance(effect, File):
         return False
-    path, machine = effect.target.path, effect.target.machine
+    path, machine = effect.location.path, effect.location.machine
     machine = {"local": script.machine, "container": "image"}.get(machine, "own")
     if effect.detail == "filtered" and not effect.assuming and finding.rule in _OF_THE_CHECKOUT:
         return True  # `find . -mtime +30 -delete` is meant for the folder that it is run in.

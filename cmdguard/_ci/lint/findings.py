@@ -100,7 +100,7 @@ class _Judged:
         project, home = (script.cwd, "/root") if script.machine == "image" else (PROJECT, HOME)
         shell = "bash" if script.shell == "zsh" else script.shell
         action = Action(
-            self._text, script.cwd, project, home, dialect="lint", unknowns=tuple(unknowns), linted=shell
+            self._text, script.cwd, project, home, languages=(shell,), is_lint=True, unknowns=tuple(unknowns)
         )
         self._decision = judge.judge(action, policy, repository.facts(file.path, file.text, self._sourced))
         if self._sourced and _is_cut_short(self._decision):  # A library must not cost the script its check.

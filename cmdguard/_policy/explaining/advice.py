@@ -5,7 +5,7 @@ No verdict hangs on any of this, so it is done after the judgement, with facts t
 
 from __future__ import annotations
 
-from cmdguard._core.model import SHELLS
+from cmdguard._core.model import SHELLS, Text
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._policy.explaining.losses import at_stake
 from cmdguard._policy.explaining.message import MAX_REASONS, headline
@@ -28,17 +28,21 @@ def advised(
     """A way that would have to show a secret is not given."""
     facts = facts.aside()
     labels = Labels(action, policy, facts, local=True)
-    shell = next((name for name in action.dialect.split("|") if name in SHELLS), "bash")
+    shell = next((name for name in action.languages if name in SHELLS), "bash")
     spelling = shell if shell in ("powershell", "cmd") else "bash"
     shown = headline(decision)[:MAX_REASONS]
 
     def passes(command: str) -> bool:
-        trial = action._replace(command=command, dialect=shell, files=(), patch="", also=(), tool="")
+        trial = action.with_texts(Text(command, (shell,)))._replace(
+            files=(), patch="", tool="", destroys=False
+        )
         return redact(command) == command and judge(trial, policy, facts).verdict == "allow"
 
     def exact(finding: Finding) -> Finding:
         rule = policy.rule(finding.rule)
-        occasion = Occasion(finding, action._replace(dialect=spelling), decision, policy.grammars, labels)
+        occasion = Occasion(
+            finding, action._replace(languages=(spelling,)), decision, policy.grammars, labels
+        )
         if lost := [each for each in at_stake(rule.at_stake, occasion) if each not in finding.paths]:
             lead = "It would also lose the uncommitted work in" if finding.paths else "At stake:"
             reason = f"{finding.reason} {lead} {listed([labels.shown(each) for each in lost])}."

@@ -23,7 +23,7 @@ def at_stake(kind: str, occasion: Occasion) -> list[str]:
     effect, labels = occasion.finding.effect, occasion.labels
     try:
         if kind and isinstance(effect, File):
-            is_lost = effect.op == "delete" and effect.target.machine == "local"
+            is_lost = effect.op == "delete" and effect.location.machine == "local"
             paths = Reach(effect, labels).selected() if is_lost else []
             return _in_states((*_CHANGED, "untracked"), paths, labels)
         command, folder = occasion.command, occasion.folder

@@ -48,7 +48,7 @@ class Spelled:
         self._outermost = next(
             each for each in calls if each.site[:3] == call.site[:3] and each.doubt == call.doubt
         )
-        self._shell = action.dialect if self._outermost.machine == "local" else "bash"
+        self._shell = action.languages[0] if self._outermost.machine == "local" else "bash"
         self._home = REMOTE_HOMES.get(self._outermost.machine, action.home)
         name = program_name(call.argv[0]) or ""
         self._grammar = grammars.get(grammars.canonical(name))
@@ -158,7 +158,7 @@ class Spelled:
         for start in range(len(spelled.words)):
             if " ".join(spelled.words[start:]) == outer.site.source:
                 words = [*spelled._lead(), *map(spelled.word, carrier.argv[1 : start + 1])]
-                return spelled.in_place(" ".join([*words, quoted(command, self._action.dialect)]))
+                return spelled.in_place(" ".join([*words, quoted(command, self._action.languages[0])]))
         raise Unspellable
 
 

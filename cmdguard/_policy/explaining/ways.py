@@ -28,7 +28,7 @@ class Occasion:
         self, finding: Finding, action: Action, decision: Decision, grammars: Grammars, labels: Labels
     ) -> None:
         self.finding, self.labels, self._action = finding, labels, action
-        self._shell = action.dialect
+        self._shell = action.languages[0]
         call = _call_of(finding, decision)
         self.call = Spelled(call, decision.calls, grammars, action) if call else None
         self.command = self.call.reading.command() if self.call else None
@@ -120,7 +120,7 @@ class Occasion:
 
     def _place(self, effect: File, name: str, folder: str) -> str:
         """The one path that the effect names, or a free name beside it."""
-        target = effect.target
+        target = effect.location
         if target.machine != "local" or target.pattern or target.filter or target.extent == "contents":
             return ""
         resolve, (parent, last) = self.labels.facts.resolve, os.path.split(target.path)

@@ -59,7 +59,7 @@ class CallContext:
 
     def _is_new(self, effect: File, site: Site) -> bool:
         """Whether the effect stays within a folder that this command, or else this session, has made."""
-        if effect.target.machine != "local":
+        if effect.location.machine != "local":
             return False
         if any(type(other) is File and other.op == "move" for other, _ in self._analysis.effects):
             return False  # Something older may be in it by now.
@@ -68,19 +68,19 @@ class CallContext:
         folder = next(
             (
                 each
-                for each in ancestry(effect.target.path)
+                for each in ancestry(effect.location.path)
                 if not is_pattern(each) and UNKNOWN_NAME not in each
             ),
             "",
         )
         disk = self._analysis.disk
-        if not folder or disk.former_path(effect.target.path, follow=True, link=True):
+        if not folder or disk.former_path(effect.location.path, follow=True, link=True):
             return False
         facts = disk.facts
         if not facts.made_in_session(facts.resolve(folder)):
             return False
         try:
-            paths = facts.glob(effect.target.pattern) if effect.target.pattern else ()
+            paths = facts.glob(effect.location.pattern) if effect.location.pattern else ()
         except Unavailable:
             return False
         # A glob may lead out through a link.

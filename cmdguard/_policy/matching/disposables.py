@@ -130,7 +130,7 @@ class Disposables:
         return any(is_users and state != "ignored" for _, state, is_users in entries)
 
     def is_in_new_folder(self, effect: File, site: Site) -> bool:
-        path = effect.target.path
+        path = effect.location.path
         makers = [
             maker
             for maker, made in self.finder.made()

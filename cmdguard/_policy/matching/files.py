@@ -21,7 +21,7 @@ class Reach:
 
     def __init__(self, effect: File, labels: Labels) -> None:
         self._effect, self.labels = effect, labels
-        target = effect.target
+        target = effect.location
         self._by = "filter" if target.filter else "glob" if target.pattern else "name"
         self._on_disk = labels.local and target.path.startswith("/")
         self._roots = self._with_links([target.path], target.follow or bool(target.filter))
@@ -44,7 +44,7 @@ class Reach:
         return self._selected
 
     def _select(self) -> list[str]:
-        target, labels = self._effect.target, self.labels
+        target, labels = self._effect.location, self.labels
         follow = self._effect.op not in ACTS_ON_LINKS or target.pattern.endswith("/")
         paths = list(labels.facts.glob(target.pattern)) if target.pattern else [target.path]
         if target.extent == "contents" and len(paths) > _MANY:
@@ -61,7 +61,7 @@ class Reach:
 
     def matching(self, match: FileMatch, excused: list[tuple[Pattern, ...]]) -> list[str]:
         """The paths for which the match holds."""
-        effect, target = self._effect, self._effect.target
+        effect, target = self._effect, self._effect.location
         needs_disk, details = match.is_costly or match.exists, effect.detail.split()
         if (needs_disk and not self._on_disk) or any(word in match.unless_detail for word in details):
             return []
@@ -82,7 +82,7 @@ class Reach:
     def _narrow(
         self, paths: list[str], match: FileMatch, excused: list[tuple[Pattern, ...]], emptied: bool
     ) -> list[str]:
-        labels, extent = self.labels, self._effect.target.extent
+        labels, extent = self.labels, self._effect.location.extent
         paths = named_by(match, labels, paths)
         if match.exists:
             paths = [path for path in paths if labels.facts.kind(path)]

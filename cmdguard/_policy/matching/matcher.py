@@ -31,7 +31,7 @@ class Matcher:
         self._action, self._policy, self._facts, self._effects = action, policy, facts, analysis.effects
         self._analysis = analysis
         self._context: CallContext | None = None
-        self._scope = "lint" if action.dialect == "lint" else "hook"
+        self._scope = "lint" if action.is_lint else "hook"
         self._labels: dict[bool, Labels] = {}
         self._reaches: dict[File, Reach] = {}
         self._concerns: dict[File, set[int]] = {}  # The only matches that may hold, by their numbers.
@@ -82,8 +82,8 @@ class Matcher:
         """Many paths are tested far more quickly all at once, and few of them concern any one match."""
         by_op: dict[str, list[File]] = {}
         for effect, _ in self._effects if len(self._effects) > _MANY_EFFECTS else ():
-            if type(effect) is File and effect.target.machine == "local":
-                if not (effect.target.pattern or effect.target.filter):
+            if type(effect) is File and effect.location.machine == "local":
+                if not (effect.location.pattern or effect.location.filter):
                     by_op.setdefault(effect.op, []).append(effect)
         for op, effects in by_op.items():
             from cmdguard._policy.matching.files import named_by
@@ -167,7 +167,7 @@ class Matcher:
 
     def _supposed(self, effect: File, site: Site) -> Iterator[Hit]:
         """A delete that happens only if something goes wrong counts only where it would be blocked."""
-        target = effect.target
+        target = effect.location
         if effect.assuming == "failed-cd" and not target.pattern and target.extent == "tree":
             if (
                 target.machine == "local"
@@ -204,13 +204,13 @@ class Matcher:
         if effect not in self._reaches:
             from cmdguard._policy.matching.files import Reach
 
-            self._reaches[effect] = Reach(effect, self._labels_of(effect.target.machine == "local"))
+            self._reaches[effect] = Reach(effect, self._labels_of(effect.location.machine == "local"))
         return self._reaches[effect]
 
     def _paths_at_stake(self) -> list[str]:
         """So that one question to git serves every delete in the command."""
         targets = [
-            e.target for e, _ in self._effects if isinstance(e, File) and e.op in ("delete", "discard")
+            e.location for e, _ in self._effects if isinstance(e, File) and e.op in ("delete", "discard")
         ]
         paths = [t.path for t in targets if t.machine == "local" and not t.filter and not t.pattern]
         labels = self._labels_of(True)

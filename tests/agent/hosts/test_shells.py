@@ -31,11 +31,11 @@ BASH, ZSH = {"SHELL": "/bin/bash"}, {"SHELL": "/bin/zsh"}
 )
 def test_the_host_and_the_environment_choose(host, tool, command, environ, dialect, monkeypatch):
     monkeypatch.setattr("sys.platform", "linux")
-    assert shells.dialect(host, tool, "", command, environ) == dialect
+    assert "|".join(shells.possible(host, tool, "", command, environ)) == dialect
 
 
 def test_a_shell_that_the_call_names_is_taken():
-    assert shells.dialect("devin", "exec", "C:\\Windows\\System32\\CMD.EXE", "dir", BASH) == "cmd"
+    assert shells.possible("devin", "exec", "C:\\Windows\\System32\\CMD.EXE", "dir", BASH) == ("cmd",)
 
 
 @pytest.mark.parametrize(

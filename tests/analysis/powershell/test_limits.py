@@ -71,7 +71,7 @@ def test_large_input_passes_and_what_follows_it_is_judged(shell, command, fired)
 @pytest.mark.parametrize("shell", ["powershell", "cmd"])
 def test_damaged_text_gets_a_verdict(shell, policy):
     for number, text in enumerate(texts.mutations(shell, FUZZED, seed=FUZZED, changes=5)):
-        action = Action(text, "/project", "/project", "/home/user", dialect=shell)
+        action = Action(text, "/project", "/project", "/home/user", languages=(shell,))
         if number % 4 == 0:
-            action = action._replace(dialect="lint", linted=shell)
+            action = action._replace(is_lint=True)
         assert judge(action, policy, Facts()).verdict in ("allow", "ask", "block"), text

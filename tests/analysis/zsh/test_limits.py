@@ -73,9 +73,9 @@ def test_damaged_text_gets_a_verdict(shell, policy):
     if shell == "zsh":
         damaged += [Script(seed, tables=ZSH_TABLES).text for seed in range(FUZZED // 10)]
     for number, text in enumerate(damaged):
-        action = Action(text, "/project", "/project", "/home/user", dialect=shell)
+        action = Action(text, "/project", "/project", "/home/user", languages=(shell,))
         if number % 4 == 0 and shell == "zsh":
-            action = action._replace(dialect="lint", linted=shell)
+            action = action._replace(is_lint=True)
         try:
             assert judge(action, policy, Facts()).verdict in ("allow", "ask", "block")
         except Exception as error:

@@ -88,7 +88,7 @@ def deliver(world: World, destination: Access, output: Value, site: Site, earlie
         if world.scope.piped_since is not None:
             earlier = world.scope.piped_since
         is_lost = destination.op == "overwrite" and any(
-            isinstance(effect, File) and effect.op == "read" and effect.target.path == place
+            isinstance(effect, File) and effect.op == "read" and effect.location.path == place
             for effect, _ in world.engine.effects[earlier:]
         )
         world.perform(destination._replace(content=() if is_lost else output), site)

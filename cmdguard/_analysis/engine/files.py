@@ -1,8 +1,8 @@
-"""From a path as a program is told it to the targets that rules judge."""
+"""From a path as a program is told it to the locations that rules judge."""
 
 from __future__ import annotations
 
-from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, Access, File, Site, Target
+from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, Access, File, Location, Site
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -61,15 +61,15 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
 
     if access.op != "read":
         engine.budget.spend_on_change()
-    for target in _targets(engine, context, access, path, search):
-        if access.op in ("delete", "shred") and target.machine == "local":
-            for former in _moved_there(engine, target):
-                is_folder = engine.disk.facts.kind(former) == "folder" and target.extent != "entry"
-                moved = Target(former, "tree" if is_folder else "entry")
+    for location in _locations(engine, context, access, path, search):
+        if access.op in ("delete", "shred") and location.machine == "local":
+            for former in _moved_there(engine, location):
+                is_folder = engine.disk.facts.kind(former) == "folder" and location.extent != "entry"
+                moved = Location(former, "tree" if is_folder else "entry")
                 engine.emit(File(access.op, _as_on_disk(engine, moved), "moved", "", ""), site, context.doubt)
-        if not (_is_beyond_knowing(access, path, target) or _is_cleaning_up(engine, access, target)):
-            for op, detail in _meanings(context, access, target):
-                touched = target if op == "read" else _as_on_disk(engine, target)
+        if not (_is_beyond_knowing(access, path, location) or _is_cleaning_up(engine, access, location)):
+            for op, detail in _meanings(context, access, location):
+                touched = location if op == "read" else _as_on_disk(engine, location)
                 engine.emit(File(op, touched, detail, "", ""), site, context.doubt)
     if engine.is_lint:
         _look_for_hazards(engine, context, access._replace(path=path), search, site)
@@ -88,25 +88,27 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
             engine.disk.write(place, content, append=access.op == "append", certain=not context.branches)
 
 
-def _is_beyond_knowing(access: Access, path: Value, target: Target) -> bool:
+def _is_beyond_knowing(access: Access, path: Value, location: Location) -> bool:
     """A followed script's own unknowns stop nothing: its `"$clone/.git"` is not taken for the project's."""
-    if target.path == UNKNOWN_NAME:
+    if location.path == UNKNOWN_NAME:
         return bool(traits_of(path) & {*_NOT_THE_AGENTS, "unassigned"})
     is_change = access.op not in ("read", "upload")
-    return is_change and target.path.startswith(UNKNOWN_NAME) and "script" in path[0].traits
+    return is_change and location.path.startswith(UNKNOWN_NAME) and "script" in path[0].traits
 
 
-def _is_cleaning_up(engine: Engine, access: Access, target: Target) -> bool:
+def _is_cleaning_up(engine: Engine, access: Access, location: Location) -> bool:
     """What `mktemp` has just made is the command's own, wherever it lies."""
-    return access.op == "delete" and any(map(engine.disk.is_fresh, target.path.split("/")))
+    return access.op == "delete" and any(map(engine.disk.is_fresh, location.path.split("/")))
 
 
-def _as_on_disk(engine: Engine, target: Target) -> Target:
+def _as_on_disk(engine: Engine, location: Location) -> Location:
     """Where the disk ignores letter case, `SRC` is the `src` that git and the checkpoints know."""
-    if target.machine != "local" or not target.path.startswith("/"):
-        return target
+    if location.machine != "local" or not location.path.startswith("/"):
+        return location
     spelling = engine.disk.facts.spelling
-    return target._replace(path=spelling(target.path), pattern=target.pattern and spelling(target.pattern))
+    return location._replace(
+        path=spelling(location.path), pattern=location.pattern and spelling(location.pattern)
+    )
 
 
 def _is_list(path: Value) -> bool:
@@ -120,24 +122,26 @@ def _listed_in_file(engine: Engine, path: Value) -> list[str] | None:
     return text.split() if text and len(text.split()) <= _MOST_LISTED else None
 
 
-def _moved_there(engine: Engine, target: Target) -> list[str]:
-    """What `mv` has put at or below the target is still on the disk under its old name."""
+def _moved_there(engine: Engine, location: Location) -> list[str]:
+    """What `mv` has put at or below the location is still on the disk under its old name."""
     disk = engine.disk
-    former = disk.former_path(target.path, follow=target.follow, link=False) if not target.pattern else None
-    below = disk.moved_into(target.path) if target.extent != "entry" and not target.filter else []
+    former = (
+        disk.former_path(location.path, follow=location.follow, link=False) if not location.pattern else None
+    )
+    below = disk.moved_into(location.path) if location.extent != "entry" and not location.filter else []
     return [former, *below] if former else below
 
 
-def _meanings(context: Context, access: Access, target: Target) -> list[tuple[str, str]]:
+def _meanings(context: Context, access: Access, location: Location) -> list[tuple[str, str]]:
     """What a write amounts to can hang on what is written, and on what the command has found out."""
     if access.op == "overwrite" and access.content is not None:
-        if context.absent == target.path:
+        if context.absent == location.path:
             return [("overwrite", "new")]
         if not access.content:
             return [("overwrite", "empty")]
         if comes_from(access.content, "committed"):  # git show HEAD:file > file
             return [("overwrite", "restored"), ("discard", "file")]
-        if access.detail != "link" and (nature := _nature(access.content, target.path)):
+        if access.detail != "link" and (nature := _nature(access.content, location.path)):
             return [("overwrite", f"edited {nature}" if access.detail == "edited" else nature)]
     return [(access.op, access.detail)]
 
@@ -160,12 +164,12 @@ def _look_for_hazards(
     if access.op not in ("delete", "move", "permissions") or (access.extent == "entry" and not search):
         return
     for supposed, culprit in hazards.if_empty(access, search, context.cwd):
-        for target in _targets(engine, context, supposed, supposed.path, None):
+        for location in _locations(engine, context, supposed, supposed.path, None):
             detail = "filtered" if search else ""
-            engine.emit(File(access.op, target, detail, "empty-variable", culprit), site, context.doubt)
+            engine.emit(File(access.op, location, detail, "empty-variable", culprit), site, context.doubt)
     if search and access.op == "delete" and hazards.sweeps(search):
-        for target in _targets(engine, context, access._replace(extent="contents"), access.path, None):
-            engine.emit(File("delete", target, "filtered"), site, context.doubt)
+        for location in _locations(engine, context, access._replace(extent="contents"), access.path, None):
+            engine.emit(File("delete", location, "filtered"), site, context.doubt)
     for slip in (
         hazards.slips(access, engine.calls[-1]) if engine.calls and engine.calls[-1].site == site else ()
     ):
@@ -188,9 +192,9 @@ def _suppose_empty(engine: Engine, context: Context, access: Access, path: Value
             continue
         if rest[0].kind in ("text", "glob") and not rest[0].text.startswith("/"):
             rest = context.cwd + literal("/") + rest
-        for target in _targets(engine, context, access, rest, None):
+        for location in _locations(engine, context, access, rest, None):
             culprit = "its variable" if gone[0].kind == "text" else gone[0].text
-            effect = File("delete", _as_on_disk(engine, target), "", "empty-variable", culprit)
+            effect = File("delete", _as_on_disk(engine, location), "", "empty-variable", culprit)
             engine.emit(effect, site, context.doubt)
 
 
@@ -198,9 +202,9 @@ def _is_never_set(piece: Piece) -> bool:
     return piece.traits == {"script", "environment"} and piece.text.strip("$(){}.").isidentifier()
 
 
-def _targets(
+def _locations(
     engine: Engine, context: Context, access: Access, path: Value, search: Search | None
-) -> list[Target]:
+) -> list[Location]:
     machine, disk = context.machine, engine.disk
     written = _spelled(path)[:_MAX_PATH]
     for inside, outside in sorted(context.mounts, reverse=True):
@@ -227,11 +231,11 @@ def _targets(
             places.append(_normal(f"{disk.facts.resolve(head + '/..')}/{tail}"))
         if former := disk.former_path(place, follow=follow, link=True):
             places.append(former)
-    targets = [Target(each, extent, pattern, search, follow, machine) for each in dict.fromkeys(places)]
+    locations = [Location(each, extent, pattern, search, follow, machine) for each in dict.fromkeys(places)]
     if machine == "local" and pattern and (linked := disk.former_path(pattern, follow=follow, link=True)):
         former = disk.former_path(place, follow=follow, link=True) or place
-        targets.append(Target(former, extent, linked, search, follow, machine))
-    return targets
+        locations.append(Location(former, extent, linked, search, follow, machine))
+    return locations
 
 
 def _spelled(path: Value) -> str:
