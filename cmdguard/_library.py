@@ -7,7 +7,7 @@ from typing import Literal
 
 from cmdguard import _policy
 from cmdguard._agent.hosts.shells import shell_named
-from cmdguard._agent.telling import told
+from cmdguard._agent.session.stops import with_advice
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core import model, places
 from cmdguard._core.platform import os, portable
@@ -65,7 +65,7 @@ def check(
 
 def decided(action: model.Action, policy: _policy.Policy) -> model.Decision:
     facts = disk_facts()
-    return told(action, judge(action, policy, facts), policy, facts)
+    return with_advice(action, judge(action, policy, facts), policy, facts)
 
 
 def action_in(command: str, cwd: str | os.PathLike[str], shell: str = "bash") -> model.Action:

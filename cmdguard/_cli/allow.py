@@ -10,27 +10,28 @@ from pathlib import Path
 import click
 
 from cmdguard import _policy
+from cmdguard._agent.audit.entries import log_act
 from cmdguard._agent.audit.proposals import NoException, proposal
 from cmdguard._agent.audit.records import Record
 from cmdguard._agent.install import write
 from cmdguard._agent.session import allowances
 from cmdguard._cli.common import Failure, say
-from cmdguard._cli.trace import describe, latest
+from cmdguard._cli.log import describe, latest
 from cmdguard._policy.loading.sources import user_policy
 
 
 @click.command()
-@click.argument("stop_id", metavar="ID")
+@click.argument("stop_id", metavar="[ID]", required=False)
 @click.option("--always", is_flag=True, help="Add the narrowest lasting exception to your own policy.")
-def allow(stop_id: str, always: bool) -> None:
+def allow(stop_id: str | None, always: bool) -> None:
     """Let a stopped command through, once or from now on.
 
-    Run it in your own terminal, with the ID that the stop gave. That exact command, in that folder, then
-    passes once in the next five minutes.
+    Run it in your own terminal, with the ID that the stop gave, or with none for the latest stop. That
+    exact command, in that folder, then passes once in the next five minutes.
     """
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise Failure("Only a person can allow a command, in their own terminal.")
-    record = latest(stop_id or "?")
+    record = latest(stop_id)
     describe(record)
     if any(finding.get("managed") for finding in record.get("findings", ())):
         raise Failure("The managed policy demands this stop, so it cannot be lifted here.")
@@ -42,6 +43,7 @@ def allow(stop_id: str, always: bool) -> None:
     click.echo()
     click.confirm("Let it run once?", abort=True)
     allowances.grant(record["key"], os.environ)
+    log_act("allow", f"cmdguard allow {record['id']}", os.environ, stop_id=record["id"])
     click.echo(
         f"Tell the agent to send the same command again within {allowances.LIFETIME_SECONDS // 60} minutes."
     )
@@ -64,4 +66,6 @@ def _add_exception(record: Record) -> None:
     except tomllib.TOMLDecodeError as error:
         raise Failure(f"It does not fit at the end of {path} ({error}), so add it by hand.") from None
     write(path, text)
+    stop_id = record.get("id", "")
+    log_act("allow", f"cmdguard allow {stop_id} --always", os.environ, stop_id=stop_id)
     click.echo("Added. Tell the agent to send the command again.")

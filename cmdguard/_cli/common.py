@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
 
 import click
 
@@ -17,6 +21,19 @@ from cmdguard._core.text import printable
 from cmdguard._library import action_in, decided, published
 
 _COLOURS = {"allow": "green", "ask": "yellow", "block": "red"}
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+
+
+def _parse_since(ctx: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
+    try:
+        if text and (ago := re.fullmatch(r"(\d+) *([smhdw])", text.lower())):
+            return datetime.now(UTC) - timedelta(seconds=int(ago[1]) * _SECONDS[ago[2]])
+        return None if text is None else datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError):
+        raise click.BadParameter(
+            "give an age such as 30m, 12h, 7d or 2w, or a date such as 2026-01-31"
+        ) from None
+
 
 cwd_option = click.option(
     "--cwd",
@@ -30,6 +47,12 @@ policy_option = click.option(
     "policy_file",
     type=click.Path(exists=True, dir_okay=False),
     help="Use this file in place of the user's and the project's policy.",
+)
+since_option = click.option(
+    "--since",
+    callback=_parse_since,
+    metavar="WHEN",
+    help="An age (30m, 12h, 7d, 2w), or a local date or time.",
 )
 shell_option = click.option(
     "--shell",
@@ -54,6 +77,17 @@ def coloured(verdict: str, width: int = 0) -> str:
 def say(text: str, indent: str = "") -> None:
     """Print text that is not ours."""
     click.echo("\n".join(indent + line for line in printable(text, keep="\n").split("\n")))
+
+
+def page(lines: Iterable[str]) -> None:
+    """Print lines that are escaped already: through the user's pager, if they overflow a terminal."""
+    rest, rows = iter(lines), shutil.get_terminal_size().lines
+    first = list(islice(rest, rows))
+    if len(first) == rows and sys.stdin.isatty() and sys.stdout.isatty():
+        click.echo_via_pager(line + "\n" for line in chain(first, rest))
+        return
+    for line in chain(first, rest):
+        click.echo(line)
 
 
 def say_json(value: object) -> None:

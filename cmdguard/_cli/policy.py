@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from cmdguard._agent.audit.entries import log_act
 from cmdguard._agent.install import write
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._cli.common import Failure, json_option, policy_option, say, say_json
@@ -60,6 +61,7 @@ def trust(revoke: bool) -> None:
             assemble(below), assemble([*below, *files[: files.index(source)], source._replace(trusted=True)])
         ):
             say(change, "  ")
+    log_act("trust", "cmdguard trust --revoke" if revoke else "cmdguard trust", os.environ)
 
 
 @click.command()

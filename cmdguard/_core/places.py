@@ -16,6 +16,7 @@ MANAGED_POLICY = (
     "C:\\Program Files\\cmdguard\\policy.toml" if platform.WINDOWS else "/etc/cmdguard/policy.toml"
 )
 PROJECT_POLICY = ".cmdguard.toml"
+RELEASE = "0.3.0"
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _WINDOWS_FOLDERS = (
     "USERPROFILE APPDATA LOCALAPPDATA TEMP TMP SYSTEMROOT WINDIR PROGRAMFILES PROGRAMDATA".split()

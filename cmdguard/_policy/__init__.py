@@ -43,6 +43,7 @@ class Policy:
 
     def __init__(self, compiled: Compiled, environ: Mapping[str, str], floor: Policy | None = None) -> None:
         self.environ = environ
+        self.digest = ""  # Of the policy files' contents, so the same on each machine that has the same ones.
         # What the managed layer demands, compiled without the layers below it.
         self.floor = floor if floor and floor.rule_ids else None
         self.settings = Settings(**marshal.loads(compiled.settings))
@@ -162,7 +163,10 @@ def of_sources(layers: list[LayerFile], environ: Mapping[str, str]) -> Policy:
         floor = Policy(_compiled(path, layers[:1], floor=True), environ)
     name = places.digest(places.PACKAGE, *(source.path for source in layers))[:16]
     path = os.path.join(places.cache_dir(environ), PREFIX + name)
-    return Policy(_compiled(path, layers, floor=False), environ, floor)
+    policy = Policy(_compiled(path, layers, floor=False), environ, floor)
+    contents = [(each.layer, each.trusted, each.content.replace(b"\r\n", b"\n")) for each in layers]
+    policy.digest = places.digest(ascii(contents))[:12]
+    return policy
 
 
 def _compiled(path: str, layers: list[LayerFile], floor: bool) -> Compiled:

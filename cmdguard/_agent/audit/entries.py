@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import sys
 import time
 
-from cmdguard._agent.audit import facts
+from cmdguard import _policy
+from cmdguard._agent.audit import facts, writing
 from cmdguard._agent.audit.dialects import dialect_of
 from cmdguard._agent.audit.redaction import Redactor
-from cmdguard._core import jsonio
+from cmdguard._core import jsonio, places
 from cmdguard._core.model import Opaque
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from cmdguard._agent.audit.records import LoggedFinding, Record
+    from cmdguard._agent.audit.records import Act, LoggedFinding, Record
     from cmdguard._agent.hosts import Event
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action, Decision, Finding
@@ -24,8 +27,9 @@ VERSION = 1
 MAX_COMMAND_LENGTH = 32_000
 _MAX_FINDINGS = 20
 _MAX_GAPS = 5
-_ORDER = """version time host session cwd project home command truncated files patch env dialect also tool
-running rules verdict outcome id key rewritten checkpoint error
+_MAX_ID_LENGTH = 200
+_ORDER = """version time host user machine release policy session call cwd project home act command truncated
+files patch env dialect also tool running rules verdict outcome id key stop rewritten checkpoint error
 findings gaps facts facts_incomplete probe""".split()
 
 
@@ -58,17 +62,10 @@ def line(entry: Entry, environ: Mapping[str, str]) -> bytes:
     redact = Redactor(
         entry.policy.secrets if entry.policy else _built_in_secrets(), decision.calls if decision else ()
     )
-    record: Record = {
-        "version": VERSION,
-        "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-        "host": event.host if event else "",
-        "session": event.session[:200] if event else "",
-        "cwd": "",
-        "command": "",
-        "rules": [],
-        "verdict": entry.verdict,
-        "outcome": entry.outcome,
-    }
+    record = _begun(entry.verdict, entry.outcome, entry.policy, environ)
+    if event:
+        record["host"], record["session"] = event.host, event.session[:_MAX_ID_LENGTH]
+        record["call"] = event.call_id[:_MAX_ID_LENGTH]
     if event and event.action:
         _add_action(record, event.action, redact)
     _add_notes(record, entry, redact)
@@ -82,6 +79,60 @@ def line(entry: Entry, environ: Mapping[str, str]) -> bytes:
             record["facts_incomplete"] = True
     if environ.get("CMDGUARD_PROBE"):
         record["probe"] = True
+    return _encoded(record)
+
+
+def log_act(act: Act, command: str, environ: Mapping[str, str], *, stop_id: str = "") -> None:
+    """Leave a line for what was just done with cmdguard's own `command`, in the current folder."""
+    try:
+        policy = _policy.load(os.getcwd(), environ)
+    except (_policy.PolicyError, OSError):
+        policy = None
+    try:
+        record = _begun("allow", "done", policy, environ)
+        record["act"], record["cwd"] = act, os.getcwd()
+        record["command"] = command[:MAX_COMMAND_LENGTH]
+        if stop_id:
+            record["stop"] = stop_id
+        writing.append(_encoded(record), environ)
+    except OSError:
+        pass  # A log that cannot be written undoes nothing.
+
+
+def _begun(verdict: str, outcome: str, policy: Policy | None, environ: Mapping[str, str]) -> Record:
+    """The fields that every line has."""
+    return {
+        "version": VERSION,
+        "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "host": "",
+        "user": _user(environ),
+        "machine": environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename,
+        "release": places.RELEASE,
+        "policy": policy.digest if policy else "",
+        "session": "",
+        "call": "",
+        "cwd": "",
+        "command": "",
+        "rules": [],
+        "verdict": verdict,
+        "outcome": outcome,
+    }
+
+
+def _user(environ: Mapping[str, str]) -> str:
+    """As `getpass.getuser`, which is slow to import. The list of accounts may be a network away."""
+    name = environ.get("LOGNAME") or environ.get("USER") or environ.get("USERNAME", "")
+    if name or sys.platform == "win32":
+        return name[:_MAX_ID_LENGTH]
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return str(os.getuid())
+
+
+def _encoded(record: Record) -> bytes:
     return (jsonio.dumps({key: record.get(key) for key in _ORDER if key in record}) + "\n").encode()
 
 

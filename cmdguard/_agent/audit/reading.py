@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cmdguard._agent.audit import entries, writing
@@ -19,6 +22,8 @@ from cmdguard._policy.judge import judge
 if TYPE_CHECKING:
     from cmdguard._analysis.facts import Question
 
+_DAMAGE = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
+_HOST = re.compile(rb'"host": "([^"]+)"')
 _TEXTS = ("time", "host", "session", "cwd", "command", "verdict", "outcome")
 _SETTLED_BY_SPELLING = ("resolve", "spelling", "work_trees")
 _REFINING = ("variable", "configured", "made_in_session", "is_draft", "clones")
@@ -39,12 +44,29 @@ def records(environ: Mapping[str, str], warn: Callable[[str], None]) -> Iterator
             for number, line in enumerate(file, 1):
                 try:
                     record = _checked(json.loads(line)) if line.strip() else None
-                except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+                except _DAMAGE as error:
                     problem = error if isinstance(error, _Newer) else "it is torn or damaged"
                     warn(f"skipped line {number} of {path}: {problem}")
                     continue
                 if record and not record.get("probe"):
                     yield record
+
+
+def last_calls(environ: Mapping[str, str]) -> dict[str, datetime]:
+    """When each host last had a call judged. Of a full log, only a few lines are parsed."""
+    found: dict[str, datetime] = {}
+    for path in filter(os.path.isfile, reversed(writing.log_files(environ))):
+        for line in reversed(Path(path).read_bytes().split(b"\n")):
+            host = _HOST.search(line, 0, 300)
+            if (
+                host
+                and host[1].decode(errors="replace") not in found
+                and not line.endswith(b'"probe": true}')
+            ):
+                with suppress(*_DAMAGE):
+                    record = _checked(json.loads(line))
+                    found.setdefault(record["host"], moment(record))
+    return found
 
 
 class _Newer(ValueError):

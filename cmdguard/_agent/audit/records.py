@@ -1,7 +1,9 @@
 """A line of the log, as JSON has it. docs/audit.md says what each field means."""
 
 from collections.abc import Sequence
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
+
+Act = Literal["allow", "trust", "undo"]
 
 
 class LoggedFinding(TypedDict):
@@ -16,10 +18,16 @@ class Record(TypedDict):
     version: int
     time: str
     host: str
+    user: NotRequired[str]
+    machine: NotRequired[str]
+    release: NotRequired[str]
+    policy: NotRequired[str]
     session: str
+    call: NotRequired[str]
     cwd: str
     project: NotRequired[str]
     home: NotRequired[str]
+    act: NotRequired[Act]
     command: str
     truncated: NotRequired[bool]
     files: NotRequired[Sequence[tuple[str, str]]]
@@ -34,6 +42,7 @@ class Record(TypedDict):
     outcome: str
     id: NotRequired[str]
     key: NotRequired[str]
+    stop: NotRequired[str]
     rewritten: NotRequired[str]
     checkpoint: NotRequired[str]
     error: NotRequired[str]

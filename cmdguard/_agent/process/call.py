@@ -108,9 +108,9 @@ class _Call:
     def _told(self, action: Action, decision: Decision, policy: _policy.Policy, facts: Facts) -> Decision:
         """No failure here, the deadline included, may turn a stop into an error that could fail open."""
         try:
-            from cmdguard._agent.telling import told
+            from cmdguard._agent.session.stops import with_advice
 
-            return told(action, decision, policy, facts)
+            return with_advice(action, decision, policy, facts)
         except (Exception, Overdue):
             return decision
 

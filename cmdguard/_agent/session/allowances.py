@@ -21,10 +21,10 @@ ID_LENGTH = 8
 
 def key_of(action: Action) -> str:
     """The stop's id is the start of this. It depends on the call alone, so equal calls get equal answers."""
-    parts = [action.command, action.cwd, action.patch, ascii((action.files, action.env))]
-    if action.tool or action.also:  # Any other call keeps the key that release 0.1.0 gave it.
-        parts.append(ascii((action.tool, action.also)))
-    return places.digest(*parts)
+    given = ascii((action.files, action.env))
+    return places.digest(
+        action.command, action.cwd, action.patch, given, *action.tool.split(), *map(ascii, action.also)
+    )
 
 
 def _folder(environ: Mapping[str, str]) -> str:

@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 from cmdguard._agent import hosts
+from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._agent.hosts import Answer, Event
 from cmdguard._agent.session import allowances
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._policy.explaining.advice import advised
 from cmdguard._policy.explaining.message import message
 
 if TYPE_CHECKING:
     from cmdguard._agent.session.stakes import Judged
     from cmdguard._analysis.facts import Facts
-    from cmdguard._core.model import Decision, Finding
+    from cmdguard._core.model import Action, Decision, Finding
     from cmdguard._policy import Policy
+
+
+def with_advice(action: Action, decision: Decision, policy: Policy, facts: Facts) -> Decision:
+    """The decision as the model and the user read it: made exact, and with no secret in it."""
+    if not decision.findings:
+        return decision
+    return advised(action, decision, policy, facts, Redactor(policy.secrets, decision.calls))
 
 
 def settle(event: Event, call: Judged) -> Judged:

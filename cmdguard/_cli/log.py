@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import functools
 import json
-import re
 from collections import deque
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 import click
 
@@ -15,33 +14,22 @@ from cmdguard import _policy
 from cmdguard._agent.audit.reading import moment, records, replayed, subject
 from cmdguard._agent.audit.records import Record
 from cmdguard._analysis.facts.disk import disk_facts
-from cmdguard._cli.common import Failure, coloured, json_option, policy_option, say, say_findings, say_json
+from cmdguard._cli.common import (
+    Failure,
+    coloured,
+    json_option,
+    policy_option,
+    say,
+    say_findings,
+    say_json,
+    since_option,
+)
 from cmdguard._cli.stats import show as show_stats
 from cmdguard._core.platform import os
 from cmdguard._core.text import excerpt, printable
 from cmdguard._core.wildcards import is_within
 
-_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _USUAL = ("passed", "stopped")
-
-
-def _parse_since(ctx: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
-    try:
-        if text and (ago := re.fullmatch(r"(\d+) *([smhdw])", text.lower())):
-            return datetime.now(UTC) - timedelta(seconds=int(ago[1]) * _UNITS[ago[2]])
-        return None if text is None else datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError):
-        raise click.BadParameter(
-            "give an age such as 30m, 12h, 7d or 2w, or a date such as 2026-01-31"
-        ) from None
-
-
-_since_option = click.option(
-    "--since",
-    callback=_parse_since,
-    metavar="WHEN",
-    help="An age (30m, 12h, 7d, 2w), or a local date or time.",
-)
 
 
 def logged(since: datetime | None = None) -> Iterator[Record]:
@@ -65,7 +53,7 @@ def _when(record: Record) -> str:
 
 
 @click.command()
-@_since_option
+@since_option
 @click.option(
     "--verdict",
     "verdicts",
@@ -182,7 +170,7 @@ def describe(record: Record) -> None:
 
 
 @click.command()
-@_since_option
+@since_option
 @policy_option
 @json_option
 def replay(since: datetime | None, policy_file: str | None, as_json: bool) -> None:
@@ -196,7 +184,7 @@ def replay(since: datetime | None, policy_file: str | None, as_json: bool) -> No
     total = unsure = 0
     changes = []
     for record in logged(since):
-        if "error" in record:
+        if "error" in record or "act" in record:
             continue  # It was never judged.
         decision, complete = replayed(record, policy_in(record.get("project") or record["cwd"]))
         total, unsure = total + 1, unsure + (not complete)
