@@ -40,7 +40,7 @@ def analyse(
     """Past a limit, the effects found so far stand, and an Opaque stands for all the rest."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
     engine = Engine(Overlay(facts), grammars, _front_end, is_lint=action.is_lint)
-    engine.watched = watched
+    engine.watched, engine.home = watched, action.home
     if engine.is_lint:
         engine.budget.fit_to_linted(len(action.command))
     given = {"HOME": action.home, **dict(action.env)}

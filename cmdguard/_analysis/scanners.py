@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from cmdguard._core.model import Access, Flow, Opaque, Operation, Run
-from cmdguard._core.record import NamedTuple
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, literal
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 Step = Access | Operation | Flow | Opaque | Run
 Found = list[tuple[int, int, Step]]
@@ -23,3 +26,5 @@ class Context(NamedTuple):
     file: str = ""  # The script's path, if the code was read from one.
     argv: tuple[Value, ...] = ()  # The arguments after the script.
     env: tuple[tuple[str, Value], ...] = ()
+    # Takes what would give the strings and paths in a script, from the folder that it starts in.
+    mention: Callable[[Callable[[], list[Value]]], None] = lambda values: None

@@ -218,8 +218,24 @@ class Finding(NamedTuple):
     paths: tuple[str, ...] = ()  # Those for which the rule holds.
 
 
+class Mentioned(NamedTuple):
+    """What an action's words and inline code may name on this machine, absolute and normal. Few exist."""
+
+    paths: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()  # Globs, spelled as `Location.pattern` is.
+
+
 class Decision(NamedTuple):
     verdict: Verdict
     findings: tuple[Finding, ...] = ()  # The strictest first.
     calls: tuple[Call, ...] = ()
     effects: tuple[tuple[Effect, Site], ...] = ()
+    find_mentioned: Callable[[], Mentioned] = Mentioned  # Put off, since only a call that may write asks.
+
+    @property
+    def mentioned(self) -> tuple[str, ...]:
+        return self.find_mentioned().paths
+
+    @property
+    def mentioned_patterns(self) -> tuple[str, ...]:
+        return self.find_mentioned().patterns

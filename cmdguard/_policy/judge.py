@@ -24,4 +24,6 @@ def judge(action: Action, policy: Policy, facts: Facts) -> Decision:
         findings = locked + [item for item in findings if (item.rule, item.site, item.verdict) not in same]
     findings.sort(key=lambda finding: -STRICTNESS[finding.verdict])
     verdict = findings[0].verdict if findings else "allow"
-    return Decision(verdict, tuple(findings), tuple(analysis.calls), tuple(analysis.effects))
+    return Decision(
+        verdict, tuple(findings), tuple(analysis.calls), tuple(analysis.effects), analysis.mentioned
+    )

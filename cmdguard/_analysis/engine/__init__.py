@@ -13,12 +13,12 @@ from cmdguard._core.model import File
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
     from cmdguard._analysis.engine.context import Code, Context, Environment
     from cmdguard._analysis.facts.overlay import Overlay
     from cmdguard._analysis.programs import Grammars
-    from cmdguard._core.model import Call, Effect, Site
+    from cmdguard._core.model import Call, Effect, Mentioned, Site
     from cmdguard._core.values import Value
 
     FrontEnd = Callable[[Code, Context, "Engine"], Value | None]
@@ -42,6 +42,18 @@ class Engine:
         self.has_gaps = False  # Code that we could not read may have set any variable.
         self.upsets = 0  # How often an unknown may have upset the output, as when `${X:?}` ends a shell.
         self.memory: dict[str, object] = {}  # What each front end keeps between its runs, under its name.
+        self.home = ""
+        # For each piece of inline code, what gives its strings and paths, each after its folder.
+        self.mentions: list[Callable[[], Iterable[tuple[Value, Value]]]] = []
+        self._mentioned: Mentioned | None = None
+
+    def mentioned(self) -> Mentioned:
+        if self._mentioned is None:
+            from cmdguard._analysis.engine.mentions import mentioned
+
+            values = [pair for mentions in self.mentions for pair in mentions()]
+            self._mentioned = mentioned(self.calls, values, self.home)
+        return self._mentioned
 
     def emit(self, effect: Effect, site: Site, doubt: str) -> None:
         """All but a recursive delete is judged on the supposition that each `cd` works."""

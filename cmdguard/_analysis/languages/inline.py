@@ -10,6 +10,7 @@ from cmdguard._core.model import Access, Run
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
+    Piece,
     Value,
     compact,
     contents,
@@ -21,6 +22,8 @@ from cmdguard._core.values import (
 )
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Code, Context
     from cmdguard._core.model import Step
@@ -39,13 +42,20 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
         is_unknown = is_wholly_unknown(joined(split_all(text, " \t\n"), ""))
         if not is_foreign and is_unknown and code.language in _PROGRAMMING_LANGUAGES:
             note_unknown_code(engine, text, whole, context.doubt)
+
+    def mention(values: Callable[[], list[Value]]) -> None:
+        if context.machine == "local" and not context.followed:
+            engine.mentions.append(lambda: [(context.cwd, _restored(each, engine)) for each in values()])
+
+    if code.language not in (*scanners.SCRIPTS, "patch", "diff"):
+        mention(lambda: _strings_in(code.source))
     if code.language == "other":
         return None
     if code.language in _PROGRAMMING_LANGUAGES:
         engine.budget.charge_scan(code.file, len(code.source))
     env = context.env.variables()
     given = scanners.Context(
-        shown(env.get("HOME", ())), context.cwd, code.file, code.argv[1:], (*env.items(),)
+        shown(env.get("HOME", ())), context.cwd, code.file, code.argv[1:], (*env.items(),), mention
     )
     for start, end, step in embedded.scan(code.language, code.source, given):
         engine.budget.spend(1)
@@ -53,27 +63,32 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
     return None
 
 
+def _strings_in(source: str) -> list[Value]:
+    """For a language whose values are not followed: what is quoted, and bare paths such as `.output /x`."""
+    import re
+
+    found = re.findall(r"""'([^'\n]*)'|"([^"\n]*)"|(?<!\S)((?:~|\.\.)?/[^\s;'"]+)""", source)
+    return [literal("".join(groups)) for groups in found]
+
+
 def _placed(step: Step, cwd: Value, engine: Engine) -> Step:
     """The step with its paths absolute, and with the unknowns that its placeholders stand for."""
-
-    def restored(value: Value) -> Value:
-        return compact(
-            piece
-            for held in value
-            for piece in (
-                engine.placeholders.decode(held.text)
-                if held.kind == "text" and not held.text.isascii()
-                else (held,)
-            )
-        )
-
     if isinstance(step, Access) and step.path:
-        content = None if step.content is None else restored(step.content)
-        return step._replace(path=under(cwd, restored(step.path)), content=content)
+        content = None if step.content is None else _restored(step.content, engine)
+        return step._replace(path=under(cwd, _restored(step.path, engine)), content=content)
     if isinstance(step, Run):
-        code = restored(step.code)
+        code = _restored(step.code, engine)
         if len(code) == 1 and code[0].kind == "contents":
             code = contents(absolute(cwd, literal(code[0].text)) or "/")
-        folder = None if step.cwd is None else restored(step.cwd)
-        return step._replace(argv=tuple(map(restored, step.argv)), code=code, cwd=folder)
+        folder = None if step.cwd is None else _restored(step.cwd, engine)
+        argv = tuple([_restored(word, engine) for word in step.argv])
+        return step._replace(argv=argv, code=code, cwd=folder)
     return step
+
+
+def _restored(value: Value, engine: Engine) -> Value:
+    pieces: list[Piece] = []
+    for held in value:
+        has_placeholders = held.kind == "text" and not held.text.isascii()
+        pieces += engine.placeholders.decode(held.text) if has_placeholders else (held,)
+    return compact(pieces)

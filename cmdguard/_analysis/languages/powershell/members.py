@@ -49,6 +49,7 @@ def member(shell: Shell, node: tree.Member) -> Data:
     if node.arguments is None:
         return property_of(shell, target, name, shell.source(node.start, node.end))
     arguments = [shell.evaluate(argument) for argument in node.arguments]
+    shell.mention(arguments)
     if name in _ADDERS and isinstance(node.target, tree.Variable) and arguments:
         variables.update(shell, node.target.name, combined(lambda each: _extended(each, arguments), target))
         return NULL

@@ -119,6 +119,7 @@ def _dispatch(
 ) -> None:
     if isinstance(target, Closure):
         return call_block(shell, target, arguments, piped, own_scope=command.operator != ".")
+    shell.mention([argument.value for argument in arguments if argument.value])
     word = text(target)
     if isinstance(target, Compiled):
         return run_text(shell, word, "a script block", site, arguments, piped, command.operator != ".")

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine.calls import perform
 from cmdguard._analysis.engine.context import Environment
-from cmdguard._analysis.languages.powershell.data import NULL, Data, String, appended, text
+from cmdguard._analysis.languages.powershell.data import NULL, Data, String, appended, leaves, text
 from cmdguard._analysis.languages.powershell.state import State, fewer, merge
+from cmdguard._analysis.windows.environment import rooted
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, derived, of_a_script, unknown
+from cmdguard._core.values import Value, derived, is_certain, of_a_script, shown, unknown, word_pattern
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Sequence
     from typing import NoReturn
 
     from cmdguard._analysis.engine import Engine
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Site, Step
 
 _WORK_A_STEP = 400
+
+
+def _as_path(cwd: Value, data: Data) -> Value:
+    path = rooted(cwd, text(data))
+    return word_pattern(shown(path)) if is_certain(path) else path
 
 
 class Ended(Exception):
@@ -70,6 +76,14 @@ class Shell:
 
     def perform(self, steps: Iterable[Step], site: Site) -> list[Value]:
         return perform(self.engine, self.here(), steps, site)
+
+    def mention(self, arguments: Sequence[Data]) -> None:
+        """What a cmdlet or a method is given may name files, in a spelling that only PowerShell reads."""
+        if self.context.machine == "local" and not self.context.followed:
+            cwd = self.cwd
+            self.engine.mentions.append(
+                lambda: [(cwd, _as_path(cwd, leaf)) for data in arguments for leaf in leaves(data)]
+            )
 
     def fresh(self, value: Value) -> String:
         """Mark the unknowns that followed code makes for itself."""

@@ -8,12 +8,13 @@ from cmdguard._analysis import treesitter
 from cmdguard._analysis.languages.scripts.syntax import trees
 from cmdguard._analysis.languages.scripts.walk.names import words_of_interest
 from cmdguard._analysis.scanners import Context, Found
-from cmdguard._core.model import Opaque
+from cmdguard._core.model import LimitExceeded, Opaque
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import line_and_column
 
 if TYPE_CHECKING:
     from cmdguard._analysis.languages.scripts.syntax.nodes import Script
+    from cmdguard._core.values import Value
 
 _TYPESCRIPT_SUFFIXES = (".ts", ".mts", ".cts", ".tsx")
 
@@ -27,16 +28,34 @@ def scan(language: str, code: str, context: Context) -> Found:
     if language == "perl" and not treesitter.is_installed("tree_sitter_perl"):  # Some platforms have none.
         return [] if is_idle else [(0, len(code), Opaque("other-shell", "Perl"))]
     if is_idle and trees.is_sound(language, code):
+        context.mention(lambda: _values_in(language, library, code, context))
         return []
     from cmdguard._analysis.languages.scripts.walk.walker import walk
 
     script = _parse(language, code)
-    found = walk(library, context, script, len(code))
+    walked = walk(library, context, script, len(code))
+    context.mention(walked.mentions)
+    found = walked.found
+    if walked.is_cut_short:
+        problem = f"more loops and calls in {library} code than can be followed"
+        if not context.file:
+            raise LimitExceeded(problem)
+        found.append((0, 0, Opaque("unread-script", problem)))
     if script.error is not None:
         line, column = line_and_column(code, script.error)
         problem = f"{language} code that does not parse at line {line}, column {column}"
         found.append((script.error, script.error, Opaque("unread-script", problem)))
     return found
+
+
+def _values_in(language: str, library: str, code: str, context: Context) -> list[Value]:
+    """Of code that the judgement had no need to walk. Its verdict stands, whatever limit the walk meets."""
+    from cmdguard._analysis.languages.scripts.walk.walker import walk
+
+    try:
+        return walk(library, context, _parse(language, code), len(code)).mentions()
+    except (LimitExceeded, RecursionError):
+        return []
 
 
 def _parse(language: str, code: str) -> Script:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.languages.scripts.walk.choices import each_choice
 from cmdguard._analysis.languages.scripts.walk.pure import Call, Values
 from cmdguard._analysis.languages.scripts.walk.terms import (
     FOREIGN,
@@ -9,6 +10,7 @@ from cmdguard._analysis.languages.scripts.walk.terms import (
     Term,
     blurred,
     concatenate,
+    is_relative,
     join_paths,
     split_path,
     spread,
@@ -51,6 +53,23 @@ class Library(Values):
         self.emptied: dict[str, int] = {}  # Files opened for writing and not yet written, with their steps.
         self.uses = 0  # How often a step has hung on a value.
         self.is_cut_short = False  # One hung on a value that a limit kept from being known.
+        self.made: list[tuple[Value, Term]] = []  # What expressions gave, each after the folder of its time.
+
+    def mentions(self) -> list[Value]:
+        """The strings and paths that the script has made, from the folder that it started in.
+
+        All below a folder counts only if the script changes files that it picks as it goes.
+        """
+        changed = [step.path for _, _, step in self.found if isinstance(step, Access)]
+        picks_files = any(known(path) is None for path in changed)
+        values = []
+        for folder, term in self.made:
+            for one in spread(each_choice(term)):
+                path = one.value
+                if one.name != "<number>" and (picks_files or "**" not in shown(path)):
+                    is_below = is_relative(path) and not known_prefix(path).startswith("~/")
+                    values.append(join_paths((folder, path)) if is_below else path)
+        return values
 
     def emit(self, call: Call, step: Step) -> None:
         self.found.append((*call.span, step))

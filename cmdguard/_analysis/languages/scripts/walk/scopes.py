@@ -31,6 +31,7 @@ from cmdguard._core.record import NamedTuple
 from cmdguard._core.values import known, literal
 
 _SPARE_STEPS_IN_A_FILE, _SPARE_STEPS_INLINE = 20_000, 100_000
+_MAKE_VALUES = frozenset((ast.Constant, ast.JoinedStr, ast.BinOp, ast.Call))
 _ENVIRONMENTS = ("os.environ", "process.env", "Bun.env", "ENV", "%ENV", "$_ENV", "$_SERVER")
 
 
@@ -84,7 +85,10 @@ class Names:
         if node is None:
             return NOTHING
         self.steps_left -= 1
-        return getattr(self, f"on_{type(node).__name__}", self.on_Other)(node) or NOTHING
+        term: Term = getattr(self, f"on_{type(node).__name__}", self.on_Other)(node) or NOTHING
+        if type(node) in _MAKE_VALUES:
+            self.library.made.append((self.library.folder, term))
+        return term
 
     def on_Other(self, node: ast.AST) -> Term:
         return vague(UNKNOWN_NAME, *[self.visit(child) for child in ast.iter_child_nodes(node)])

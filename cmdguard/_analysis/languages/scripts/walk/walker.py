@@ -14,6 +14,7 @@ from cmdguard._analysis.languages.scripts.walk.calls import Calls
 from cmdguard._analysis.languages.scripts.walk.choices import across
 from cmdguard._analysis.languages.scripts.walk.conditions import compare, is_about_an_item
 from cmdguard._analysis.languages.scripts.walk.flow import GOES_ON, LEFT_PROCESS
+from cmdguard._analysis.languages.scripts.walk.library import Library
 from cmdguard._analysis.languages.scripts.walk.pure import Call
 from cmdguard._analysis.languages.scripts.walk.scopes import Function, Scope
 from cmdguard._analysis.languages.scripts.walk.terms import (
@@ -30,20 +31,15 @@ from cmdguard._analysis.languages.scripts.walk.terms import (
     unread,
     vague,
 )
-from cmdguard._analysis.scanners import Context, Found
-from cmdguard._core.model import UNKNOWN_NAME, LimitExceeded, Opaque
+from cmdguard._analysis.scanners import Context
+from cmdguard._core.model import UNKNOWN_NAME
 
 
-def walk(language: str, context: Context, script: Script, size: int) -> Found:
+def walk(language: str, context: Context, script: Script, size: int) -> Library:
     walker = Walker(language, context, script, size)
     walker.block(script.body)
     walker.finish()
-    if not walker.library.is_cut_short:
-        return walker.library.found
-    problem = f"more loops and calls in {language} code than can be followed"
-    if not context.file:
-        raise LimitExceeded(problem)
-    return [*walker.library.found, (0, 0, Opaque("unread-script", problem))]
+    return walker.library
 
 
 class Walker(Calls):

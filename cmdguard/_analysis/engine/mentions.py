@@ -1,0 +1,73 @@
+"""The paths that an action may name, whatever it goes on to do with them. Nothing here looks at the disk.
+
+`pandoc a.md --output=~/a.pdf` mentions `~/a.pdf`, though no grammar says that pandoc writes it.
+"""
+
+from __future__ import annotations
+
+from cmdguard._core.model import Mentioned
+from cmdguard._core.paths import absolute
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import FIRST_PLACEHOLDER, after, known, known_prefix, literal, shown, split_once
+from cmdguard._core.wildcards import escape
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from cmdguard._core.model import Call
+    from cmdguard._core.values import Value
+
+MAX_MENTIONS = 1_000
+_LONGEST_PATH = 1_024
+_SCHEMES = ("file://", "file:", "sqlite:///", "@")
+
+
+def mentioned(calls: Iterable[Call], values: Iterable[tuple[Value, Value]], home: str) -> Mentioned:
+    """`values` are those of inline code, each after its folder."""
+    words = [(call.cwd, word) for call in calls if call.machine == "local" for word in call.argv[1:]]
+    named = [
+        (folder, _from_home(path, home))
+        for folder, word in dict.fromkeys([*words, *values])
+        if _may_be_path(word)
+        for path in _paths_in(word)
+        if path
+    ]
+    # Past the limit, what leads out of its folder is kept first: the project is saved anyway.
+    named.sort(key=lambda pair: not shown(pair[1]).startswith(("/", "..")))
+    paths: dict[str | None, None] = {}
+    patterns: dict[str | None, None] = {}
+    for folder, path in named:
+        if any(piece.kind == "glob" for piece in (*folder, *path)):
+            patterns[absolute(_escaped(folder), _escaped(path))] = None
+        else:
+            paths[absolute(folder, path)] = None
+    return Mentioned(*[tuple(filter(None, found))[:MAX_MENTIONS] for found in (paths, patterns)])
+
+
+def _may_be_path(word: Value) -> bool:
+    text = known(word)
+    if not text or len(text) > _LONGEST_PATH:
+        return False
+    return "\n" not in text and "\0" not in text and max(text) < FIRST_PLACEHOLDER
+
+
+def _paths_in(word: Value) -> Iterator[Value]:
+    """The word itself, and the path in `--out=PATH`, `of=PATH`, `-o/PATH`, `@PATH` or `sqlite:///PATH`."""
+    start = known_prefix(word)
+    if start[:1] == "-" and start[2:].startswith(("/", "~/", "../")):
+        yield after(word, 2)
+    for part in (None if start[:1] == "-" else word), split_once(word, "=")[1]:
+        if part:
+            if scheme := next(filter(known_prefix(part).startswith, _SCHEMES), ""):
+                yield split_once(after(part, len(scheme)), "?")[0]
+            if "://" not in shown(part):
+                yield part
+
+
+def _from_home(path: Value, home: str) -> Value:
+    """Where the shell leaves a `~` as it is, many a program expands it."""
+    return literal(home) + after(path, 1) if known_prefix(path)[:2] == "~/" else path
+
+
+def _escaped(path: Value) -> Value:
+    return tuple([p._replace(text=escape(p.text)) if p.kind == "text" else p for p in path])
