@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
+from cmdguard._ci import report
 from cmdguard._ci.diff import FIXES, judge
 from cmdguard._ci.diff.git import DiffError, Repository
-from cmdguard._ci.lint import report
 from cmdguard._ci.lint.ignores import selects
 from cmdguard._cli.common import Failure
 from cmdguard._cli.lint import format_option, selectors

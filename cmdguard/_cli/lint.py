@@ -13,10 +13,11 @@ from pathlib import Path
 import click
 
 from cmdguard._agent.install import Machine
-from cmdguard._ci.lint import Job, Result, baseline, lint_files, lint_stream, policy_of, report, start_afresh
+from cmdguard._ci import report
+from cmdguard._ci.lint import Job, Result, baseline, lint_files, lint_stream, policy_of, start_afresh
 from cmdguard._ci.lint.finder import Finder
 from cmdguard._ci.lint.ignores import selects
-from cmdguard._ci.lint.report import how_many
+from cmdguard._ci.report import how_many
 from cmdguard._cli.common import Failure, policy_option
 from cmdguard._core import places
 from cmdguard._core.text import printable

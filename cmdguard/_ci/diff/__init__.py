@@ -14,7 +14,7 @@ from cmdguard._agent.install import HOSTS
 from cmdguard._ci.diff import lockfiles
 from cmdguard._ci.diff.git import DiffError, Repository
 from cmdguard._ci.diff.hooks import weakenings
-from cmdguard._ci.lint.report import Report
+from cmdguard._ci.report import Report
 from cmdguard._core import places
 from cmdguard._core.text import excerpt
 from cmdguard._core.wildcards import ancestry

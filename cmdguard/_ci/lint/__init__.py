@@ -14,8 +14,8 @@ from typing import BinaryIO, NamedTuple
 from cmdguard import _policy
 from cmdguard._ci.lint import files, formats, repository
 from cmdguard._ci.lint.findings import lint_file
-from cmdguard._ci.lint.report import Report
 from cmdguard._ci.lint.scripts import LintedFile, decoded
+from cmdguard._ci.report import Report
 
 MAX_FILE_BYTES = 2_000_000
 _HEAD_BYTES = 8_000

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cmdguard._agent import install
-from cmdguard._ci.lint.report import Report
+from cmdguard._ci.report import Report
 
 DEFAULT = ".cmdguard-baseline.json"
 _FIELDS = ("path", "rule", "fingerprint")

@@ -13,9 +13,9 @@ from cmdguard._analysis.tasks.plans import Malformed
 from cmdguard._ci.lint import excuses, templates, wording
 from cmdguard._ci.lint.files import Reader
 from cmdguard._ci.lint.ignores import Ignores, Lines
-from cmdguard._ci.lint.report import Report
 from cmdguard._ci.lint.repository import Repository
 from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, Script, opening
+from cmdguard._ci.report import Report
 from cmdguard._core.model import Action, Decision, Finding, Flow, LimitExceeded, Opaque, Site
 from cmdguard._core.values import FIRST_PLACEHOLDER
 from cmdguard._policy import judge
