@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.facts import Facts
     from cmdguard._analysis.programs import Grammars
     from cmdguard._core.model import Call, Effect, Text
+    from cmdguard._core.values import Value
 
 MAX_COMMAND_LENGTH = 2_000_000
 _PYTHON_FRAMES = 12_000
@@ -32,6 +33,7 @@ class _Reading(NamedTuple):
     calls: list[Call]
     environments: list[Environment]
     faults: list[tuple[Opaque, Site]]
+    last_folder: Value | None
 
 
 def analyse(
@@ -49,8 +51,12 @@ def analyse(
     whole = Site(action.command, 0, len(action.command))
     try:
         engine.placeholders.encode(action.unknowns)
-        for text in action.texts:
+        first, *others = action.texts
+        _run_text(engine, context, action, first)
+        last_folder = engine.last_folder
+        for text in others:  # Each has a shell of its own.
             _run_text(engine, context, action, text)
+        engine.last_folder = last_folder
         _change_files(engine, context, action)
     except (LimitExceeded, Unavailable) as limit:
         engine.effects.append((Opaque("limit", str(limit)), whole))
@@ -110,19 +116,18 @@ def _run_each_reading(engine: Engine, context: Context, action: Action, text: Te
     earlier = engine.effects, engine.calls, engine.environments
     readings = []
     for language in text.languages:
-        engine.disk, engine.effects, engine.calls, engine.environments = (
-            Overlay(engine.disk.facts),
-            [],
-            [],
-            [],
-        )
+        engine.disk, engine.last_folder = Overlay(engine.disk.facts), None
+        engine.effects, engine.calls, engine.environments = [], [], []
         _run_as(engine, context, action, text, language)
         faults = [(e, site) for e, site in engine.effects if isinstance(e, Opaque) and e.why in _FAULTS]
-        readings.append(_Reading(engine.effects, engine.calls, engine.environments, faults))
+        readings.append(
+            _Reading(engine.effects, engine.calls, engine.environments, faults, engine.last_folder)
+        )
     parsed = [each for each in readings if all(site.parent for _, site in each.faults)] or readings[:1]
     # Nested code that only a wrong reading has garbled is not held against the command.
     is_excused = not all(each.faults for each in parsed)
     engine.effects, engine.calls, engine.environments = earlier
+    engine.last_folder = parsed[0].last_folder
     for each in parsed:
         engine.effects += [pair for pair in each.effects if not (is_excused and pair in each.faults)]
         engine.calls += each.calls

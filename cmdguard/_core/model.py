@@ -193,6 +193,7 @@ class Run(NamedTuple):
     machine: str = ""
     mounts: tuple[tuple[str, Value], ...] = ()  # (path in the container, local path)
     site: Site | None = None  # Where the code stands, if it was taken out of a file.
+    may_repeat: bool = False  # It is started once for each of some items, as by `xargs -n 1`.
 
 
 Step = Access | Command | Operation | Flow | Opaque | Run
@@ -230,6 +231,7 @@ class Decision(NamedTuple):
     findings: tuple[Finding, ...] = ()  # The strictest first.
     calls: tuple[Call, ...] = ()
     effects: tuple[tuple[Effect, Site], ...] = ()
+    last_folder: str = ""  # Where the command leaves its shell if it works; empty if that is not known.
     find_mentioned: Callable[[], Mentioned] = Mentioned  # Put off, since only a call that may write asks.
 
     @property

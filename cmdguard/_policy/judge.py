@@ -5,6 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.actions import analyse
 from cmdguard._core.model import STRICTNESS, Decision
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import known
 from cmdguard._policy.matching.matcher import Matcher
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ def judge(action: Action, policy: Policy, facts: Facts) -> Decision:
         findings = locked + [item for item in findings if (item.rule, item.site, item.verdict) not in same]
     findings.sort(key=lambda finding: -STRICTNESS[finding.verdict])
     verdict = findings[0].verdict if findings else "allow"
+    folder = action.cwd if analysis.last_folder is None else known(analysis.last_folder) or ""
     return Decision(
-        verdict, tuple(findings), tuple(analysis.calls), tuple(analysis.effects), analysis.mentioned
+        verdict, tuple(findings), tuple(analysis.calls), tuple(analysis.effects), folder, analysis.mentioned
     )

@@ -5,13 +5,10 @@ from __future__ import annotations
 import time
 
 from cmdguard._agent.audit.redaction import Redactor
-from cmdguard._analysis.actions import analyse
-from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._analysis.programs import program_name
 from cmdguard._core import jsonio, places
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import known
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -22,9 +19,7 @@ if TYPE_CHECKING:
 
 _KEPT_SECONDS = 7 * 86_400
 _MAX_RUNNING_LENGTH = 2_000
-_MOVES = ("cd", "pushd", "popd", "source", ". ")
 _LEAVES = ("\\q", "exit", "quit", "exit()", "quit()", ".exit", ".quit")
-_LAST_CALL = "cmdguard-where"
 
 
 class _State(NamedTuple):
@@ -56,9 +51,7 @@ def remember(event: Event, decision: Decision, policy: Policy) -> None:
     action, terminal = event.action, event.terminal
     if not action or not terminal or not event.session:
         return
-    state = _State(
-        _final_folder(action, policy), action.cwd, event.report_id, _started(action, decision, policy)
-    )
+    state = _State(decision.last_folder, action.cwd, event.report_id, _started(action, decision, policy))
     names = [terminal.id] if action.is_typed else {terminal.id, ""}
     try:
         for name in names:
@@ -69,15 +62,6 @@ def remember(event: Event, decision: Decision, policy: Policy) -> None:
                 places.remove_older(os.path.dirname(path), time.time() - _KEPT_SECONDS)
     except OSError:
         pass
-
-
-def _final_folder(action: Action, policy: Policy) -> str:
-    if not any([word in action.command for word in _MOVES]):
-        return action.cwd
-    followed = action._replace(command=f"{action.command}\n{_LAST_CALL}", running="")
-    calls = analyse(followed, policy.grammars, disk_facts()).calls
-    folders = [known(call.cwd) for call in calls if known(call.argv[0]) == _LAST_CALL]
-    return (folders[0] or "") if folders else action.cwd
 
 
 def _started(action: Action, decision: Decision, policy: Policy) -> str:

@@ -39,6 +39,7 @@ class Engine:
         self.watched: frozenset[str] = frozenset()  # Words that mark a call whose success matters later.
         self.noted: set[str] = set()  # The calls whose success a shell keeps track of.
         self.effects: list[tuple[Effect, Site]] = []
+        self.last_folder: Value | None = None  # Where the command leaves its shell, if it comes to its end.
         self.has_gaps = False  # Code that we could not read may have set any variable.
         self.upsets = 0  # How often an unknown may have upset the output, as when `${X:?}` ends a shell.
         self.memory: dict[str, object] = {}  # What each front end keeps between its runs, under its name.

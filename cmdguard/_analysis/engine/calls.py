@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine.budget import deeper
-from cmdguard._analysis.engine.context import Context, Environment
+from cmdguard._analysis.engine.context import NOTHING_FOUND, Context, Environment
 from cmdguard._analysis.programs import describe, program_name
 from cmdguard._core.model import Access, Call, Opaque, Run, Site
 from cmdguard._core.paths import absolute, under
@@ -43,8 +43,16 @@ _INSTALLED = (
 
 
 def record(engine: Engine, context: Context, argv: Iterable[Value], site: Site) -> Call:
-    variables = context.env.variables
-    call = Call(tuple(argv), variables, context.cwd, context.stdin, context.machine, site, context.doubt)
+    call = Call(
+        tuple(argv),
+        context.env.variables,
+        context.cwd,
+        context.stdin,
+        context.machine,
+        site,
+        context.doubt,
+        context.may_repeat,
+    )
     engine.calls.append(call)
     engine.environments.append(context.env)
     engine.budget.spend(len(call.argv) // 16)
@@ -182,5 +190,6 @@ def _child_context(context: Context, run: Run) -> Context:
         machine=run.machine or context.machine,
         mounts=run.mounts if run.machine else context.mounts,
         depth=deeper(context.depth),
-        absent="" if run.machine else context.absent,
+        found=NOTHING_FOUND if run.machine else context.found,
+        may_repeat=context.may_repeat or run.may_repeat,
     )

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
         def variables(self) -> dict[str, Value]: ...
 
 
+_MOST_FOUND = 8
+
+
 class Branching:
     """Exports from a shell that keeps apart the ways in which a command may have gone."""
 
@@ -78,6 +81,27 @@ class Frame(NamedTuple):
     arguments: int  # A recursion that uses these up is followed to its end.
 
 
+class Found(NamedTuple):
+    """What the guards on the way here have shown: after `[ -e .env ] ||`, that `.env` is absent."""
+
+    folders: tuple[str, ...] = ()  # These are there.
+    absent: tuple[str, ...] = ()  # At these there is nothing to lose.
+
+    def with_folder(self, path: str) -> Found:
+        return Found((*self.folders[-_MOST_FOUND:], path), self.absent)
+
+    def without(self, path: str) -> Found:
+        return Found(self.folders, (*self.absent[-_MOST_FOUND:], path))
+
+    def merged(self, other: Found) -> Found:
+        """Where two ways meet, only what both have shown holds."""
+        folders = [path for path in self.folders if path in other.folders]
+        return Found(tuple(folders), tuple([path for path in self.absent if path in other.absent]))
+
+
+NOTHING_FOUND = Found()
+
+
 class Context(NamedTuple):
     cwd: Value
     env: Environment
@@ -93,7 +117,8 @@ class Context(NamedTuple):
     forks: int = 0  # How many pipelines and background jobs lie around it.
     guards: int = 0  # How many tests that may go either way were passed to get here.
     may_have_ended: bool = False  # An `exit` or `return` came before it on some path.
-    absent: str = ""  # The path at which a test has just found nothing to lose.
+    found: Found = NOTHING_FOUND
+    may_repeat: bool = False  # In a loop or a recursion, or started for each of some items.
 
 
 class Code(NamedTuple):

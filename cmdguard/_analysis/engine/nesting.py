@@ -30,9 +30,8 @@ def entered(engine: Engine, context: Context, name: str, site: Site, arguments: 
         if is_unguarded and not (context.may_have_ended or context.followed):
             raise LimitExceeded(f"endless recursion in {name}")
         return None
-    return context._replace(
-        frames=(*context.frames, Frame(name, context.branches, context.guards, context.forks, arguments))
-    )
+    frame = Frame(name, context.branches, context.guards, context.forks, arguments)
+    return context._replace(frames=(*context.frames, frame), may_repeat=context.may_repeat or bool(earlier))
 
 
 def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[tuple[Code, Context]]:

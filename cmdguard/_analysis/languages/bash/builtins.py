@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine import flow
 from cmdguard._analysis.languages.bash.state import (
     ARGUMENTS,
     CWD,
@@ -23,8 +24,6 @@ from cmdguard._analysis.languages.bash.state import (
     widened,
 )
 from cmdguard._analysis.languages.bash.words import calculate
-from cmdguard._core.paths import under
-from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Several,
@@ -33,12 +32,10 @@ from cmdguard._core.values import (
     known,
     known_prefix,
     literal,
-    maybe_empty,
     shown,
     split_once,
     unlikely,
 )
-from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
     from cmdguard._analysis.languages.bash.syntax.tree import Word
@@ -46,8 +43,6 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Site
 
 _SHELL_OPTIONS = {"errexit": ERREXIT, "nounset": NOUNSET, "allexport": EXPORT_ALL}
-_RECENT_CALLS = 30
-_MAKE_NOTHING = ("cd", "pushd", "echo", "printf", "[", "test", "ls", "rm")
 _VALUED = {"exec": "a", "mapfile": "dnOsuCc", "readarray": "dnOsuCc", "read": "adinNptu", "printf": "v"}
 
 
@@ -139,13 +134,8 @@ def _change_folder(
         from cmdguard._analysis.languages.bash.linting import with_fallback
 
         path = with_fallback(world, path)
-    before = world.state
-    folder = (
-        under(here.value, tuple(piece._replace(may_be_empty=False) for piece in path)) if path else here.value
-    )
-    text = known(folder)
-    if text is not None and all(piece.kind == "text" for piece in folder):
-        folder = literal(text := os.path.normpath("/" + text.lstrip("/")))
+    before, context = world.state, world.context(here.value)
+    folder = flow.destination(here.value, path)
     world.state = before.updated(
         {"PWD": (INHERITED,), CWD: (Binding((folder,), False, world.doubt or here.doubt),)}
     )
@@ -155,11 +145,11 @@ def _change_folder(
             world.assign(FOLDER_STACK, (here.value, *stack) if name == "pushd" else stack, False)
         world.print(world.unknown("$(dirs)"))
     stayed = before.bind(CWD, here._replace(doubt=here.doubt or site.text))
-    if name == "popd" or _is_there(world, text, known(here.value)):
+    if name == "popd" or flow.cannot_fail(world.engine, context, folder):
         # Still, what follows `||` is judged: as if in the new folder, where it would be at its most harmless.
         is_judged = world.scope.tested and not (world.scope.followed or world.scope.capturing)
         return Outcome(world.state, world.state if is_judged else None)
-    if path and maybe_empty(path) and text is None and not (world.scope.followed or world.engine.is_lint):
+    if known(folder) is None and flow.may_stray(world.engine, context, path):
         return Outcome(merge(world.state, stayed), stayed)  # `cd ""` succeeds, and goes nowhere.
     return Outcome(world.state, stayed)
 
@@ -173,25 +163,6 @@ def _reorder_folders(world: World, folders: list[Value], operands: list[Value], 
     world.assign("OLDPWD", (world.unknown("$OLDPWD", False),))
     world.print(world.unknown("$(dirs)"))
     return Outcome(world.state, before)
-
-
-def _is_there(world: World, folder: str | None, here: str | None) -> bool:
-    """Whether `cd` cannot fail. In a followed script only what is known to happen counts."""
-    disk = world.engine.disk
-    if folder is None:
-        return world.scope.followed
-    if is_within(here or "", folder) or disk.is_fresh(folder):
-        return True
-    if not world.scope.followed:
-        return False
-    # An earlier program that was told of the name has likely made it, as `git clone` and `tar` do.
-    name, earlier = os.path.basename(folder), world.engine.calls[-_RECENT_CALLS:]
-    return disk.kind(folder) == "folder" or any(
-        name in shown(word)
-        for call in earlier
-        if known(call.argv[0]) not in _MAKE_NOTHING
-        for word in call.argv
-    )
 
 
 def _jump(world: World, name: str, argument: str | None) -> Outcome:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from cmdguard._analysis.languages.bash.lookup import known_not_empty
-from cmdguard._analysis.languages.bash.state import ABSENT, ARGUMENTS, Binding, Outcome, State, merge
+from cmdguard._analysis.languages.bash.state import ARGUMENTS, CWD, Binding, Outcome, State, merge
 from cmdguard._analysis.languages.bash.syntax import tree
 from cmdguard._analysis.languages.bash.words import calculate, expand_one, expand_pattern
 from cmdguard._analysis.languages.bash.world import Abort
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Several, Value, is_certain, literal, maybe_empty, shown
+from cmdguard._core.values import Several, Value, is_certain, maybe_empty, shown
 from cmdguard._core.wildcards import matches
 
 if TYPE_CHECKING:
@@ -103,8 +103,17 @@ def _evaluate(world: World, terms: list[_Term], either: str, both: str) -> Outco
         return _negated(outcome) if len(terms) == 2 and texts[0] == "-z" else outcome
     if len(terms) == 2 and texts[0] in _FILE_TESTS:
         there = _has_text(world, terms[1]).ok
-        if texts[0] in ("-e", "-f", "-s") and texts[1] and (path := absolute(world.cwd, terms[1].value)):
-            return Outcome(there, world.state.bind(ABSENT, Binding((literal(path),))))
+        if (
+            texts[0] in ("-d", "-e", "-f", "-s")
+            and texts[1]
+            and (path := absolute(world.cwd, terms[1].value))
+        ):
+            found = world.state.found
+            if texts[0] == "-d":
+                return Outcome(
+                    there and there.restored([CWD], world.state).having(found.with_folder(path)), world.state
+                )
+            return Outcome(there, world.state.having(found.without(path)))
         return Outcome(there, world.state)
     if len(terms) == 3 and texts[1] in ("=", "==", "!="):
         outcome = _equals(world, terms[0], terms[2])

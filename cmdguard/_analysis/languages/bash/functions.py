@@ -39,6 +39,7 @@ def call_function(world: World, name: str, function: Definition, argv: list[Valu
         file=file,
         followed=followed,
         frames=inner.frames,
+        may_repeat=inner.may_repeat,
         returns=returns,
         local_names=[],
         loops=(),

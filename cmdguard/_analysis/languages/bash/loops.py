@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine import flow
 from cmdguard._analysis.languages.bash.state import (
     MAX_OPTIONS,
     Binding,
@@ -34,8 +35,6 @@ if TYPE_CHECKING:
 
     from cmdguard._analysis.languages.bash.scope import Scope, Shell
 
-_EXACT_ROUNDS = 24
-_MERGED_ROUNDS = 2
 _EXACT_STEPS, _COARSE_STEPS = 2_000, 100  # For a loop with all the loops inside it.
 _MAX_COUNTED = 10_000
 _ALL_ARGUMENTS = (tree.Word((tree.Parameter("@", True, "$@"),), 0, 0),)
@@ -147,7 +146,8 @@ def _take_each(world: World, name: str, values: list[Value], body: tree.Node) ->
         scope = scope._replace(
             loop_steps=budget.steps + (_COARSE_STEPS if budget.is_coarse else _EXACT_STEPS)
         )
-    loop = _Loop(world.shell, body, scope._replace(doubt=world.doubt))
+    is_once = len(values) == 1 and not isinstance(values[0], Several)
+    loop = _Loop(world.shell, body, scope._replace(doubt=world.doubt), is_once)
     current: State | None = world.state
     # Where a round of a count changes no file, as in a loop that polls, the other rounds are alike.
     is_count, changes = len(values) > MAX_OPTIONS and all(shown(v).isdigit() for v in values), budget.changes
@@ -207,12 +207,14 @@ def _pattern_for(paths: list[list[str]]) -> Value:
 
 
 class _Loop:
-    def __init__(self, shell: Shell, body: tree.Node, scope: Scope) -> None:
+    def __init__(self, shell: Shell, body: tree.Node, scope: Scope, is_once: bool = False) -> None:
         self._shell, self._body = shell, body
         self._breaks: list[State] = []
         self._continues: list[State] = []
         self.always_leaves = False
-        self.scope = scope._replace(loops=(*scope.loops, (self._breaks, self._continues)))
+        self.scope = scope._replace(
+            loops=(*scope.loops, (self._breaks, self._continues)), may_repeat=scope.may_repeat or not is_once
+        )
 
     def round(self, state: State) -> State | None:
         end = merge_all([self._shell.run(self._body, state, self.scope).either, *self._continues])
@@ -224,32 +226,23 @@ class _Loop:
         return _settled(merge(state, self.round(merge_all(entries) or state)) or state, state)
 
     def repeat(self, state: State, condition: Callable[[State], Outcome]) -> State | None:
-        """Go round until nothing new can happen, and return the state in which the condition fails.
+        """The state in which the condition fails at last."""
+        left: State | None = None
 
-        While the condition is sure to hold, as in a loop over known arguments, each round is exact. After
-        that the rounds are merged, and then a variable that still changes becomes unknown.
-        """
-        left = None
-        exact = merged = 0
-        while True:
-            entered, refused = condition(state)
+        def go_round(start: State) -> tuple[State | None, bool]:
+            nonlocal left
+            entered, refused = condition(start)
             left = merge(left, refused)
             if entered and refused:
                 self.scope = self.scope.guarded()
             end = self.round(entered) if entered else None
             self.always_leaves = end is None
-            if end is None or not end.differences(state):
-                return left
-            if refused is None and not merged and exact < _EXACT_ROUNDS and not self._breaks:
-                state, exact = end, exact + 1
-                continue
-            joined = merge(state, end) or state
-            merged += 1
-            if merged >= _MERGED_ROUNDS:
-                joined = _settled(joined, state)
-            if not joined.differences(state) or merged > 2 * _MERGED_ROUNDS + 2:
-                return left
-            state = joined
+            return end, refused is None and not self._breaks
+
+        flow.repeat(
+            state, go_round, lambda start, end: merge(start, end) or start, _settled, State.differences
+        )
+        return left
 
     def outcome(self, left: State | None, otherwise: State | None = None) -> Outcome:
         end = merge_all([left, *self._breaks]) or otherwise

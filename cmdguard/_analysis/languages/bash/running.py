@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine import flow
 from cmdguard._analysis.languages.bash import control
 from cmdguard._analysis.languages.bash.reading import read
 from cmdguard._analysis.languages.bash.scope import Shell, scope_of
@@ -12,6 +13,9 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Code, Context
+    from cmdguard._analysis.languages.bash.scope import Scope
+    from cmdguard._analysis.languages.bash.state import Outcome
+    from cmdguard._analysis.languages.bash.syntax.tree import Node
     from cmdguard._core.values import Value
 
 _NEVER_INHERITED = ("IFS", "PWD", "0", "BASH_SOURCE")
@@ -30,12 +34,19 @@ def run_in(shell: Shell, code: Code, context: Context) -> Value | None:
     node, state = read(shell, scope), _first_state(code, context)
     if code.language == "typed":
         del engine.effects[earlier:]  # What is not shell may be meant for a prompt or a REPL.
+
+    def run_to_end(shell: Shell, node: Node, state: State, scope: Scope) -> Outcome:
+        outcome = shell.run(node, state, scope)
+        if end := outcome.ok or outcome.failed:
+            flow.end_in(engine, code, end.options(CWD)[0].value)
+        return outcome
+
     if code.file:
         from cmdguard._analysis.languages.bash.skim import within_share
 
         endings = run_to_exit(shell, node, state, scope, within_share)
     else:
-        endings = run_to_exit(shell, node, state, scope)
+        endings = run_to_exit(shell, node, state, scope, run_to_end)
     if engine.is_lint and code.parent is None:
         from cmdguard._analysis.languages.bash.unreached import run_unreached
 

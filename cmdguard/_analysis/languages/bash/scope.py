@@ -29,7 +29,7 @@ _STEPS_A_FUNCTION, _STEPS_A_CALL = 100, 20
 
 
 class Scope(NamedTuple):
-    """The fields from `stdin` to `guards` are those of the engine's `Context`."""
+    """The fields from `stdin` to `may_repeat` are those of the engine's `Context`."""
 
     source: str
     file: str
@@ -46,6 +46,7 @@ class Scope(NamedTuple):
     branches: int
     forks: int
     guards: int
+    may_repeat: bool
     exits: list[Outcome]  # Where `exit` leads. A jump adds its state to such a list and yields NEVER.
     tested: bool = False  # In a condition, where `set -e` does not act.
     returns: list[Outcome] | None = None
@@ -82,6 +83,7 @@ def scope_of(code: Code, context: Context) -> Scope:
         context.branches,
         context.forks,
         context.guards,
+        context.may_repeat,
         [],
     )
 

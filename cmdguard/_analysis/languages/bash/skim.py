@@ -7,7 +7,7 @@ by itself. A variable that it assigns in just one place keeps that value, and an
 
 from __future__ import annotations
 
-from cmdguard._analysis.engine.budget import TooIntricate
+from cmdguard._analysis.engine.flow import Share
 from cmdguard._analysis.languages.bash.state import (
     ARGUMENTS,
     CWD,
@@ -42,32 +42,22 @@ _IDLE = DECLARATIONS | frozenset(
 
 
 def within_share(shell: Shell, node: tree.Node, state: State, scope: Scope) -> Outcome:
-    """Run a followed script. What it spends is no part of its caller's share."""
-    budget, disk = shell.engine.budget, shell.engine.disk
-    start, outer_exact, outer_share = budget.steps, budget.exact_steps, budget.script_steps
-    budget.exact_steps = start + budget.exact_share
-    budget.script_steps = start + budget.share
+    """Run a followed script, statement by statement."""
     outcome, skimmer, scope = Outcome(state, None), _Skimmer(shell), scope._replace(loop_steps=0)
     shell.reached.add(id(node))
-    try:
+
+    def follow(item: tree.Node, start: State) -> Outcome:
+        least = 0 if share.is_far_overdrawn and isinstance(item, _COMPOUND) else _STEPS_A_STATEMENT
+        return share.follow(
+            lambda: shell.run(item, start, scope), lambda: skimmer.skim(item, start, scope), least
+        )
+
+    with Share(shell.engine) as share:
         for item in node.items if isinstance(node, tree.Sequence) else (node,):
             if (current := outcome.either) is None:
                 break
-            is_late = budget.steps > budget.exact_steps + 2 * budget.share and isinstance(item, _COMPOUND)
-            budget.script_steps = max(
-                budget.script_steps, budget.steps + (0 if is_late else _STEPS_A_STATEMENT)
-            )
-            try:
-                outcome = shell.run(item, current, scope)
-            except TooIntricate:
-                budget.script_steps, shell.engine.disk = float("inf"), disk
-                end = skimmer.skim(item, current, scope)
-                outcome, budget.script_steps = Outcome(end, end), budget.steps
-        return outcome
-    finally:
-        budget.exact_steps, budget.script_steps = (
-            n + budget.steps - start for n in (outer_exact, outer_share)
-        )
+            outcome = follow(item, current)
+    return outcome
 
 
 class _Skimmer:
@@ -77,8 +67,8 @@ class _Skimmer:
         self._seen: set[object] = set()
         self._has_told = False
 
-    def skim(self, node: tree.Node, state: State, scope: Scope) -> State:
-        """Judge the code, and return the state with all that it may have assigned made unknown."""
+    def skim(self, node: tree.Node, state: State, scope: Scope) -> Outcome:
+        """Judge the code. Afterwards, all that it may have assigned is unknown."""
         self._tell(scope)
         commands = list(self._reachable(node, state, scope))
         assigned: dict[str, int] = {}
@@ -99,7 +89,7 @@ class _Skimmer:
         # A function's body is among the commands already, so here its name runs nothing.
         plain = end.updated({f"{name}()": (INHERITED,) for name, _ in changers})
         self._judge(commands, plain.bind(CWD, _ANYWHERE) if moves else plain, scope, assigned)
-        return end
+        return Outcome(end, end)
 
     def _tell(self, scope: Scope) -> None:
         if not self._has_told:
@@ -107,7 +97,7 @@ class _Skimmer:
                 "unread-script", "too intricate to follow, so some commands were judged by themselves"
             )
             self._shell.engine.effects.append((gap, scope.site(0, 0)))
-        self._has_told = self._shell.engine.has_gaps = True
+        self._has_told = True
 
     def _judge(
         self, commands: list[tuple[Judged, Scope]], state: State, scope: Scope, assigned: dict[str, int]
@@ -118,7 +108,12 @@ class _Skimmer:
                 {ARGUMENTS: given if inner.local_names is scope.local_names else (INHERITED,)}
             )
             inner = inner._replace(
-                exits=[], returns=None, loops=(), capturing=False, branches=inner.branches + 1
+                exits=[],
+                returns=None,
+                loops=(),
+                capturing=False,
+                branches=inner.branches + 1,
+                may_repeat=True,
             )
             if isinstance(each, tree.For):
                 continue

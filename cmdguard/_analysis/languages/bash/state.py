@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.engine.context import Branching
+from cmdguard._analysis.engine.context import NOTHING_FOUND, Branching, Found
+from cmdguard._analysis.engine.flow import riskiest
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Several, Value, is_certain, origins_of, shown, traits_of, unknown, unlikely
+from cmdguard._core.values import Several, Value, origins_of, traits_of, unknown, unlikely
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -16,13 +17,12 @@ if TYPE_CHECKING:
 CWD, ARGUMENTS, OUTPUT, TRAPS, FOLDER_STACK = ".", "@", ">", "<traps>", "<folders>"
 ERREXIT, NOUNSET, EXPORT_ALL, LAST_PIPE = "-e", "-u", "-a", "-lastpipe"
 ERROR_TRAP, NEW_INPUT = "<error trap>", "<exec stdin>"
-ABSENT = "<absent>"  # The path at which a test last found nothing to lose.
+FOUND = "<found>"  # What tests of paths have shown.
 ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or "&" and whom it refers to.
 BENEATH = "global "  # Before a variable's name: what `declare -g` put under `name=value command`.
 
 DECLARATIONS = frozenset(("declare", "export", "local", "readonly", "typeset"))
 MAX_OPTIONS = 8
-_MAX_DOUBTS = 3
 _MAX_RECENT = 48
 _ELSEWHERE = unlikely("what a failed `cd` leaves")
 
@@ -62,7 +62,7 @@ class Binding(NamedTuple):
     exported: bool = False
     doubt: str = ""  # It holds only if this `cd` failed.
     wide: bool = False  # It stands for more possibilities than we keep, so any merge leaves it as it is.
-    extra: Definition | TrapSites | Hidden | OptionsTaken | None = None
+    extra: Definition | TrapSites | Hidden | OptionsTaken | Found | None = None
 
     @property
     def value(self) -> Value:
@@ -116,6 +116,13 @@ class State(Branching):
     def restored(self, names: Iterable[str], earlier: State) -> State:
         return self.updated({name: earlier.options(name) for name in names})
 
+    @property
+    def found(self) -> Found:
+        return _found(self.options(FOUND))
+
+    def having(self, found: Found) -> State:
+        return self.bind(FOUND, Binding((), extra=found))
+
     def is_on(self, option: str) -> bool:
         return all(binding.items for binding in self.options(option))
 
@@ -129,6 +136,10 @@ class State(Branching):
             mine, theirs = self.slots(), other.slots()
         changed = [name for name in mine | theirs if mine.get(name) is not theirs.get(name)]
         return [name for name in changed if self.options(name) != other.options(name)]
+
+
+def _found(options: tuple[Binding, ...]) -> Found:
+    return options[0].extra if isinstance(options[0].extra, Found) else NOTHING_FOUND
 
 
 def traps_set(state: State) -> dict[Value, Site]:
@@ -178,16 +189,15 @@ def combine(outcomes: Iterable[Outcome]) -> Outcome:
 
 
 def _union(name: str, first: tuple[Binding, ...], second: tuple[Binding, ...]) -> tuple[Binding, ...]:
+    if name == FOUND:
+        found = _found(first).merged(_found(second))
+        return _UNTOUCHED if found == NOTHING_FOUND else (Binding((), extra=found),)
     options = first + tuple(binding for binding in second if binding not in first)
     sure = tuple(binding for binding in options if not binding.doubt)
     if len(sure) < len(options) and sure:
-        # One way to reach each folder is enough, and the shallowest folders have the most to lose.
+        # One way to reach each folder is enough.
         doubtful = {b.items: b for b in options if b.doubt and all(b.items != other.items for other in sure)}
-        kept = [binding for binding in doubtful.values() if binding.value != _ELSEWHERE]
-        if len(kept) > _MAX_DOUBTS:
-            kept = sorted(kept, key=lambda b: (not is_certain(b.value), shown(b.value).count("/")))[
-                :_MAX_DOUBTS
-            ]
+        kept = riskiest([b for b in doubtful.values() if b.value != _ELSEWHERE], lambda b: b.value)
         if len(kept) < len(doubtful):
             kept.append(doubtful.get((_ELSEWHERE,)) or kept[0]._replace(items=(_ELSEWHERE,)))
         options = sure + tuple(kept)
@@ -198,7 +208,7 @@ def _union(name: str, first: tuple[Binding, ...], second: tuple[Binding, ...]) -
 
 def holds_values(name: str) -> bool:
     """Whether an unknown can stand for what the slot holds. For a function or a trap it cannot."""
-    return name.isidentifier() or name in (CWD, ARGUMENTS, OUTPUT, FOLDER_STACK, ABSENT)
+    return name.isidentifier() or name in (CWD, ARGUMENTS, OUTPUT, FOLDER_STACK)
 
 
 def widened(name: str, options: tuple[Binding, ...]) -> Binding:

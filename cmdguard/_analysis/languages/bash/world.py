@@ -10,7 +10,6 @@ from cmdguard._analysis.engine.calls import perform, run_program
 from cmdguard._analysis.engine.context import Context, Environment
 from cmdguard._analysis.languages.bash.scope import Shell
 from cmdguard._analysis.languages.bash.state import (
-    ABSENT,
     ATTRIBUTE,
     CWD,
     EXPORT_ALL,
@@ -195,7 +194,6 @@ class World:
     def context(self, cwd: Value = ()) -> Context:
         """The world as the engine sees it. Asking for the folder may fork it, so the caller does that."""
         scope, state = self.scope, self.state
-        absent = {shown(binding.value) for binding in state.options(ABSENT)}
         return Context(
             cwd,
             Environment(state, (), False),
@@ -211,7 +209,8 @@ class World:
             scope.forks,
             scope.guards,
             bool(scope.returns or scope.exits),
-            absent.pop() if len(absent) == 1 else "",
+            state.found,
+            scope.may_repeat,
         )
 
     def inside(self, site: Site, via: str) -> Scope:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine import flow
 from cmdguard._analysis.engine.budget import deeper
 from cmdguard._analysis.engine.calls import perform
 from cmdguard._analysis.languages.cmd import syntax
@@ -42,7 +43,8 @@ def run(code: Code, context: Context, engine: Engine) -> Value:
     if code.parent is None and engine.is_lint:
         arguments = tuple([encode(unknown(f"%{number}", may_be_empty=number > 0)) for number in range(10)])
     script = _Script(engine, code, context)
-    script.run_from(0, [State(context.cwd, variables, variables, arguments)])
+    if ends := script.run_from(0, [State(context.cwd, variables, variables, arguments)]):
+        flow.end_in(engine, code, ends[0].cwd)
     return compact([piece for output in script.output for piece in output])
 
 

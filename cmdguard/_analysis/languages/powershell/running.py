@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine import flow
 from cmdguard._analysis.engine.budget import STEPS_A_SCRIPT
 from cmdguard._analysis.languages.powershell.binding import as_argument
 from cmdguard._analysis.languages.powershell.blocks import call
@@ -56,4 +57,5 @@ def run(code: Code, context: Context, engine: Engine) -> Value:
         )
     else:
         act()
+    flow.end_in(engine, code, shell.cwd)
     return stream_of(shell.state.output or NULL)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine.calls import perform
-from cmdguard._analysis.engine.context import Environment
+from cmdguard._analysis.engine.context import Environment, Found
 from cmdguard._analysis.languages.powershell.data import NULL, Data, String, appended, leaves, text
 from cmdguard._analysis.languages.powershell.state import State, fewer, merge
 from cmdguard._analysis.windows.environment import rooted
@@ -71,7 +71,7 @@ class Shell:
             stdin=stdin,
             capturing=self.state.output is not None,
             doubt=self.doubt,
-            absent=self.state.absent,
+            found=Found(absent=(self.state.absent,)),
         )
 
     def perform(self, steps: Iterable[Step], site: Site) -> list[Value]:

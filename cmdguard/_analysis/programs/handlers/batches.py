@@ -73,9 +73,10 @@ def xargs(invocation: Invocation) -> None:
         batches.append([Several(unlikely("its input", data))])
     if not (batches or marker or invocation.has("skip-empty")):
         batches = [[]]
+    may_repeat = len(batches) > 1 or not all(map(is_certain, items))
     for batch in batches:
         argv = [replaced(word, marker, batch[0]) for word in command] if marker else command + batch
-        invocation.run(Run(tuple(argv), stdin=None if invocation.has("file") else ()))
+        invocation.run(Run(tuple(argv), stdin=None if invocation.has("file") else (), may_repeat=may_repeat))
 
 
 def _has_unsure_ends(data: Value, items: list[Value], has_delimiter: bool, has_end_word: bool) -> bool:
@@ -155,4 +156,6 @@ def parallel(invocation: Invocation) -> None:
             filled = replaced(filled, part, (derived(part)[0]._replace(may_be_empty=False),))
         if template:
             code = filled if shown(filled) != shown(code) else code + literal(' "$@"')
-        invocation.run(Run((literal("parallel"), *row), code or joined(row), "shell", stdin=()))
+        invocation.run(
+            Run((literal("parallel"), *row), code or joined(row), "shell", stdin=(), may_repeat=True)
+        )

@@ -166,7 +166,9 @@ def find(invocation: Invocation) -> None:
                 invocation.access("delete", path)
             elif action.startswith("-exec"):
                 argv = tuple(replaced(word, "{}", path) for word in arguments)
-                invocation.run(Run(argv, via="find -exec", cwd=path if action == "-execdir" else None))
+                invocation.run(
+                    Run(argv, via="find -exec", cwd=path if action == "-execdir" else None, may_repeat=True)
+                )
                 lines.append(derived("$(find)"))
             elif action.startswith("-f"):
                 invocation.access("overwrite", arguments[0])
@@ -199,7 +201,9 @@ def fd(invocation: Invocation) -> None:
     invocation.stdout = None if command else joined([*paths, ()], "\n")
     for path in paths if command else ():
         argv = [replaced(word, "{}", path) for word in command if known(word) != ";"]
-        invocation.run(Run((*argv, *([] if any("{" in shown(word) for word in command) else [path]))))
+        invocation.run(
+            Run((*argv, *([] if any("{" in shown(word) for word in command) else [path])), may_repeat=True)
+        )
 
 
 def ls(invocation: Invocation) -> None:
