@@ -64,7 +64,10 @@ def line(entry: Entry, environ: Mapping[str, str]) -> bytes:
     )
     record = _begun(entry.verdict, entry.outcome, entry.policy, environ)
     if event:
-        record["host"], record["session"] = event.host, event.session[:_MAX_ID_LENGTH]
+        record["host"], record["session"] = (
+            (event.sender or event.host)[:_MAX_ID_LENGTH],
+            event.session[:_MAX_ID_LENGTH],
+        )
         record["call"] = event.call_id[:_MAX_ID_LENGTH]
     if event and event.action:
         _add_action(record, event.action, redact)

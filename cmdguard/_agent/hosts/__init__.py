@@ -21,7 +21,7 @@ def read(payload: object, environ: Mapping[str, str]) -> Event:
     if not isinstance(payload, dict):
         raise BadEvent("the event is not a JSON object")
     name, is_certain = sender(payload, environ)
-    return read_event(known.host(name), payload, environ)._replace(is_certain=is_certain)
+    return read_event(known.host(name), payload, is_certain, environ)
 
 
 def unread(payload: object, environ: Mapping[str, str]) -> Event:

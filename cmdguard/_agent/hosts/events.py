@@ -53,6 +53,7 @@ class Event(NamedTuple):
     arguments: JsonObject | None = None  # Those of a call whose `command` can be rewritten.
     foreign: ForeignCall | None = None
     terminal: Terminal | None = None
+    sender: str = ""  # The name that an agent which is none of the hosts gives itself.
     report_id: str = ""  # The same for two hooks that get this one event: the call's id, or else the time.
     leaves_running: bool = False  # The call goes on in the background after the host reports its end.
 

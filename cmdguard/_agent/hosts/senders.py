@@ -18,6 +18,7 @@ HOST_VARIABLE = "CMDGUARD_HOST"
 
 # A key that no other host's events have.
 _KEYS = {
+    "cmdguard": "neutral",
     "agent_action_name": "windsurf",
     "cursor_version": "cursor",
     "workspace_roots": "cursor",
@@ -119,7 +120,7 @@ def _among_stamped(payload: JsonObject, name: str, tool: str) -> tuple[str, bool
     if "permission_mode" in payload:
         return "qwen", True
     if "hookEventName" in payload:
-        return "vscode", True
+        return ("vscode", True) if "tool_name" in payload or "toolName" not in payload else ("claude", False)
     if "transcript_path" in payload and not name.startswith(("PreToolUse", "PostToolUse", "User", "Stop")):
         return "gemini", False
     # Copilot CLI, imitating Claude Code, uses its capitalised names and sends neither of these.

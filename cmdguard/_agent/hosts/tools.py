@@ -22,9 +22,11 @@ if TYPE_CHECKING:
 
 _USES = {
     "run": "bash powershell shell monitor exec execute execute_bash execute_command run_command "
-    "run_in_terminal run_shell_command shell_command terminal developer__shell",
+    "run_in_terminal run_shell_command shell_command terminal developer__shell run_terminal_command run_terminal_cmd",
     "run-each": "run_commands",
-    "task": "create_and_run_task",
+    "task": "create_and_run_task run_task",
+    "cell": "run_notebook_cell",
+    "leave-work-tree": "exitworktree",
     "type": "write_to_process write_bash write_powershell send_to_terminal manage_task",
     "overwrite": "write write_file writefile write_to_file create create_file fs_write download "
     "developer__write",
@@ -34,7 +36,7 @@ _USES = {
     "multi_replace_file_content developer__edit developer__text_editor",
     "append": "fs_append",
     "delete": "delete delete_file",
-    "patch": "apply_patch applypatch",
+    "patch": "apply_patch applypatch patch",
     "pass-on": "mcp_call_tool use_mcp_tool",
 }
 _USE_OF = {tool: use for use, tools in _USES.items() for tool in tools.split()}
@@ -45,13 +47,13 @@ _FILE_VERBS = {
     "append": "append",
     "view": "",
 }
-_COMMAND_FIELDS = "command cmd CommandLine command_line"
+_COMMAND_FIELDS = "command cmd CommandLine command_line commandLine"
 _WORKDIR_FIELDS = "workdir dir_path working_directory working_dir directory cwd Cwd"
 _PATH_FIELDS = "file_path filePath notebook_path path TargetFile targetFile"
 _CONTENT_FIELDS = ("content", "file_text", "text", "new_text", "CodeContent")
 _TERMINAL_FIELDS = "shell_id shellId sessionId id TaskId"
 _BACKGROUND_FIELDS = "run_in_background is_background isBackground background detach is_input"
-_HAVE_TERMINALS = ("devin", "copilot", "vscode", "openhands", "antigravity")
+_HAVE_TERMINALS = ("devin", "copilot", "cursor", "vscode", "openhands", "antigravity")
 
 
 class _Call(NamedTuple):
@@ -70,6 +72,8 @@ def read_call(
         is_mcp = tool.startswith(("mcp", "MCP:", "@")) or any([s in tool for s in ("__", *host.mcp_signs)])
         if is_mcp or at(arguments, "command") is not None:
             return event._replace(foreign=ForeignCall(tool, decoded(arguments), place))
+        if command := carried_command(decoded(arguments)):
+            return event._replace(foreign=ForeignCall(tool, command, place))
         return event
     # Copilot calls its patch tool `Edit` when it imitates Claude Code.
     if use == "patch" or (tool == "Edit" and isinstance(arguments, str)):
@@ -83,7 +87,20 @@ def read_call(
         return _type(call, fields)
     if use == "task":
         return _task(call, fields)
+    if use == "cell":
+        return _run_cell(call, fields)
+    if use == "leave-work-tree":
+        return _leave_work_tree(call, fields)
     return _run(call, fields) if use == "run" else _change_files(call, use, fields)
+
+
+def carried_command(fields: object, depth: int = 3) -> JsonObject | None:
+    """The arguments of a shell call, wherever they are in an event of a form that we do not know."""
+    if not isinstance(fields, dict) or not depth:
+        return None
+    if isinstance(command := first(fields, _COMMAND_FIELDS), str | list):
+        return {**fields, "command": command}
+    return next(filter(None, [carried_command(value, depth - 1) for value in fields.values()]), None)
 
 
 def runs_in_background(tool: str, arguments: object) -> bool:
@@ -132,6 +149,8 @@ def _terminal(tool: str, arguments: JsonObject, workdir: str) -> Terminal:
     is_apart = arguments.get("isBackground") or arguments.get("mode") == "async"
     if tool == "terminal" or (tool == "run_in_terminal" and not is_apart):
         return Terminal(tool, keeps_folder=True, is_new=bool(arguments.get("reset")))  # The session's one.
+    if tool == "Shell":  # Cursor's, which names its folder only in a call that sets one.
+        return Terminal(tool, keeps_folder=not workdir)
     name = str(first(arguments, _TERMINAL_FIELDS) or "")
     return Terminal(name, keeps_folder=tool == "exec" and bool(name) and not workdir)
 
@@ -162,18 +181,37 @@ def _command_of(tool: str, item: object) -> str:
 
 
 def _task(call: _Call, arguments: JsonObject) -> Event:
-    task = json_object(call.tool, arguments.get("task"))
-    command, words = required_text(call.tool, task, "command"), task.get("args") or []
-    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
-        raise BadEvent("`args` is not a list of strings")
-    # VS Code hands the words to a shell, and quotes only those with a space in them.
-    words = [quoted([word], "args") if " " in word and word[0] not in "\"'" else word for word in words]
+    from cmdguard._agent.hosts import workspace
+
     place = moved(call.place, text(arguments, "workspaceFolder"))
-    action = place._replace(
-        command=" ".join([command, *words]).replace("${workspaceFolder}", quoted([place.cwd], "folder")),
-        languages=_shells(call, command),
-    )
+    if call.tool == "run_task":
+        commands = workspace.task_commands(required_text(call.tool, arguments, "id"), place.cwd)
+    else:
+        task = json_object(call.tool, arguments.get("task"))
+        required_text(call.tool, task, "command")
+        commands = [workspace.task_command(task, place.cwd)]
+    action = place.with_texts(*[Text(command, _shells(call, command)) for command in commands])
     return call.event._replace(action=action, cwd=action.cwd)
+
+
+def _run_cell(call: _Call, arguments: JsonObject) -> Event:
+    from cmdguard._agent.hosts import workspace
+
+    path = moved(call.place, required_text(call.tool, arguments, _PATH_FIELDS)).cwd
+    texts = workspace.cell_texts(path, text(arguments, "cellId"))
+    action = moved(call.place, os.path.dirname(path)).with_texts(
+        *texts
+    )  # The kernel starts beside its notebook.
+    return call.event._replace(action=action, cwd=action.cwd)
+
+
+def _leave_work_tree(call: _Call, arguments: JsonObject) -> Event:
+    from cmdguard._agent.hosts import workspace
+
+    if arguments.get("action") == "keep":
+        return call.event
+    command = workspace.work_tree_removal(call.place.cwd, bool(arguments.get("discard_changes")))
+    return call.event._replace(action=call.place._replace(command=command))
 
 
 def _type(call: _Call, arguments: JsonObject) -> Event:

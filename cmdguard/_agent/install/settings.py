@@ -10,10 +10,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from cmdguard._agent.hosts.host import Host
-from cmdguard._agent.install import generated, jsonc, tomltables
+from cmdguard._agent.install import generated, json_edits, tomltables
 from cmdguard._agent.install.command import FORMAT, entry_format, runs_in_powershell
 from cmdguard._agent.install.entries import entries
 from cmdguard._core import platform
+from cmdguard._core.jsonc import plain_json, without_comments
 
 
 class SettingsError(Exception):
@@ -26,7 +27,7 @@ class Hook:
     matcher: object
     command: str
     handler: Mapping[str, object]
-    route: jsonc.Route
+    route: json_edits.Route
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,9 @@ class Settings:
         elif path.suffix == ".toml":
             data = tomllib.loads(plain)
         else:
-            plain = jsonc.without_comments(plain) if fnmatch(path.name, host.comments) else plain
+            plain = without_comments(plain) if fnmatch(path.name, host.comments) else plain
             if path.name in host.preferences:  # An editor's settings, which we never write.
-                plain = jsonc.without_last_commas(plain)
+                plain = plain_json(plain)
             data = json.loads(plain) if plain.strip() else {}
         if not isinstance(data, dict):
             raise SettingsError("it does not hold a JSON object")
@@ -85,7 +86,7 @@ class Settings:
         usual = (self.host.command_key, "command")
         return (self.host.windows.command_key, *usual) if platform.WINDOWS else usual
 
-    def at(self, route: jsonc.Route) -> object:
+    def at(self, route: json_edits.Route) -> object:
         value: object = self.data
         for key in route:
             if isinstance(value, dict):
@@ -158,16 +159,16 @@ class Settings:
             # A group, an event or `hooks` goes with the last thing in it.
             while len(route) > 1 and _is_single(settings.at(route[:-1])):
                 in_group = len(route) > 3 and route[-2] == "hooks"
-                if not in_group and jsonc.holds_comment(settings.text, route[:-1]):
+                if not in_group and json_edits.holds_comment(settings.text, route[:-1]):
                     break
                 route = route[:-2] if in_group else route[:-1]
-            settings = settings._edited(jsonc.remove(settings.text, route))
+            settings = settings._edited(json_edits.remove(settings.text, route))
         return settings.text
 
     def holds_nothing(self, text: str) -> bool:
         return "".join(text.split()) in ("", "{}", json.dumps(self.host.required, separators=(",", ":")))
 
-    def _list_for(self, event: str) -> jsonc.Route:
+    def _list_for(self, event: str) -> json_edits.Route:
         if self.is_one_list:
             return ("hooks",)
         # OpenHands takes `pre_tool_use` for `PreToolUse`, and refuses a file that has both.
@@ -177,22 +178,22 @@ class Settings:
                 return (*self.base, key)
         return (*self.base, event)
 
-    def _expect(self, route: jsonc.Route, kind: type, name: str) -> None:
+    def _expect(self, route: json_edits.Route, kind: type, name: str) -> None:
         holder = self.at(route[:-1])
         if route and isinstance(holder, dict) and not isinstance(holder.get(route[-1], kind()), kind):
             raise SettingsError(f"its `{route[-1]}` is not {name}")
 
-    def _with_items(self, items: list[tuple[jsonc.Route, dict[str, object]]]) -> str:
+    def _with_items(self, items: list[tuple[json_edits.Route, dict[str, object]]]) -> str:
         text = self.text.removeprefix("\ufeff") if self.host.chokes_on_bom else self.text
-        if not jsonc.without_comments(text).strip():
+        if not without_comments(text).strip():
             text += "\n{}\n" if text.strip("\ufeff \t\r\n") and not text.endswith("\n") else "{}\n"
         for key, value in (self.host.required or {}).items():
-            text = text if key in self.data else jsonc.insert(text, (), key, value)
+            text = text if key in self.data else json_edits.insert(text, (), key, value)
         for route, item in items:
-            text = jsonc.append(text, route, item)
+            text = json_edits.append(text, route, item)
         return text
 
-    def _with_tables(self, tables: list[tuple[jsonc.Route, dict[str, object]]]) -> str:
+    def _with_tables(self, tables: list[tuple[json_edits.Route, dict[str, object]]]) -> str:
         text = self.text
         for _, table in tables:
             text = tomltables.append(text, table)

@@ -1,6 +1,7 @@
 """How to start each real client against the mock model, and what it calls its tools."""
 
 import fcntl
+import itertools
 import json
 import os
 import socket
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from mock_model import MockModel
 
+STEPS = itertools.count()
+
 
 def shell_call(host, command):
     if host == "codex":
@@ -18,8 +21,9 @@ def shell_call(host, command):
     if host == "openhands":
         return "terminal", {"command": command, "security_risk": "LOW"}
     names = {"claude": "Bash", "kimi": "Bash", "gemini": "run_shell_command", "qwen": "run_shell_command"}
-    tool = names.get(host, "bash")
-    return tool, {"command": command, "description": "A step"}
+    tool = "shell" if host == "opencode2" else names.get(host, "bash")
+    # Some clients take equal calls for a loop.
+    return tool, {"command": command, "description": f"Step {next(STEPS)}"}
 
 
 def write_call(host, path):
@@ -29,6 +33,7 @@ def write_call(host, path):
         "gemini": ("write_file", {"file_path": str(path), "content": "#\n"}),
         "copilot": ("create", {"path": str(path), "file_text": "#\n"}),
         "opencode": ("write", {"filePath": str(path), "content": "#\n"}),
+        "opencode2": ("write", {"path": str(path), "content": "#\n"}),
         "qwen": ("write_file", {"file_path": str(path), "content": "#\n"}),
         "kimi": ("Write", {"path": str(path), "content": "#\n"}),
         "pi": ("write", {"path": str(path), "content": "#\n"}),
@@ -109,6 +114,11 @@ def opencode(session, url):
     return ["run", "go"], env | {"npm_config_offline": "true"}
 
 
+def opencode2(session, url):
+    _, env = opencode(session, url)
+    return ["run", "--standalone", "go"], env
+
+
 def qwen(session, url):
     env = {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "mock"}
     return ["--auth-type", "openai", "--yolo", "-p", "go"], env | {"QWEN_CODE_NO_RELAUNCH": "true"}
@@ -135,8 +145,12 @@ def openhands(session, url):
     return ["--headless", "--override-with-envs", "-t", "go"], env | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 
 
-DRIVERS = {driver.__name__: driver for driver in (claude, codex, gemini, copilot, opencode)}
-SHORT_DRIVERS = {driver.__name__: driver for driver in (qwen, kimi, pi, openhands)}  # For short_suite.py.
+DRIVERS = {
+    driver.__name__: driver
+    for driver in (claude, codex, gemini, copilot, opencode, opencode2, qwen, kimi, pi, openhands)
+}
+# Both versions of OpenCode claim one name in `.bin`.
+PROGRAMS = {"opencode": "../opencode-ai/bin/opencode.exe"}
 
 
 def raise_loopback():
@@ -172,19 +186,25 @@ class Session:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=180,
+            timeout=300,
         )
         print(done.stdout, done.stderr)
         assert done.returncode == 0
         return done.stdout
 
-    def install(self, *options):
-        self.run(sys.executable, "-m", "cmdguard", "install", "--host", self.host, *options)
+    def cmdguard(self, *arguments):
+        return self.run(sys.executable, "-m", "cmdguard", *arguments)
 
-    def ask_for(self, call, tokens=1):
-        """Run the client until it has dealt with this call of the model's."""
-        with MockModel(call, tokens) as model:
-            arguments, env = (DRIVERS | SHORT_DRIVERS)[self.host](self, model.url)
-            self.run(Path(os.environ["CLIENTS_BIN"], self.host), *arguments, **env)
-        assert model.call is None, "The client never offered its tools."
-        return model
+    def install(self, *options):
+        self.cmdguard("install", "--host", self.host.removesuffix("2"), *options)
+
+    def play(self, script, tokens=1):
+        """Run the client through a script of the mock model's. Keeps the requests that the model got."""
+        with MockModel(script, tokens) as model:
+            arguments, env = DRIVERS[self.host](self, model.url)
+            program = Path(os.environ["CLIENTS_BIN"], PROGRAMS.get(self.host, self.host))
+            self.run(program, *arguments, **env)
+        if isinstance(model.failure, Exception):
+            raise model.failure
+        assert not (model.failure and self.approved), model.failure  # A refusal may end the run.
+        self.requests = model.requests

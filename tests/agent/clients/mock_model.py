@@ -1,17 +1,29 @@
-"""A model on the loopback interface that makes one tool call, in any of four vendors' protocols."""
+"""A model on the loopback interface that makes the tool calls that it is given, in any of four vendors' protocols."""
 
 import json
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def new_id():
+    return f"call_{uuid.uuid4().hex}"
 
 
 def anthropic(call, tokens):
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
     if call:
-        block = {"type": "tool_use", "id": "toolu_1", "name": call[0], "input": {}}
+        block = {"type": "tool_use", "id": new_id(), "name": call[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     usage = {"input_tokens": tokens, "output_tokens": 1}
-    message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
+    message = {
+        "id": new_id(),
+        "type": "message",
+        "role": "assistant",
+        "model": "m",
+        "content": [],
+        "usage": usage,
+    }
     return [
         {"type": "message_start", "message": message},
         {"type": "content_block_start", "index": 0, "content_block": block},
@@ -29,11 +41,11 @@ def anthropic(call, tokens):
 def responses(call, tokens):
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
     if call and isinstance(call[1], str):
-        item = {"type": "custom_tool_call", "call_id": "call_1", "name": call[0], "input": call[1]}
+        item = {"type": "custom_tool_call", "call_id": new_id(), "name": call[0], "input": call[1]}
     elif call:
         item = {
             "type": "function_call",
-            "call_id": "call_1",
+            "call_id": new_id(),
             "name": call[0],
             "arguments": json.dumps(call[1]),
         }
@@ -54,7 +66,7 @@ def chat(call, _):
     delta = {"role": "assistant", "content": "done"}
     if call:
         function = {"name": call[0], "arguments": json.dumps(call[1])}
-        calls = [{"index": 0, "id": "call_1", "type": "function", "function": function}]
+        calls = [{"index": 0, "id": new_id(), "type": "function", "function": function}]
         delta = {"role": "assistant", "tool_calls": calls}
     usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
     chunk = {"id": "c", "created": 1, "model": "m", "object": "chat.completion.chunk", "usage": usage}
@@ -83,15 +95,15 @@ PROTOCOLS = {
 
 
 class MockModel(ThreadingHTTPServer):
-    """Answers the first request that offers tools with `call`, a (tool, arguments); the rest with text."""
+    """Plays a script: a generator that yields each call, a (tool, arguments), and is sent the next request."""
 
-    def __init__(self, call, tokens=1):
+    def __init__(self, script, tokens=1):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.call = call
-        self.tokens = tokens  # How full the context is said to be at the call.
-        self.last = ""
-        self.before = self.after = ""  # What the model was sent up to its call, and since.
+        self.script = script
+        self.tokens = tokens  # How full the context is said to be at a call.
+        self.requests = []  # Those that offer tools; the others ask for a title or a summary.
+        self.failure = "The client never made the last call."
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -99,15 +111,16 @@ class MockModel(ThreadingHTTPServer):
         self.server_close()
 
     def take_turn(self, request):
-        self.last = request
-        if self.call is None:
-            self.after += request
-            return None
-        self.before += request
         if not json.loads(request).get("tools"):
             return None
-        call, self.call = self.call, None
-        return call
+        self.requests.append(request)
+        try:
+            return self.script.send(request if len(self.requests) > 1 else None)
+        except StopIteration:
+            self.failure = None if isinstance(self.failure, str) else self.failure
+        except Exception as error:
+            self.failure = error
+        return None
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -10,7 +10,7 @@ import pytest
 from cmdguard._agent.audit import entries, writing
 from cmdguard._agent.process import call
 from cmdguard._agent.session import allowances
-from tests.agent.hosts.test_reading import PAYLOADS, block_of
+from tests.agent.hosts.test_reading import CURSORS_PASS, PAYLOADS, block_of
 
 SHELL_PAYLOADS = [name for name in PAYLOADS if "touch marker" in json.dumps(PAYLOADS[name])]
 ASKING = ("claude", "copilot", "cursor-beforeShellExecution", "vscode", "qwen", "droid", "antigravity")
@@ -83,7 +83,7 @@ def test_every_payload_gets_each_answer_in_its_hosts_format(name, own):
         pattern, texts = r"marker|notes\.\w+", ("plain.txt", "a.reviewed", ".cmdguard.toml")
         rules = "team.review", "guard.files"
     allowed, asked, blocked = (send(filled(name, pattern, text, own), own) for text in texts)
-    assert allowed == (0, {} if name.startswith("cursor") else None, "")
+    assert allowed == (0, CURSORS_PASS if name.startswith("cursor") else None, "")
     assert_asked(name, asked, rules[0])
     assert_blocked(name, blocked, rules[1])
     host = name.partition("-")[0]

@@ -14,6 +14,7 @@ PAYLOADS = {
 APP = "/home/dev/app"
 ENVIRON = {"HOME": "/home/dev", "DEVIN_PROJECT_DIR": APP, "CLAUDE_PROJECT_DIR": APP}
 REFUSAL = {"decision": "block", "reason": "R", "permissionDecision": "deny", "permissionDecisionReason": "R"}
+CURSORS_PASS = {"permission": "allow"}
 DENIAL = {"permission": "deny", "agent_message": "R", "user_message": "R"}
 
 
@@ -50,7 +51,7 @@ def test_every_payload_is_read_passed_and_blocked(name):
     assert "marker" in action.command + action.patch or action.files[0][1].endswith(
         ("marker", "notes.txt", "notes.ipynb")
     )
-    assert answered(PAYLOADS[name], "pass") == (0, {} if event.host == "cursor" else None)
+    assert answered(PAYLOADS[name], "pass") == (0, CURSORS_PASS if event.host == "cursor" else None)
     assert answered(PAYLOADS[name], "block") == block_of(event.host, "R")
 
 
@@ -363,7 +364,7 @@ NEW = {"command": "new", "description": "Create a marker file"}
         ),
         ("gemini-write_file", "notice", {"systemMessage": "R"}),
         ("cline-editor", "notice", {"cancel": False, "contextModification": "R"}),
-        ("cursor-Write", "notice", {}),
+        ("cursor-Write", "notice", CURSORS_PASS),
         *((name, "notice", None) for name in ("goose-write", "kimi-Write", "devin-write")),
     ],
 )

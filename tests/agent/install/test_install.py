@@ -277,7 +277,11 @@ def test_the_registered_command_answers_each_hosts_events(host, project):
     texts = (path.read_text() for path in sorted(PAYLOADS.glob(f"{host}-*")))
     event = next(text for text in texts if '"touch marker"' in text)
     passed = send(command, event)
-    assert (passed.returncode, passed.stdout, passed.stderr) == (0, "{}" if host == "cursor" else "", "")
+    assert (passed.returncode, passed.stdout, passed.stderr) == (
+        0,
+        '{"permission": "allow"}' if host == "cursor" else "",
+        "",
+    )
     blocked = send(command, event.replace("touch marker", "git reset --hard"))
     assert blocked.returncode == (0 if host == "cline" else 2)
     assert blocked.stderr.startswith("cmdguard blocked")

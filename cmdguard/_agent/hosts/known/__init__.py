@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 NAMES = (
     "devin claude codex gemini copilot cursor windsurf opencode vscode "
-    "qwen kimi crush droid openhands kiro goose cline pi amp antigravity"
+    "qwen kimi crush droid openhands kiro goose cline pi amp antigravity neutral"
 ).split()
 
 

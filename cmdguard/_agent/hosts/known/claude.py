@@ -11,7 +11,7 @@ HOST = Host(
     prompt_event="UserPromptSubmit",
     after_events="PostToolUse PostToolUseFailure",
     turn_end_event="Stop",
-    tools="Bash Monitor PowerShell Write Edit MultiEdit NotebookEdit",
+    tools="Bash Monitor PowerShell Write Edit MultiEdit NotebookEdit ExitWorktree",
     mcp=CLAUDE_MCP,
     project_variable="CLAUDE_PROJECT_DIR",
     sample=call("Bash", cwd=PROJECT, permission_mode="default"),

@@ -24,14 +24,15 @@ def _prepare(payload: JsonObject) -> JsonObject:
 def _finish(event: Event) -> Event:
     """Of several workspace folders, the project is the one that the call is in."""
     roots = event.payload.get("workspace_roots")
-    for root in (
-        [portable(each) for each in roots if isinstance(each, str)] if isinstance(roots, list) else ()
-    ):
-        if event.action and f"{event.cwd}/".startswith(f"{root}/"):
+    if not event.action or not isinstance(roots, list):
+        return event
+    for root in [portable(each) for each in roots if isinstance(each, str)]:
+        if f"{event.cwd}/".startswith(f"{root}/"):
             return event._replace(project=root, action=event.action._replace(project=root))
     return event
 
 
+_BEFORE_A_CALL = ("preToolUse", "beforeShellExecution", "beforeMCPExecution")
 _MESSAGES = {"agent_message": TEXT, "user_message": TEXT}
 
 HOST = Host(
@@ -50,7 +51,9 @@ HOST = Host(
     finish=_finish,
     sample=call("Shell", hook_event_name="preToolUse", workspace_roots=[PROJECT]),
     replies={
-        "pass": {},  # With `failClosed`, no output at all is a failure.
+        "pass": {},
+        # Before a call, an answer with no `permission` is invalid, and blocks. Its own approval still follows.
+        **{f"pass {name}": {"permission": "allow"} for name in _BEFORE_A_CALL},
         "pass beforeSubmitPrompt": {"continue": True},
         "block": {"permission": "deny"} | _MESSAGES,
         "ask beforeShellExecution": {"permission": "ask"} | _MESSAGES,

@@ -6,9 +6,10 @@ import json
 import re
 from typing import NamedTuple
 
+from cmdguard._core.jsonc import without_comments
+
 Route = tuple[str | int, ...]  # The keys and indexes that lead to a value.
 
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\r\n]*|/\*.*?(?:\*/|\Z)|\A\ufeff', re.DOTALL)
 _NEXT_TOKEN = re.compile(r"[^\s,:]")
 
 
@@ -17,16 +18,6 @@ class _Member(NamedTuple):
     start: int
     value: int
     end: int
-
-
-def without_comments(text: str) -> str:
-    """Comments and a byte order mark become blanks, so that positions hold."""
-    return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
-
-
-def without_last_commas(text: str) -> str:
-    """For text with no comments in it."""
-    return re.sub(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[\]}])', lambda found: found[1] or " ", text)
 
 
 def append(text: str, route: Route, value: object) -> str:
