@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from cmdguard._core.platform import WINDOWS, os
-from cmdguard._core.values import Value, compact, known, known_prefix, literal
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import FIRST_PLACEHOLDER, Value, compact, known, known_prefix, literal
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 
@@ -49,3 +53,28 @@ def _respelled(folder: Value, path: Value) -> Value:
 def absolute(folder: Value, path: Value) -> str | None:
     text = known(under(folder, path))
     return os.path.normpath("/" + text.lstrip("/")) if text else None
+
+
+def join_paths(parts: Iterable[Value], *, from_root: bool = False) -> Value:
+    """With `from_root`, an absolute part discards those before it, as in Python."""
+    path: Value = ()
+    for part in filter(None, parts):
+        is_rooted = part[0].kind == "text" and part[0].text[0] == "/"
+        if not path or (is_rooted and from_root):
+            path = part
+        else:
+            path = compact((*path, *literal("" if is_rooted or path[-1].text.endswith("/") else "/"), *part))
+    return path
+
+
+def split_path(path: Value) -> tuple[Value, Value] | None:
+    """The folder, which is empty for a bare name, and the last name. None if an unknown may hold a slash."""
+    for index in reversed(range(len(path))):
+        piece = path[index]
+        head, slash, tail = piece.text.rpartition("/")
+        if piece.kind not in ("text", "glob") or max(tail, default="") >= FIRST_PLACEHOLDER:
+            return None
+        if slash:
+            folder = compact((*path[:index], piece._replace(text=head))) or literal("/")
+            return folder, compact((piece._replace(text=tail), *path[index + 1 :]))
+    return (), path

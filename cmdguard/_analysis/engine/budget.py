@@ -1,7 +1,8 @@
-"""The limits of one analysis. They count steps, so that load cannot change a verdict."""
+"""The limits of one analysis."""
 
 from __future__ import annotations
 
+from cmdguard._analysis.steps import StepCounter
 from cmdguard._core.model import LimitExceeded
 
 MAX_STEPS = 40_000
@@ -19,9 +20,9 @@ class TooIntricate(Exception):
     """A followed script has used its share of the steps."""
 
 
-class Budget:
+class Budget(StepCounter):
     def __init__(self) -> None:
-        self.steps, self.max_steps = 0, MAX_STEPS
+        super().__init__(MAX_STEPS, "of analysis")
         # The steps at which the script being followed is no longer followed exactly, and has had its share.
         self.exact_steps = self.script_steps = float("inf")
         self.exact_share, self.share = EXACT_STEPS_A_SCRIPT, STEPS_A_SCRIPT  # What each such script gets.
@@ -69,9 +70,7 @@ class Budget:
         self.spend(3)
 
     def spend(self, steps: int) -> None:
-        self.steps += steps
-        if self.steps > self.max_steps:
-            raise LimitExceeded(f"more than {self.max_steps:,} steps of analysis")
+        super().spend(steps)
         if self.steps > self.script_steps:
             raise TooIntricate
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.syntax import Budget, parse, unreadable
+from cmdguard._analysis.languages.bash.syntax import parse, unreadable
+from cmdguard._analysis.parsing import ParseLimits
 from cmdguard._core.model import Opaque
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -19,10 +20,10 @@ def read(shell: Shell, scope: Scope) -> Node:
     source = scope.source
     if source not in shell.trees:
         rate = _TOKENS_A_STEP_IN_A_FILE if scope.file else _TOKENS_A_STEP
-        budget = Budget(len(source), (shell.engine.budget.max_steps - shell.engine.budget.steps) * rate)
-        shell.trees[source] = parse(source, budget, shell.reader)
+        limits = ParseLimits(len(source), (shell.engine.budget.max_steps - shell.engine.budget.steps) * rate)
+        shell.trees[source] = parse(source, limits, shell.reader)
         # Reading a script is no part of its share, which is for following it.
-        shell.engine.budget.spend_apart(budget.tokens // rate)
+        shell.engine.budget.spend_apart(limits.tokens // rate)
     node = shell.trees[source]
     for gap in () if scope.followed else unreadable(node)[:_MAX_GAPS_NAMED]:
         from cmdguard._core.text import line_and_column

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from cmdguard._analysis.languages.bash.syntax.scanner import Reader
-from cmdguard._analysis.languages.bash.syntax.source import Budget
 from cmdguard._analysis.languages.bash.syntax.tree import Node, Sequence, Unreadable
+from cmdguard._analysis.parsing import ParseLimits
 
-__all__ = ["Budget", "Reader", "parse", "unreadable"]
+__all__ = ["Reader", "parse", "unreadable"]
 
 
-def parse(text: str, budget: Budget | None = None, reader: type[Reader] = Reader) -> Node:
+def parse(text: str, limits: ParseLimits | None = None, reader: type[Reader] = Reader) -> Node:
     """The tree of a script, with an Unreadable for what bash rejects. Raises only LimitExceeded."""
     nul = text.find("\0")
     if nul < 0:
-        return reader(text, budget or Budget(len(text))).program()
+        return reader(text, limits or ParseLimits(len(text))).program()
     # Shells disagree on NUL: one drops it, one stops there, one refuses the file.
-    before = _top_level(parse(text[: text.rfind("\n", 0, nul) + 1], budget, reader))
+    before = _top_level(parse(text[: text.rfind("\n", 0, nul) + 1], limits, reader))
     readable = (item for item in before if not isinstance(item, Unreadable))
     return Sequence((*readable, Unreadable("a NUL character", nul, len(text))))
 

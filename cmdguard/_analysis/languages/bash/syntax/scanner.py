@@ -1,4 +1,4 @@
-"""Reads commands from the original text, and writes the repair that the parsers are given.
+"""Reads commands from the original text, and writes the repair that tree-sitter is given.
 
 The repair holds only keywords, operators and `_`: `if a >f⏎then ! b | c; fi` is `if _ ; then _ && _ ; fi`.
 All else waits in a Slot, under its offset in the repair. tree-sitter accepts much that bash does not
@@ -8,7 +8,6 @@ All else waits in a Slot, under its offset in the repair. tree-sitter accepts mu
 from __future__ import annotations
 
 from cmdguard._analysis.languages.bash.syntax.lowering import NOTHING, Slot, lower, sequence
-from cmdguard._analysis.languages.bash.syntax.source import MAX_STAGES, Fault
 from cmdguard._analysis.languages.bash.syntax.tokens import (
     ARGUMENT,
     COMMAND,
@@ -31,7 +30,7 @@ from cmdguard._analysis.languages.bash.syntax.tree import (
     Word,
 )
 from cmdguard._analysis.languages.bash.syntax.words import METACHARACTERS
-from cmdguard._core.model import LimitExceeded
+from cmdguard._analysis.parsing import Fault, check_stages
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -73,13 +72,13 @@ class Reader(TokenReader):
 
     def program(self) -> Node:
         items: list[Node] = []
-        depth = self.budget.depth
+        depth = self.limits.depth
         for faults in range(1, _MAX_FAULTS + 1):
             scanner = self.scanner("", self.position)
             try:
                 scanner.scan()
             except Fault as fault:
-                self.budget.depth = depth
+                self.limits.depth = depth
                 error = self._skip_error(fault, give_up=faults == _MAX_FAULTS)
                 self.read_heredocs()
                 items += (*scanner.complete_commands(), error)
@@ -95,22 +94,22 @@ class Reader(TokenReader):
         if end and self.text.endswith("\r\n", 0, end):
             problem += " (the line ends in CRLF, and bash reads the CR as text)"
         again = max(self.position - end, 0)
-        if give_up or not end or self.budget.reread + again > self.budget.max_reread // 2:
+        if give_up or not end or self.limits.reread + again > self.limits.max_reread // 2:
             end, again = len(self.text), 0
-        self.budget.read_again(again)
+        self.limits.read_again(again)
         self.position = end
         return Unreadable(problem, self.place(fault.position), self.place(end))
 
     def commands_until(self, closer: str, start: int) -> Node:
         outer = self.heredocs, self.in_substitution
         self.heredocs, self.in_substitution = None, closer == ")"
-        self.budget.enter()
+        self.limits.enter()
         try:
             scanner = self.scanner(closer, start)
             scanner.scan()
         finally:
             self.heredocs, self.in_substitution = outer
-        self.budget.leave()
+        self.limits.leave()
         items = scanner.complete_commands()
         if items and isinstance(items[0], Unreadable):
             raise Fault(items[0].problem, start)
@@ -168,7 +167,7 @@ class _Scanner:
         items = lower(repair, slots)
         if items is None:
             start, end = self.reader.place(self.start), self.reader.place(self.reader.position)
-            return [Unreadable("commands that neither parser reads", start, end)]
+            return [Unreadable("commands that tree-sitter does not read", start, end)]
         return items
 
     def _write(self, text: str, slot: Slot | None = None) -> None:
@@ -203,8 +202,7 @@ class _Scanner:
             raise self.reader.unexpected(operator)
         self.after_command = False
         self.stages = self.stages + 1 if operator in ("|", "|&") else 1
-        if self.stages > MAX_STAGES:
-            raise LimitExceeded(f"more than {MAX_STAGES:,} stages in one pipeline")
+        check_stages(self.stages)
         if operator in _JOINERS:
             # Where `|` and `&&` mix, tree-sitter groups them wrongly, in quadratic time and memory.
             self._write("&& ")
@@ -321,7 +319,7 @@ class _Scanner:
         if keyword == "(" and (expression := reader.arithmetic()):
             test = self._test((expression,), True, start)
             return self._leaf(slot, test, self._redirects(slot))
-        reader.budget.enter()
+        reader.limits.enter()
         opened = _Open(keyword, start, slot, self.stages)
         self.open.append(opened)
         self.stages, self.needs_command = 1, (keyword, start)
@@ -414,7 +412,7 @@ class _Scanner:
 
     def _close(self, keyword: str) -> Token:
         closed = self.open.pop()
-        self.reader.budget.leave()
+        self.reader.limits.leave()
         self._write(keyword + " ")
         self.after_command, self.stages = True, closed.stages
         return self._redirects(closed.slot)

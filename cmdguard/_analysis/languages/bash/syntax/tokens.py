@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.syntax.source import Fault, ends_in_escape
+from cmdguard._analysis.languages.bash.syntax.cursor import ends_in_escape
 from cmdguard._analysis.languages.bash.syntax.tree import (
     Array,
     Assignment,
@@ -13,6 +13,7 @@ from cmdguard._analysis.languages.bash.syntax.tree import (
     Word,
 )
 from cmdguard._analysis.languages.bash.syntax.words import IN_WORD, METACHARACTERS, WordReader
+from cmdguard._analysis.parsing import Fault
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class TokenReader(WordReader):
 
     def to_token(self) -> str:
         """Pass over blanks and a comment, and return the next token's first character."""
-        self.budget.count_token()
+        self.limits.count_token()
         text, start = self.text, self.position
         while (character := text[start : start + 1]) in (" ", "\t", "\\"):
             if character != "\\":
@@ -214,7 +215,7 @@ class TokenReader(WordReader):
         stops = "]" if spaced else "]" + METACHARACTERS
         subscript = None
         parts.append(Text("[", False))
-        self.budget.enter()
+        self.limits.enter()
         if self.may_guess():
             inside: list[Part] = []
             self.unquoted(inside, stops, "[]", arithmetic=True)
@@ -226,7 +227,7 @@ class TokenReader(WordReader):
                 self.take_back_guess(start)
         if not subscript and not self.unquoted(parts, stops, "[]") and spaced:
             raise Fault("an unclosed `[`", start - 1)
-        self.budget.leave()
+        self.limits.leave()
         return subscript
 
     def _key(self, parts: list[Part]) -> None:
@@ -242,12 +243,12 @@ class TokenReader(WordReader):
     def _array(self, parts: list[Part]) -> None:
         start = self.position - 1
         elements = []
-        self.budget.enter()
+        self.limits.enter()
         while (token := self.token_after_newlines(ELEMENT)) != ")":
             if token == "":
                 raise Fault("an unclosed `(`", start)
             elements.append(self.expect_word(token))
-        self.budget.leave()
+        self.limits.leave()
         rest: list[Part] = []
         self._rest_of_word(rest)
         if not rest:

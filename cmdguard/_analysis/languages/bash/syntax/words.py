@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.syntax.source import Fault, Source
+from cmdguard._analysis.languages.bash.syntax.cursor import Cursor
 from cmdguard._analysis.languages.bash.syntax.tree import (
     Arithmetic,
     Node,
@@ -14,6 +14,7 @@ from cmdguard._analysis.languages.bash.syntax.tree import (
     Unreadable,
     Word,
 )
+from cmdguard._analysis.parsing import Fault
 from cmdguard._core.escapes import ansi_c
 
 METACHARACTERS = " \t\n;&|()<>"
@@ -45,7 +46,7 @@ _IN_BRACKETS = IN_WORD + "[]}/:"
 _IN_NAME = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 
 
-class WordReader(Source):
+class WordReader(Cursor):
     """Methods that take `parts` append to it what they read. `nested` means inside brackets or `${ }`."""
 
     def program(self) -> Node:
@@ -110,17 +111,17 @@ class WordReader(Source):
             else:
                 if character in nests:
                     depth += 1 if character == nests[0] else -1
-                    self.budget.check_depth(depth)
+                    self.limits.check_depth(depth)
                 parts.append(Text(character, False))
 
     def bracketed(self, parts: list[Part], pair: str, arithmetic: bool = False) -> None:
         """Read from just inside an opening bracket to just past its partner, which is left out."""
         start = self.position - 1
-        self.budget.enter()
+        self.limits.enter()
         if not self.unquoted(parts, pair[1], pair, arithmetic):
             raise Fault(f"an unclosed `{pair[0]}`", start)
         self.position += 1
-        self.budget.leave()
+        self.limits.leave()
 
     def arithmetic(self) -> Word | None:
         """After one `(`, read `(expression))`. None, with nothing read, for commands: `((a) )`."""
@@ -137,19 +138,19 @@ class WordReader(Source):
     def document(self, nested: bool = True) -> list[Part]:
         """All of the text as an unquoted heredoc's body, where an error waits until bash expands it."""
         parts: list[Part] = []
-        depth = self.budget.depth
+        depth = self.limits.depth
         try:
             self._quoted(parts, "", nested)
         except Fault as fault:
-            self.budget.depth = depth
+            self.limits.depth = depth
             rest = Unreadable(fault.problem, self.place(fault.position), self.place(len(self.text)))
             parts.append(Substitution(rest, True, self.text[fault.position :]))
         return parts
 
     def expansion_of(self, text: str, start: int) -> list[Part]:
         """A second expansion, of text that a first one made from what is written at `start`."""
-        self.budget.read_again(len(text))
-        return type(self)(text, self.budget, lambda position: self.place(start + position)).document()
+        self.limits.read_again(len(text))
+        return type(self)(text, self.limits, lambda position: self.place(start + position)).document()
 
     def _expression(self, pair: str) -> Word:
         start = self.position
@@ -224,17 +225,17 @@ class WordReader(Source):
         end = self.closing("`", "backtick", start)
         written = self.text[start + 1 : end]
         dropped = _ESCAPES_IN_BACKTICKS[in_double_quotes] if "\\" in written else ""
-        self.budget.enter()
+        self.limits.enter()
         body = self.excerpt(start + 1, end, dropped).program()
         if nested and '\\"' in written:
             # Inside another expansion, whether bash drops that backslash follows no simple rule.
             other = self.excerpt(start + 1, end, _ESCAPES_IN_BACKTICKS[not in_double_quotes]).program()
             body = Sequence((body, other))
-        self.budget.leave()
+        self.limits.leave()
         return Substitution(body, quoted, self.text[start : self.position])
 
     def _dollar(self, start: int, quoted: bool) -> Part:
-        self.budget.count_token()
+        self.limits.count_token()
         character = self.peek()
         if character in SPECIAL_PARAMETERS:
             self.position += 1
@@ -254,18 +255,18 @@ class WordReader(Source):
         """`${ a; }` and `${| a; }` run commands since bash 5.3. Before it they are bad substitutions."""
         if self.peek() not in (" ", "\t", "\n", "|") or not self.may_guess():
             return None
-        inside, depth = self.position, self.budget.depth
+        inside, depth = self.position, self.limits.depth
         self.take("|")
         try:
             body = self.commands_until("}", start)
         except Fault:
-            self.budget.depth = depth
+            self.limits.depth = depth
             self.take_back_guess(inside)
             return None
         return Substitution(body, quoted, self.text[start : self.position])
 
     def _parameter(self, start: int, quoted: bool) -> Parameter:
-        self.budget.enter()
+        self.limits.enter()
         inside = self.position
         prefix, name = self._prefix_and_name()
         subscript = operand = replacement = None
@@ -294,7 +295,7 @@ class WordReader(Source):
                 operand, subscript = operand._replace(parts=_merged([*subscript.parts, *operand.parts])), None
         if not self.take("}"):
             raise Fault("an unclosed `${`", start)
-        self.budget.leave()
+        self.limits.leave()
         source = self.text[start : self.position]
         return Parameter(name, quoted, source, prefix, subscript, operator, operand, replacement)
 

@@ -9,12 +9,11 @@ from __future__ import annotations
 from cmdguard._analysis.languages.bash.syntax import tree
 from cmdguard._analysis.languages.bash.syntax.lowering import NOTHING, sequence
 from cmdguard._analysis.languages.bash.syntax.scanner import Reader
-from cmdguard._analysis.languages.bash.syntax.source import MAX_STAGES, Fault
 from cmdguard._analysis.languages.bash.syntax.tokens import ARGUMENT, COMMAND, DECLARED, Token
 from cmdguard._analysis.languages.bash.syntax.tree import Assignment, Node, Redirect, Simple, Text, Word
 from cmdguard._analysis.languages.zsh.syntax.compounds import CLOSERS, Compounds
 from cmdguard._analysis.languages.zsh.syntax.tokens import ZshTokens
-from cmdguard._core.model import LimitExceeded
+from cmdguard._analysis.parsing import Fault, check_stages
 
 _DECLARERS = frozenset("declare export float integer local private readonly typeset".split())
 
@@ -88,8 +87,7 @@ class _Commands(Compounds):
     def _pipeline(self) -> Node:
         stages = [self.command()]
         while self.token in ("|", "|&"):
-            if len(stages) == MAX_STAGES:
-                raise LimitExceeded(f"more than {MAX_STAGES:,} stages in one pipeline")
+            check_stages(len(stages) + 1)
             pipe = self.token, self.reader.start
             self.advance()
             self.skip_separators()
@@ -126,12 +124,12 @@ class _Commands(Compounds):
         return tree.Redirected(node, self._kept(redirects)) if redirects else node
 
     def _timed(self) -> Node:
-        self.reader.budget.enter()
+        self.reader.limits.enter()
         self.advance()
         if self.keyword == "-p":  # As bash means it.
             self.advance()
         node = NOTHING if self.keyword in CLOSERS or self.token in (";", "\n") else self._negatable()
-        self.reader.budget.leave()
+        self.reader.limits.leave()
         return node
 
     def _redirects(self, redirects: list[Redirect]) -> None:
@@ -183,7 +181,7 @@ class _Commands(Compounds):
     def function(self, names: list[Word], start: int) -> Node:
         """At the `()` or the body. One with no name runs at once, with the words after it as arguments."""
         reader = self.reader
-        reader.budget.enter()
+        reader.limits.enter()
         if self.token == "()":
             self.advance()
         self.skip_separators()
@@ -194,7 +192,7 @@ class _Commands(Compounds):
             arguments = self._arguments(redirects)
         else:
             body = self.command()
-        reader.budget.leave()
+        reader.limits.leave()
         place = reader.place(start), reader.place(self.end)
 
         def call(*texts: str) -> Simple:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from cmdguard._analysis.languages.bash.syntax import tree
 from cmdguard._analysis.languages.bash.syntax.lowering import NOTHING, sequence
-from cmdguard._analysis.languages.bash.syntax.source import Fault
 from cmdguard._analysis.languages.bash.syntax.tokens import ARGUMENT, COMMAND, Token, literal
 from cmdguard._analysis.languages.bash.syntax.tree import Node, Text, Word
 from cmdguard._analysis.languages.zsh.syntax.tokens import ZshTokens
+from cmdguard._analysis.parsing import Fault
 
 _ARM_ENDS = (";;", ";&", ";;&")
 CLOSERS = frozenset(("", ")", "}", "then", "elif", "else", "fi", "do", "done", "esac", "end", *_ARM_ENDS))
@@ -52,7 +52,7 @@ class Compounds:
             return self._test((expression,), True, start)
         if keyword in ("()", "function"):
             return self.function(self._function_names() if keyword == "function" else [], start)
-        reader.budget.enter()
+        reader.limits.enter()
         node: Node
         if keyword == "(":
             node = tree.Subshell(self._enclosed(")"))
@@ -66,7 +66,7 @@ class Compounds:
             node = self._for()
         else:
             node = self._while()
-        reader.budget.leave()
+        reader.limits.leave()
         return node
 
     def _list(self) -> Node:

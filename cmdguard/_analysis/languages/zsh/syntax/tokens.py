@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.syntax.source import Fault
 from cmdguard._analysis.languages.bash.syntax.tokens import (
     ARGUMENT,
     COMMAND,
@@ -16,6 +15,7 @@ from cmdguard._analysis.languages.bash.syntax.tokens import (
 from cmdguard._analysis.languages.bash.syntax.tree import Part, Text, Word
 from cmdguard._analysis.languages.bash.syntax.words import IN_WORD, METACHARACTERS
 from cmdguard._analysis.languages.zsh.syntax.words import ZshWords
+from cmdguard._analysis.parsing import Fault
 
 # zsh's own operators, each with the one of bash that has the same effect.
 _SAME_AS = {"&!": "&", "&|": "&", ";|": ";;&", ">!": ">", ">>!": ">>", ">>|": ">>"}
@@ -99,7 +99,7 @@ class ZshTokens(ZshWords, TokenReader):
             if character == "<" and (numbers := self._range_at(start)):
                 character, self.position = numbers, start + len(numbers)
             elif character == "(" and (following != ")" or groups or regex):
-                self.budget.check_depth(groups := groups + 1)
+                self.limits.check_depth(groups := groups + 1)
             elif character == ")" and groups:
                 groups -= 1
             elif character == "{" or (character == "}" and braces):
@@ -139,7 +139,7 @@ class ZshTokens(ZshWords, TokenReader):
             if previous == "]]" and not depth and words:
                 return tuple(words)
             depth += (token == "(") - (token == ")")
-            self.budget.check_depth(depth)
+            self.limits.check_depth(depth)
             if depth < 0 or (type(token) is str and token not in ("(", ")", "&&", "||", "<", ">")):
                 raise self.unexpected(token)
             words.append(

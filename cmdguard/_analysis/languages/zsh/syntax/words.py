@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.syntax.source import Fault
 from cmdguard._analysis.languages.bash.syntax.tree import Parameter, Part, Substitution, Text, Word
 from cmdguard._analysis.languages.bash.syntax.words import (
     DEFAULT_OPERATORS,
@@ -10,6 +9,7 @@ from cmdguard._analysis.languages.bash.syntax.words import (
     SPECIAL_PARAMETERS,
     WordReader,
 )
+from cmdguard._analysis.parsing import Fault
 
 MODIFY = "modify"  # The operator of `${x:h:t}`, whose operand is `h:t`.
 BAD = "bad"  # That of what zsh calls a bad substitution.
@@ -57,7 +57,7 @@ class ZshWords(WordReader):
     def _dollar(self, start: int, quoted: bool) -> Part:
         if self.peek() in ("(", "[", "{"):
             return super()._dollar(start, quoted)
-        self.budget.count_token()
+        self.limits.count_token()
         after_dollar, flags = self.position, self._switches()
         prefix = self._prefix("#+", braced=False)
         if not (name := self._variable()):
@@ -104,9 +104,9 @@ class ZshWords(WordReader):
         start = self.position + 1
         if not self.text.startswith("[", self.position) or (end := self._subscript_end(quoted)) is None:
             return None
-        self.budget.enter()
+        self.limits.enter()
         parts = self.excerpt(start, end).document()
-        self.budget.leave()
+        self.limits.leave()
         self.position = end + 1
         return self.word(parts, start)
 
@@ -116,7 +116,7 @@ class ZshWords(WordReader):
         text, position = self.text, self.position
         ends, ends_outside_brackets = ('"`', "") if quoted else (";&\n`", " \t|<>")
         while (position := self.next_of(_IN_OPERAND, position)) < self.position + _LONGEST_SUBSCRIPT:
-            self.budget.count_token()
+            self.limits.count_token()
             character = text[position : position + 1]
             if character in ends or (character in ends_outside_brackets and ")" not in awaited):
                 return None
@@ -149,7 +149,7 @@ class ZshWords(WordReader):
         return self.word([Text(written, True)], start) if written else None
 
     def _parameter(self, start: int, quoted: bool) -> Parameter:
-        self.budget.enter()
+        self.limits.enter()
         flags = self._flags(start) + self._switches()
         prefix = self._prefix("#+!", braced=True)
         flags += self._switches()
@@ -158,7 +158,7 @@ class ZshWords(WordReader):
         depth = 0
         while self.take("["):
             bracket = self.position - 1
-            self.budget.check_depth(depth := depth + 1)
+            self.limits.check_depth(depth := depth + 1)
             if part.subscript:  # `${a[1][2]}` is `${${a[1]}[2]}`.
                 part = Parameter("", quoted, "", inner=self.word([part._replace(source="${...}")], start))
             part = part._replace(subscript=self._stretch("]}", quoted))
@@ -168,7 +168,7 @@ class ZshWords(WordReader):
             part = self._operation(part)
         if not self.take("}"):
             raise Fault("an unclosed `${`", start)
-        self.budget.leave()
+        self.limits.leave()
         if prefix == "!":  # As bash means it.
             prefix, flags = "", (*flags, ("k" if part.subscript else "P", _NO_WORD))
         return part._replace(source=self.text[start : self.position], prefix=prefix, flags=flags)
@@ -180,7 +180,7 @@ class ZshWords(WordReader):
         while (letter := self.peek()) != ")":
             if not (letter.isalnum() or (letter and letter in "#%@~*_+-=^")):
                 raise Fault("an error in the flags of a `${(`", start)
-            self.budget.count_token()
+            self.limits.count_token()
             self.position += 1
             parts: list[Part] = []
             opener = self.peek()

@@ -1,68 +1,21 @@
-"""A position in a text, the way back to the caller's text, and the limits on reading it."""
+"""A position in a text, and the way back to the caller's text."""
 
 from __future__ import annotations
 
-from cmdguard._core.model import LimitExceeded
+from cmdguard._analysis.parsing import Fault, ParseLimits
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Self
 
-MAX_DEPTH = 100
-MAX_STAGES = 1000
-MAX_TOKENS = 1_000_000
-MAX_MISREAD = 100_000
 
-
-class Fault(Exception):
-    """A syntax error, at a position in the text of the Source that raised it."""
-
-    def __init__(self, problem: str, position: int) -> None:
-        self.problem = problem
-        self.position = position
-
-
-class Budget:
-    """What one call of `parse` has used."""
-
-    def __init__(self, length: int, max_tokens: int = MAX_TOKENS) -> None:
-        self.tokens, self._max_tokens = 0, max_tokens
-        self.depth = 0
-        self.reread = 0
-        self.max_reread = 100_000 + 4 * length
-        # Where a first guess, such as arithmetic for `((`, was wrong. Nested guesses would be exponential.
-        self.wrong_guesses: set[int] = set()
-        self.misread = 0
-
-    def count_token(self) -> None:
-        self.tokens += 1
-        if self.tokens > self._max_tokens:
-            raise LimitExceeded("more words and operators than the limit on steps allows")
-
-    def enter(self) -> None:
-        self.depth += 1
-        self.check_depth()
-
-    def check_depth(self, brackets: int = 0) -> None:
-        if self.depth + brackets > MAX_DEPTH:
-            raise LimitExceeded(f"more than {MAX_DEPTH} levels of nesting")
-
-    def leave(self) -> None:
-        self.depth -= 1
-
-    def read_again(self, length: int) -> None:
-        self.reread += length
-        if self.reread > self.max_reread:
-            raise LimitExceeded(f"more than {self.max_reread:,} nested characters to read a second time")
-
-
-class Source:
+class Cursor:
     """`place` turns a position in `text` into one in the text that was given to `parse`."""
 
-    def __init__(self, text: str, budget: Budget, place: Callable[[int], int] = int) -> None:
+    def __init__(self, text: str, limits: ParseLimits, place: Callable[[int], int] = int) -> None:
         self.text = text
-        self.budget = budget
+        self.limits = limits
         self.place = place
         self.position = 0
         self._marked: dict[str, str] = {}
@@ -102,21 +55,18 @@ class Source:
         raise Fault(f"an unclosed {name}", start)
 
     def may_guess(self) -> bool:
-        return self.place(self.position) not in self.budget.wrong_guesses
+        return self.place(self.position) not in self.limits.wrong_guesses
 
     def take_back_guess(self, start: int) -> None:
-        self.budget.wrong_guesses.add(self.place(start))
-        self.budget.misread += self.position - start
-        if self.budget.misread > MAX_MISREAD:
-            raise LimitExceeded(f"more than {MAX_MISREAD:,} characters in brackets that can be read two ways")
+        self.limits.take_back_guess(self.place(start), self.position - start)
         self.position = start
 
     def excerpt(self, start: int, end: int, dropped: str = "") -> Self:
-        """A source for a stretch that bash reads anew, less what the groups of a pattern match in it."""
-        self.budget.read_again(end - start)
+        """A cursor for a stretch that bash reads anew, less what the groups of a pattern match in it."""
+        self.limits.read_again(end - start)
         text, place = self.text[start:end], self.place
         if not dropped:
-            return type(self)(text, self.budget, lambda position: place(start + position))
+            return type(self)(text, self.limits, lambda position: place(start + position))
 
         import re
         from bisect import bisect_left
@@ -130,7 +80,7 @@ class Source:
                 shifts.append(shifts[-1] + cut_to - cut_from)
                 kept_from = cut_to
         text = "".join(pieces) + text[kept_from:]
-        return type(self)(text, self.budget, lambda at: place(at + shifts[bisect_left(cuts, at)]))
+        return type(self)(text, self.limits, lambda at: place(at + shifts[bisect_left(cuts, at)]))
 
 
 def ends_in_escape(text: str) -> bool:
