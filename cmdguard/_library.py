@@ -54,7 +54,8 @@ def check(
 
     `policy` names a policy file to use in place of the user's and the project's.
     `shell` is the shell that would read the command: bash, zsh, fish, powershell or cmd.
-    Raises PolicyError if a policy file cannot be used, and ValueError for any other shell.
+    Raises PolicyError if a policy file cannot be used, and ValueError for any other shell or if `cwd` is
+    no folder.
     """
     if not isinstance(command, str):
         raise TypeError(f"command must be a str, not {type(command).__name__}; join a list with shlex.join")
@@ -72,6 +73,10 @@ def action_in(command: str, cwd: str | os.PathLike[str], shell: str = "bash") ->
     if not (language := shell_named(shell) if isinstance(shell, str) else ""):
         raise ValueError(f"the shell {shell!r} is not one of {', '.join(model.SHELLS)}")
     folder = os.path.abspath(os.path.expanduser(cwd))
+    if not os.path.isdir(folder):
+        raise ValueError(
+            f"there is no folder {folder!r}, so what the command would lose there cannot be told"
+        )
     home, inherited = portable(places.home(os.environ)), places.windows_folders(os.environ)
     return model.Action(command, folder, folder, home, inherited, languages=(language,))
 

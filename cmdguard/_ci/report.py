@@ -7,8 +7,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
-from importlib.metadata import version
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import east_asian_width
@@ -16,11 +15,13 @@ from urllib.parse import quote
 
 import click
 
-from cmdguard._core.text import counted, printable
+from cmdguard._core import places
+from cmdguard._core.text import counted, excerpt, printable
 
 FORMATS = ("text", "json", "sarif", "github")
 _LEVELS = {"block": "error", "ask": "warning"}
 _WIDEST = 160
+_LONGEST_DESCRIPTION = 1_000  # GitHub takes 1,024 characters.
 _COMMAND_MARK = re.compile(r"#(?=#\w*\[)")
 
 
@@ -49,10 +50,17 @@ class Report(NamedTuple):
 def show(
     reports: Sequence[Report],
     form: str,
+    root: Path,
+    describe: Callable[[str], str],
     errors: Sequence[tuple[str, str]] = (),
     skipped: Sequence[tuple[str, str]] = (),
 ) -> None:
-    """`errors` and `skipped` are files that could not be read or were passed over, each with the cause."""
+    """`root` is the repository's, and `describe` says what a rule is about.
+
+    `errors` and `skipped` are files that could not be read or were passed over, each with the cause.
+    """
+    if form in ("sarif", "github"):
+        reports = [report._replace(path=_from_root(report.path, root)) for report in reports]
     for path, cause in errors:
         click.echo(inert(printable(f"Error: cannot read {path}: {cause}")), err=True)
     if form == "json":
@@ -61,10 +69,19 @@ def show(
         passed = [{"path": path, "reason": reason} for path, reason in skipped]
         click.echo(_json({"version": 1, "findings": findings, "errors": problems, "skipped": passed}))
     elif form == "sarif":
-        click.echo(_json(_sarif(reports, errors)))
+        click.echo(_json(_sarif(reports, errors, describe)))
     else:
         for report in reports:
             click.echo(_annotation(report) if form == "github" else _text(report))
+
+
+def _from_root(path: str, root: Path) -> str:
+    """GitHub looks for a file from the top of the repository, wherever the step ran."""
+    if path == "-":
+        return path
+    file = Path(os.path.abspath(path))
+    real, top = file.parent.resolve() / file.name, root.resolve()
+    return real.relative_to(top).as_posix() if real.is_relative_to(top) else str(file)
 
 
 def _json(data: object) -> str:
@@ -119,14 +136,32 @@ def _annotation(report: Report) -> str:
     return f"::{_LEVELS[report.verdict]} {place},title={title}::{message}"
 
 
-def _sarif(reports: Sequence[Report], errors: Sequence[tuple[str, str]]) -> dict[str, Any]:
-    rules = {report.rule: {"id": report.rule, "help": {"text": report.fix}} for report in reports}
+def _sarif_rule(report: Report, description: str) -> dict[str, Any]:
+    return {
+        "id": report.rule,
+        "shortDescription": {"text": excerpt(description, _LONGEST_DESCRIPTION)},
+        "fullDescription": {"text": excerpt(f"{description} {report.fix}".strip(), _LONGEST_DESCRIPTION)},
+        "help": {"text": report.fix or description},
+        "defaultConfiguration": {"level": _LEVELS[report.verdict]},
+    }
+
+
+def _sarif(
+    reports: Sequence[Report], errors: Sequence[tuple[str, str]], describe: Callable[[str], str]
+) -> dict[str, Any]:
+    examples = {report.rule: report for report in reports}
+    rules = [_sarif_rule(report, describe(rule) or rule) for rule, report in examples.items()]
     seen: Counter[tuple[str, str]] = Counter()
     results = []
     for report in reports:
         seen[key := (report.path, report.fingerprint)] += 1
         uri = Path(report.path).as_uri() if os.path.isabs(report.path) else quote(os.fsencode(report.path))
-        region = dict(zip(("startLine", "startColumn", "endLine", "endColumn"), report[5:9], strict=True))
+        region = {
+            "startLine": report.line,
+            "startColumn": report.column,
+            "endLine": report.end_line,
+            "endColumn": report.end_column,
+        }
         results.append(
             {
                 "ruleId": report.rule,
@@ -138,7 +173,7 @@ def _sarif(reports: Sequence[Report], errors: Sequence[tuple[str, str]]) -> dict
         )
     notes = [{"level": "error", "message": {"text": printable(f"{path}: {cause}")}} for path, cause in errors]
     run = {
-        "tool": {"driver": {"name": "cmdguard", "version": version("cmdguard"), "rules": [*rules.values()]}},
+        "tool": {"driver": {"name": "cmdguard", "version": places.RELEASE, "rules": rules}},
         "invocations": [{"executionSuccessful": not errors, "toolExecutionNotifications": notes}],
         "columnKind": "unicodeCodePoints",
         "results": results,

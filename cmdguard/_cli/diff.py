@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from cmdguard._ci import report
-from cmdguard._ci.diff import FIXES, judge
+from cmdguard._ci.diff import CHECKS, judge
 from cmdguard._ci.diff.git import DiffError, Repository
 from cmdguard._ci.lint.ignores import selects
 from cmdguard._cli.common import Failure
@@ -31,7 +31,7 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
     """
     if base is None and not staged:
         raise click.UsageError("Give a BASE, such as origin/main, or --staged.")
-    ignored = selectors("--ignore", ignore, FIXES)
+    ignored = selectors("--ignore", ignore, CHECKS)
 
     def note(rule: str, text: str) -> None:
         if not selects(ignored, rule):
@@ -50,7 +50,7 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
         for each in judged
         if not selects(ignored, each.rule)
     ]
-    report.show(found, form)
+    report.show(found, form, repository.root, lambda rule: CHECKS[rule].description)
     if form == "text":
         click.echo(f"{report.how_many(len(found), 'finding').capitalize()} in the change.")
     raise SystemExit(int(bool(found)))

@@ -21,6 +21,7 @@ from cmdguard._ci.report import how_many
 from cmdguard._cli.common import Failure, policy_option
 from cmdguard._core import places
 from cmdguard._core.text import printable
+from cmdguard._policy.explaining.message import in_general
 
 format_option = click.option(
     "--format", "form", type=click.Choice(report.FORMATS), default="text", help="How to print findings."
@@ -118,7 +119,7 @@ def lint(
             raise Failure(f"Cannot write the baseline {file}: {error.strerror}") from None
     new = [] if write_baseline else accepted.new(found)
     skipped = [(result.path, result.skipped) for result in results if result.skipped]
-    report.show(new, form, errors, skipped)
+    report.show(new, form, project, lambda rule: in_general(policy.rule(rule).reason), errors, skipped)
     if form == "text":
         summary = f"{how_many(len(new), 'finding').capitalize()} in {how_many(len(linted), 'file')}"
         if len(new) < len(found):

@@ -12,18 +12,12 @@ from cmdguard._cli.common import Failure, coloured, json_option, policy_option, 
 from cmdguard._core.schema import SchemaError
 from cmdguard._core.text import excerpt, printable
 from cmdguard._library import action_in
+from cmdguard._policy.explaining.message import in_general
 from cmdguard._policy.judge import judge
 from cmdguard._policy.loading.definitions import BUILT_IN, RuleDefinition
 from cmdguard._policy.loading.layers import Layers, assemble, pack_of
 from cmdguard._policy.loading.sources import sources
 
-_PLACEHOLDERS = {
-    "{path}": "PATH",
-    "{files}": "FILES",
-    "{subject}": "…",
-    "{culprit}": "…",
-    "{tool}": "its tool",
-}
 _SCOPES: dict[tuple[str, ...], str] = {("hook",): "; not in the linter", ("lint",): "; only in the linter"}
 _PREFACE = """\
 # Rules
@@ -72,7 +66,7 @@ def rules(name: str | None, policy_file: str | None, as_json: bool, markdown: bo
         for rule in (layers.rules[rule_id] for rule_id in chosen):
             verdict = layers.verdicts[rule.id][0]
             shown = coloured("off" if verdict == "allow" else verdict, 5)
-            click.echo(f"{rule.id:{width}}  {shown}  {excerpt(_prose(rule.reason), 100)}")
+            click.echo(f"{rule.id:{width}}  {shown}  {excerpt(in_general(rule.reason), 100)}")
 
 
 def _described(layers: Layers, rule_id: str) -> dict[str, object]:
@@ -94,15 +88,9 @@ def _examples(rule: RuleDefinition) -> dict[str, tuple[str, ...]]:
     return {kind: lines for kind, lines in (("stops", rule.stops), ("allows", rule.allows)) if lines}
 
 
-def _prose(template: str) -> str:
-    for placeholder, words in _PLACEHOLDERS.items():
-        template = template.replace(placeholder, words)
-    return template[:1].upper() + template[1:]
-
-
 def _show(rule: RuleDefinition, verdict: str) -> None:
     click.echo(f"{rule.id}  {coloured(verdict)}  ({printable(rule.origin)})")
-    say(_prose(rule.reason) + (f"\nInstead: {_prose(rule.instead)}" if rule.instead else ""))
+    say(in_general(rule.reason) + (f"\nInstead: {in_general(rule.instead)}" if rule.instead else ""))
     for title, commands in _examples(rule).items():
         click.echo(f"\n{title.capitalize()}:")
         say("\n".join(commands), "  ")
@@ -144,7 +132,7 @@ def _markdown(layers: Layers) -> str:
         for rule in (layers.rules[rule_id] for rule_id in layers.named(name, "")):
             where = _SCOPES.get(rule.scope, "")
             blocks.append(f"### {rule.id}")
-            blocks.append(f"**{rule.verdict}**{where}. {_prose(rule.reason)} {_prose(rule.instead)}")
+            blocks.append(f"**{rule.verdict}**{where}. {in_general(rule.reason)} {in_general(rule.instead)}")
             examples = [line for kind, lines in _examples(rule).items() for line in (f"# {kind}", *lines)]
             blocks.append("\n".join(["```text", *examples, "```"]))
     return "\n\n".join(blocks)

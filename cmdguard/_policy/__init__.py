@@ -10,7 +10,14 @@ from cmdguard._core import places
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import matches, matches_sequence
 from cmdguard._policy.loading.cache import PREFIX, remembered
-from cmdguard._policy.loading.sources import Conflicted, Damaged, LayerFile, PolicyError, sources
+from cmdguard._policy.loading.sources import (
+    Conflicted,
+    Damaged,
+    LayerFile,
+    OtherRelease,
+    PolicyError,
+    sources,
+)
 from cmdguard._policy.records import (
     Clause,
     CommandMatch,
@@ -35,7 +42,7 @@ if TYPE_CHECKING:
 
     Kind = TypeVar("Kind", CommandMatch, FileMatch, NameMatch)
 
-__all__ = ["Conflicted", "Damaged", "Policy", "PolicyError", "load"]
+__all__ = ["Conflicted", "Damaged", "OtherRelease", "Policy", "PolicyError", "load"]
 
 
 class Policy:

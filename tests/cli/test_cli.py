@@ -70,6 +70,16 @@ def test_jsonl_answers_every_line_even_a_bad_one(cli):
     assert result.exit_code == 2
 
 
+@pytest.mark.parametrize("folder", ["/no/such/app", "README.md", "a\0b"])
+def test_nothing_is_allowed_in_a_folder_that_is_not_there(folder, cli):
+    result = cli("check", "--jsonl", input=json.dumps({"command": "rm -rf src", "cwd": folder}))
+    answer = json.loads(result.output)
+    assert (result.exit_code, answer["verdict"]) == (2, "block")
+    assert "there is no folder" in answer["error"]
+    with pytest.raises(ValueError, match="there is no folder"):
+        cmdguard.check("rm -rf src", cwd=folder)
+
+
 def test_explain_draws_the_tree_and_underlines_the_span(cli, here):
     output = cli("explain", "ls; sudo sh -c 'pwd; rm -rf src'").output
     assert output.replace(str(here.project), "APP").splitlines()[:7] == [

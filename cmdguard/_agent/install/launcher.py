@@ -21,7 +21,14 @@ WORDS_NAME = "hook.txt"
 _FORMAT = 2
 _FLAGS = ("-I", "-S", "-X", "utf8", "-c")
 _GRAMMARS = ("bash", "javascript", "typescript", "ruby", "perl", "php")
-_PACKAGES = ("cmdguard", "tree_sitter", *[f"tree_sitter_{name}" for name in _GRAMMARS], "bashlex", "sqlglot")
+_PACKAGES = (
+    "cmdguard",
+    "tree_sitter",
+    *[f"tree_sitter_{name}" for name in _GRAMMARS],
+    "bashlex",
+    "sqlglot",
+    "packaging",
+)
 
 
 def launcher_path(environ: Mapping[str, str]) -> Path:

@@ -179,6 +179,8 @@ def _explained(failure: BaseException) -> tuple[str, str]:
 
     if isinstance(failure, _policy.Damaged):
         problem, advice = str(failure), "Ask the user to install cmdguard again."
+    elif isinstance(failure, _policy.OtherRelease):
+        problem, advice = str(failure), "Ask the user to do that in their own terminal."
     elif isinstance(failure, _policy.PolicyError):
         problem, advice = f"its policy is broken. {failure}", "Ask the user to correct that file."
     elif isinstance(failure, BadEvent):

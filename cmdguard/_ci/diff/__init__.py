@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
+from typing import NamedTuple
 
 from cmdguard import _policy
 from cmdguard._agent.install import HOSTS
@@ -23,13 +24,28 @@ from cmdguard._policy.loading.loosenings import loosenings
 from cmdguard._policy.loading.sources import LayerFile
 from cmdguard._policy.patterns import Anchors, Pattern, compile_patterns, with_contents
 
+
+class Check(NamedTuple):
+    description: str
+    fix: str
+
+
 _REVIEW = "Undo it. If it is meant, make it a change of its own, for a maintainer to accept."
-FIXES = {
-    "diff.migration": "Restore it, and put the change in a new migration.",
-    "diff.lockfile": "Restore it, and let the package manager make the change.",
-    "diff.policy": _REVIEW,
-    "diff.hook": _REVIEW,
-    "diff.generated": "Change what it is generated from, run that command, and commit the result.",
+CHECKS = {
+    "diff.migration": Check(
+        "Edits, renames or deletes a migration that databases may already have applied.",
+        "Restore it, and put the change in a new migration.",
+    ),
+    "diff.lockfile": Check(
+        "Does to a lockfile what its package manager could not have done.",
+        "Restore it, and let the package manager make the change.",
+    ),
+    "diff.policy": Check("Loosens cmdguard's policy, or breaks it.", _REVIEW),
+    "diff.hook": Check("Removes or weakens cmdguard's entry in a host's settings.", _REVIEW),
+    "diff.generated": Check(
+        "Leaves a generated file different from what its command writes.",
+        "Change what it is generated from, run that command, and commit the result.",
+    ),
 }
 
 
@@ -75,7 +91,7 @@ def _is_protected(policy: _policy.Policy, label: str, path: str) -> bool:
 
 
 def _report(rule: str, path: str, message: str) -> Report:
-    return Report(path, rule, "block", message, FIXES[rule])
+    return Report(path, rule, "block", message, CHECKS[rule].fix)
 
 
 def _policy_at(repository: Repository, commit: str, name: str) -> _policy.Policy:

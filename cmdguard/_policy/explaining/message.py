@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Action, Decision, Finding, Site
 
 MAX_REASONS = 3
+_IN_GENERAL = {"{path}": "PATH", "{files}": "FILES", "{subject}": "…", "{culprit}": "…", "{tool}": "its tool"}
 
 
 def headline(decision: Decision) -> list[Finding]:
@@ -40,3 +41,10 @@ def message(action: Action, decision: Decision, stop_id: str = "", alternative: 
         lines.append(f"If this is really intended, ask the user{way}.")
     lines[-1] += " Do not reach the same result another way."
     return "\n".join(dict.fromkeys(lines))
+
+
+def in_general(template: str) -> str:
+    """A rule's reason or alternative as a manual gives it, with no call to fill it in."""
+    for placeholder, words in _IN_GENERAL.items():
+        template = template.replace(placeholder, words)
+    return template[:1].upper() + template[1:]

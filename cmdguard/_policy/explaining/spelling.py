@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _PLAIN = {"powershell": "-_./:=+\\", "cmd": "-_./:=+\\@*?~,"}
 _PLAIN_IN_BASH = "-_./:=+,@%~"
+_POWERSHELL_QUOTES = "'\u2018\u2019\u201a\u201b"  # Any of them ends a string.
 _NEXT = literal("word")
 
 
@@ -36,7 +37,9 @@ def quoted(text: str, shell: str) -> str:
         if set(text) & set('"%'):
             raise Unspellable
         return f'"{text}"'
-    return "'" + text.replace("'", "''" if shell == "powershell" else "'\\''") + "'"
+    if shell == "powershell":
+        return "'" + "".join(c * 2 if c in _POWERSHELL_QUOTES else c for c in text) + "'"
+    return "'" + text.replace("'", "'\\''") + "'"
 
 
 class Spelled:

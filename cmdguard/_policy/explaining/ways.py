@@ -114,8 +114,9 @@ class Occasion:
             return ""  # The others are text of the agent's own.
         variable = effect.culprit.strip("${}")
         if name == "guarded" and variable.isidentifier():
-            plain = site.text.replace(f"${{{variable}}}", f"${{{variable}:?}}")
-            return plain.replace(f"${variable}", f"${{{variable}:?}}")
+            import re
+
+            return re.sub(rf"\$(?:\{{{variable}\}}|{variable}\b)", f"${{{variable}:?}}", site.text)
         return {"text": site.text, "culprit": effect.culprit}.get(name, "")
 
     def _place(self, effect: File, name: str, folder: str) -> str:

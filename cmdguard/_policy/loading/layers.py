@@ -13,7 +13,7 @@ from cmdguard._core.schema import SchemaError, one_of, table
 from cmdguard._policy.loading import definitions, schema, shipped
 from cmdguard._policy.loading.definitions import BUILT_IN, CommandText, ExceptionDefinition, RuleDefinition
 from cmdguard._policy.loading.schema import Generated, PolicyFile
-from cmdguard._policy.loading.sources import Conflicted, LayerFile, PolicyError
+from cmdguard._policy.loading.sources import Conflicted, LayerFile, OtherRelease, PolicyError
 from cmdguard._policy.patterns import compile_patterns
 from cmdguard._policy.records import Lockfile
 from cmdguard._policy.settings import SETTINGS, SettingValue, as_toml
@@ -112,7 +112,10 @@ class Layers:
             line = source.content.count(b"\n", 0, error.start) + 1
             raise PolicyError(f"{source.path}, line {line}: it is not UTF-8; save it as UTF-8") from None
         try:
-            self._apply(schema.policy_file(tomllib.loads(text), self.sets), source)
+            raw = tomllib.loads(text)
+            if wanted := schema.unmet_requirement(raw):
+                raise OtherRelease(source, wanted)
+            self._apply(schema.policy_file(raw, self.sets), source)
         except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
             if marker := _CONFLICT.search(text):
                 raise Conflicted(source, text.count("\n", 0, marker.start()) + 1) from None

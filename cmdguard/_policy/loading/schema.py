@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
+from cmdguard._core import places
 from cmdguard._core.record import NamedTuple
 from cmdguard._core.schema import SchemaError, one_of, table
 from cmdguard._policy.loading import definitions
@@ -43,11 +44,27 @@ def _settings_in(section: str) -> dict[str, type]:
 _SECTIONS = {key.partition(".")[0] for key in SETTINGS if "." in key}
 _FILE: dict[str, type] = {
     "version": int,
+    "requires": str,
     **_settings_in(""),
     **dict.fromkeys(("rewrite", "protected", "disposable", "disposable_targets"), tuple),
     **dict.fromkeys(("rules", "grammar", "lint", *_SECTIONS), dict),
     **dict.fromkeys(("rule", "exception", "generated", "tool"), list),
 }
+
+
+def unmet_requirement(raw: Mapping[str, object]) -> str:
+    """The file's `requires`, if this release does not meet it. The rest may then be unknown to us."""
+    wanted = raw.get("requires")
+    if not isinstance(wanted, str):
+        return ""
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+    try:
+        return "" if SpecifierSet(wanted).contains(places.RELEASE, prereleases=True) else wanted
+    except InvalidSpecifier:
+        raise SchemaError(
+            "", f'`requires` takes releases such as ">=0.3", not {wanted!r}', "requires"
+        ) from None
 
 
 def policy_file(raw: Mapping[str, object], sets: Collection[str]) -> PolicyFile:
@@ -114,7 +131,7 @@ def _verdicts(entries: Mapping[str, object], prefix: str = "") -> list[tuple[str
         if isinstance(value, dict):
             found += _verdicts(value, f"{prefix}{key}.")
             continue
-        if key in _FILE and not prefix and (isinstance(value, list) or key in SETTINGS):
+        if key in _FILE and not prefix and (isinstance(value, list) or key in (*SETTINGS, "requires")):
             raise SchemaError("[rules]", f"the setting {key!r} must come before the first [table]", key)
         word = ("on" if value else "off") if isinstance(value, bool) else str(value).lower()
         word = one_of(

@@ -42,6 +42,16 @@ class Conflicted(PolicyError):
         self.source = source
 
 
+class OtherRelease(PolicyError):
+    """A policy file is written for a release other than the installed one."""
+
+    def __init__(self, source: LayerFile, wanted: str) -> None:
+        super().__init__(
+            f"{source.path} requires cmdguard {wanted}, and this is {places.RELEASE}. To upgrade, run "
+            "`pipx install --force .` in a clone of such a release, and then `cmdguard install` as before"
+        )
+
+
 def sources(project: str, environ: Mapping[str, str], file: str | None = None) -> list[LayerFile]:
     candidates = [("managed", places.MANAGED_POLICY)]
     if file is None:

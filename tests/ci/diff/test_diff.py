@@ -213,3 +213,12 @@ def test_what_cannot_be_judged_exits_with_2(monkeypatch, tmp_path):
     assert "shares no history" in refusal("main")
     monkeypatch.chdir(tmp_path)
     assert "git failed" in refusal("main")
+
+
+def test_github_is_given_paths_from_the_root(monkeypatch):
+    change({MIGRATION: "DROP TABLE users;\n"})
+    monkeypatch.chdir("site")
+    assert run("HEAD", "--format=github").stdout.startswith(f"::error file={MIGRATION},")
+    (log,) = json.loads(run("HEAD", "--format=sarif").stdout)["runs"]
+    assert log["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == MIGRATION
+    assert "migration" in log["tool"]["driver"]["rules"][0]["shortDescription"]["text"]

@@ -381,6 +381,27 @@ def test_machine_formats():
     assert report["errors"] == [{"path": "gone.sh", "message": "No such file or directory"}]
 
 
+@pytest.mark.parametrize("named", [(), (".",), ("x.sh",), ("../svc/x.sh",), ("{here}",)])
+def test_github_is_given_paths_from_the_root(named, monkeypatch):
+    write("svc/x.sh")
+    monkeypatch.chdir("svc")
+    named = [each.format(here=Path.cwd()) for each in named]
+    assert run("--format=github", *named).stdout.startswith("::error file=svc/x.sh,")
+    (result,) = json.loads(run("--format=sarif", *named).stdout)["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "svc/x.sh"
+
+
+def test_each_rule_of_a_sarif_log_has_the_texts_that_github_requires():
+    write(".cmdguard.toml", f'[[rule]]\nid = "a.b"\nmatch = {{ command = "npm" }}\nreason = "{"No. " * 400}"')
+    write("a.sh", f"npm i\n{PUSH}\n")
+    write("package.json", "{")
+    rules = json.loads(run("--format=sarif").stdout)["runs"][0]["tool"]["driver"]["rules"]
+    assert [rule["id"] for rule in rules] == ["a.b", "git.force-push", "shell.unparsable"]
+    for rule in rules:
+        assert all(0 < len(rule[key]["text"]) <= 1024 for key in ("shortDescription", "fullDescription"))
+        assert rule["help"]["text"] and "{" not in rule["shortDescription"]["text"]
+
+
 def test_our_own_repository_is_clean(monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[3])
     result = run(".")

@@ -110,6 +110,19 @@ def test_a_reason_names_what_would_be_lost(shell, command, text, here):
     assert text in cmdguard.check(command, shell=shell).reason
 
 
+@pytest.mark.parametrize("quote", "'\u2018\u2019\u201a\u201b")
+def test_no_quote_in_a_files_name_ends_a_string_of_powershell(quote, own):
+    name = f"notes/a{quote};calc;{quote}b.md"
+    layout.write(own.project, {name: "x"})
+    (way,) = suggested(cmdguard.check("Remove-Item -Recurse notes", shell="powershell"))
+    assert f"'{name.replace(quote, quote * 2)}'" in way
+
+
+def test_a_variable_is_guarded_by_its_whole_name(here):
+    ways = suggested(cmdguard.check('rm -rf "$OUT/"* "dist/$OUTPUT.log"'))
+    assert ways == ['rm -rf "${OUT:?}/"* "dist/$OUTPUT.log"']
+
+
 def test_git_clean_without_d_leaves_whole_folders(own):
     layout.write(own.project, {"src/new.py": ""})
     assert "At stake: src/new.py.\n" in cmdguard.check("git clean -f").reason

@@ -279,6 +279,9 @@ def test_a_subfolder_adds_to_the_projects_policy(write, own):
         ('mode =\xa0"audit"', "no-break spaces"),
         ('[rules]\nprotected = ["a"]', "line 2: [rules]: the setting 'protected' must come before"),
         ("version = 2", "reads version 1, not 2"),
+        ('\nrequires = "0.3"', 'line 2: `requires` takes releases such as ">=0.3"'),
+        ("requires = 0.3", "'requires' must be a string"),
+        ('[rules]\nrequires = ">=0.3"', "the setting 'requires' must come before"),
         ("mode = audit", "line 1, column 8"),
         ("protected = 3", "must be a string or a list of strings"),
         ('protected = ["a\\\\b"]', "forward slashes"),
@@ -304,6 +307,28 @@ def test_a_broken_policy_names_the_file_the_place_and_the_fix(text, words, write
     result = cli("check", "ls")
     assert result.exit_code == 2
     assert str(path) in result.output and words in result.output
+
+
+@pytest.mark.parametrize("wanted", [">=0.3", ">= 0.2, <99", "!=0.1.0"])
+def test_a_release_that_is_required_reads_the_policy(wanted, write):
+    write("project", f'requires = "{wanted}"\n' + NO_TOUCH)
+    assert (verdict("touch a"), verdict("ls")) == ("block", "allow")
+
+
+@pytest.mark.parametrize("layer", ["managed", "user", "project"])
+def test_an_old_release_says_so_before_it_complains_of_what_it_does_not_know(layer, write, cli):
+    path = write(layer, 'version = 7\nlater = 1\nrequires = ">=99"\n[rules]\n"later.rule" = "ask"')
+    result = cli("check", "ls")
+    assert result.exit_code == 2 and "later" not in result.output
+    assert (
+        f"{path} requires cmdguard >=99, and this is 0." in result.output and "pipx install" in result.output
+    )
+
+
+def test_the_hook_of_an_old_release_asks_for_an_upgrade_and_not_for_an_edit(write, hook):
+    write("project", 'requires = ">=99"')
+    done = hook("ls")
+    assert done.returncode == 2 and "To upgrade" in done.stderr and "broken" not in done.stderr
 
 
 def test_a_broken_policy_blocks_even_one_who_fails_open(write, hook):
