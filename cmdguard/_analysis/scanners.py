@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from cmdguard._core.model import Access, Flow, Opaque, Operation, Run
+from cmdguard._core.model import Step
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, literal
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-Step = Access | Operation | Flow | Opaque | Run
 Found = list[tuple[int, int, Step]]
 
 SCRIPTS = ("python", "javascript", "typescript", "ruby", "perl", "php", "mongo")
@@ -20,7 +19,7 @@ IN_MEMORY = literal(":memory:")
 """As the one argument of SQL code: the database that it starts in holds nothing to lose."""
 
 
-class Context(NamedTuple):
+class Surroundings(NamedTuple):
     home: str
     cwd: Value
     file: str = ""  # The script's path, if the code was read from one.

@@ -8,15 +8,15 @@ import warnings
 import pytest
 
 from cmdguard._analysis import treesitter
-from cmdguard._analysis.languages.embedded import scan
+from cmdguard._analysis.languages.inline import scan
 from cmdguard._analysis.languages.sql.tokens import dialect_tokens, ordinary_tokens
-from cmdguard._analysis.scanners import LANGUAGES, Context
+from cmdguard._analysis.scanners import LANGUAGES, Surroundings
 from cmdguard._analysis.tasks.makefile import all_recipes, recipes
 from cmdguard._core.model import Access, Flow, LimitExceeded, Opaque, Operation
 from cmdguard._core.values import FIRST_PLACEHOLDER as HOLE
 from cmdguard._core.values import contents, literal, unknown
 
-CONTEXT = Context("/home/u", literal("/p"), "tools/x", (literal("one"),), (("OUT", literal("/out")),))
+CONTEXT = Surroundings("/home/u", literal("/p"), "tools/x", (literal("one"),), (("OUT", literal("/out")),))
 
 
 def show(value):
@@ -458,7 +458,7 @@ def test_no_warning_escapes():
 
 def test_only_the_parser_that_is_needed_is_imported():
     program = (
-        "import sys; from cmdguard._analysis.languages.embedded import *; c = Context('/', ());"
+        "import sys; from cmdguard._analysis.languages.inline import *; c = Surroundings('/', ());"
         "scan('postgres', 'DELETE FROM t WHERE a = 1', c); scan('python', 'print(1)', c);"
         "scan('ruby', 'puts 1', c);"
         "print(*[m for m in sys.modules if m.endswith(('sqlglot', 'walker', '_binding'))])"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from cmdguard._analysis.languages.embedded import scan
-from cmdguard._analysis.scanners import Context
+from cmdguard._analysis.languages.inline import scan
+from cmdguard._analysis.scanners import Surroundings
 from cmdguard._core.values import literal, unknown
 from tests.analysis.test_embedded import describe, table
 
@@ -70,7 +70,7 @@ SCRIPTS = [
 
 def steps(language, code, *argv):
     words = tuple(unknown("$X") if word == "$X" else literal(word) for word in argv)
-    found = scan(language, code, Context("/home/u", literal("/p"), "tool", words))
+    found = scan(language, code, Surroundings("/home/u", literal("/p"), "tool", words))
     return " | ".join(dict.fromkeys(describe(step) for _, _, step in found))
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from cmdguard._analysis.scanners import Context, Found
+from cmdguard._analysis.scanners import Found, Surroundings
 from cmdguard._core.model import Access, Run
 from cmdguard._core.record import NamedTuple
 from cmdguard._core.values import Value, compact, literal, shown, split_once, unknown
@@ -25,7 +25,7 @@ class _Token(NamedTuple):
     depth: int  # How many round brackets are around it.
 
 
-def scan(language: str, code: str, context: Context) -> Found:
+def scan(language: str, code: str, context: Surroundings) -> Found:
     pairs = [split_once(word, "=") for word in context.argv]
     names = {shown(name): value for name, value in pairs if value is not None}
     files = [name for name, value in pairs if value is None]

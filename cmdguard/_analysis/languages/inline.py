@@ -1,12 +1,11 @@
-"""The front end for embedded languages: the steps that a scan finds are handed to the engine."""
+"""The front end for code in other languages: it is scanned, and the steps found go to the engine."""
 
 from __future__ import annotations
 
-from cmdguard._analysis import scanners
 from cmdguard._analysis.engine.calls import perform
 from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
-from cmdguard._analysis.languages import embedded
-from cmdguard._core.model import Access, Run
+from cmdguard._analysis.scanners import SCRIPTS, SQL, Found, Surroundings
+from cmdguard._core.model import Access, LimitExceeded, Opaque, Run
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -47,20 +46,46 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
         if context.machine == "local" and not context.followed:
             engine.mentions.append(lambda: [(context.cwd, _restored(each, engine)) for each in values()])
 
-    if code.language not in (*scanners.SCRIPTS, "patch", "diff"):
+    if code.language not in (*SCRIPTS, "patch", "diff"):
         mention(lambda: _strings_in(code.source))
     if code.language == "other":
         return None
     if code.language in _PROGRAMMING_LANGUAGES:
         engine.budget.charge_scan(code.file, len(code.source))
     env = context.env.variables()
-    given = scanners.Context(
+    given = Surroundings(
         shown(env.get("HOME", ())), context.cwd, code.file, code.argv[1:], (*env.items(),), mention
     )
-    for start, end, step in embedded.scan(code.language, code.source, given):
+    for start, end, step in scan(code.language, code.source, given):
         engine.budget.spend(1)
         perform(engine, context, [_placed(step, context.cwd, engine)], code.site(start, end))
     return None
+
+
+def scan(language: str, code: str, context: Surroundings) -> Found:
+    """What the code would do, in order, each step with its span in `code`."""
+    if code.startswith("\ufeff"):
+        return [(start + 1, end + 1, step) for start, end, step in _scan(language, code[1:], context)]
+    return _scan(language, code, context)
+
+
+def _scan(language: str, code: str, context: Surroundings) -> Found:
+    if language in SCRIPTS:
+        from cmdguard._analysis.languages.scripts import scan as scanner
+    elif language in SQL:
+        from cmdguard._analysis.languages.sql import scan as scanner
+    elif language == "awk":
+        from cmdguard._analysis.languages.awk import scan as scanner
+    elif language == "redis":
+        from cmdguard._analysis.languages.redis import scan as scanner
+    elif language in ("patch", "diff"):
+        from cmdguard._analysis.languages.patch import scan as scanner
+    else:
+        return [(0, len(code), Opaque("unknown-code", language))]
+    try:
+        return scanner(language, code, context)
+    except RecursionError:
+        raise LimitExceeded(f"more nesting in {language} code than can be read") from None
 
 
 def _strings_in(source: str) -> list[Value]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.scanners import Context, Found
+from cmdguard._analysis.scanners import Found, Surroundings
 from cmdguard._core.model import Access
 from cmdguard._core.values import literal
 
@@ -12,7 +12,7 @@ _HEADERS = {"*** Add File:": "overwrite", "*** Update File:": "edit", "*** Delet
 _Line = tuple[int, int, str]
 
 
-def scan(language: str, code: str, context: Context) -> Found:
+def scan(language: str, code: str, context: Surroundings) -> Found:
     lines, start = [], 0
     for line in code.split("\n"):
         lines.append((start, start + len(line.rstrip("\r")), line.rstrip("\r")))

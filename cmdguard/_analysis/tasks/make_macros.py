@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.scanners import Context
+from cmdguard._analysis.scanners import Surroundings
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, joined, known, literal, shown, unknown
@@ -49,7 +49,7 @@ def stem_of(pattern: str, name: str) -> str | None:
 
 class Macros:
     def __init__(
-        self, size: int, overrides: Mapping[str, str], context: Context, goals: Sequence[str] | None
+        self, size: int, overrides: Mapping[str, str], context: Surroundings, goals: Sequence[str] | None
     ) -> None:
         self.overrides, self.cwd = overrides, context.cwd
         # Text is expanded at each use; a value already has been.

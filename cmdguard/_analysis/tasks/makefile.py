@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.scanners import Context
+from cmdguard._analysis.scanners import Surroundings
 from cmdguard._analysis.tasks.make_macros import Macros, Recipe, split_outside_brackets, stem_of
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -33,7 +33,7 @@ def recipes(
     text: str,
     targets: Sequence[str],
     variables: Mapping[str, str],
-    context: Context,
+    context: Surroundings,
     include: Callable[[str], str | None],
     is_file: Callable[[str], bool] = lambda name: False,
 ) -> list[Recipe]:
@@ -50,7 +50,7 @@ def recipes(
     return makefile.found
 
 
-def all_recipes(text: str, context: Context) -> list[Recipe]:
+def all_recipes(text: str, context: Surroundings) -> list[Recipe]:
     """Every recipe line of every rule."""
     makefile = _Makefile(text, {}, context, lambda path: None, goals=None)
     try:
@@ -88,7 +88,7 @@ class _Makefile(Macros):
         self,
         text: str,
         overrides: Mapping[str, str],
-        context: Context,
+        context: Surroundings,
         include: Callable[[str], str | None],
         goals: Sequence[str] | None,
     ) -> None:

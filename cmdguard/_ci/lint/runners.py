@@ -9,7 +9,7 @@ from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import cache
 
-from cmdguard._analysis.scanners import Context
+from cmdguard._analysis.scanners import Surroundings
 from cmdguard._analysis.tasks import just_syntax
 from cmdguard._analysis.tasks.interpreters import language_of, shell_options
 from cmdguard._analysis.tasks.just import Module
@@ -33,7 +33,7 @@ def makefile(file: LintedFile) -> Document:
     # With nothing included, a variable that the file does not set may really be empty.
     is_whole = not re.search(r"(?m)^ *[-s]?include\s", text)
     document, has_windows = Document(), "Windows_NT" in text  # Then some recipes are for cmd.exe.
-    for start, end, _, command, _ in all_recipes(text, Context(HOME, literal(PROJECT))):
+    for start, end, _, command, _ in all_recipes(text, Surroundings(HOME, literal(PROJECT))):
         code = tuple(p._replace(traits=p.traits - {"script"}) for p in command) if is_whole else command
         if options is not None and not re.fullmatch(r"#.*", shown(code)):
             # What is left unexpanded may hold the rest of a construct, as `$(Q)if` does.

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import posixpath
+
 from cmdguard._analysis.engine import flow
 from cmdguard._analysis.engine.budget import deeper
-from cmdguard._analysis.engine.calls import perform
+from cmdguard._analysis.engine.calls import perform, run_program
+from cmdguard._analysis.engine.context import Environment
+from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
 from cmdguard._analysis.languages.cmd import syntax
-from cmdguard._analysis.languages.cmd.commands import Commands, first_word
-from cmdguard._analysis.languages.cmd.loops import items_of
+from cmdguard._analysis.languages.cmd.expansion import Expander
 from cmdguard._analysis.languages.cmd.state import Outcome, State
+from cmdguard._analysis.programs.handlers.windows import matching
 from cmdguard._analysis.programs.invocation import read_file
-from cmdguard._analysis.windows.environment import with_slashes
+from cmdguard._analysis.windows.environment import as_path, rooted, with_slashes
 from cmdguard._analysis.windows.lines import split_line
 from cmdguard._core.model import Access, Opaque, Site
-from cmdguard._core.paths import under
+from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import line_and_column
 from cmdguard._core.values import (
@@ -21,19 +25,41 @@ from cmdguard._core.values import (
     Value,
     compact,
     derived,
+    is_certain,
+    is_wholly_unknown,
+    known,
+    literal,
     records,
     shown,
     unknown,
     unknown_name,
 )
+from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Code, Context
+    from cmdguard._core.model import Site
+    from cmdguard._core.values import Value
 
 _MAX_STATES, _MAX_REENTRIES, _TOKENS_A_STEP = 8, 2, 10
+_GRAMMARS = {
+    **{name: name for name in "rd erase copy move ren mklink dir".split()},
+    "rmdir": "rd",
+    "del": "erase",
+    "rename": "ren",
+    "md": "mkdir",
+    "mkdir": "mkdir",
+    "type": "cat",
+}
+"""The builtins that act on files, and the grammar of each."""
+_IDLE = frozenset(
+    "setlocal endlocal pause cls title color ver vol prompt path break chcp assoc ftype".split()
+)
+_OWN = frozenset("cd chdir pushd popd set echo start call goto exit shift".split())
+_START_OPTIONS = ("/d", "/node", "/affinity")  # Those that take a value.
 
 
 def run(code: Code, context: Context, engine: Engine) -> Value:
@@ -48,16 +74,20 @@ def run(code: Code, context: Context, engine: Engine) -> Value:
     return compact([piece for output in script.output for piece in output])
 
 
-class _Script(Commands):
+class _Script:
     def __init__(self, engine: Engine, code: Code, context: Context) -> None:
-        super().__init__(engine, code, context)
+        self.engine, self.code, self.context = engine, code, context
+        self.is_batch = bool(code.file) or (engine.is_lint and code.parent is None)
+        self.expander = Expander(engine.placeholders, self.is_batch, context.followed)
+        self.decode = engine.placeholders.decode
+        self.output: list[Value] = []
         self._tokens = 0
         self.lines = syntax.parse(code.source, self._count_token)
         numbered = reversed(list(enumerate(self.lines)))
         self.labels = {line.name: number for number, line in numbered if isinstance(line, syntax.Label)}
         self.jumps: dict[int, list[State]] = {}  # Who waits at each line; past the last, those who returned.
         self.called: list[int] = []
-        for gap in [line for line in self.lines if isinstance(line, syntax.Unreadable)][:1]:
+        if gap := next((line for line in self.lines if isinstance(line, syntax.Unreadable)), None):
             line, column = line_and_column(code.source, gap.start)
             problem, site = f"{gap.problem} at line {line}, column {column}", code.site(gap.start, gap.end)
             engine.effects.append((Opaque("unread-script", problem), site))
@@ -154,7 +184,7 @@ class _Script(Commands):
         for operator, path in files:
             content = output if operator.lstrip("1") in (">", ">>") else unknown("output")
             access = Access("append" if operator.endswith(">>") else "overwrite", path, content=content)
-            perform(self.engine, self.here(state), [access], site)
+            perform(self.engine, self._here(state), [access], site)
         if not any(operator.lstrip("1").startswith(">") for operator, _ in redirects):
             self.output.append(output)
         return outcome
@@ -178,15 +208,15 @@ class _Script(Commands):
         self.engine.budget.spend(len(text) // 200)
         if any(text.count(sign) > node.text.count(sign) for sign in "&|>"):
             return self._run_text(text.replace("%", "%%") if self.is_batch else text, state, site)
-        name, rest = first_word(text)
+        name, rest = _first_word(text)
         while name == "call" and not rest.lstrip().startswith(":"):
-            name, rest = first_word(rest)
+            name, rest = _first_word(rest)
         words = [self.engine.placeholders.encode(word) for word in split_line(self.decode(rest), True)]
         label = "".join(words[:1]).lstrip(":").lower()
         if name == "call":
             return self._call_label(label, words, state)
         if name not in ("goto", "exit"):
-            return self.run_command(name, rest, state, site)
+            return self._run_command(name, rest, state, site)
         is_unknown = name == "goto" and max(label, default="") >= FIRST_PLACEHOLDER
         target = self.labels.get(label, len(self.lines)) if name == "goto" else len(self.lines)
         for number in self.labels.values() if is_unknown else (target,):
@@ -257,7 +287,7 @@ class _Script(Commands):
         elif "/f" in switches:
             items = self._lines_of(text, state, self.code.site(node.items.start, node.items.end))
         else:
-            items = items_of(options, self.decode(text), state.cwd)
+            items = _items_of(options, self.decode(text), state.cwd)
         states = [state]
         for item in items:
             loops = (*state.loops, (node.variable, self.expander.encode(item)))
@@ -272,3 +302,130 @@ class _Script(Commands):
             output = self._capture(lambda: self._run_text(text[1:-1], state, site), None)[1]
         listings = [line for line in records(output, "\n") if line and line[0].listing]
         return listings or [(derived("a line of `for /f`", output)[0]._replace(may_be_empty=False),)]
+
+    # One command: a builtin that changes the shell itself, or a call through a grammar.
+
+    def _here(self, state: State) -> Context:
+        variables = tuple([(name, self.decode(text)) for name, text in state.variables.items() if text])
+        self.engine.budget.spend(len(variables) // 100)
+        doubt = self.context.doubt or state.doubt
+        return self.context._replace(cwd=state.cwd, env=Environment(None, variables), doubt=doubt)
+
+    def _run_command(self, name: str, rest: str, state: State, site: Site) -> Outcome:
+        if name in ("cd", "chdir", "pushd"):
+            return self._move(name, rest, state, site)
+        if name == "popd" and state.stack:
+            state = state._replace(cwd=state.stack[-1], stack=state.stack[:-1])
+        elif name == "shift":
+            state = state._replace(arguments=state.arguments[:1] + state.arguments[2:])
+        elif name == "set":
+            state = self._set(rest.strip(" \t") if '"' in rest else rest.lstrip(" \t"), state)
+        elif name == "echo":
+            self.output.append(self.decode(rest[1:] + "\n"))
+        elif name == "start":
+            self._start(rest, state, site)
+        elif name in _GRAMMARS and (name, rest.strip().lower()) != ("type", "nul"):
+            words = [rooted(state.cwd, word) for word in split_line(self.decode(rest), is_builtin=True)]
+            self._call((literal(_GRAMMARS[name]), *words), state, site)
+        elif not name:
+            self._run_program(self.decode(rest), state, site)
+        return Outcome([state], [state])
+
+    def _call(self, argv: tuple[Value, ...], state: State, site: Site) -> None:
+        self.output.append(run_program(self.engine, self._here(state), argv, site))
+
+    def _run_program(self, line: Value, state: State, site: Site) -> None:
+        words = split_line(line)
+        if not words or not words[0]:
+            return
+        name = with_slashes(words[0])
+        if is_wholly_unknown(name) and not note_foreign_code(self.engine, name, site, state.doubt):
+            if all(map(is_wholly_unknown, words)) and not shown(name).startswith("%"):
+                note_unknown_code(self.engine, name, site, state.doubt)
+        if shown(name).lower().rpartition("/")[2] in ("cmd", "cmd.exe"):
+            arguments = split_line(line, keep_quotes=True)[1:]
+        else:
+            arguments = list(map(as_path, words[1:]))
+        self._call((self._batch_file(name, state) or name, *arguments), state, site)
+
+    def _batch_file(self, name: Value, state: State) -> Value:
+        """cmd looks in the current folder first, and adds the suffix."""
+        path = absolute(state.cwd, name) if self.context.machine == "local" else None
+        if not path:
+            return ()
+        for file in (path, f"{path}.bat", f"{path}.cmd"):
+            if file.lower().endswith((".bat", ".cmd")) and self.engine.disk.kind(file) == "file":
+                return literal(file)
+        return ()
+
+    def _start(self, rest: str, state: State, site: Site) -> None:
+        """Its first word in quotes is the window's title."""
+        words, has_title = split_line(self.decode(rest), keep_quotes=True), False
+        while words:
+            word = shown(words[0]).lower()
+            if word.startswith('"') and not has_title:
+                has_title = True
+            elif word == "/d" and words[1:]:
+                state = state._replace(cwd=under(state.cwd, with_slashes(split_line(words[1])[0])))
+            elif not word.startswith("/") or "/" in word[1:]:
+                break
+            words = words[2 if word in _START_OPTIONS else 1 :]
+        name, rest = _first_word(" ".join(map(self.engine.placeholders.encode, words)))
+        if name != "start":
+            self._run_command(name, rest, state, site)
+
+    def _set(self, rest: str, state: State) -> State:
+        option = rest[:2].lower() if rest.startswith("/") else ""
+        rest = rest[len(option) :].lstrip()
+        if rest.startswith('"'):
+            rest = rest[1:].rpartition('"')[0] or rest[1:]
+        name, equals, value = rest.partition("=")
+        if not equals:
+            return state
+        if option:  # Arithmetic, or the user's answer.
+            name = name.rstrip("+-*/ ")
+            value = self.expander.encode(unknown(f"%{name}%", may_be_empty=option == "/p"))
+        self.engine.budget.spend(len(state.variables) // 100 + len(value) // 2_000)
+        return state._replace(variables=state.variables | {name.upper(): value})
+
+    def _move(self, name: str, rest: str, state: State, site: Site) -> Outcome:
+        rest = rest.strip()
+        path = (rest[2:] if rest[:3].lower() in ("/d ", '/d"') else rest).replace('"', "").strip()
+        if not path:
+            return Outcome([state], [])
+        pieces = tuple(piece._replace(may_be_empty=False) for piece in rooted(state.cwd, self.decode(path)))
+        folder = compact(under(state.cwd, pieces))
+        if is_certain(folder):
+            folder = literal(posixpath.normpath(shown(folder)))
+        moved = state._replace(
+            cwd=folder, stack=(*state.stack, state.cwd) if name == "pushd" else state.stack
+        )
+        place = known(folder)
+        # In a followed script only what is known to happen counts.
+        is_found = self.context.followed and (place is None or self.engine.disk.kind(place) == "folder")
+        if is_found or (place and is_within(known(state.cwd) or "", place)):
+            return Outcome([moved], [])
+        return Outcome([moved], [state._replace(doubt=state.doubt or site.text)])
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    """A builtin's name in lower case and what follows it, or "". It needs no blank: `cd..`, `rd/s`."""
+    text = text.lstrip(" \t@")
+    length = next((n for n, character in enumerate(text[:9]) if not character.isalpha()), len(text[:9]))
+    name, rest = text[:length].lower(), text[length:]
+    is_ended = rest[:1] in " \t/,;=:(" or (name in ("cd", "echo") and rest[0] in ".\\")
+    return (name, rest) if is_ended and (name in _GRAMMARS or name in _IDLE or name in _OWN) else ("", text)
+
+
+def _items_of(options: list[Value], items: Value, cwd: Value) -> list[Value]:
+    """A word with no wildcard is an item as it is, unless `/r` looks for it in every folder."""
+    switches = [shown(option).lower() for option in options]
+    roots = [option for option, switch in zip(options, switches, strict=True) if switch not in ("/r", "/d")]
+    root = under(cwd, with_slashes(roots[0])) if roots and roots[0] else cwd
+    found = []
+    for word in split_line(items, is_builtin=True):
+        if "/r" in switches or "*" in shown(word) or "?" in shown(word):
+            kind = "d" if "/d" in switches else "f" if "*" in shown(word) else ""
+            word = matching(under(root, with_slashes(word)), kind, is_deep="/r" in switches)
+        found.append(word)
+    return found

@@ -1,14 +1,13 @@
-"""Running a cmdlet through its grammar. Those that work on the shell itself are in `builtins/`."""
+"""Running a cmdlet through its grammar. Those that work on the shell itself are in `builtins.py`."""
 
 from __future__ import annotations
-
-import sys
 
 from cmdguard._analysis.engine.calls import perform, record
 from cmdguard._analysis.languages.powershell import variables
 from cmdguard._analysis.languages.powershell.aliases import CMD_BUILTINS, DOWNLOADERS, UNIX_PROGRAMS
 from cmdguard._analysis.languages.powershell.binding import Argument, Bound, bind
 from cmdguard._analysis.languages.powershell.blocks import call_with, run_unattended
+from cmdguard._analysis.languages.powershell.builtins import BUILTINS
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
     Closure,
@@ -26,8 +25,8 @@ from cmdguard._analysis.languages.powershell.data import (
     text,
     truth,
 )
+from cmdguard._analysis.languages.powershell.native import lines_of, run_native, stream_of
 from cmdguard._analysis.languages.powershell.paths import drive_of, located, paths_in
-from cmdguard._analysis.languages.powershell.programs import lines_of, run_native, stream_of
 from cmdguard._analysis.programs import describe_readings
 from cmdguard._analysis.programs.arguments import Arguments
 from cmdguard._analysis.programs.invocation import read_file
@@ -38,18 +37,6 @@ from cmdguard._core.values import Value, literal, shown
 if TYPE_CHECKING:
     from cmdguard._analysis.languages.powershell.shell import Shell
 
-_BUILTINS = {
-    name: module
-    for module, names in {
-        "locations": "set-location push-location pop-location get-location",
-        "items": "get-childitem get-item resolve-path convert-path join-path split-path test-path "
-        "new-temporaryfile",
-        "streams": "foreach-object where-object select-object sort-object write-output out-string",
-        "session": "set-variable new-variable clear-variable remove-variable set-alias new-alias new-object",
-        "code": "invoke-expression invoke-command start-job start-threadjob start-process import-module",
-    }.items()
-    for name in names.split()
-}
 _PATHS = ("path", "destination", "file", "target")
 """The parameters that are read as paths. Only the first takes wildcards."""
 _SILENT = ("add-", "clear-", "copy-", "export-", "move-", "out-", "remove-", "rename-", "set-", "write-")
@@ -82,11 +69,9 @@ def run_cmdlet(
     if written in ("mkdir", "md"):
         bound.values["type"] = string("directory")
     _take_the_rest(bound, roles, piped)
-    if canonical in _BUILTINS:
+    if builtin := BUILTINS.get(canonical):
         record(shell.engine, shell.here(), _argv(canonical, bound), site)
-        module = f"cmdguard._analysis.languages.powershell.builtins.{_BUILTINS[canonical]}"
-        __import__(module)
-        getattr(sys.modules[module], canonical.replace("-", "_"))(shell, bound, site)
+        builtin(shell, bound, site)
     else:
         _run_by_grammar(shell, found, roles, bound, site)
     for option in ("outvariable", "variable"):

@@ -41,7 +41,7 @@ class Entry(String):
     """A file or folder as `Get-ChildItem` gives it. Its text is its whole path, which is no pattern."""
 
 
-class Probe(String):
+class PathTest(String):
     """What `Test-Path` says of a known path: which answer it is cannot be known."""
 
     path = ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.languages.powershell import dotnet, variables
 from cmdguard._analysis.languages.powershell.binding import Argument
-from cmdguard._analysis.languages.powershell.blocks import call_block, call_with, run_unattended
+from cmdguard._analysis.languages.powershell.blocks import call_block, call_with, run_text, run_unattended
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
     Closure,
@@ -27,7 +27,6 @@ from cmdguard._analysis.languages.powershell.data import (
 )
 from cmdguard._analysis.languages.powershell.operators import substituted
 from cmdguard._analysis.languages.powershell.paths import leaf_of, located, parent_of
-from cmdguard._analysis.languages.powershell.scripts import run_text
 from cmdguard._analysis.languages.powershell.syntax import tree
 from cmdguard._core.model import Access, Site
 from cmdguard._core.record import TYPE_CHECKING

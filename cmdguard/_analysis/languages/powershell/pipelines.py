@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.languages.powershell import variables
 from cmdguard._analysis.languages.powershell.aliases import ALIASES
 from cmdguard._analysis.languages.powershell.binding import Argument, splatted
-from cmdguard._analysis.languages.powershell.blocks import call_block, call_function, run_unattended
+from cmdguard._analysis.languages.powershell.blocks import call_block, call_function, run_text, run_unattended
 from cmdguard._analysis.languages.powershell.cmdlets import run_cmdlet
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
@@ -17,9 +17,8 @@ from cmdguard._analysis.languages.powershell.data import (
     plain,
     text,
 )
+from cmdguard._analysis.languages.powershell.native import name_script, note_code, run_native, stream_of
 from cmdguard._analysis.languages.powershell.paths import located
-from cmdguard._analysis.languages.powershell.programs import name_script, note_code, run_native, stream_of
-from cmdguard._analysis.languages.powershell.scripts import run_text
 from cmdguard._analysis.languages.powershell.syntax import tree
 from cmdguard._core.model import Access, Site
 from cmdguard._core.paths import absolute

@@ -5,11 +5,10 @@ from __future__ import annotations
 from cmdguard._analysis.engine import flow
 from cmdguard._analysis.engine.budget import STEPS_A_SCRIPT
 from cmdguard._analysis.languages.powershell.binding import as_argument
-from cmdguard._analysis.languages.powershell.blocks import call
-from cmdguard._analysis.languages.powershell.data import NULL, Data, String
+from cmdguard._analysis.languages.powershell.blocks import call, read, run_uncalled, within_share
+from cmdguard._analysis.languages.powershell.data import NULL, String
 from cmdguard._analysis.languages.powershell.expressions import evaluate
-from cmdguard._analysis.languages.powershell.programs import lines_of, stream_of
-from cmdguard._analysis.languages.powershell.scripts import read, run_uncalled, within_share
+from cmdguard._analysis.languages.powershell.native import lines_of, stream_of
 from cmdguard._analysis.languages.powershell.shell import Ended, Shell
 from cmdguard._analysis.languages.powershell.state import Exports, Folder, State
 from cmdguard._analysis.languages.powershell.statements import run_statement
@@ -18,26 +17,16 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Code, Context
-    from cmdguard._analysis.languages.powershell.syntax.tree import Block, Expression
     from cmdguard._core.values import Value
 
 _CHARACTERS_A_STEP = 8  # A linted file has a share that grows with it.
-
-
-class _Running(Shell):
-    def run(self, block: Block) -> None:
-        for statement in block:
-            run_statement(self, statement)
-
-    def evaluate(self, expression: Expression) -> Data:
-        return evaluate(self, expression)
 
 
 def run(code: Code, context: Context, engine: Engine) -> Value:
     exports = Exports({name.upper(): String(value) for name, value in context.env.variables().items()})
     state = State((Folder(context.cwd),), exports)
     state.output = NULL if context.capturing else None
-    shell = _Running(engine, code, context, state)
+    shell = Shell(engine, code, context, state, run_statement, evaluate)
     script = read(engine, code, context.followed)
     is_linted = engine.is_lint and code.parent is None
     arguments = None if is_linted else [as_argument(String(word)) for word in code.argv[1:]]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Code, Context
     from cmdguard._analysis.languages.powershell.data import Closure
-    from cmdguard._analysis.languages.powershell.syntax.tree import Block, Expression
+    from cmdguard._analysis.languages.powershell.syntax.tree import Block, Expression, Statement
     from cmdguard._core.model import Site, Step
 
 _WORK_A_STEP = 400
@@ -33,10 +33,19 @@ class Ended(Exception):
 
 
 class Shell:
-    """`running.py` fills in `run` and `evaluate`, the way back into statements and expressions."""
+    """A cmdlet may be given code to run, so it is handed the way back to statements and expressions."""
 
-    def __init__(self, engine: Engine, code: Code, context: Context, state: State) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        code: Code,
+        context: Context,
+        state: State,
+        run_statement: Callable[[Shell, Statement], None],
+        evaluate: Callable[[Shell, Expression], Data],
+    ) -> None:
         self.engine, self.code, self.context, self.state = engine, code, context, state
+        self._run_statement, self._evaluate = run_statement, evaluate
         self.jumps: dict[str, list[State]] = {}  # By keyword, for each statement around that catches one.
         self.shadowed: dict[str, Data | None] | None = None  # What a function's own variables hide.
         self.uncalled: dict[int, Closure] = {}
@@ -44,10 +53,11 @@ class Shell:
         self._work = 0
 
     def run(self, block: Block) -> None:
-        raise NotImplementedError
+        for statement in block:
+            self._run_statement(self, statement)
 
     def evaluate(self, expression: Expression) -> Data:
-        raise NotImplementedError
+        return self._evaluate(self, expression)
 
     def charge(self, work: int) -> None:
         """For what is much less than a step: a unit is one part of a value, or one variable."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from cmdguard._analysis import treesitter
+from cmdguard._analysis.languages.scripts.meanings import words_of_interest
 from cmdguard._analysis.languages.scripts.syntax import trees
-from cmdguard._analysis.languages.scripts.walk.names import words_of_interest
-from cmdguard._analysis.scanners import Context, Found
+from cmdguard._analysis.scanners import Found, Surroundings
 from cmdguard._core.model import LimitExceeded, Opaque
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import line_and_column
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _TYPESCRIPT_SUFFIXES = (".ts", ".mts", ".cts", ".tsx")
 
 
-def scan(language: str, code: str, context: Context) -> Found:
+def scan(language: str, code: str, context: Surroundings) -> Found:
     if language == "javascript" and context.file.lower().endswith(_TYPESCRIPT_SUFFIXES):
         language = "typescript"
     library = "javascript" if language == "typescript" else language
@@ -30,7 +30,7 @@ def scan(language: str, code: str, context: Context) -> Found:
     if is_idle and trees.is_sound(language, code):
         context.mention(lambda: _values_in(language, library, code, context))
         return []
-    from cmdguard._analysis.languages.scripts.walk.walker import walk
+    from cmdguard._analysis.languages.scripts.walker import walk
 
     script = _parse(language, code)
     walked = walk(library, context, script, len(code))
@@ -48,9 +48,9 @@ def scan(language: str, code: str, context: Context) -> Found:
     return found
 
 
-def _values_in(language: str, library: str, code: str, context: Context) -> list[Value]:
+def _values_in(language: str, library: str, code: str, context: Surroundings) -> list[Value]:
     """Of code that the judgement had no need to walk. Its verdict stands, whatever limit the walk meets."""
-    from cmdguard._analysis.languages.scripts.walk.walker import walk
+    from cmdguard._analysis.languages.scripts.walker import walk
 
     try:
         return walk(library, context, _parse(language, code), len(code)).mentions()

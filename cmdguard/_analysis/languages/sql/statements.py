@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 
-from cmdguard._analysis.languages.sql.tokens import Word
+from cmdguard._analysis.languages.sql.tokens import Token
 from cmdguard._analysis.scanners import Found
 from cmdguard._core.model import UNKNOWN_NAME, Operation
 from cmdguard._core.record import TYPE_CHECKING
@@ -30,25 +30,25 @@ _COMPARISONS = {"<>": operator.ne, "!=": operator.ne, "<": operator.lt, ">": ope
 _COMPARISONS |= {"<=": operator.le} | dict.fromkeys(("=", "==", "IS", "<=>", "LIKE"), operator.eq)
 
 
-Words = tuple[Word, ...]
+Tokens = tuple[Token, ...]
 
 
 class Classifier:
-    def __init__(self, language: str, tokenize: Callable[[str], list[Word]]) -> None:
+    def __init__(self, language: str, tokenize: Callable[[str], list[Token]]) -> None:
         self.language, self.tokenize = language, tokenize
         self.created: set[str] = set()  # Tables that this text made, which hold nobody's data.
 
-    def scan(self, words: list[Word]) -> Found:
+    def scan(self, words: list[Token]) -> Found:
         return [
             (statement[0].start, statement[-1].end, operation)
             for statement in self.statements(_nested(words))
             for operation in self.classify(statement)
         ]
 
-    def statements(self, words: Words) -> Iterator[Words]:
+    def statements(self, words: Tokens) -> Iterator[Tokens]:
         """Each statement that runs now. The body of a routine that is being defined does not."""
         start, depth, is_routine = 0, 0, False
-        for index, word in enumerate((*words, Word(";", "go", 0, 0))):
+        for index, word in enumerate((*words, Token(";", "go", 0, 0))):
             if word.key in _ROUTINES and index - start < 12 and words[start].key in ("CREATE", "ALTER"):
                 is_routine |= all(w.key not in ("TABLE", "VIEW", "INDEX", "(") for w in words[start:index])
             elif is_routine and word.key in ("BEGIN", "CASE"):
@@ -59,12 +59,12 @@ class Classifier:
                 word.text == "go" or not is_routine or (depth <= 0 and self.language != "tsql")
             ):
                 if word.text == "\\gexec":  # psql runs what the query prints.
-                    yield (Word("EXECUTE", "", words[start].start, 0), *words[start + 1 : index + 1])
+                    yield (Token("EXECUTE", "", words[start].start, 0), *words[start + 1 : index + 1])
                 elif start < index and not is_routine:
                     yield words[start:index]
                 start, depth, is_routine = index + 1, 0, False
 
-    def classify(self, words: Words) -> Iterator[Operation]:
+    def classify(self, words: Tokens) -> Iterator[Operation]:
         first = _key(words, 0)
         if first in ("EXPLAIN", "DESCRIBE", "DESC"):
             options = [word.key for word in (*words[1:2], *(words[1].inner if words[1:] else ()))]
@@ -73,7 +73,8 @@ class Classifier:
                 return
         elif first == "DO":
             for word in words:
-                yield from self.dynamic(word.text) if word.key == "'" else ()
+                if word.key == "'":
+                    yield from self.dynamic(word.text)
         starts = [index for index in range(len(words)) if self.starts_statement(words, index)]
         for word in words:
             if word.inner and first not in ("GRANT", "REVOKE"):
@@ -86,7 +87,7 @@ class Classifier:
                 if not is_scratch or name in ("drop-database", "drop-schema"):
                     yield Operation(f"sql.{name}", subject)
 
-    def starts_statement(self, words: Words, index: int) -> bool:
+    def starts_statement(self, words: Tokens, index: int) -> bool:
         key, before, after = words[index].key, _key(words, index - 1), _key(words, index + 1)
         if self.language != "tsql":
             may_follow = before in _BEFORE_STATEMENT and words[0].key not in ("GRANT", "REVOKE", "ALTER")
@@ -102,7 +103,7 @@ class Classifier:
         for statement in self.statements(_nested(self.tokenize(sql))):
             yield from self.classify(statement)
 
-    def statement(self, verb: str, rest: Words) -> Iterator[tuple[str, str]]:
+    def statement(self, verb: str, rest: Tokens) -> Iterator[tuple[str, str]]:
         keys = [word.key for word in rest]
         if verb == "CREATE" and "TABLE" in keys[:3]:
             index = keys.index("TABLE")
@@ -126,7 +127,7 @@ class Classifier:
         elif verb.startswith("EXEC"):
             yield from ((op.name.removeprefix("sql."), op.subject) for op in self.dynamic(_built(rest)))
 
-    def alteration(self, words: Words, table: str) -> Iterator[tuple[str, str]]:
+    def alteration(self, words: Tokens, table: str) -> Iterator[tuple[str, str]]:
         for index, word in enumerate(words):
             following = _key(words, index + 1).partition(" ")[0]
             if word.key in ("DROP", "TRUNCATE") and following in (
@@ -150,11 +151,11 @@ class Classifier:
                 return
 
 
-def _key(words: Words, index: int) -> str:
+def _key(words: Tokens, index: int) -> str:
     return words[index].key if 0 <= index < len(words) else ""
 
 
-def _built(words: Words) -> str:
+def _built(words: Tokens) -> str:
     """The text that `EXECUTE 'DROP TABLE ' || name` or `EXECUTE format('DROP TABLE %I', name)` runs."""
     if _key(words, 0) in ("IMMEDIATE", "SP_EXECUTESQL", "FORMAT"):
         words = words[1:]
@@ -164,8 +165,8 @@ def _built(words: Words) -> str:
     return re.sub("%[IsL]", UNKNOWN_NAME, "".join(w.text if w.key == "'" else UNKNOWN_NAME for w in parts))
 
 
-def _nested(words: list[Word]) -> Words:
-    stack: list[list[Word]] = [[]]
+def _nested(words: list[Token]) -> Tokens:
+    stack: list[list[Token]] = [[]]
     for word in words:
         # A bracket that is never closed spoils its own statement only.
         while len(stack) > 1 and word.key == ";":
@@ -180,13 +181,13 @@ def _nested(words: list[Word]) -> Words:
     return tuple(stack[0])
 
 
-def _is_unknown(word: Word) -> bool:
+def _is_unknown(word: Token) -> bool:
     return word.key not in ("'", '"') and any(
         char >= FIRST_PLACEHOLDER or char == UNKNOWN_NAME for char in word.text
     )
 
 
-def _names(words: Words) -> list[str]:
+def _names(words: Tokens) -> list[str]:
     """The names in `IF EXISTS a.b, "c" CASCADE`."""
     index = next((index for index, word in enumerate(words) if word.key not in _NOISE), len(words))
     names, is_open = [""], True
@@ -204,7 +205,7 @@ def _names(words: Words) -> list[str]:
     return [name for name in names if name]
 
 
-def _is_unfiltered(words: Words) -> bool:
+def _is_unfiltered(words: Tokens) -> bool:
     keys = [word.key for word in words]
     is_joined = "JOIN" in keys and ("ON" in keys or "USING" in keys or "NATURAL" in keys)
     if is_joined or "LIMIT" in keys or keys[:1] == ["TOP"] or "PARTITION" in keys:
@@ -218,7 +219,7 @@ def _is_unfiltered(words: Words) -> bool:
     return _truth(words[start:end]) is True
 
 
-def _truth(words: Words) -> bool | None:
+def _truth(words: Tokens) -> bool | None:
     """Whether a condition holds for every row, or for none; None if that depends on the row."""
     for joiner, decisive in (("OR", True), ("AND", False)):
         cuts = [index for index, word in enumerate(words) if word.key == joiner]
@@ -253,7 +254,7 @@ def _truth(words: Words) -> bool | None:
     return bool(compare(0, 0)) if is_column and is_same else None
 
 
-def _constant(words: Words) -> float | str | None:
+def _constant(words: Tokens) -> float | str | None:
     key = words[0].key if len(words) == 1 else ""
     if key == "'":
         return None if max(words[0].text, default="") >= FIRST_PLACEHOLDER else words[0].text

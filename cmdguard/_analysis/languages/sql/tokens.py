@@ -35,15 +35,15 @@ _GAP = " " * 100 + "+"
 _tokenizers: dict[str, type[Tokenizer]] = {}
 
 
-class Word(NamedTuple):
+class Token(NamedTuple):
     key: str  # The text in capitals; or ' for a string, " for a quoted name, ( for all within brackets.
     text: str
     start: int
     end: int
-    inner: tuple[Word, ...] = ()
+    inner: tuple[Token, ...] = ()
 
 
-def tokenize(language: str, sql: str, offset: int) -> list[Word]:
+def tokenize(language: str, sql: str, offset: int) -> list[Token]:
     """The tokens up to the end, or up to a string that never ends."""
     words = ordinary_tokens(language, sql, offset)
     return dialect_tokens(language, sql, offset) if words is None else words
@@ -53,7 +53,7 @@ def is_ordinary(sql: str) -> bool:
     return all(token.lastgroup != "other" for token in re.finditer(_ORDINARY, sql))
 
 
-def ordinary_tokens(language: str, sql: str, offset: int) -> list[Word] | None:
+def ordinary_tokens(language: str, sql: str, offset: int) -> list[Token] | None:
     """None if the text holds anything on which dialects differ."""
     words = []
     for token in re.finditer(_ORDINARY, sql):
@@ -71,11 +71,11 @@ def ordinary_tokens(language: str, sql: str, offset: int) -> list[Word] | None:
             return None
         else:
             continue
-        words.append(Word(key, text, offset + token.start(), offset + token.end(), ()))
+        words.append(Token(key, text, offset + token.start(), offset + token.end(), ()))
     return words
 
 
-def dialect_tokens(language: str, sql: str, offset: int) -> list[Word]:
+def dialect_tokens(language: str, sql: str, offset: int) -> list[Token]:
     from sqlglot.errors import TokenError
 
     # The tokenizer would crawl through the blanks that stand for rows of data.
@@ -101,7 +101,7 @@ def dialect_tokens(language: str, sql: str, offset: int) -> list[Word]:
         )
         if kind != "HINT":
             shift = shifts[bisect_right(starts, token.start) - 1]
-            words.append(Word(key, token.text, shift + token.start, shift + token.end + 1))
+            words.append(Token(key, token.text, shift + token.start, shift + token.end + 1))
     return words
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.programs.handlers import packages
 from cmdguard._analysis.programs.invocation import is_assignment
-from cmdguard._analysis.scanners import Context
+from cmdguard._analysis.scanners import Surroundings
 from cmdguard._core.model import Run, Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, is_certain, known, literal, shown, split_once
@@ -171,7 +171,7 @@ def make(invocation: Invocation) -> None:
             from cmdguard._analysis.tasks.makefile import recipes
 
             path = invocation.locate(file) or ""
-            context = Context(shown(env.get("HOME", ())), invocation.cwd, path, (), tuple(env.items()))
+            context = Surroundings(shown(env.get("HOME", ())), invocation.cwd, path, (), tuple(env.items()))
             for recipe in recipes(text, targets, variables, context, text_of, is_file):
                 if recipe.always_runs or not is_dry:
                     site, via = Site(text, recipe.start, recipe.end, path), f"make {recipe.target}"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.powershell.syntax.source import Budget
-from cmdguard._analysis.languages.powershell.syntax.statements import Statements
+from cmdguard._analysis.languages.powershell.syntax.cursor import Budget
+from cmdguard._analysis.languages.powershell.syntax.parser import Parser
 from cmdguard._analysis.languages.powershell.syntax.tree import ScriptBlock, Unreadable
 
 __all__ = ["Budget", "parse", "unreadable"]
@@ -14,7 +14,7 @@ def parse(text: str, budget: Budget | None = None) -> ScriptBlock:
     readable, nul, _ = text.partition("\0")
     if readable.startswith("\N{BYTE ORDER MARK}"):
         readable = " " + readable[1:]
-    script = Statements(readable, budget or Budget(len(text))).script()
+    script = Parser(readable, budget or Budget(len(text))).script()
     if nul:
         return script._replace(body=(*script.body, Unreadable("a NUL character", len(readable), len(text))))
     return script

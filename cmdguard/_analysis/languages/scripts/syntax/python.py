@@ -55,9 +55,10 @@ def parse(code: str) -> Script:
         tree = _parse(lines)
     except (SyntaxError, ValueError) as error:  # The second is for a NUL byte.
         return Script([], span, starts[min(getattr(error, "lineno", None) or 1, len(lines)) - 1])
-    for node in ast.walk(tree) if restore else ():
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            node.value = node.value.translate(restore)
+    if restore:
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                node.value = node.value.translate(restore)
     return Script(tree.body, span)
 
 

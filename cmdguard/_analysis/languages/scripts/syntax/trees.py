@@ -33,6 +33,21 @@ _ONLY_THE_TREE = 0x400  # `ast.PyCF_ONLY_AST`
 _LETTER = "\U00020000"  # As long in UTF-8 as a placeholder, and unlike it a part of a name.
 
 
+class _Unwarned:
+    """Hides one module's warnings for a while. `catch_warnings` would swap the filters of every thread."""
+
+    def __init__(self, module: str) -> None:
+        self._filter = ("ignore", None, Warning, module, 0)
+        self._filters: list[object] = vars(warnings)["filters"]
+
+    def __enter__(self) -> None:
+        self._filters.insert(0, self._filter)
+
+    def __exit__(self, *_: object) -> None:
+        if self._filter in self._filters:
+            self._filters.remove(self._filter)
+
+
 def parse(language: str, code: str) -> Node:
     if not code.isascii():
         code = re.sub(f"[{FIRST_PLACEHOLDER}-\U0010ffff]", _LETTER, code)
@@ -40,12 +55,11 @@ def parse(language: str, code: str) -> Node:
     if language == "mongo":  # The shell's own commands are not JavaScript.
         source = re.sub(rb"(?m)(?:^|(?<=;))[ \t]*(?:use|show) +[\w-]+", lambda m: b" " * len(m[0]), source)
     is_page = language == "php" and re.match(rb"""(?i)[^'"]*<\?(?:php|=)|\s*<""", source)
-    if language == "perl":  # Its package gives the grammar in tree-sitter's older way.
-        warnings.filterwarnings("ignore", "int argument support", module=treesitter.__name__)
     readings = dict.fromkeys([_with_divisions(source), source] if language == "ruby" else [source])
     roots = []
     for (package, grammar), text in product(_PHP_PAGE if is_page else _GRAMMARS[language], readings):
-        roots.append(treesitter.parse(package, text, grammar))
+        with _Unwarned(treesitter.__name__):  # Perl's package gives its grammar in tree-sitter's older way.
+            roots.append(treesitter.parse(package, text, grammar))
         if not roots[-1].has_error:
             return roots[-1]
     return max(roots, key=first_error)
@@ -63,9 +77,7 @@ def _with_divisions(source: bytes) -> bytes:
 
 def parse_python(code: str) -> object:
     """As `ast.parse`, which is slow to import."""
-    with _PYTHON_LOCK:
-        # `catch_warnings` would swap the filters of every thread.
-        warnings.filterwarnings("ignore", module=_FILENAME)
+    with _PYTHON_LOCK, _Unwarned(_FILENAME):
         try:
             return compile(code, _FILENAME, "exec", _ONLY_THE_TREE, dont_inherit=True)
         except MemoryError:  # The parser's word for deep nesting.

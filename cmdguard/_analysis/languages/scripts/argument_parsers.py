@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from cmdguard._analysis.languages.scripts.walk.conditions import is_plain, plain
-from cmdguard._analysis.languages.scripts.walk.pure import Call
-from cmdguard._analysis.languages.scripts.walk.terms import (
+from cmdguard._analysis.languages.scripts.conditions import is_plain, plain
+from cmdguard._analysis.languages.scripts.library import LibraryCall
+from cmdguard._analysis.languages.scripts.terms import (
     UNSURE,
     Term,
     constant,
@@ -45,7 +45,7 @@ class _Parser(argparse.ArgumentParser):
         raise WantsHelp
 
 
-class Model:
+class ParserModel:
     """A parser with all its subparsers."""
 
     def __init__(self) -> None:
@@ -55,18 +55,18 @@ class Model:
         self.held: list[Term] = []  # Defaults, which may be functions.
 
 
-class Part:
+class ParserPart:
     """A parser, a group or a set of subparsers."""
 
-    def __init__(self, model: Model, real: object) -> None:
+    def __init__(self, model: ParserModel, real: object) -> None:
         self.model, self.real = model, real
 
 
-def new_parser(call: Call) -> Term:
-    return _made(Model(), _Parser, call)
+def new_parser(call: LibraryCall) -> Term:
+    return _made(ParserModel(), _Parser, call)
 
 
-def use_parser(part: Part, method: str, call: Call, command_line: Term) -> Term:
+def use_parser(part: ParserPart, method: str, call: LibraryCall, command_line: Term) -> Term:
     model = part.model
     try:
         if method in _GROUPS:
@@ -85,11 +85,11 @@ def use_parser(part: Part, method: str, call: Call, command_line: Term) -> Term:
     return call.result()
 
 
-def _term(part: Part) -> Term:
+def _term(part: ParserPart) -> Term:
     return vague(name="<parser>")._replace(payload=part)
 
 
-def _made(model: Model, maker: object, call: Call) -> Term:
+def _made(model: ParserModel, maker: object, call: LibraryCall) -> Term:
     try:
         if not callable(maker):
             raise _Unknowable
@@ -98,14 +98,14 @@ def _made(model: Model, maker: object, call: Call) -> Term:
             parents = [one.payload for one in call.options["parents"].items or [vague()]]
             settings["parents"] = [_inherited(model, parent) for parent in parents]
         names = [_literal(arg) for arg in call.args[:1]] if call.name.endswith("add_parser") else []
-        return _term(Part(model, maker(*names, **settings)))
+        return _term(ParserPart(model, maker(*names, **settings)))
     except (_Unknowable, argparse.ArgumentError, TypeError, ValueError):
         model.is_known = False
-        return _term(Part(model, None))
+        return _term(ParserPart(model, None))
 
 
-def _inherited(model: Model, parent: object) -> object:
-    if not isinstance(parent, Part) or not parent.model.is_known:
+def _inherited(model: ParserModel, parent: object) -> object:
+    if not isinstance(parent, ParserPart) or not parent.model.is_known:
         raise _Unknowable
     model.kinds |= parent.model.kinds
     model.held += parent.model.held
@@ -124,13 +124,13 @@ def _literal(term: Term) -> object:
     return plain(term)
 
 
-def _settings(call: Call) -> dict[str, object]:
+def _settings(call: LibraryCall) -> dict[str, object]:
     if call.options.keys() & _UNMODELLED:
         raise _Unknowable
     return {key: _literal(call.options[key]) for key in _SETTINGS if key in call.options}
 
 
-def _declare(part: Part, method: str, call: Call) -> None:
+def _declare(part: ParserPart, method: str, call: LibraryCall) -> None:
     values = {key: term for key, term in call.options.items() if method == "set_defaults" or key in _VALUES}
     part.model.held += values.values()
     if not isinstance(part.real, _Parser) or "" in call.options:
@@ -148,7 +148,7 @@ def _declare(part: Part, method: str, call: Call) -> None:
     part.model.kinds[action.dest] = kind if part.model.kinds.get(action.dest, kind) == kind else None
 
 
-def _parse(part: Part, method: str, words: Term, call: Call) -> Term:
+def _parse(part: ParserPart, method: str, words: Term, call: LibraryCall) -> Term:
     if not part.model.is_known or not isinstance(part.real, _Parser) or words.items is None:
         raise _Unknowable
     if call.args[1:] or words.certainty < UNSURE:

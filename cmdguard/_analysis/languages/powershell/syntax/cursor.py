@@ -58,7 +58,7 @@ class Budget:
         self.depth -= 1
 
 
-class Source:
+class Cursor:
     """`place` turns a position in `text` into one in the text that was given to `parse`."""
 
     def __init__(self, text: str, budget: Budget, place: Callable[[int], int] = int) -> None:

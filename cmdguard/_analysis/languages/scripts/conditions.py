@@ -6,8 +6,7 @@ import ast
 import operator
 from collections.abc import Callable
 
-from cmdguard._analysis.languages.scripts.walk.choices import each_choice
-from cmdguard._analysis.languages.scripts.walk.terms import UNSURE, Term, constant, members, text
+from cmdguard._analysis.languages.scripts.terms import UNSURE, Term, constant, each_choice, members, text
 from cmdguard._core.values import FIRST_PLACEHOLDER, is_certain, shown, traits_of
 
 Plain = bool | int | str | None

@@ -1,4 +1,4 @@
-"""Which library function means what. Each key is a method of `stores.Stores`.
+"""Which library function means what. Each key is a method of `library.Library`.
 
 A name that starts with "." is a method of anything, and one that starts with "<" a method of that kind of
 object; either takes its receiver as its first argument. Node's `Sync` endings are left off.

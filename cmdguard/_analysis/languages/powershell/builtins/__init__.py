@@ -1,1 +1,0 @@
-"""The cmdlets that work on the shell itself. Each function is named for its cmdlet."""
