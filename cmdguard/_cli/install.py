@@ -21,6 +21,7 @@ from cmdguard._agent.install import (
 )
 from cmdguard._agent.install.launcher import launcher_path, unfit_to_share
 from cmdguard._agent.install.machine import file_names, may_hold
+from cmdguard._agent.process.compiling import compile_ahead
 from cmdguard._core import platform
 from cmdguard._core.text import printable
 
@@ -69,6 +70,7 @@ def install(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) ->
     if not all(done):
         raise SystemExit(1)
     if not dry_run:
+        compile_ahead(os.getcwd(), os.environ)
         click.echo("Restart the agent, and run `cmdguard doctor` to see the hook work.")
 
 

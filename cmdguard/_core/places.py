@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from _blake2 import blake2b  # hashlib would load OpenSSL.
 
 from cmdguard._core import platform
 from cmdguard._core.record import TYPE_CHECKING
@@ -68,7 +67,14 @@ def shipped(name: str) -> str:
 
 def digest(*parts: str) -> str:
     """A file name that stands for some texts."""
-    return blake2b(ascii(parts).encode(), digest_size=16).hexdigest()
+    data = ascii(parts).encode()
+    try:
+        from _blake2 import blake2b  # hashlib would load OpenSSL.
+    except ImportError:  # Python can be built without it, and hashlib then lacks it too.
+        from hashlib import sha256
+
+        return sha256(data).hexdigest()[:32]
+    return blake2b(data, digest_size=16).hexdigest()
 
 
 def make_private_folder(path: str) -> None:

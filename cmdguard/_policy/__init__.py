@@ -35,7 +35,7 @@ from cmdguard._policy.settings import Settings
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from typing import TypeVar
+    from typing import Any, TypeVar
 
     from cmdguard._policy.patterns import Pattern
     from cmdguard._policy.tools import ToolShape
@@ -177,10 +177,12 @@ def of_sources(layers: list[LayerFile], environ: Mapping[str, str]) -> Policy:
 
 
 def _compiled(path: str, layers: list[LayerFile], floor: bool) -> Compiled:
-    def build() -> Compiled:
+    mode = 0o644 if floor else 0o600
+
+    def build() -> tuple[Any, ...]:
         from cmdguard._policy.loading.compiler import compile_policy
-        from cmdguard._policy.loading.layers import assemble
+        from cmdguard._policy.loading.layers import assemble, built_in
 
-        return compile_policy(assemble(layers), floor=floor)
+        return tuple(compile_policy(assemble(layers, built_in(os.path.dirname(path), mode)), floor=floor))
 
-    return remembered(path, [tuple(source) for source in layers], build, 0o644 if floor else 0o600)
+    return Compiled(*remembered(path, [tuple(source) for source in layers], build, mode))

@@ -2,12 +2,14 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 
 from cmdguard._agent.install import registered_command, write_launcher
+from tests.agent.resident.conftest import wait_for
 
 EVENT = json.dumps({"tool_name": "exec", "tool_input": {"command": "git status | head -5 > out.txt"}})
 
@@ -26,8 +28,8 @@ def blocked(done):
 
 def run_patched(patch, event=EVENT):
     imports = "import cmdguard._agent.process.oneshot as hook, cmdguard._policy.judge as guard, os, time"
-    imports += "; from cmdguard._agent.process import call"
-    code = f"{imports}\n{patch}\nhook.main()"
+    imports += "; from cmdguard._agent.process import deadline"
+    code = f"{imports}\n{patch}\nhook.main(time.monotonic())"
     return subprocess.run([sys.executable, "-c", code], input=event, capture_output=True, text=True)
 
 
@@ -105,10 +107,26 @@ def test_input_that_never_closes_is_a_block(own):
 
 
 CRASH = "guard.judge = lambda *_: 1 / 0"
-SLOW = "call.DEADLINE_SECONDS = 1; guard.judge = lambda *_: time.sleep(30)"
+SLOW = "deadline.DEADLINE_SECONDS = 1; guard.judge = lambda *_: time.sleep(30)"
+BUSY = "deadline.PROCESSOR_SECONDS = 0.3; guard.judge = lambda *_: any(0 for _ in iter(int, 1))"
+SWALLOWED = """def judge(*_):
+    try:
+        time.sleep(30)
+    except BaseException:
+        time.sleep(30)
+deadline.DEADLINE_SECONDS = 1; guard.judge = judge"""
 
 
-@pytest.mark.parametrize(("patch", "words"), [(CRASH, "ZeroDivisionError"), (SLOW, "limit of 1 seconds")])
+@pytest.mark.parametrize(
+    ("patch", "words"),
+    [
+        (CRASH, "ZeroDivisionError"),
+        (SLOW, "The machine is busy"),
+        (BUSY, "limit of 0.3 seconds of work"),
+        (SWALLOWED, "limit of 1 seconds"),
+    ],
+    ids=["crash", "slow", "busy", "swallowed"],
+)
 def test_a_crash_or_a_missed_deadline_blocks_unless_the_user_fails_open(patch, words, own, cli):
     assert words in blocked(run_patched(patch))
     user_policy(own, 'on_error = "allow"')
@@ -126,10 +144,30 @@ def test_a_project_cannot_choose_to_fail_open(own, cli):
 
 
 def test_code_that_cannot_be_interrupted_is_ended(own):
-    done = run_patched(
-        "call.DEADLINE_SECONDS = 1; hook._GRACE_SECONDS = 0; guard.judge = lambda *_: sum(range(10**12))"
+    done = run_patched("deadline.DEADLINE_SECONDS = 0; guard.judge = lambda *_: sum(range(10**12))")
+    assert done.returncode == -signal.SIGALRM  # The registered command turns this into a block.
+
+
+def test_a_policy_that_was_not_compiled_in_time_is_ready_for_a_later_call(own, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(own.home / "cache"))
+    patch = """from cmdguard._policy.loading import compiler
+def slowly(*arguments, whole=compiler.compile_policy, **options):
+    time.sleep(1.5)
+    return whole(*arguments, **options)
+deadline.DEADLINE_SECONDS = 1; compiler.compile_policy = slowly"""
+    assert "Send the same call again" in blocked(run_patched(patch))
+    wait_for(lambda: run_patched(patch).returncode == 0)
+
+
+def test_after_install_no_call_compiles_the_built_in_rules(own, cli, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(own.home / "cache"))
+    cli("install", "--host", "claude")
+    patch = (
+        "from cmdguard._policy.loading import layers, shipped; shipped.files = layers.compile_grammars = None"
     )
-    assert done.returncode == 1  # The registered command turns this into a block.
+    assert run_patched(patch + "; layers.assemble = None").returncode == 0
+    (own.project / ".cmdguard.toml").write_text('protected = ["out.txt"]')
+    assert "protected.path" in blocked(run_patched(patch))
 
 
 def test_audit_mode_logs_and_stops_nothing(own, hook, cli):
@@ -172,7 +210,7 @@ def test_the_registered_hook_imports_nothing_of_the_projects(own):
     )
 
 
-STANDARD_LIBRARY = """__future__ _blake2 _collections _collections_abc _json _stat errno faulthandler fcntl gc
+STANDARD_LIBRARY = """__future__ _blake2 _collections _collections_abc _json _stat errno fcntl gc pwd
 genericpath os posixpath select stat
 _operator collections itertools keyword operator reprlib""".split()  # The last line is for tree-sitter 0.25.
 NEVER_FOR_A_PLAIN_COMMAND = (

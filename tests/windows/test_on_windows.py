@@ -86,9 +86,10 @@ def test_a_file_tool_sends_backslashes(name, stops, root, own, agent):  # noqa: 
 
 
 def test_the_deadline_blocks(own):
-    code = "from cmdguard._agent.process import call, oneshot\n"
+    code = "from cmdguard._agent.process import call, deadline, oneshot; import time\n"
     code += (
-        "def spin(*_):\n while True: pass\ncall.DEADLINE_SECONDS = 1; call._payload = spin; oneshot.main()"
+        "def spin(*_):\n while True: pass\ndeadline.DEADLINE_SECONDS = 1; call._payload = spin\n"
+        "oneshot.main(time.monotonic())"
     )
     done = subprocess.run([sys.executable, "-c", code], input=b"{}", capture_output=True)
     assert done.returncode == 2 and b"passed its limit" in done.stderr

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from cmdguard import _policy
 from cmdguard._agent import hosts
+from cmdguard._agent.audit import entries
 from cmdguard._agent.audit.entries import Entry
 from cmdguard._agent.hosts import Answer, BadEvent, Event, Reply
+from cmdguard._agent.process.deadline import Overdue
 from cmdguard._agent.session import migrations, safeguards
 from cmdguard._agent.session.stakes import Judged
 from cmdguard._agent.session.start import Session
@@ -21,12 +23,6 @@ if TYPE_CHECKING:
 
     LoadPolicy = Callable[[str, Mapping[str, str]], _policy.Policy]
 
-DEADLINE_SECONDS = 5
-
-
-class Overdue(BaseException):
-    """The deadline has passed. Not an Exception, so that no handler on the way can swallow it."""
-
 
 class Request(NamedTuple):
     """All that a host gives to its hook."""
@@ -41,6 +37,7 @@ class Response(NamedTuple):
     reply: Reply
     entry: Entry | None = None  # For the audit log.
     resident: bool | None = None  # Whether the policy wants a server; None if the call needed no policy.
+    uncompiled: str = ""  # The project whose policy was not ready by the deadline.
 
 
 def respond(request: Request, load_policy: LoadPolicy = _policy.load) -> Response:
@@ -49,12 +46,19 @@ def respond(request: Request, load_policy: LoadPolicy = _policy.load) -> Respons
     try:
         return call.answer()
     except (Exception, Overdue) as failure:
-        return call.failed(failure)
+        response = call.failed(failure)
+        if isinstance(failure, Overdue) and call.event and not call.policy:
+            return response._replace(uncompiled=call.event.project)
+        return response
 
 
 def respond_to_failure(request: Request, failure: BaseException) -> Response:
     """For a call whose event could not be had."""
     return _Call(request, _policy.load).failed(failure)
+
+
+def log_line(response: Response, environ: Mapping[str, str]) -> bytes:
+    return entries.line(response.entry, environ) if response.entry else b""
 
 
 class _Call:
@@ -158,7 +162,7 @@ class _Call:
         project = self.event.project if self.event else self.folder
         try:
             policy = self.policy or self.load_policy(project, self.environ)
-        except Exception:
+        except (Exception, Overdue):
             return False
         return policy.on_error == "allow" or all(p.mode == "audit" for p in (policy, policy.floor or policy))
 
@@ -186,10 +190,8 @@ def _explained(failure: BaseException) -> tuple[str, str]:
     elif isinstance(failure, BadEvent):
         problem, advice = f"the host's event is unusable: {failure}", "Ask the user to run `cmdguard doctor`."
     elif isinstance(failure, Overdue):
-        problem, advice = (
-            f"the check passed its limit of {DEADLINE_SECONDS} seconds",
-            "Try a simpler command.",
-        )
+        busy = "The machine is busy, or a disk is slow. Send the same call again."
+        problem, advice = str(failure), "Try a simpler command." if failure.by_work else busy
     else:
         problem = f"it failed: {type(failure).__name__}: {failure}"
         advice = "Try a simpler command, and tell the user."

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import faulthandler
 import os
+import sys
+import time
 
-from cmdguard._agent.audit import entries, writing
-from cmdguard._agent.hosts import BadEvent, Reply
+from cmdguard._agent.audit import writing
+from cmdguard._agent.hosts import BadEvent
 from cmdguard._agent.process import call
-from cmdguard._agent.process.call import Overdue, Request, Response
-from cmdguard._core.platform import read_input, set_alarm
+from cmdguard._agent.process.call import Request, Response
+from cmdguard._agent.process.deadline import BEAT_SECONDS, GRACE_SECONDS, Deadline, Overdue
+from cmdguard._core.platform import end_process_in, keep_interrupting, read_input
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,38 +19,68 @@ if TYPE_CHECKING:
 
 SILENCE_SECONDS = 1.5
 MAX_EVENT_BYTES = 64_000_000
-_GRACE_SECONDS = 2
-_LEAST_SECONDS = 1
+_LOGGING_SECONDS = 1
+_STARTING_SECONDS = 3
 
 
-def main() -> NoReturn:
-    finish(judge_and_log().reply)
+def main(began: float) -> NoReturn:
+    """`began` is by `time.monotonic`."""
+    deadline = _start_clock(began)
+    response = _judge_and_log(deadline)
+    _finish(response, deadline)
 
 
-def judge_and_log(received: bytes = b"", ticket: str = "", spent: float = 0) -> Response:
-    """The arguments are for a call that another process began: what it read, and the seconds that it took."""
-    seconds = max(call.DEADLINE_SECONDS - spent, _LEAST_SECONDS)
-    set_alarm(seconds, _interrupt)
-    # No Python handler can interrupt the C parser. This ends the process, and the registered command blocks.
-    faulthandler.dump_traceback_later(
-        seconds + _GRACE_SECONDS, exit=True, file=os.open(os.devnull, os.O_WRONLY)
-    )
+def take_over(began: float) -> NoReturn:
+    """For a call that the resident server did not answer. The arguments are those that client.c adds."""
+    descriptor, ticket, milliseconds, address, hung = sys.argv[1:]
+    deadline = _start_clock(began - int(milliseconds) / 1000)
+    with open(int(descriptor), "rb") as pipe:
+        received = pipe.read()
+    response = _judge_and_log(deadline, received, ticket)
+    if address and response.resident and not os.environ.get("CMDGUARD_PROBE"):
+        try:
+            deadline.allow_only(_STARTING_SECONDS)
+            from cmdguard._agent.process.resident.control import start_server
+
+            start_server(address, hung=bool(hung))
+        except (Exception, Overdue):
+            pass  # Without a server the calls are slower, and nothing else.
+    _finish(response, deadline)
+
+
+def _start_clock(began: float) -> Deadline:
+    deadline = Deadline(spent=time.monotonic() - began)
+    # Nothing interrupts a parser in C, or a wait for some disks. The registered command then blocks.
+    end_process_in(deadline.end - time.monotonic() + GRACE_SECONDS)
+    try:
+        keep_interrupting(BEAT_SECONDS, deadline.check)
+    except RuntimeError:
+        pass  # The user may start no more threads.
+    return deadline
+
+
+def _judge_and_log(deadline: Deadline, received: bytes = b"", ticket: str = "") -> Response:
     request = Request(b"", dict(os.environ), _folder(), ticket)
     try:
         response = call.respond(request._replace(event=_input(received)))
     except (Exception, Overdue) as failure:
         response = call.respond_to_failure(request, failure)
+    deadline.allow_only(_LOGGING_SECONDS)
     try:
-        set_alarm(1, _interrupt)
-        if response.entry:
-            writing.append(entries.line(response.entry, request.environ), request.environ)
+        if line := call.log_line(response, request.environ):
+            writing.append(line, request.environ)
     except (Exception, Overdue):
         pass  # A log that cannot be written changes no verdict.
-    set_alarm(0, _interrupt)
     return response
 
 
-def finish(reply: Reply) -> NoReturn:
+def _finish(response: Response, deadline: Deadline) -> NoReturn:
+    deadline.cancel()
+    if response.uncompiled:
+        from cmdguard._agent.process.compiling import compile_behind
+
+        compile_behind(response.uncompiled)
+    reply = response.reply
     for descriptor, text in ((1, reply.stdout), (2, reply.stderr)):
         try:
             with open(descriptor, "wb", closefd=False) as stream:
@@ -56,10 +88,6 @@ def finish(reply: Reply) -> NoReturn:
         except OSError:
             pass  # The status still tells.
     os._exit(reply.status)  # Tidying up would take as long as the analysis did.
-
-
-def _interrupt(number: int, frame: object) -> None:
-    raise Overdue
 
 
 def _folder() -> str:

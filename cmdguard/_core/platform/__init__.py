@@ -21,12 +21,13 @@ if TYPE_CHECKING:
 __all__ = [
     "WINDOWS",
     "copy_owner",
+    "end_process_in",
+    "keep_interrupting",
     "lock",
     "native",
     "os",
     "portable",
     "read_input",
-    "set_alarm",
     "turn_over",
 ]
 
@@ -36,12 +37,21 @@ if sys.platform == "win32":
     from cmdguard._core.drives import from_windows as portable
     from cmdguard._core.platform import windows_os as os
     from cmdguard._core.platform.windows_path import native
-    from cmdguard._core.platform.windows_process import copy_owner, lock, read_input, set_alarm, turn_over
+    from cmdguard._core.platform.windows_process import (
+        copy_owner,
+        end_process_in,
+        keep_interrupting,
+        lock,
+        read_input,
+        turn_over,
+    )
 else:
     import _signal  # type: ignore[import-not-found]  # `signal` spends a millisecond on its enums.
+    import _thread
     import fcntl
     import os
     import select
+    import time
 
     def portable(path: str) -> str:
         """The platform's path as cmdguard spells it."""
@@ -51,9 +61,22 @@ else:
         """cmdguard's path as the platform spells it."""
         return path
 
-    def set_alarm(seconds: float, ring: Callable[[int, object], None]) -> None:
-        """Call `ring` in the main thread after so long, in place of any earlier alarm. 0 only cancels."""
-        _signal.signal(_signal.SIGALRM, ring)
+    def keep_interrupting(seconds: float, check: Callable[[], None]) -> None:
+        """Call `check` in the main thread so often, even while that waits for the system."""
+
+        def beat(thread: int) -> None:
+            while True:
+                time.sleep(seconds)
+                _signal.pthread_kill(thread, _signal.SIGUSR1)
+
+        _signal.signal(_signal.SIGUSR1, lambda number, frame: check())
+        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGUSR1])
+        _thread.start_new_thread(beat, (_thread.get_ident(),))
+
+    def end_process_in(seconds: float) -> None:
+        """The kernel does it, so it needs nothing of Python's."""
+        _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)
+        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGALRM])
         _signal.setitimer(_signal.ITIMER_REAL, seconds)
 
     def read_input(size: int, patience: float) -> bytes | None:

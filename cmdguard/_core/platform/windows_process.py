@@ -5,6 +5,7 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]  # `signal` spends a millisecond on its enums.
 import _thread
 import errno
+import faulthandler
 import msvcrt
 import os
 import sys
@@ -20,19 +21,21 @@ assert sys.platform == "win32"
 
 # A lock on Windows keeps readers out too, so it is put on a byte past any file's end.
 _LOCKED_BYTE = 2**31 - 2
-_alarms: list[object] = []
 
 
-def set_alarm(seconds: float, ring: Callable[[int, object], None]) -> None:
-    def wait(ticket: object) -> None:
-        time.sleep(seconds)
-        if ticket in _alarms:
+def keep_interrupting(seconds: float, check: Callable[[], None]) -> None:
+    def beat() -> None:
+        while True:
+            time.sleep(seconds)
             _thread.interrupt_main()
 
-    _alarms[:] = [object()]
-    _signal.signal(_signal.SIGINT, ring)
-    if seconds:
-        _thread.start_new_thread(wait, (_alarms[0],))
+    _signal.signal(_signal.SIGINT, lambda number, frame: check())
+    _thread.start_new_thread(beat, ())
+
+
+def end_process_in(seconds: float) -> None:
+    """The standard library's only timer that needs no turn of Python's."""
+    faulthandler.dump_traceback_later(seconds, exit=True, file=os.open(os.devnull, os.O_WRONLY))
 
 
 def read_input(size: int, patience: float) -> bytes | None:

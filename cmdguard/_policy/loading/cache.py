@@ -9,10 +9,12 @@ import sys
 from cmdguard._core import places
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._policy.records import Compiled
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import TypeVar
+
+    Data = TypeVar("Data")  # What `marshal` can store.
 
 PREFIX = "compiled-"
 _CHECKSUM_BYTES = 8
@@ -20,26 +22,27 @@ _MAX_KEPT = 100
 _COMPILERS = ("_policy", "_policy/loading", "_analysis/programs")
 
 
-def remembered(path: str, inputs: object, build: Callable[[], Compiled], mode: int) -> Compiled:
+def remembered(path: str, inputs: object, build: Callable[[], Data], mode: int) -> Data:
     key = (sys.hexversion, _installation(), inputs)
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
             stored = file.readall() or b""
         body: bytes | memoryview = memoryview(stored)[_CHECKSUM_BYTES:]
         if stored[:_CHECKSUM_BYTES] == _checksum(body):
-            stored_key, fields = marshal.loads(body)
+            data: Data
+            stored_key, data = marshal.loads(body)
             if stored_key == key:
-                return Compiled(*fields)
+                return data
     except (OSError, ValueError, EOFError, TypeError):
         pass
-    compiled = build()
-    body = marshal.dumps((key, tuple(compiled)))  # type: ignore[arg-type]  # `inputs` is plain data.
+    data = build()
+    body = marshal.dumps((key, data))  # type: ignore[arg-type]  # Both are plain data.
     try:
         places.write_private(path, _checksum(body) + body, mode)
         _forget_oldest(os.path.dirname(path))
     except OSError:
         pass
-    return compiled
+    return data
 
 
 def _forget_oldest(folder: str) -> None:

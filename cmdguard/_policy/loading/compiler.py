@@ -8,7 +8,6 @@ from cmdguard._analysis.programs import Grammars
 from cmdguard._analysis.services.compiler import compile_targets, migration_commands
 from cmdguard._core.model import STRICTNESS
 from cmdguard._core.schema import table
-from cmdguard._policy.loading import shipped
 from cmdguard._policy.loading.briefing import briefing
 from cmdguard._policy.loading.definitions import BUILT_IN, CommandText, ExceptionDefinition, Match, user_paths
 from cmdguard._policy.loading.layers import Layers
@@ -40,7 +39,7 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
     settings = {key.replace(".", "_").replace("-", "_"): value for key, (value, _) in layers.settings.items()}
     if floor and layers.fixed.get("on_error") != "block":
         settings["on_error"] = ""
-    tables = {title: entry for _, file in shipped.files("grammars/targets") for title, entry in file.items()}
+    tables = {title: entry for _, file in layers.files("grammars/targets") for title, entry in file.items()}
     targets, watched = compile_targets(tables)
     return Compiled(
         targets=marshal.dumps(targets),
@@ -67,7 +66,7 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
 
 def _disposal(layers: Layers) -> Disposal:
     """A rule that a policy file defines means what it says, whatever the target."""
-    raw = dict(shipped.files("rules/targets"))["disposable"]
+    raw = dict(layers.files("rules/targets"))["disposable"]
     file = table(raw, {"local-hosts": tuple, "kinds": dict}, "disposable")
     lifted: dict[str, tuple[str, ...]] = {}
     signs = {}

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import re
 import tomllib
 
 from cmdguard._analysis.programs import Grammars
 from cmdguard._analysis.programs.compiler import compile_grammars
+from cmdguard._core import places
 from cmdguard._core.model import STRICTNESS
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.schema import SchemaError, one_of, table
 from cmdguard._policy.loading import definitions, schema, shipped
+from cmdguard._policy.loading.cache import PREFIX, remembered
 from cmdguard._policy.loading.definitions import BUILT_IN, CommandText, ExceptionDefinition, RuleDefinition
 from cmdguard._policy.loading.schema import Generated, PolicyFile
 from cmdguard._policy.loading.sources import Conflicted, LayerFile, OtherRelease, PolicyError
@@ -45,16 +48,18 @@ def pack_of(rule_id: str) -> str:
 class Layers:
     """The policy so far. A pair is a value and the file that gave it."""
 
-    def __init__(self) -> None:
+    def __init__(self, files: shipped.Files = shipped.files, compiled: Grammars | None = None) -> None:
+        """The arguments give the built-in files and their compiled grammars, where those are at hand."""
+        self.files = files
         self.tables: dict[str, dict[str, object]] = {}
         self.secrets: dict[str, tuple[str, ...]] = {}
-        for name, tables in shipped.files("grammars"):
+        for name, tables in files("grammars"):
             grammars = self._without_secrets({title: _entries(entry) for title, entry in tables.items()})
             for title in grammars.keys() & self.tables.keys():
                 raise PolicyError(f"grammars/{name}.toml: another file has a grammar for {title!r}")
             self.tables |= grammars
-        self._grammars: Grammars | None = None
-        packs = dict(shipped.files("rules"))
+        self._grammars = compiled
+        packs = dict(files("rules"))
         paths = table(packs.pop("paths"), {"lockfiles": dict, "sets": dict}, "paths")
         self.lockfiles = {
             name: Lockfile(entry["tool"], tuple(entry.get("manifests", ())))
@@ -265,8 +270,18 @@ class Layers:
             self.fixed.setdefault("on_error", "block")
 
 
-def assemble(sources: list[LayerFile]) -> Layers:
-    layers = Layers()
+def built_in(cache: str, mode: int) -> Layers:
+    """The lowest layer. It takes most of the time that compiling does, so each stage is kept in a folder."""
+    path = os.path.join(cache, f"{PREFIX}{places.digest(places.PACKAGE)[:16]}-built-in")
+
+    def files(folder: str) -> list[tuple[str, dict[str, object]]]:
+        return remembered(f"{path}-{folder.replace('/', '-')}", (), lambda: shipped.files(folder), mode)
+
+    return Layers(files, Grammars(remembered(path, (), lambda: Layers(files).grammars.shelves, mode)))
+
+
+def assemble(sources: list[LayerFile], lowest: Layers | None = None) -> Layers:
+    layers = lowest or Layers()
     for source in sources:
         layers.add(source)
     return layers

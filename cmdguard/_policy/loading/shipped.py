@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from cmdguard._core import places
 from cmdguard._core.schema import SchemaError, strings
 from cmdguard._policy.loading.sources import Damaged
+
+Files = Callable[[str], list[tuple[str, dict[str, object]]]]
 
 INDEX = "index.txt"
 _MARK = "SECRET"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -167,6 +168,37 @@ def test_a_request_that_it_cannot_serve_gets_no_answer(message, warm):
         server.sendall(message)
         assert server.recv(100) == b""
     assert warm.served("git stash clear").returncode == 2
+
+
+LANDLOCK = """import ctypes, os, struct, sys
+libc = ctypes.CDLL(None)
+rules = libc.syscall(444, struct.pack("Q", 1 << 11), 8, 0)  # It may only not make block devices.
+if rules < 0 or libc.prctl(38, 1, 0, 0, 0) or libc.syscall(446, rules, 0):
+    sys.exit(77)
+os.execv("/bin/sh", ["sh", "-c", sys.argv[1]])"""
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("confine", "serves_others"),
+    [
+        ("ulimit -f 20000; sh -c", False),
+        ("ulimit -n 100; sh -c", False),
+        ("ulimit -S -f 20000; sh -c", True),
+        (shlex.join([sys.executable, "-c", LANDLOCK]), False),
+    ],
+    ids=["file size", "open files", "soft limit", "sandbox"],
+)
+def test_a_confined_server_declines_a_client_that_may_do_more(confine, serves_others, guard):
+    line = f"{confine} {shlex.quote(registered_command('claude'))}"
+    if guard.send("ls", line=line).returncode == 77:
+        pytest.skip("needs Landlock")
+    if "ulimit" in confine:
+        guard.served("ls", line=line)
+    wait_for(lambda: any(server.process for server in control.running(guard.environ)))
+    before = guard.fallbacks
+    assert (guard.served if serves_others else guard.send)("git stash clear").returncode == 2
+    assert serves_others or guard.fallbacks == before + 1
 
 
 @pytest.mark.parametrize(

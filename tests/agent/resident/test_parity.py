@@ -32,11 +32,16 @@ def test_both_ways_give_the_same_reply_and_log_line(warm):
         assert seen[0] == seen[1]
 
 
-@pytest.mark.parametrize("size", [500_000, 3_000_000])
+@pytest.mark.parametrize("size", [3_000_000, 20_000_000])
 def test_a_large_event_arrives_whole_either_way(size, guard):
     event = guard.event("git stash clear", padding="x" * size)
     assert b"git.stash-clear" in guard.send(event).stderr
     assert b"git.stash-clear" in guard.start().send(event).stderr
+
+
+def test_the_end_of_a_call_with_long_output_stays_with_the_server(warm):
+    event = warm.event("ls", hook_event_name="PostToolUse", tool_response={"stdout": "line\n" * 500_000})
+    assert warm.served(event).returncode == 0
 
 
 def test_each_call_brings_its_folder_and_environment(warm):

@@ -349,10 +349,12 @@ def test_a_policy_is_read_as_people_save_it(write):
 def test_a_corrupt_cache_is_rebuilt(damage, own, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(own.home / "cache"))
     assert verdict("git stash clear") == "block"
-    (file,) = (own.home / "cache/cmdguard").iterdir()
-    file.write_bytes(damaged := damage(file.read_bytes()))
+    files = sorted((own.home / "cache/cmdguard").iterdir())
+    for file in files:
+        file.write_bytes(damage(file.read_bytes()))
+    damaged = list(map(Path.read_bytes, files))
     assert verdict("git stash clear") == "block"
-    assert file.read_bytes() != damaged
+    assert list(map(Path.read_bytes, files)) != damaged
 
 
 def test_an_unwritable_cache_is_bypassed(own, monkeypatch):

@@ -14,7 +14,7 @@ from cmdguard._agent.install.doctor.switches import check_switches
 from cmdguard._agent.install.entries import TIMEOUT_SECONDS
 from cmdguard._agent.install.machine import HOSTS, SCOPES, Machine, may_hold
 from cmdguard._agent.install.settings import Settings, SettingsError
-from cmdguard._agent.process.call import DEADLINE_SECONDS
+from cmdguard._agent.process.deadline import DEADLINE_SECONDS
 from cmdguard._core import platform
 
 _DEVIN_FILE = HOSTS["devin"].unwrapped

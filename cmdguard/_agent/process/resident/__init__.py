@@ -1,4 +1,4 @@
 """A server that answers calls with everything already imported. docs/resident.md describes it.
 
-client.c ──socket──► worker ◄──forks── server ◄──starts── handover ◄──exec, on any doubt── client.c
+client.c ──socket──► worker ◄──forks── server ◄──starts── oneshot ◄──exec, on any doubt── client.c
 """

@@ -1,7 +1,7 @@
 /* The resident server's client: client NAME PYTHON ARGUMENT...
  *
  * It sends the event on standard input to the server whose socket is NAME, logs the answer and prints it. On any
- * doubt it becomes PYTHON, which judges the call in one process (handover.py). It decides nothing itself.
+ * doubt it becomes PYTHON, which judges the call in one process (../oneshot.py). It decides nothing itself.
  * `cmdguard install` compiles it, and later releases must go on serving it. protocol.py describes the messages.
  */
 #define _GNU_SOURCE
@@ -24,9 +24,9 @@
 
 enum {
     PATIENCE_MS = 500,     /* A server at work says so five times as often. */
-    GIVE_UP_MS = 5500,     /* Just after the server's own deadline. */
+    GIVE_UP_MS = 5500,     /* One process then has the rest of the hook's time. */
     INPUT_PAUSE_MS = 200,  /* A slower or larger event is left to the one process, which has the real limits. */
-    MAX_EVENT = 1 << 20,
+    MAX_EVENT = 16 << 20,  /* The end of a call brings all of its output. */
     MAX_MESSAGE = 4 << 20,
     WORKING = '.',
     ANSWER = '=',
@@ -149,14 +149,14 @@ static bool add_view(void) {
     return add_text(view);
 }
 
+/* All but the event's bytes, which follow it. */
 static bool build_request(void) {
     char cwd[PATH_MAX], mask_text[16];
     mode_t mask = umask(0);
     umask(mask);
     snprintf(mask_text, sizeof mask_text, "%u", (unsigned)mask);
     return getcwd(cwd, sizeof cwd) && add_text("call-v1") && add_view() && add_text(ticket) &&
-           add_text(mask_text) && add_text(cwd) && add_environment() && add_size(event.size) &&
-           add(event.bytes, event.size);
+           add_text(mask_text) && add_text(cwd) && add_environment() && add_size(event.size);
 }
 
 /* The answer */
@@ -247,7 +247,7 @@ int main(int argc, char **argv) {
         Span answer[ANSWER_FIELDS];
         long asked = elapsed_ms();
         int server = connect_to(argv[1]);
-        if (server >= 0 && write_all(server, message) && receive_answer(server, answer)) {
+        if (server >= 0 && write_all(server, message) && write_all(server, event) && receive_answer(server, answer)) {
             append_to_log(answer[LOG_PATH], answer[LOG_LINE]);
             write_all(1, answer[STDOUT]);
             write_all(2, answer[STDERR]);

@@ -17,7 +17,7 @@ from io import BufferedIOBase
 CALL, STATUS, STOP = b"call-v1", b"status-v1", b"stop-v1"
 WORKING, ANSWER = b".", b"="
 _SIZE = struct.Struct("=I")
-_MAX_FIELD_BYTES = 4 << 20
+_MAX_FIELD_BYTES = 16 << 20
 
 
 def packed(*fields: bytes) -> bytes:

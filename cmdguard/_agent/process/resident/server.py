@@ -11,6 +11,7 @@ import socket
 import sys
 import time
 
+from cmdguard._agent.process.resident import confinement
 from cmdguard._agent.process.resident.freshness import Installation
 from cmdguard._agent.process.resident.sockets import Address
 from cmdguard._agent.process.resident.worker import Worker
@@ -25,6 +26,7 @@ _PRELOADED = ("_policy.judge", "_analysis.facts.disk", "_analysis.facts.git", "_
 def main() -> None:
     """Standard input is the listening socket. The arguments are its path and its inode."""
     _reset_signals()
+    confinement.raise_limits()
     address = Address(sys.argv[1], int(sys.argv[2]))
     try:
         for module in _PRELOADED:

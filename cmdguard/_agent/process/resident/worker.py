@@ -12,16 +12,16 @@ import sys
 import time
 from contextlib import suppress
 
-from cmdguard._agent.audit import entries, writing
+from cmdguard._agent.audit import writing
 from cmdguard._agent.process import call
-from cmdguard._agent.process.call import Overdue, Request, Response
-from cmdguard._agent.process.resident import protocol, sockets
+from cmdguard._agent.process.call import Request, Response
+from cmdguard._agent.process.deadline import BEAT_SECONDS, PROCESSOR_SECONDS, Deadline, Overdue
+from cmdguard._agent.process.resident import confinement, protocol, sockets
 from cmdguard._agent.process.resident.freshness import Installation
 from cmdguard._agent.process.resident.policies import Policies
 
 IDLE_SECONDS = 30 * 60
 _SPARE_SECONDS = 5
-_BEAT_SECONDS = 0.1
 _REQUEST_SECONDS = 1
 _MAX_BYTES = 43_000_000
 _MAX_SPARE_BYTES = 22_000_000
@@ -93,7 +93,10 @@ class Worker:
             self._end_server()
             return False
         try:
-            answer = self._answer(client, self._enter(*fields[1:]))
+            request = self._enter(*fields[1:])
+            if not confinement.can_act_for(client, request.folder, request.environ):
+                return False
+            answer = self._answer(client, request)
         finally:
             os.chdir("/")
         client.sendall(answer)
@@ -116,7 +119,7 @@ class Worker:
     def _answer(self, client: socket.socket, request: Request) -> bytes:
         with _Clock(client) as clock:
             response = call.respond(request, self._policies.load)
-            clock.allow(1)
+            clock.deadline.allow_only(1)
             line = _log_line(response, request)
         if response.entry and response.entry.error:
             self._fit = False  # A failure can leave a lock held or a module half imported.
@@ -136,8 +139,7 @@ def _log_line(response: Response, request: Request) -> bytes:
     """The client appends it: a line written here would stay even if the answer never arrived."""
     line = b""
     with suppress(Exception, Overdue):  # A log that cannot be written changes no verdict.
-        if response.entry:
-            line = entries.line(response.entry, request.environ)
+        if line := call.log_line(response, request.environ):
             writing.make_room(request.environ)
     return line
 
@@ -146,17 +148,13 @@ class _Clock:
     """Keeps a call's deadline, and tells the client that the work goes on."""
 
     def __init__(self, client: socket.socket) -> None:
-        self._client = client
-        self.allow(call.DEADLINE_SECONDS)
-
-    def allow(self, seconds: float) -> None:
-        self._deadline = time.monotonic() + seconds
+        self._client, self.deadline = client, Deadline()
 
     def __enter__(self) -> _Clock:
         signal.signal(signal.SIGALRM, self._beat)
-        signal.setitimer(signal.ITIMER_REAL, _BEAT_SECONDS, _BEAT_SECONDS)
+        signal.setitimer(signal.ITIMER_REAL, BEAT_SECONDS, BEAT_SECONDS)
         # No Python handler can interrupt the C parser. This signal has none, and ends the process.
-        signal.setitimer(signal.ITIMER_PROF, call.DEADLINE_SECONDS + 2)
+        signal.setitimer(signal.ITIMER_PROF, PROCESSOR_SECONDS + 2)
         return self
 
     def __exit__(self, *failure: object) -> None:
@@ -168,6 +166,4 @@ class _Clock:
             self._client.send(protocol.WORKING)
         except OSError:
             raise SystemExit from None  # The call has gone to one process, or the host has dropped it.
-        if time.monotonic() > self._deadline:
-            self.allow(1)
-            raise Overdue
+        self.deadline.check()
