@@ -78,7 +78,7 @@ def _front_end(language: str) -> FrontEnd:
     elif language == "cmd":
         from cmdguard._analysis.languages.cmd.running import run
     elif language == "typed":
-        from cmdguard._analysis.languages.bash.typed import run
+        from cmdguard._analysis.languages.typed import run
     else:
         from cmdguard._analysis.languages.inline import run
     return run
@@ -106,7 +106,7 @@ def _run_as(engine: Engine, context: Context, action: Action, text: Text, langua
     if language == "typed":
         from cmdguard._analysis.languages import typed
 
-        typed.run(code, context, engine, action.running)
+        typed.run_in_terminal(code, context, engine, action.running)
     else:
         _front_end(language)(code, context, engine)
 

@@ -1,6 +1,6 @@
-"""Fuzzes `parse`: `pip install atheris`, then `python tests/analysis/fuzz_syntax.py -max_total_time=600`.
+"""Fuzzes `parse`: `pip install atheris`, then `python FILE -max_total_time=600`.
 
-Nothing is executed. A failure is an exception, a span outside the text, or a repair that tree-sitter rejects.
+Nothing is executed. A failure is an exception, a span outside the text, or a skeleton that tree-sitter rejects.
 """
 
 import json
@@ -29,9 +29,9 @@ def check(data):
         waiting = [parse(text)]
     except LimitExceeded:
         return
-    assert "bashlex" not in sys.modules
     while waiting:
         node = waiting.pop()
+        assert "tree-sitter" not in getattr(node, "problem", "")
         if hasattr(node, "start"):
             assert 0 <= node.start <= node.end <= len(text), node
         waiting += [child for child in node if isinstance(child, tuple)]

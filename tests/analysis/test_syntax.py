@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._analysis.languages.bash.syntax import parse, parsers, tree, unreadable
+from cmdguard._analysis.languages.bash.syntax import lowering, parse, tree, unreadable
 from cmdguard._analysis.languages.bash.syntax.tree import (
     Parameter,
     Simple,
@@ -105,18 +105,16 @@ def test_structure(script, expected):
 
 
 @pytest.mark.parametrize(("script", "expected"), STRUCTURES)
-def test_each_parser_gives_the_same_structure(script, expected, monkeypatch):
-    monkeypatch.setattr(parsers, "flat", lambda repair: None)
-    assert show(parse(script)) == expected
-    monkeypatch.setattr(parsers, "tree_sitter", lambda repair: None)
+def test_tree_sitter_reads_a_flat_list_as_we_do(script, expected, monkeypatch):
+    monkeypatch.setattr(lowering, "_flat", lambda skeleton: None)
     assert show(parse(script)) == expected
 
 
 def test_a_tree_that_loses_a_command_is_not_accepted(monkeypatch):
-    whole = parsers.tree_sitter
-    monkeypatch.setattr(parsers, "tree_sitter", lambda repair: whole(repair)[:2])
-    monkeypatch.setattr(parsers, "bashlex", lambda repair: whole(repair)[:2])
-    assert [error.problem for error in unreadable(parse("(a); b"))] == ["commands that neither parser reads"]
+    whole = lowering._nested
+    monkeypatch.setattr(lowering, "_nested", lambda skeleton: whole(skeleton)[:2])
+    problems = [error.problem for error in unreadable(parse("(a); b"))]
+    assert problems == ["commands that tree-sitter does not read"]
 
 
 @pytest.mark.parametrize(
@@ -310,19 +308,13 @@ def test_threads_get_the_same_trees():
         assert list(pool.map(parse, scripts)) == list(map(parse, scripts))
 
 
-def test_only_the_c_bindings_are_loaded_and_only_when_needed():
-    program = f"""
+def test_tree_sitter_is_loaded_only_for_nesting_and_bashlex_never():
+    program = """
 import sys
-sys.path += {[str(Path(__file__).parents[2]), *sys.path]!r}
+import cmdguard
 from cmdguard._analysis.languages.bash.syntax import parse
-def loaded():
-    return sorted(name for name in sys.modules if name.startswith(("tree_sitter", "bashlex", "typing")))
-parse("a $(b) >f | c && d; e &")
-assert loaded() == [], loaded()
-parse("(a) | b")
-assert loaded() == ["tree_sitter._binding", "tree_sitter_bash._binding"], loaded()
-import tree_sitter, tree_sitter_bash
-print(tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language())).parse(b"a").root_node.type)
+for text in "a $(b) >f | c && d; e &", "(a) | b; if":
+    parse(text)
+    print(*[name for name in ("tree_sitter", "bashlex") if name in sys.modules])
 """
-    result = subprocess.run([sys.executable, "-I", "-S", "-c", program], capture_output=True, text=True)
-    assert result.stdout == "program\n", result.stderr
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "\ntree_sitter\n"

@@ -9,7 +9,7 @@ import re
 
 from cmdguard._analysis.languages.bash.syntax import parse, tree
 from cmdguard._analysis.languages.zsh import running
-from cmdguard._analysis.languages.zsh.syntax.commands import ZshReader
+from cmdguard._analysis.languages.zsh.syntax import ZshReader
 from cmdguard._core.model import Opaque
 from cmdguard._core.record import TYPE_CHECKING
 

@@ -7,10 +7,15 @@ import re
 from cmdguard._analysis.engine import Engine
 from cmdguard._analysis.engine.context import Code, Context
 from cmdguard._analysis.facts.overlay import Overlay
+from cmdguard._analysis.languages.bash import running as bash
+from cmdguard._analysis.languages.bash.syntax import parse, unreadable
 from cmdguard._analysis.programs import program_name
 from cmdguard._core.model import Call, Effect, Opaque, Site
 from cmdguard._core.values import Value, literal, shown
 
+_MAX_COMPLETED_LENGTH = 2_000
+_OPENINGS = {"do": "while x; ", "then": "if x; ", "else": "if x; then x; ", "elif": "if x; then x; "}
+_CLOSINGS = ("", "x", "done", "fi")
 _EDITORS = ("vi", "vim", "nvim", "nano", "emacs", "ed", "tee")
 _FOLLOWED = ("sqlite3", "duckdb")  # Where these show no effect, their database is in memory.
 _READERS = ("cat", "python", "python3", "ipython", "node", "irb")  # When they are given no file.
@@ -19,11 +24,27 @@ _KEYWORDS = r"(?:DROP|TRUNCATE|DELETE|UPDATE|ALTER)\s"
 _SQL = re.compile(rf"(?m)(?:^|(?<=;))[ \t]{{0,200}}(?:{_KEYWORDS}|(?i:{_KEYWORDS})[^;]{{0,2000}}(?:;|\\g))")
 
 
-def run(code: Code, context: Context, engine: Engine, running: str) -> None:
+def run(code: Code, context: Context, engine: Engine) -> Value | None:
+    """As shell, which may be only a part of a command."""
+    return bash.run(code._replace(source=_completed(code.source)), context, engine)
+
+
+def _completed(text: str) -> str:
+    """`for d in *; do rm -r $d` with the `done` that the next call will type."""
+    # `exit()` leaves a REPL. Read as shell, it would make the next line the body of a function.
+    text = re.sub(r"(?m)^[\w.]+\(\)$", "", text)
+    if len(text) > _MAX_COMPLETED_LENGTH or not unreadable(parse(text)):
+        return text
+    opening = _OPENINGS.get(text.lstrip().partition(" ")[0], "")
+    wholes = (f"{opening}{text}\n{closing}" for closing in _CLOSINGS)
+    return next((whole for whole in wholes if not unreadable(parse(whole))), text)
+
+
+def run_in_terminal(code: Code, context: Context, engine: Engine, running: str) -> None:
     """We never learn whether the program is still running, so the text is judged both ways."""
     earlier, engine.effects = engine.effects, []
     try:
-        engine.front_end("typed")(code, context, engine)
+        run(code, context, engine)
         effects, program = _as_input(code, context, engine, running) if running else ([], None)
         engine.effects += effects
         # A database's prompt can be reached in more ways than we can follow.

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from cmdguard._analysis.languages.bash.syntax import parse, tree, unreadable
-from cmdguard._analysis.languages.zsh.syntax.commands import ZshReader
+from cmdguard._analysis.languages.zsh.syntax import ZshReader
 from tests.analysis.zsh import texts
 
 pytestmark = pytest.mark.skipif(not shutil.which("zsh"), reason="the oracle is zsh, which is not on PATH")

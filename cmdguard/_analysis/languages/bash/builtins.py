@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine import flow
+from cmdguard._analysis.languages.bash.expansion import calculate
 from cmdguard._analysis.languages.bash.state import (
     ARGUMENTS,
     CWD,
@@ -23,7 +24,6 @@ from cmdguard._analysis.languages.bash.state import (
     traps_set,
     widened,
 )
-from cmdguard._analysis.languages.bash.words import calculate
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Several,
@@ -38,8 +38,8 @@ from cmdguard._core.values import (
 )
 
 if TYPE_CHECKING:
+    from cmdguard._analysis.languages.bash.shell import World
     from cmdguard._analysis.languages.bash.syntax.tree import Word
-    from cmdguard._analysis.languages.bash.world import World
     from cmdguard._core.model import Site
 
 _SHELL_OPTIONS = {"errexit": ERREXIT, "nounset": NOUNSET, "allexport": EXPORT_ALL}
@@ -76,7 +76,7 @@ def run_builtin(
     if name in ("exit", "return", "break", "continue"):
         return _jump(world, name, known(operands[0]) if operands else "")
     if name in ("eval", "source", "."):
-        from cmdguard._analysis.languages.bash.sourcing import run_here
+        from cmdguard._analysis.languages.bash.subroutines import run_here
 
         return run_here(world, name, operands, site)
     return _set_slots(world, name, options, operands, site)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine.calls import record
 from cmdguard._analysis.engine.context import success_key
+from cmdguard._analysis.languages.bash.expansion import expand, expand_one
+from cmdguard._analysis.languages.bash.redirects import redirected
+from cmdguard._analysis.languages.bash.shell import World, in_each_world
 from cmdguard._analysis.languages.bash.state import (
     BENEATH,
     DECLARATIONS,
     INHERITED,
     NEVER,
     NEW_INPUT,
-    OUTPUT,
     Binding,
     Definition,
     Outcome,
@@ -18,10 +20,7 @@ from cmdguard._analysis.languages.bash.state import (
     combine,
     merge,
 )
-from cmdguard._analysis.languages.bash.subshells import NO_OUTPUT, printed
-from cmdguard._analysis.languages.bash.syntax.tree import Redirect, Simple, Text, Word
-from cmdguard._analysis.languages.bash.words import expand, expand_one
-from cmdguard._analysis.languages.bash.world import World, in_each_world
+from cmdguard._analysis.languages.bash.syntax.tree import Simple, Text, Word
 from cmdguard._core.model import Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -32,9 +31,7 @@ from cmdguard._core.values import (
 )
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from cmdguard._analysis.languages.bash.scope import Scope, Shell
+    from cmdguard._analysis.languages.bash.shell import Scope, Shell
 
 _WATCHED_WORDS = 16
 _MAX_NOTED = 40
@@ -113,48 +110,16 @@ def _note_unknown_code(world: World, argv: list[Value], was_code: bool, site: Si
         note_unknown_code(world.engine, argv[0], site, world.doubt)
 
 
-def redirected(
-    world: World, redirects: tuple[Redirect, ...], site: Site, act: Callable[[World], Outcome]
-) -> Outcome:
-    if not redirects:
-        return act(world)
-    from cmdguard._analysis.languages.bash.redirects import PIPE, deliver, redirect
-
-    stdin, destinations, earlier = redirect(world, redirects, site)
-    before, scope = world.state, world.scope
-    # Where a file to read is missing, the command does not run.
-    skipped = (
-        before if any(piece.kind == "contents" for piece in stdin or ()) and stdin != scope.stdin else None
-    )
-    if not destinations:
-        world.scope = scope._replace(stdin=stdin)
-        outcome = act(world)
-        return Outcome(outcome.ok, merge(outcome.failed or outcome.ok, skipped))
-    world.scope = scope._replace(stdin=stdin, capturing=True)
-    world.state = before.updated({OUTPUT: NO_OUTPUT})
-    ok, failed = act(world)
-    world.scope = scope
-    output = printed([end for end in (ok, failed) if end])
-    for destination in destinations:
-        deliver(world, destination, output, site, earlier)
-    if PIPE in destinations:
-        world.state = before
-        world.print(output)
-        before = world.state
-    failed = merge(failed or ok, skipped)  # The redirect itself may fail.
-    return Outcome(ok and ok.restored([OUTPUT], before), failed and failed.restored([OUTPUT], before))
-
-
 def dispatch(world: World, argv: list[Value], site: Site, words: tuple[Word, ...] = ()) -> Outcome:
     name = known(argv[0])
     outcomes = []
     if name is not None and world.state.options(f"alias {name}")[-1] is not INHERITED:
-        from cmdguard._analysis.languages.bash.functions import run_alias
+        from cmdguard._analysis.languages.bash.subroutines import run_alias
 
         # Whether an alias is expanded hangs on the shell and its options, so both are judged.
         outcomes.append(run_alias(world, name, argv, site))
     if name is not None and isinstance(function := world.binding(f"{name}()").extra, Definition):
-        from cmdguard._analysis.languages.bash.functions import call_function
+        from cmdguard._analysis.languages.bash.subroutines import call_function
 
         outcomes.append(call_function(world, name, function, argv, site))
     else:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.languages.bash.expansion import calculate, expand_one, expand_pattern
 from cmdguard._analysis.languages.bash.lookup import known_not_empty
+from cmdguard._analysis.languages.bash.shell import Abort
 from cmdguard._analysis.languages.bash.state import ARGUMENTS, CWD, Binding, Outcome, State, merge
 from cmdguard._analysis.languages.bash.syntax import tree
-from cmdguard._analysis.languages.bash.words import calculate, expand_one, expand_pattern
-from cmdguard._analysis.languages.bash.world import Abort
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Several, Value, is_certain, maybe_empty, shown
 from cmdguard._core.wildcards import matches
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.languages.bash.world import World
+    from cmdguard._analysis.languages.bash.shell import World
 
 _FILE_TESTS = ("-d", "-e", "-f", "-h", "-L", "-r", "-s", "-w", "-x")
 _ORDERS = {"-eq": (0,), "-ne": (-1, 1), "-lt": (-1,), "-le": (-1, 0), "-gt": (1,), "-ge": (0, 1)}

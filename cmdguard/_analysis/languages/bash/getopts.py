@@ -7,7 +7,7 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, is_certain, literal, shown
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.languages.bash.world import World
+    from cmdguard._analysis.languages.bash.shell import World
 
 
 def getopts(world: World, operands: list[Value]) -> Outcome:

@@ -9,7 +9,7 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Origin, Value, known, known_prefix, unknown
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.languages.bash.world import World
+    from cmdguard._analysis.languages.bash.shell import World
 
 NOWHERE = ("/dev/null", "/dev/stderr", "/dev/tty", "/dev/fd/2")
 SOCKET = unknown("a socket", origins=[Origin("socket")])

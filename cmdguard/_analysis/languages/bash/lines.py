@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.fields import field_separators
+from cmdguard._analysis.languages.bash.expansion import field_separators
 from cmdguard._analysis.languages.bash.state import NEW_INPUT, Binding, Outcome, State, merge, widened
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -21,7 +21,7 @@ from cmdguard._core.values import (
 )
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.languages.bash.world import World
+    from cmdguard._analysis.languages.bash.shell import World
 
 
 def read(world: World, names: list[str], options: dict[str, Value], whole: bool) -> Outcome:

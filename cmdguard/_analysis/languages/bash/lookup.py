@@ -17,7 +17,7 @@ from cmdguard._core.values import (
 )
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.languages.bash.world import World
+    from cmdguard._analysis.languages.bash.shell import World
     from cmdguard._core.values import Trait
 
 _NAMES = frozenset(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine import flow
+from cmdguard._analysis.languages.bash.expansion import expand, expand_one
+from cmdguard._analysis.languages.bash.shell import World, in_each_world
 from cmdguard._analysis.languages.bash.state import (
     MAX_OPTIONS,
     Binding,
@@ -14,8 +16,6 @@ from cmdguard._analysis.languages.bash.state import (
     widened,
 )
 from cmdguard._analysis.languages.bash.syntax import tree
-from cmdguard._analysis.languages.bash.words import expand, expand_one
-from cmdguard._analysis.languages.bash.world import World, in_each_world
 from cmdguard._core.model import Operation
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -33,7 +33,7 @@ from cmdguard._core.wildcards import escape
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._analysis.languages.bash.scope import Scope, Shell
+    from cmdguard._analysis.languages.bash.shell import Scope, Shell
 
 _EXACT_STEPS, _COARSE_STEPS = 2_000, 100  # For a loop with all the loops inside it.
 _MAX_COUNTED = 10_000

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.languages.bash.expansion import expand, expand_one
 from cmdguard._analysis.languages.bash.inputs import NOWHERE, SOCKET, is_socket, opened_to_read
-from cmdguard._analysis.languages.bash.state import Binding
-from cmdguard._analysis.languages.bash.words import expand, expand_one
+from cmdguard._analysis.languages.bash.state import OUTPUT, Binding, Outcome, merge
+from cmdguard._analysis.languages.bash.subshells import NO_OUTPUT, printed
 from cmdguard._analysis.programs.invocation import uploads
 from cmdguard._core.model import Access, File, Site
 from cmdguard._core.paths import absolute, under
@@ -12,14 +13,46 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, comes_from, known, literal, unknown
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from cmdguard._analysis.languages.bash.shell import World
     from cmdguard._analysis.languages.bash.syntax.tree import Redirect
-    from cmdguard._analysis.languages.bash.world import World
 
 _DISCARDED = Access("append", ())
-PIPE = Access("pipe", ())  # Where the output would have gone anyway.
+_PIPE = Access("pipe", ())  # Where the output would have gone anyway.
 
 
-def redirect(
+def redirected(
+    world: World, redirects: tuple[Redirect, ...], site: Site, act: Callable[[World], Outcome]
+) -> Outcome:
+    if not redirects:
+        return act(world)
+    stdin, destinations, earlier = _redirect(world, redirects, site)
+    before, scope = world.state, world.scope
+    # Where a file to read is missing, the command does not run.
+    skipped = (
+        before if any(piece.kind == "contents" for piece in stdin or ()) and stdin != scope.stdin else None
+    )
+    if not destinations:
+        world.scope = scope._replace(stdin=stdin)
+        outcome = act(world)
+        return Outcome(outcome.ok, merge(outcome.failed or outcome.ok, skipped))
+    world.scope = scope._replace(stdin=stdin, capturing=True)
+    world.state = before.updated({OUTPUT: NO_OUTPUT})
+    ok, failed = act(world)
+    world.scope = scope
+    output = printed([end for end in (ok, failed) if end])
+    for destination in destinations:
+        _deliver(world, destination, output, site, earlier)
+    if _PIPE in destinations:
+        world.state = before
+        world.print(output)
+        before = world.state
+    failed = merge(failed or ok, skipped)  # The redirect itself may fail.
+    return Outcome(ok and ok.restored([OUTPUT], before), failed and failed.restored([OUTPUT], before))
+
+
+def _redirect(
     world: World, redirects: tuple[Redirect, ...], site: Site
 ) -> tuple[Value | None, list[Access], int]:
     """Return standard input, where standard output goes if not where it did, and how many effects were over
@@ -34,7 +67,7 @@ def redirect(
         descriptor = descriptor or ("0" if reads else "1")
         if operator == "|":
             if has_multios and descriptor == "1" and stdout:
-                stdout.append(PIPE)
+                stdout.append(_PIPE)
             elif has_multios and descriptor == "0" and read_before and world.supposes("the pipe is read"):
                 opened["0"], read_before = (world.scope.stdin or ()) + read_before, None
         elif operator in ("<<", "<<<"):
@@ -81,7 +114,7 @@ def redirect(
     return stdin, stdout, earlier
 
 
-def deliver(world: World, destination: Access, output: Value, site: Site, earlier: int) -> None:
+def _deliver(world: World, destination: Access, output: Value, site: Site, earlier: int) -> None:
     if destination.path:
         place = absolute((), destination.path)
         # `sort file > file` empties the file before sort reads it, and a pipeline's commands start together.

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine import flow
 from cmdguard._analysis.languages.bash import control
-from cmdguard._analysis.languages.bash.reading import read
-from cmdguard._analysis.languages.bash.scope import Shell, scope_of
+from cmdguard._analysis.languages.bash.shell import Shell, scope_of
 from cmdguard._analysis.languages.bash.state import ARGUMENTS, CWD, INHERITED, OUTPUT, Binding, State
 from cmdguard._analysis.languages.bash.subshells import NO_OUTPUT, printed, run_to_exit
 from cmdguard._core.record import TYPE_CHECKING
@@ -13,7 +12,7 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Code, Context
-    from cmdguard._analysis.languages.bash.scope import Scope
+    from cmdguard._analysis.languages.bash.shell import Scope
     from cmdguard._analysis.languages.bash.state import Outcome
     from cmdguard._analysis.languages.bash.syntax.tree import Node
     from cmdguard._core.values import Value
@@ -31,7 +30,7 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
 def run_in(shell: Shell, code: Code, context: Context) -> Value | None:
     engine, scope = shell.engine, scope_of(code, context)
     earlier = len(engine.effects)
-    node, state = read(shell, scope), _first_state(code, context)
+    node, state = shell.read(scope), _first_state(code, context)
     if code.language == "typed":
         del engine.effects[earlier:]  # What is not shell may be meant for a prompt or a REPL.
 
@@ -48,7 +47,7 @@ def run_in(shell: Shell, code: Code, context: Context) -> Value | None:
     else:
         endings = run_to_exit(shell, node, state, scope, run_to_end)
     if engine.is_lint and code.parent is None:
-        from cmdguard._analysis.languages.bash.unreached import run_unreached
+        from cmdguard._analysis.languages.bash.linting import run_unreached
 
         run_unreached(shell, node, state, endings[-1], scope)
     return printed([end for ending in endings for end in ending if end]) if scope.capturing else ()

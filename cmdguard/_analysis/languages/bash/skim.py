@@ -28,7 +28,7 @@ from cmdguard._core.values import unknown
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from cmdguard._analysis.languages.bash.scope import Scope, Shell
+    from cmdguard._analysis.languages.bash.shell import Scope, Shell
 
     Judged = tree.Simple | tree.Pipeline | tree.For
 

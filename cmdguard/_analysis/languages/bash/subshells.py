@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.reading import read
-from cmdguard._analysis.languages.bash.scope import Shell
+from cmdguard._analysis.languages.bash.shell import Shell
 from cmdguard._analysis.languages.bash.state import (
     CWD,
     OUTPUT,
@@ -22,7 +21,7 @@ from cmdguard._core.values import Value, of_a_script
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._analysis.languages.bash.scope import Scope
+    from cmdguard._analysis.languages.bash.shell import Scope
     from cmdguard._analysis.languages.bash.syntax.tree import Node
 
     Runner = Callable[[Shell, Node, State, Scope], Outcome]
@@ -53,7 +52,7 @@ def _run_traps(shell: Shell, state: State, scope: Scope) -> Outcome:
         text = shell.engine.placeholders.encode(code)
         inner = scope._replace(source=text, file="", via="trap", parent=site, depth=scope.deeper())
         inner = inner._replace(followed=scope.followed or bool(site.file))
-        outcomes += run_to_exit(shell, read(shell, inner), state, inner)
+        outcomes += run_to_exit(shell, shell.read(inner), state, inner)
     return combine(outcomes)
 
 

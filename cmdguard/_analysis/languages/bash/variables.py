@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.languages.bash.expansion import brace_variants, expand, expand_one
 from cmdguard._analysis.languages.bash.lookup import value_of
 from cmdguard._analysis.languages.bash.state import (
     ATTRIBUTE,
@@ -16,7 +17,6 @@ from cmdguard._analysis.languages.bash.state import (
     widened,
 )
 from cmdguard._analysis.languages.bash.syntax.tree import Array, Assignment, Text, Word
-from cmdguard._analysis.languages.bash.words import brace_variants, expand, expand_one
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Several,
@@ -31,8 +31,7 @@ from cmdguard._core.values import (
 )
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.languages.bash.scope import Scope
-    from cmdguard._analysis.languages.bash.world import World
+    from cmdguard._analysis.languages.bash.shell import Scope, World
 
 
 def assign(world: World, assignment: Assignment, export: bool | None = None) -> None:

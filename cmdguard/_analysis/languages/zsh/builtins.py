@@ -9,7 +9,6 @@ from cmdguard._analysis.languages.bash.builtins import options_of
 from cmdguard._analysis.languages.bash.commands import dispatch, run_as_in_bash
 from cmdguard._analysis.languages.bash.getopts import getopts
 from cmdguard._analysis.languages.bash.lines import read
-from cmdguard._analysis.languages.bash.sourcing import run_here
 from cmdguard._analysis.languages.bash.state import (
     ARGUMENTS,
     FOLDER_STACK,
@@ -19,6 +18,7 @@ from cmdguard._analysis.languages.bash.state import (
     State,
     merge,
 )
+from cmdguard._analysis.languages.bash.subroutines import run_here
 from cmdguard._analysis.languages.bash.variables import blur, save_outer
 from cmdguard._analysis.languages.zsh import options
 from cmdguard._analysis.languages.zsh.variables import Elements, held_in
@@ -40,8 +40,8 @@ from cmdguard._core.values import (
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from cmdguard._analysis.languages.bash.shell import World
     from cmdguard._analysis.languages.bash.syntax.tree import Word
-    from cmdguard._analysis.languages.bash.world import World
     from cmdguard._core.model import Site
 
     # Given the arguments, it runs the builtin, or gives the command that does the same in bash.

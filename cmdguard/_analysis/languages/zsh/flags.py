@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.fields import check_size
+from cmdguard._analysis.languages.bash.expansion import check_size
 from cmdguard._analysis.languages.bash.lookup import blurred, value_of
-from cmdguard._analysis.languages.bash.sourcing import run_here
+from cmdguard._analysis.languages.bash.subroutines import run_here
 from cmdguard._analysis.languages.zsh.modifiers import SHELL_SYNTAX, quoted
 from cmdguard._analysis.languages.zsh.variables import Held
 from cmdguard._core.escapes import ansi_c
@@ -12,15 +12,15 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Several, Value, is_certain, joined, literal, records, replaced, shown
 
 if TYPE_CHECKING:
+    from cmdguard._analysis.languages.bash.expansion import Fields
+    from cmdguard._analysis.languages.bash.shell import World
     from cmdguard._analysis.languages.bash.syntax.tree import Parameter
-    from cmdguard._analysis.languages.bash.world import World
-    from cmdguard._analysis.languages.zsh.fields import ZshFields
 
 _NOT_FOLLOWED = frozenset("lrtDVg#")
 _CUT = "\uffff"
 
 
-def flagged(fields: ZshFields, part: Parameter, held: Held) -> Held:
+def flagged(fields: Fields, span: tuple[int, int], part: Parameter, held: Held) -> Held:
     world, source = fields.world, part.source
     given = {letter: fields.one(argument) for letter, argument in part.flags}
     if "p" in given:
@@ -39,7 +39,7 @@ def flagged(fields: ZshFields, part: Parameter, held: Held) -> Held:
             items = tuple(item for n, item in enumerate(items) if item or n in (0, len(items) - 1))
         held = Held(None, len(items) != 1 or isinstance(items[0], Several))
     letters = "".join(letter for letter, _ in part.flags)
-    changed = [_changed(fields, item, letters, source) for item in items]
+    changed = [_changed(world, span, item, letters, source) for item in items]
     items = tuple(
         Several(new) if isinstance(old, Several) else new for old, new in zip(items, changed, strict=True)
     )
@@ -72,11 +72,11 @@ def _split(world: World, value: Value, separator: Value | None, source: str) -> 
     return [word if is_certain(word) else Several(word) for word in words]
 
 
-def _changed(fields: ZshFields, value: Value, letters: str, source: str) -> Value:
-    world, text = fields.world, shown(value)
+def _changed(world: World, span: tuple[int, int], value: Value, letters: str, source: str) -> Value:
+    text = shown(value)
     if "e" in letters and any(piece.kind == "text" and set("$`") & set(piece.text) for piece in value):
         code = (*literal(": <<END-OF-VALUE\n"), *value, *literal("\nEND-OF-VALUE"))
-        world.state = run_here(world, "eval", [code], world.scope.site(*fields.span)).either or world.state
+        world.state = run_here(world, "eval", [code], world.scope.site(*span)).either or world.state
         return blurred(world, source, (), value)
     if "%" in letters and "%" in text:
         return value_of(world, "BASH_SOURCE") if text in ("%x", "%N") else blurred(world, source, value)

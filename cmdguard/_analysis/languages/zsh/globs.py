@@ -29,7 +29,7 @@ from cmdguard._core.wildcards import escape, is_pattern
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from cmdguard._analysis.languages.bash.world import World
+    from cmdguard._analysis.languages.bash.shell import World
     from cmdguard._analysis.languages.zsh.qualifiers import Qualifiers
     from cmdguard._core.values import Test
 
@@ -213,7 +213,7 @@ def _takes_all_that_matters(world: World, root: Value, segments: list[str], test
 
 def _qualified(world: World, value: Value, qualifiers: Qualifiers, span: tuple[int, int]) -> list[Value]:
     """Run the code of `e:code:` with the file in $REPLY, and give the words that then stand for the file."""
-    from cmdguard._analysis.languages.bash.sourcing import run_here
+    from cmdguard._analysis.languages.bash.subroutines import run_here
     from cmdguard._analysis.languages.zsh.modifiers import modified
 
     decode, site = world.engine.placeholders.decode, world.scope.site(*span)

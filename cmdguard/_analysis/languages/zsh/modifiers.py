@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.fields import check_size
+from cmdguard._analysis.languages.bash.expansion import check_size
 from cmdguard._analysis.languages.bash.lookup import blurred
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.platform import os
@@ -21,7 +21,7 @@ from cmdguard._core.values import (
 )
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.languages.bash.world import World
+    from cmdguard._analysis.languages.bash.shell import World
 
 SHELL_SYNTAX = frozenset(" \t\n!\"#$&'()*;<>?[\\]^`{|}~")
 

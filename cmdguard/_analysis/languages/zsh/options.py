@@ -7,7 +7,7 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import literal
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.languages.bash.world import World
+    from cmdguard._analysis.languages.bash.shell import World
 
 _ON_AT_FIRST = frozenset(("glob", "multios", "equals", "bareglobqual"))
 _OF_SH = frozenset(("glob", "shwordsplit", "globsubst", "ksharrays", "bsdecho"))

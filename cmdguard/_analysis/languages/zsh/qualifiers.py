@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.languages.zsh.syntax.words import PAIRS
+from cmdguard._analysis.languages.zsh.syntax import PAIRS
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -5,19 +5,20 @@ from __future__ import annotations
 from cmdguard._analysis.languages.bash import control
 from cmdguard._analysis.languages.bash.commands import run_as_in_bash
 from cmdguard._analysis.languages.bash.running import run_in
-from cmdguard._analysis.languages.bash.world import Dialect
+from cmdguard._analysis.languages.bash.shell import Shell
 from cmdguard._analysis.languages.zsh import options
-from cmdguard._analysis.languages.zsh.syntax.commands import ZshReader
-from cmdguard._analysis.languages.zsh.words import expand, fields_of
+from cmdguard._analysis.languages.zsh.expansion import ZshFields, expand
+from cmdguard._analysis.languages.zsh.syntax import ZshReader
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known, shown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Code, Context
+    from cmdguard._analysis.languages.bash.shell import World
     from cmdguard._analysis.languages.bash.state import Binding, Outcome
+    from cmdguard._analysis.languages.bash.syntax import Reader
     from cmdguard._analysis.languages.bash.syntax.tree import Assignment, Word
-    from cmdguard._analysis.languages.bash.world import World
     from cmdguard._core.model import Site
     from cmdguard._core.values import Value
 
@@ -32,8 +33,8 @@ OWN_BUILTINS = frozenset(
 
 def run(code: Code, context: Context, engine: Engine) -> Value | None:
     shell = engine.memory.get("zsh")
-    if not isinstance(shell, Zsh):
-        shell = engine.memory["zsh"] = Zsh(engine, control.run)
+    if not isinstance(shell, Shell):
+        shell = engine.memory["zsh"] = Shell(engine, control.run, _Zsh())
     return run_in(shell, code, context._replace(env=context.env.changed(_starting_options(context))))
 
 
@@ -45,17 +46,17 @@ def _starting_options(context: Context) -> list[tuple[str, Value | None]]:
     return [(slot, held[0].value or None) for slot, held in slots.items()]
 
 
-class Zsh(Dialect):
-    reader = ZshReader
+class _Zsh:
+    reader: type[Reader] = ZshReader
 
     def expand(self, world: World, words: tuple[Word, ...], role: str) -> list[Value]:
         return expand(world, words, role)
 
     def expand_one(self, world: World, word: Word | None, role: str) -> Value:
-        return fields_of(world, False).one(word, role)
+        return ZshFields(world, False).one(word, role)
 
     def expand_pattern(self, world: World, word: Word | None) -> str | None:
-        return fields_of(world, False).pattern(word)
+        return ZshFields(world, False).pattern(word)
 
     def assign(self, world: World, assignment: Assignment, export: bool | None) -> None:
         from cmdguard._analysis.languages.zsh.variables import assign

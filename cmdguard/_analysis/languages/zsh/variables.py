@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.languages.bash.expansion import expand, expand_one
 from cmdguard._analysis.languages.bash.lookup import blurred, integer, is_displaced, lookup, value_of
 from cmdguard._analysis.languages.bash.state import ARGUMENTS, INHERITED, Binding
 from cmdguard._analysis.languages.bash.syntax.tree import Array, Assignment, Text, Word
 from cmdguard._analysis.languages.bash.variables import blur
-from cmdguard._analysis.languages.bash.words import expand, expand_one
 from cmdguard._analysis.languages.zsh.options import is_on
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import (
@@ -25,7 +25,7 @@ from cmdguard._core.values import (
 )
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.languages.bash.world import World
+    from cmdguard._analysis.languages.bash.shell import World
 
 _USUAL_PATH = tuple(map(literal, ("/usr/local/bin", "/usr/bin", "/bin")))
 _NEVER_EMPTY = ("status", "ARGC", "HOST", "USERNAME", "ZSH_NAME", "ZSH_VERSION", "EPOCHSECONDS")

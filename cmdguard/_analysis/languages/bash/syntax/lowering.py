@@ -1,8 +1,7 @@
-"""Builds our tree from a parser's tree of the repair and the slots that the scanner filled."""
+"""Builds our tree from tree-sitter's tree of a skeleton, and the slots that the scanner filled."""
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.syntax import parsers
 from cmdguard._analysis.languages.bash.syntax.tree import (
     AndOr,
     Case,
@@ -20,12 +19,16 @@ from cmdguard._analysis.languages.bash.syntax.tree import (
     Subshell,
     While,
 )
-from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Reversible
+    from typing import TypeAlias
 
-    from cmdguard._analysis.languages.bash.syntax.parsers import Parsed
+    from cmdguard._analysis.treesitter import Node as SitterNode
+
+    Parsed: TypeAlias = "SitterNode | _Flat"
+
 
 NOTHING = Sequence(())
 _FLATTENED = frozenset(("list", "elif_clause", "else_clause", "do_group"))
@@ -34,8 +37,36 @@ _KEYWORDS = frozenset(
 )
 
 
+class _Flat(NamedTuple):
+    """A node of a skeleton with no nesting, in tree-sitter's terms."""
+
+    type: str
+    start_byte: int
+    children: list[Parsed]
+
+
+def _flat(skeleton: str) -> list[Parsed] | None:
+    """`_ && _ ; _` has no structure to find, and loading a parser is a tenth of the hook's own work."""
+    words = skeleton.split()
+    if {*words[::2]} != {"_"} or {*words[1::2]} - {"&&", ";", "&"} or words[-1] == "&&":
+        return None
+    nodes: list[Parsed] = []
+    start = 0
+    for word in words:
+        nodes.append(_Flat("command" if word == "_" else word, start, []))
+        start += len(word) + 1
+    return nodes
+
+
+def _nested(skeleton: str) -> list[Parsed] | None:
+    from cmdguard._analysis import treesitter
+
+    root = treesitter.parse("tree_sitter_bash", skeleton.encode())
+    return None if root.has_error else [*root.children]
+
+
 class Slot:
-    """What the repair leaves out of one command, or of one arm of a `case`."""
+    """What the skeleton leaves out of one command, or of one arm of a `case`."""
 
     joiner = ""  # The `&&`, `||` or pipe before it.
     negated = False  # The pipeline that it starts.
@@ -49,27 +80,25 @@ class Slot:
 
 
 class _Unknown(Exception):
-    """The parser's tree is not one that the repair could mean."""
+    """tree-sitter's tree is not one that the skeleton could mean."""
 
 
 def sequence(items: list[Node]) -> Node:
     return items[0] if len(items) == 1 else Sequence(tuple(items))
 
 
-def lower(repair: str, slots: dict[int, Slot]) -> list[Node] | None:
-    """The commands of a repair; None unless a parser's tree accounts for every slot."""
-    if not repair:
+def lower(skeleton: str, slots: dict[int, Slot]) -> list[Node] | None:
+    """The commands of a skeleton; None unless tree-sitter's tree accounts for every slot."""
+    if not skeleton:
         return []
-    for parser in (parsers.flat, parsers.tree_sitter, parsers.bashlex):
-        if (parsed := parser(repair)) is not None:
-            unused = slots.copy()
-            try:
-                lists = _lists(parsed, unused)
-            except _Unknown:
-                continue
-            if not unused and len(lists) == 1:
-                return lists[0][1]
-    return None
+    if (parsed := _flat(skeleton) or _nested(skeleton)) is None:
+        return None
+    unused = slots.copy()
+    try:
+        lists = _lists(parsed, unused)
+    except _Unknown:
+        return None
+    return lists[0][1] if not unused and len(lists) == 1 else None
 
 
 def _lists(children: Reversible[Parsed], slots: dict[int, Slot]) -> list[tuple[str, list[Node]]]:

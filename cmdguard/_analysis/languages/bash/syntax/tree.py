@@ -176,7 +176,7 @@ class Always(NamedTuple):
 
 
 class Unreadable(NamedTuple):
-    """Text that neither parser reads. `start` is the place to name in a message."""
+    """Text that does not parse. `start` is the place to name in a message."""
 
     problem: str  # "an unclosed double quote"
     start: int

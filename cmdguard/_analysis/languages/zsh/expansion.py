@@ -1,30 +1,226 @@
-"""Parameter expansion in zsh, in the order of its manual's rules: `${(flags)name[subscript]operator}`."""
+"""Word expansion in zsh. Only what is written unquoted is a pattern, never the value of a variable."""
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.fields import field_separators
+from cmdguard._analysis.languages.bash.expansion import (
+    Fields,
+    add_part,
+    defaulted,
+    field_separators,
+    span_of,
+    transformed,
+)
 from cmdguard._analysis.languages.bash.lookup import blurred, is_displaced
-from cmdguard._analysis.languages.bash.parameters import defaulted, span_of, transformed
+from cmdguard._analysis.languages.bash.shell import Abort
 from cmdguard._analysis.languages.bash.state import NOUNSET
-from cmdguard._analysis.languages.bash.syntax.tree import Parameter, Substitution, Word
-from cmdguard._analysis.languages.bash.world import Abort
-from cmdguard._analysis.languages.zsh.options import is_on
-from cmdguard._analysis.languages.zsh.syntax.words import BAD, MODIFY
+from cmdguard._analysis.languages.bash.syntax.tree import Array, Parameter, Part, Substitution, Text, Word
+from cmdguard._analysis.languages.zsh.options import is_on, may_be_on
+from cmdguard._analysis.languages.zsh.syntax import BAD, MODIFY
 from cmdguard._analysis.languages.zsh.variables import Held, Pairs, elements, held_in, subscripted
+from cmdguard._core.model import LimitExceeded
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Several, Value, is_certain, joined, literal, shown, unknown_name, unlikely
-from cmdguard._core.wildcards import matches
+from cmdguard._core.values import (
+    Piece,
+    Several,
+    Value,
+    is_certain,
+    joined,
+    known_prefix,
+    literal,
+    maybe_empty,
+    shown,
+    unknown_name,
+    unlikely,
+)
+from cmdguard._core.wildcards import escape, matches
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.languages.bash.world import World
-    from cmdguard._analysis.languages.zsh.fields import ZshFields
+    from cmdguard._analysis.languages.bash.shell import World
 
 
-def add_parameter(fields: ZshFields, part: Parameter) -> None:
+_ACTIVE = frozenset("*?[{~(<^#")
+_BEFORE_A_COMMAND = ("noglob", "nocorrect", "builtin", "command", "exec", "-")
+_MAX_COMBINATIONS = 10_000
+_IN_PATTERNS = frozenset("*?[(<^#~")
+
+
+def expand(world: World, words: tuple[Word, ...], role: str) -> list[Value]:
+    values: list[Value] = []
+    globs = is_first = True
+    for word in words:
+        only = word.parts[0] if len(word.parts) == 1 else None
+        is_first &= isinstance(only, Text) and only.text in _BEFORE_A_COMMAND
+        if isinstance(only, Text):
+            globs &= not (is_first and only.text == "noglob")
+            if only.quoted or (_ACTIVE.isdisjoint(only.text) and only.text.isascii() and only.text[0] != "="):
+                values.append(world.engine.placeholders.decode(only.text))
+                continue
+        variants = [each for parts in _combinations(world, word) for each in _brace_variants(world, parts)]
+        for parts in variants:
+            fields = ZshFields(world, True)
+            fields.globs, fields.span = globs, (word.start, word.end)
+            fields.add_parts(parts, "" if variants[1:] else role)
+            values += fields.finish()
+    return values
+
+
+def _combinations(world: World, word: Word) -> list[tuple[Part, ...]]:
+    """`x${^a}y` is one word for each element."""
+    variants, fields = [word.parts], ZshFields(world, True)
+    for index, part in enumerate(word.parts if word.parts[1:] else ()):
+        if isinstance(part, Parameter) and fields.is_switched(part, "^", "rcexpandparam"):
+            fields = ZshFields(world, True)
+            whole = part._replace(quoted=True, flags=(*part.flags, ("@", Word((), 0, 0))))  # Empty ones too.
+            fields.add_parts((whole,), "")
+            texts = [Text(world.engine.placeholders.encode(item), True) for item in fields.finish()]
+            if len(variants) * len(texts) > _MAX_COMBINATIONS:
+                raise LimitExceeded(f"more than {_MAX_COMBINATIONS:,} words from one expansion")
+            variants = [(*parts[:index], text, *parts[index + 1 :]) for parts in variants for text in texts]
+            world.engine.budget.spend(len(variants) // 2)
+    return variants
+
+
+def _brace_variants(world: World, parts: tuple[Part, ...]) -> list[tuple[Part, ...]]:
+    """Braces are expanded after parameters, so `{1..$n}` counts, and `$a{b,c}` reads only a."""
+    if not any(isinstance(part, Text) and not part.quoted and "{" in part.text for part in parts):
+        return [parts]
+    from cmdguard._analysis.languages.bash.braces import expand_braces
+
+    settled: list[Part] = []
+    for index, part in enumerate(parts):
+        before, after = _written(parts[index - 1 : index]), _written(parts[index + 1 : index + 2])
+        if not isinstance(part, Text) and (
+            (before.endswith("..") and after.startswith("}"))
+            or (before.endswith("{") and after.startswith(".."))
+        ):
+            bound = shown(ZshFields(world, False).one(Word((part,), 0, 0)))
+            part = Text(bound if bound.lstrip("-").isalnum() else "99999", False)
+        elif isinstance(part, Parameter) and part.source[1:].isidentifier():
+            part = part._replace(source=f"${{{part.name}}}")
+        if isinstance(part, Text) and not part.quoted and _written(tuple(settled[-1:])):
+            part = Text(_written((settled.pop(),)) + part.text, False)
+        settled.append(part)
+    variants = expand_braces(tuple(settled), has_extglob=False)
+    world.engine.budget.spend(len(variants) // 2)
+    return variants
+
+
+def _written(parts: tuple[Part, ...]) -> str:
+    return "".join(part.text for part in parts if isinstance(part, Text) and not part.quoted)
+
+
+def _named_folder(world: World, name: str) -> Value:
+    """`~name`, after `hash -d name=folder` or for a variable that holds an absolute path."""
+    value = (world.binding(f"~{name}").value or world.binding(name).value) if name.isidentifier() else ()
+    return value if known_prefix(value).startswith("/") else ()
+
+
+class ZshFields(Fields):
+    def __init__(self, world: World, split: bool) -> None:
+        super().__init__(world, split)
+        self.globs = True  # Not so after `noglob`.
+        self.span = 0, 0  # Of the word, for the code in a glob's qualifier.
+        self._active: set[int] = set()  # The pieces whose characters count in a pattern.
+        self._may_vanish = False
+
+    def apart(self, split: bool) -> ZshFields:
+        """For a word inside this one."""
+        fields = ZshFields(self.world, split)
+        fields.globs, fields.span = self.globs, self.span
+        return fields
+
+    def add_parts(self, parts: tuple[Part, ...], role: str) -> None:
+        world, first = self.world, _written(parts[:1])
+        if (
+            role == "argument"
+            and "=~" in first.replace(":~", "=~")
+            and not may_be_on(world, "magicequalsubst")
+        ):
+            role = ""
+        for index, part in enumerate(parts):
+            if isinstance(part, Parameter):
+                _add_parameter(self, part)
+            elif (
+                not index
+                and first[:1] == "="
+                and first[1:2].isalpha()
+                and not parts[1:]
+                and is_on(world, "equals")
+            ):
+                self.add((Piece("unknown", f"$(which {first[1:]})", False), *literal(f"/{first[1:]}")))
+            elif (
+                not index
+                and first[:1] == "~"
+                and (folder := _named_folder(world, first[1:].partition("/")[0]))
+            ):
+                self.add(folder)
+                self.add_written(first[len(first.partition("/")[0]) :], role)
+            else:
+                add_part(self, parts, index, role)
+
+    def pattern(self, word: Word | None) -> str | None:
+        pattern, is_known = "", True
+        beyond_us = "(\\<|" + ("^#~" if is_on(self.world, "extendedglob") else "")
+        for part in word.parts if word else ():
+            value = self.one(Word((part,), 0, 0))
+            is_active = not (isinstance(part, Array) or part.quoted)
+            if isinstance(part, Parameter):
+                is_active &= self.is_switched(part, "~", "globsubst")
+            is_known &= is_certain(value) and not (is_active and set(beyond_us) & set(shown(value)))
+            pattern += shown(value) if is_active else escape(shown(value))
+        return pattern if is_known else None
+
+    def is_switched(self, part: Parameter, switch: str, option: str) -> bool:
+        """Whether `${~x}`, `${=x}` or `${^x}` holds for an expansion, by itself or by its option."""
+        given = [letter for letter, _ in part.flags if letter[0] == switch]
+        return given[-1] == switch if given else not part.quoted and is_on(self.world, option)
+
+    def add_written(self, text: str, role: str) -> None:
+        value = self.world.engine.placeholders.decode(text)
+        if role == "operand" and is_on(self.world, "shwordsplit"):
+            self.add_expansion(value, False)
+        else:
+            self.add_active(value)
+
+    def add_active(self, value: Value) -> None:
+        for piece in value:
+            if piece.kind == "text" and not _IN_PATTERNS.isdisjoint(
+                piece.text + ("(" if self._active else "")
+            ):
+                self._active.add(len(self._pieces))
+            self.add((piece,))
+            self.several |= piece.kind != "text"
+
+    def add_whole(self, value: Value) -> None:
+        """An unquoted value is one word, or none if it is empty."""
+        if value:
+            self.add(value)
+            self._may_vanish = True
+
+    def _add_split(self, piece: Piece, separators: str) -> None:
+        super()._add_split(piece, separators)
+        self._started |= piece.text[-1] in separators.strip()  # `a:` ends in an empty field.
+
+    def _add_word(self, text: str, whole: Piece) -> None:
+        add = self.add_active if is_on(self.world, "globsubst") else self.add
+        add((whole._replace(text=text),))
+
+    def end_field(self) -> None:
+        self.several |= self._may_vanish and maybe_empty(tuple(self._pieces))
+        if self._active and self.split and self.globs and is_on(self.world, "glob"):
+            from cmdguard._analysis.languages.zsh.globs import generate
+
+            self._done += generate(self.world, self._pieces, self._active, self.several, self.span)
+            self._started = False
+        self._active, self._may_vanish = set(), False
+        super().end_field()
+
+
+def _add_parameter(fields: ZshFields, part: Parameter) -> None:
     world = fields.world
     if part.source[1:2] != "{" and (part.subscript or part.operator) and is_on(world, "ksharrays"):
         name = part.source.partition(part.name)[0] + part.name  # Only braces take in more than the name.
-        add_parameter(fields, Parameter(part.name, part.quoted, name, part.prefix))
+        _add_parameter(fields, Parameter(part.name, part.quoted, name, part.prefix))
         fields.add(literal(part.source[len(name) :]))
         return
     held = _evaluate(fields, part, is_outermost=True)
@@ -99,7 +295,7 @@ def _evaluate(fields: ZshFields, part: Parameter, is_outermost: bool = False) ->
     if letters - set("@=~^"):
         from cmdguard._analysis.languages.zsh.flags import flagged
 
-        held = flagged(fields, part, held)
+        held = flagged(fields, fields.span, part, held)
     if "=" in letters and not is_outermost:
         return Held(tuple(word for item in held.items or () for word in _split(fields, item)), True, False)
     return held

@@ -1,14 +1,14 @@
-"""One way that a command may go.
+"""A shell as we follow it: what its code shares, the scope of a piece of it, and one way that it may go.
 
 After a branch a variable may hold any of a few values. Expansion still deals with one value at a time: at
-each fork it takes the branch that its world is told to, and the command is run again for every other.
+each fork it takes the branch that its `World` is told to, and the command is run again for every other.
 """
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine.budget import deeper
 from cmdguard._analysis.engine.calls import perform, run_program
 from cmdguard._analysis.engine.context import Context, Environment
-from cmdguard._analysis.languages.bash.scope import Shell
 from cmdguard._analysis.languages.bash.state import (
     ATTRIBUTE,
     CWD,
@@ -24,51 +24,167 @@ from cmdguard._analysis.languages.bash.state import (
     merge,
     widened,
 )
-from cmdguard._core.model import Site
-from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._analysis.languages.bash.syntax import Reader, parse, unreadable
+from cmdguard._analysis.parsing import ParseLimits
+from cmdguard._core.model import Opaque, Site
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, compact, derived, of_a_script, shown, unknown
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Protocol
 
-    from cmdguard._analysis.languages.bash.scope import Scope
-    from cmdguard._analysis.languages.bash.syntax.tree import Assignment, Word
+    from cmdguard._analysis.engine import Engine
+    from cmdguard._analysis.engine.context import Code, Frame
+    from cmdguard._analysis.languages.bash.syntax.tree import Assignment, Node, Word
     from cmdguard._core.model import Step
 
+    class Dialect(Protocol):
+        """A shell that is evaluated as bash is, but for these steps. zsh is the one there is."""
+
+        reader: type[Reader]
+
+        def expand(self, world: World, words: tuple[Word, ...], role: str) -> list[Value]: ...
+
+        def expand_one(self, world: World, word: Word | None, role: str) -> Value: ...
+
+        def expand_pattern(self, world: World, word: Word | None) -> str | None: ...
+
+        def assign(self, world: World, assignment: Assignment, export: bool | None) -> None: ...
+
+        def declared(self, world: World, name: str, flags: str) -> None:
+            """After `typeset` or its kin has dealt with a name."""
+
+        def run_command(
+            self, world: World, argv: list[Value], site: Site, words: tuple[Word, ...]
+        ) -> Outcome:
+            """A builtin or a program."""
+
+        def has_multios(self, world: World) -> bool:
+            """Whether `>a >b` writes to both files, and `<a <b` reads both."""
+
+
+_STEPS_A_FUNCTION, _STEPS_A_CALL = 100, 20
+_TOKENS_A_STEP, _TOKENS_A_STEP_IN_A_FILE = 3, 15  # Most of a long file is only skimmed.
+_MAX_GAPS_NAMED = 10
 MAX_WORLDS = 64
 _SCRIPT = frozenset(("script",))
 
 
+class Scope(NamedTuple):
+    """The fields from `stdin` to `may_repeat` are those of the engine's `Context`."""
+
+    source: str
+    file: str
+    via: str
+    parent: Site | None
+    stdin: Value | None
+    capturing: bool  # The OUTPUT slot is kept.
+    followed: bool
+    doubt: str
+    machine: str
+    mounts: tuple[tuple[str, Value], ...]
+    frames: tuple[Frame, ...]
+    depth: int
+    branches: int
+    forks: int
+    guards: int
+    may_repeat: bool
+    exits: list[Outcome]  # Where `exit` leads. A jump adds its state to such a list and yields NEVER.
+    tested: bool = False  # In a condition, where `set -e` does not act.
+    returns: list[Outcome] | None = None
+    local_names: list[str] | None = None
+    loops: tuple[tuple[list[State], list[State]], ...] = ()  # Each loop's breaks and continues.
+    loop_steps: int = 0  # The step until which the `for` loops around it go round exactly.
+    outer: World | None = None  # That of the command whose word a substitution is part of.
+    piped_since: int | None = None  # In a pipeline's last command, how many effects came before the pipeline.
+
+    def site(self, start: int, end: int) -> Site:
+        return Site(self.source, start, end, self.file, self.via, self.parent)
+
+    def guarded(self) -> Scope:
+        return self._replace(guards=self.guards + 1)
+
+    def deeper(self) -> int:
+        return deeper(self.depth)
+
+
+def scope_of(code: Code, context: Context) -> Scope:
+    return Scope(
+        code.source,
+        code.file,
+        code.via,
+        code.parent,
+        context.stdin,
+        context.capturing,
+        context.followed,
+        context.doubt,
+        context.machine,
+        context.mounts,
+        context.frames,
+        context.depth,
+        context.branches,
+        context.forks,
+        context.guards,
+        context.may_repeat,
+        [],
+    )
+
+
+class Shell:
+    """What all the code in one shell's language shares, within one action."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        run: Callable[[Shell, Node, State, Scope], Outcome],
+        dialect: Dialect | None = None,
+    ) -> None:
+        self.engine, self._run, self.dialect = engine, run, dialect
+        self.trees: dict[str, Node] = {}
+        self.reached: set[int] = set()
+        self.uncalled: dict[int, tuple[Node, State, Scope]] = {}
+        self._costs: dict[object, tuple[int, int]] = {}  # Each function's calls and steps.
+
+    def run(self, node: Node, state: State, scope: Scope) -> Outcome:
+        """The way back to `control.run`, for the parts of the language that hold commands."""
+        return self._run(self, node, state, scope)
+
+    def read(self, scope: Scope) -> Node:
+        """The tree of the scope's source. A syntax error is held against the agent only in its own text."""
+        source = scope.source
+        if source not in self.trees:
+            rate = _TOKENS_A_STEP_IN_A_FILE if scope.file else _TOKENS_A_STEP
+            limits = ParseLimits(
+                len(source), (self.engine.budget.max_steps - self.engine.budget.steps) * rate
+            )
+            self.trees[source] = parse(source, limits, self.dialect.reader if self.dialect else Reader)
+            # Reading a script is no part of its share, which is for following it.
+            self.engine.budget.spend_apart(limits.tokens // rate)
+        node = self.trees[source]
+        if scope.followed:
+            return node
+        for gap in unreadable(node)[:_MAX_GAPS_NAMED]:
+            from cmdguard._core.text import line_and_column
+
+            line, column = line_and_column(source, gap.start)
+            problem = Opaque("unparsable", f"{gap.problem} at line {line}, column {column}")
+            self.engine.effects.append((problem, scope.site(gap.start, gap.end)))
+        return node
+
+    def is_exhausted(self, function: object, is_sourced: bool) -> bool:
+        """A file must be judged whole in linear time, so a costly function is followed only so often."""
+        calls, steps = self._costs.get(function, (0, 0))
+        is_strict = (self.engine.is_lint and is_sourced) or self.engine.budget.is_coarse
+        return is_strict and steps > _STEPS_A_FUNCTION + _STEPS_A_CALL * calls
+
+    def charge(self, function: object, steps: int) -> None:
+        calls, before = self._costs.get(function, (0, 0))
+        self._costs[function] = calls + 1, before + steps
+
+
 class Abort(Exception):
     """The shell exits in the middle of an expansion, as for `${unset:?}`."""
-
-
-class Dialect(Shell):
-    """A shell that is evaluated as bash is, but for these steps. zsh is the one there is."""
-
-    def expand(self, world: World, words: tuple[Word, ...], role: str) -> list[Value]:
-        raise NotImplementedError
-
-    def expand_one(self, world: World, word: Word | None, role: str) -> Value:
-        raise NotImplementedError
-
-    def expand_pattern(self, world: World, word: Word | None) -> str | None:
-        raise NotImplementedError
-
-    def assign(self, world: World, assignment: Assignment, export: bool | None) -> None:
-        raise NotImplementedError
-
-    def declared(self, world: World, name: str, flags: str) -> None:
-        """After `typeset` or its kin has dealt with a name."""
-        raise NotImplementedError
-
-    def run_command(self, world: World, argv: list[Value], site: Site, words: tuple[Word, ...]) -> Outcome:
-        """A builtin or a program."""
-        raise NotImplementedError
-
-    def has_multios(self, world: World) -> bool:
-        """Whether `>a >b` writes to both files, and `<a <b` reads both."""
-        raise NotImplementedError
 
 
 class World:
@@ -76,7 +192,7 @@ class World:
         """With `decisions` None, the world is not run again, so it cannot fork."""
         self.shell, self.state, self.scope = shell, state, scope
         self.engine = shell.engine
-        self.dialect = shell if isinstance(shell, Dialect) else None
+        self.dialect = shell.dialect
         self.doubt = scope.doubt
         self.shared_stdin = scope.stdin  # Before the command's own redirects.
         self.trail: list[tuple[int, int]] = []
