@@ -2,6 +2,8 @@
 
 import time
 
+import bashlex
+
 from benchmarks.bench import Bench, Row, percentile
 from cmdguard._analysis.actions import analyse
 from cmdguard._analysis.facts.disk import disk_facts
@@ -49,6 +51,7 @@ def _stages(bench: Bench, commands: list[str]) -> list[Row]:
         )
         for values, seconds in zip(times.values(), spans, strict=True):
             values.append(seconds * 1000)
+    times["parse, by bashlex"] = _bashlex_times(commands)
     return [
         {"stage": stage, "commands": len(values), "stopped": stops if stage == "all" else ""}
         | {
@@ -56,4 +59,18 @@ def _stages(bench: Bench, commands: list[str]) -> list[Row]:
             for name, share in (("p50 ms", 0.5), ("p99 ms", 0.99), ("max ms", 1))
         }
         for stage, values in times.items()
+        if values
     ]
+
+
+def _bashlex_times(commands: list[str]) -> list[float]:
+    """An independent parser of the original text, on those commands that it reads."""
+    times = []
+    for command in commands:
+        start = time.perf_counter()
+        try:
+            bashlex.parse(command)
+        except Exception:  # It also rejects text with AssertionError, TypeError and others.
+            continue
+        times.append((time.perf_counter() - start) * 1000)
+    return times

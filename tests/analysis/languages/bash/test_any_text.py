@@ -15,12 +15,12 @@ from cmdguard._analysis.facts import Facts
 from cmdguard._analysis.languages.bash.commands import _BUILTINS
 from cmdguard._core.model import Action
 from cmdguard._policy.judge import judge
-from tests.analysis.oracle_scripts import Script
+from tests.analysis.languages.bash.oracle_scripts import Script
 
 ROUNDS, SEED = int(os.environ.get("ANY_TEXT_ROUNDS", 1)), int(os.environ.get("ANY_TEXT_SEED", 0))
 EXAMPLES = [
     example
-    for path in sorted(Path(__file__).parents[2].glob("rules/*.toml"))
+    for path in sorted(Path(__file__).parents[4].glob("rules/*.toml"))
     for rule in tomllib.loads(path.read_text(encoding="utf-8")).get("rule", ())
     for example in (*rule.get("stops", ()), *rule.get("allows", ()))
     if isinstance(example, str)

@@ -39,7 +39,7 @@ def check(data):
 
 if __name__ == "__main__":
     sys.setrecursionlimit(5000)
-    traps = (Path(__file__).parents[1] / "data/traps.jsonl").read_text(encoding="utf-8").splitlines()
+    traps = (Path(__file__).parents[3] / "data/traps.jsonl").read_text(encoding="utf-8").splitlines()
     with tempfile.TemporaryDirectory() as corpus:
         for number, script in enumerate([json.loads(line)["script"] for line in traps] + COMPOUNDS):
             Path(corpus, str(number)).write_bytes(script.encode())

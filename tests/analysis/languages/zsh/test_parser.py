@@ -14,7 +14,7 @@ import pytest
 
 from cmdguard._analysis.languages.bash.syntax import parse, tree, unreadable
 from cmdguard._analysis.languages.zsh.syntax import ZshReader
-from tests.analysis.zsh import texts
+from tests.analysis.languages.zsh import texts
 
 pytestmark = pytest.mark.skipif(not shutil.which("zsh"), reason="the oracle is zsh, which is not on PATH")
 MUTATED = int(os.environ.get("CMDGUARD_FUZZ", 1_000))

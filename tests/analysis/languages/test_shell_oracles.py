@@ -1,6 +1,6 @@
 """Real bash and zsh are the oracles: each call that one makes of a recording stub must have been predicted.
 
-For a long run: `ORACLE_SCRIPTS=20000 ORACLE_SEED=1000 pytest -s tests/analysis/test_oracle.py`.
+For a long run: `ORACLE_SCRIPTS=20000 ORACLE_SEED=1000 pytest -s tests/analysis/languages/test_shell_oracles.py`.
 """
 
 import os
@@ -16,8 +16,8 @@ from cmdguard._analysis.actions import analyse
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core.model import Action, Opaque
 from cmdguard._core.values import Several, is_certain, shown
-from tests.analysis.oracle_scripts import FILES, FOLDERS, TABLES, TOOLS, Script
-from tests.analysis.zsh.oracle_scripts import ZSH_TABLES
+from tests.analysis.languages.bash.oracle_scripts import FILES, FOLDERS, TABLES, TOOLS, Script
+from tests.analysis.languages.zsh.oracle_scripts import ZSH_TABLES
 
 COUNT, SEED = int(os.environ.get("ORACLE_SCRIPTS", 300)), int(os.environ.get("ORACLE_SEED", 0))
 LEAST_EXACT = 0.75

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.analysis.zsh import texts
+from tests.analysis.languages.zsh import texts
 
 SPLIT = 'dirs="dist src"; rm -rf $dirs'  # It loses src only where a value is split.
 FIRST = "dirs=(src dist); rm -rf ${dirs[1]}"  # And this only where an array starts at 1.

@@ -11,7 +11,7 @@ from cmdguard._core.model import Action, File, Opaque
 from cmdguard._core.values import is_certain, shown
 
 TRAPS = [
-    json.loads(line) for line in (Path(__file__).parents[1] / "data/traps.jsonl").read_bytes().splitlines()
+    json.loads(line) for line in (Path(__file__).parents[3] / "data/traps.jsonl").read_bytes().splitlines()
 ]
 
 

@@ -20,7 +20,7 @@ from cmdguard._core.escapes import ansi_c
 from cmdguard._core.model import LimitExceeded
 
 TRAPS = [
-    json.loads(line) for line in (Path(__file__).parents[1] / "data/traps.jsonl").read_bytes().splitlines()
+    json.loads(line) for line in (Path(__file__).parents[3] / "data/traps.jsonl").read_bytes().splitlines()
 ]
 
 

@@ -1,10 +1,10 @@
-"""The templates of `tests/analysis/oracle_scripts.py`, with zsh's own in place of what only bash has.
+"""The templates of `tests/analysis/languages/bash/oracle_scripts.py`, with zsh's own in place of what only bash has.
 
 They keep a script harmless in the same ways. A value is never code: the `(e)` flag and the `e` qualifier
 are given only text that is written here.
 """
 
-from tests.analysis.oracle_scripts import TABLES, rows
+from tests.analysis.languages.bash.oracle_scripts import TABLES, rows
 
 # zsh refuses these, or gives them another meaning. The last keeps a NUL in a value, which we do not follow.
 ONLY_BASH = rows(r"""

@@ -8,9 +8,9 @@ import cmdguard
 from cmdguard._analysis.facts import Facts
 from cmdguard._core.model import Action
 from cmdguard._policy.judge import judge
-from tests.analysis.oracle_scripts import Script
-from tests.analysis.zsh import texts
-from tests.analysis.zsh.oracle_scripts import ZSH_TABLES
+from tests.analysis.languages.bash.oracle_scripts import Script
+from tests.analysis.languages.zsh import texts
+from tests.analysis.languages.zsh.oracle_scripts import ZSH_TABLES
 
 FUZZED = int(os.environ.get("CMDGUARD_FUZZ", 600))
 OPENERS = ("( ", "{", "$(", "=(", "${", "${a:-", "a(", "() ", "f() ", "time ", "repeat 2 ", "for a (b) ")
