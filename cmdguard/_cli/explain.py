@@ -19,7 +19,7 @@ from cmdguard._cli.common import (
     shell_option,
     verdict_object,
 )
-from cmdguard._core.model import Command, Decision, Effect, File, Flow, Operation, Site
+from cmdguard._core.model import Command, Decision, Effect, File, Flow, GitEffect, Operation, Site
 from cmdguard._core.text import excerpt, printable
 from cmdguard._core.values import Value, shown
 from cmdguard._policy.explaining.message import headline
@@ -68,7 +68,7 @@ class _Tree:
         for call in decision.calls:
             self._add(call.site, self._calls, excerpt(" ".join(map(_word, call.argv)), 160))
         for effect, site in decision.effects:
-            if not isinstance(effect, Command):
+            if not isinstance(effect, Command | GitEffect):
                 self._add(site, self._notes, click.style(printable(_described(effect)), fg="cyan"))
         for finding in decision.findings:
             self._add(finding.site, self._notes, f"{coloured(finding.verdict)} {finding.rule}")

@@ -174,7 +174,35 @@ OPAQUE_CAUSES = (
 )
 
 
-Effect = File | Command | Operation | Flow | Opaque
+GIT_OPS = (
+    "enter",  # Every call has this. One that has no other may do anything.
+    "keep",  # It changes no file but by its File effects, and moves or removes no branch, tag or stash.
+    "fetch",  # Remote branches move.
+    "integrate",  # The branch that is checked out gets other commits: a merge, a pull, a rebase.
+    *("stage", "unstage", "commit", "stash"),  # Done to the `files` at the `paths`.
+    "discard",  # The changes at the `paths` go. Any name is the commit that the files are taken from.
+    "clean",  # The `files` at the `paths` go, but for the patterns in `names`.
+    *("switch", "detach", "move-head"),  # To the name.
+    *("add-ref", "set-ref"),  # A full name, and a revision. Only "set-ref" replaces one that exists.
+    *("delete-ref", "forget-ref"),  # Full names. What is forgotten is merged, renamed or only a tag.
+    *("apply-stash", "pop-stash", "drop-stash"),  # The name or number. An unknown one stands for all.
+    *("make", "remove-work-tree"),  # The `paths` are the folders of clones or work trees.
+)
+
+
+class GitEffect(NamedTuple):
+    """What git does to a repository: `git -C app stash drop 1` is ("drop-stash", "/p/app", ("1",))."""
+
+    op: str  # One of GIT_OPS.
+    folder: str  # Where git acts; empty if that is not known, or not on this machine.
+    names: tuple[str | None, ...] = ()  # None where unknown.
+    paths: tuple[str, ...] | None = ()  # Absolute; empty for the whole work tree, and None for some of it.
+    # "tracked", "untracked" or "ignored"; for a clean also untracked "folders" and "repositories".
+    files: tuple[str, ...] = ()
+    may_repeat: bool = False
+
+
+Effect = File | Command | Operation | GitEffect | Flow | Opaque
 
 
 class Run(NamedTuple):
@@ -196,7 +224,7 @@ class Run(NamedTuple):
     may_repeat: bool = False  # It is started once for each of some items, as by `xargs -n 1`.
 
 
-Step = Access | Command | Operation | Flow | Opaque | Run
+Step = Access | Command | Operation | GitEffect | Flow | Opaque | Run
 
 
 class Behaviour(NamedTuple):
@@ -233,6 +261,8 @@ class Decision(NamedTuple):
     effects: tuple[tuple[Effect, Site], ...] = ()
     last_folder: str = ""  # Where the command leaves its shell if it works; empty if that is not known.
     find_mentioned: Callable[[], Mentioned] = Mentioned  # Put off, since only a call that may write asks.
+    # Whether the call at the first site runs only once the one at the second has succeeded.
+    follows: Callable[[Site, Site], bool] = lambda _site, _earlier: False
 
     @property
     def mentioned(self) -> tuple[str, ...]:

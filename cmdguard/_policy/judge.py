@@ -9,8 +9,11 @@ from cmdguard._core.values import known
 from cmdguard._policy.matching.matcher import Matcher
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.facts import Facts
-    from cmdguard._core.model import Action
+    from cmdguard._core.model import Action, Site
     from cmdguard._policy import Policy
 
 
@@ -26,6 +29,20 @@ def judge(action: Action, policy: Policy, facts: Facts) -> Decision:
     findings.sort(key=lambda finding: -STRICTNESS[finding.verdict])
     verdict = findings[0].verdict if findings else "allow"
     folder = action.cwd if analysis.last_folder is None else known(analysis.last_folder) or ""
-    return Decision(
-        verdict, tuple(findings), tuple(analysis.calls), tuple(analysis.effects), folder, analysis.mentioned
-    )
+    calls, effects = tuple(analysis.calls), tuple(analysis.effects)
+    return Decision(verdict, tuple(findings), calls, effects, folder, analysis.mentioned, _follows(analysis))
+
+
+def _follows(analysis: Engine) -> Callable[[Site, Site], bool]:
+    """Only a stop that may be lifted asks, so the history is made when it does."""
+    history = None
+
+    def follows(site: Site, earlier: Site) -> bool:
+        from cmdguard._analysis.services.history import History
+
+        nonlocal history
+        history = history or History(analysis, {})
+        pairs = [(later, first) for later in history.at(site) for first in history.at(earlier)]
+        return bool(pairs) and all(later.follows(first) for later, first in pairs)
+
+    return follows

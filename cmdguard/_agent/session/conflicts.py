@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard import _policy
 from cmdguard._analysis.facts.disk import disk_facts
-from cmdguard._core.model import Command, File
+from cmdguard._core.model import Command, File, GitEffect
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known
 from cmdguard._policy.judge import judge
@@ -65,7 +65,7 @@ def _only_settles(words: list[str | None]) -> bool:
 def _changes_nothing_else(effect: Effect) -> bool:
     if isinstance(effect, File):
         return effect.op == "read" or effect.detail == "side" or effect.location.path == "/dev/null"
-    return isinstance(effect, Command)
+    return isinstance(effect, Command | GitEffect)
 
 
 def _is_choice_of_side(finding: Finding, path: str) -> bool:

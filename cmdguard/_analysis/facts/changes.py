@@ -24,6 +24,8 @@ class Change(NamedTuple):
     repository: str
     staged: str = ""  # The index's blob, where that is neither committed nor in the work tree.
     staged_mode: int = 0
+    is_in_index: bool = False  # A commit would take it as it is.
+    is_hidden: bool = False  # It is marked so that no stash or commit sees it.
 
 
 def changes(paths: Iterable[str], environ: Mapping[str, str], deadline: float) -> list[Change]:
@@ -63,7 +65,7 @@ def _change(line: str, top: str) -> Change | None:
     if "D" in code and not staged:
         return None
     state = "deleted" if "D" in code else "added" if "A" in code else "modified"
-    return Change(place(name), state, top, staged, int(mode, 8) & 0o777)
+    return Change(place(name), state, top, staged, int(mode, 8) & 0o777, is_in_index=code[1] == ".")
 
 
 def _entries(index: bytes, opening: bytes, top: str) -> Iterator[tuple[str, str]]:
@@ -89,7 +91,7 @@ def _hidden(git: Git, index: bytes) -> Iterator[Change]:
         now = git.lines("hash-object", "--", *(os.path.relpath(path, git.top) for _, path in batch))
         for (blob, path), found in zip(batch, now, strict=True):
             if found != blob:
-                yield Change(path, "modified", git.top)
+                yield Change(path, "modified", git.top, is_hidden=True)
 
 
 def in_clones(

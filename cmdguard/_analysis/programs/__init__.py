@@ -79,7 +79,7 @@ def describe_readings(
 def _apply(invocation: Invocation) -> None:
     found = invocation.arguments
     inherited = [
-        effect for level in found.levels[:-1] for effect in level.effects if effect.kind == "carries"
+        effect for level in found.levels[:-1] for effect in level.effects if effect.kind in ("carries", "git")
     ]
     for effect in (*inherited, *found.grammar.effects):
         if all(map(invocation.has, effect.with_options)) and not invocation.has(*effect.without_options):
@@ -103,6 +103,11 @@ def _apply_effect(invocation: Invocation, effect: Declared) -> None:
     kind, source = effect.kind, effect.source
     if kind == "operation":
         invocation.steps.append(Operation(source, " ".join(map(shown, invocation.operands))))
+        return
+    if kind == "git":
+        from cmdguard._analysis.programs.git import emit
+
+        emit(invocation, source)
         return
     if kind == "flow":
         invocation.steps.append(Flow(source, "execute"))

@@ -10,13 +10,13 @@ from cmdguard._analysis.programs.catalog import Grammars, shelved
 from cmdguard._analysis.programs.grammar import Declared, Grammar, Phrase, handler_place, pack
 from cmdguard._analysis.programs.tables import OPTION_KINDS, Fields, Path, read_tables
 from cmdguard._analysis.scanners import LANGUAGES
-from cmdguard._core.model import FILE_OPS
+from cmdguard._core.model import FILE_OPS, GIT_OPS
 from cmdguard._core.schema import SchemaError, one_of, table
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.grammar import Printed
 
-_KINDS = (*FILE_OPS, "run", "code", "script", "send", "operation", "flow", "prints", "carries")
+_KINDS = (*FILE_OPS, "run", "code", "script", "send", "operation", "flow", "prints", "carries", "git")
 _EFFECT: dict[str, type] = dict.fromkeys((*_KINDS, "extent", "language", "machine"), str)
 _EFFECT |= {"with": tuple, "without": tuple, "keys": tuple, "join": bool}
 _PRINTS: tuple[Printed, ...] = (
@@ -160,6 +160,8 @@ def _effect(raw: object, names: frozenset[str], place: str) -> Declared:
     kind, source = kinds[0], fields.text(kinds[0])
     if kind in ("prints", "flow"):
         one_of(source, _PRINTS if kind == "prints" else _PRINTS[:3], place)
+    elif kind == "git":
+        one_of(source, GIT_OPS, place)
     elif kind != "operation":
         one_of(source, {*names, "stdin"}, place, "option or operand")
     for name in (*fields.words("with"), *fields.words("without")):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.programs.arguments import read as read_arguments
 from cmdguard._analysis.programs.grammar import NO_GRAMMAR
-from cmdguard._core.model import UNKNOWN_NAME, Access, Call, Command, Flow, Opaque, Operation, Run
+from cmdguard._core.model import UNKNOWN_NAME, Access, Call, Flow, Run, Step
 from cmdguard._core.paths import STANDARD_INPUT, absolute, under
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -53,7 +53,7 @@ class Invocation:
         self.call, self.arguments, self.disk, self.grammars = call, arguments, disk, grammars
         self.operands = arguments.operands
         self.stdin = call.stdin or ()
-        self.steps: list[Access | Command | Operation | Flow | Opaque | Run] = []
+        self.steps: list[Step] = []
         self.stdout: Value | None = None
         self.inputs: list[Value] = []  # The files read, from which unknown output is taken to be made.
         self.cwd = call.cwd

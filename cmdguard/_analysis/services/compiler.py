@@ -9,7 +9,7 @@ from cmdguard._analysis.facts.configuration import FORMATS
 from cmdguard._analysis.services.records import Declaration, Step
 from cmdguard._core.schema import SchemaError, one_of, strings, table
 
-_ROLES = {"commands": "acts", "makers": "makes", "wrappers": "wraps", "upsets": "upsets"}
+_ROLES = {"commands": "acts", "makers": "makes", "wrappers": "wraps", "upsets": "upsets", "guards": "guards"}
 _SHAPE: dict[str, type] = dict.fromkeys((*_ROLES, "migrations", "settle"), tuple)
 _SHAPE |= {"kind": str, "handler": str, "switches": dict}
 _SOURCES = (
@@ -42,7 +42,7 @@ def compile_targets(tables: Mapping[str, object]) -> tuple[dict[str, bytes], fro
             patterns[f"switches {what}"] = strings(commands, place, what)
         for role, commands in patterns.items():
             for first, *rest in map(str.split, commands):
-                if role.startswith(("makes", "switches")):
+                if role.startswith(("makes", "switches", "guards")):
                     noted.update((first, *rest)[-1].split("|"))
                 for program in first.split("|"):
                     declaration = Declaration(role, (program, *rest), entry.get("kind", ""), handler, steps)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._core.model import UNKNOWN_NAME, Command, File, Finding, Flow, Opaque, Operation
+from cmdguard._core.model import UNKNOWN_NAME, Command, File, Finding, Flow, GitEffect, Opaque, Operation
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import ancestry, is_within, matches, matches_sequence
 
@@ -119,6 +119,8 @@ class Matcher:
         if isinstance(effect, File):
             yield from self._supposed(effect, site) if effect.assuming else self._file_hits(effect, site)
             return
+        if isinstance(effect, GitEffect):
+            return  # It tells what a stop would lose, and is no reason for one.
         hits: list[tuple[Clause, dict[str, str]]]
         if isinstance(effect, Command):
             hits = [

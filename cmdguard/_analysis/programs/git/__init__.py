@@ -1,1 +1,47 @@
-"""The handlers of git, whose commands mean more than a table can say."""
+"""The handlers of git, whose commands mean more than a table can say.
+
+Beside the effects that rules match, each command says in `GitEffect`s what it does to its repository.
+"""
+
+from __future__ import annotations
+
+from cmdguard._core.model import GitEffect
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import known_prefix, literal
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from cmdguard._analysis.programs.invocation import Invocation
+
+# With these, the folder does not tell which repository is meant.
+REDIRECTING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
+_REDIRECTING_OPTIONS = ("--git-dir", "--work-tree", "--namespace", "core.worktree", "core.workTree")
+
+
+def emit(
+    invocation: Invocation,
+    op: str,
+    names: Iterable[str | None] = (),
+    paths: tuple[str, ...] | None = (),
+    files: Iterable[str] = (),
+) -> None:
+    effect = GitEffect(
+        op, folder_of(invocation), tuple(names), paths, tuple(files), invocation.call.may_repeat
+    )
+    invocation.steps.append(effect)
+
+
+def folder_of(invocation: Invocation) -> str:
+    is_redirected = invocation.has("folder", "config", "git-dir", "namespace") and any(
+        known_prefix(word).startswith(_REDIRECTING_OPTIONS) for word in invocation.call.argv
+    )
+    if is_redirected or not invocation.call.env().keys().isdisjoint(REDIRECTING_VARIABLES):
+        return ""
+    return invocation.locate(literal(".")) or ""
+
+
+def has_only(invocation: Invocation, *names: str) -> bool:
+    """Whether the subcommand has no other options, which might make it do less than its name says."""
+    usual = ("folder", "config", "no-pager", "quiet", "message", *names)
+    return all(name in usual for name, _ in invocation.arguments.options)

@@ -55,6 +55,17 @@ def listed(invocation: Invocation) -> list[Value]:
     return [found(invocation, literal("."), ("and", ("git", *CHANGED), MAYBE, TAKE))]
 
 
+def places(invocation: Invocation, specs: list[Value]) -> tuple[str, ...] | None:
+    """The files and folders that the pathspecs name, unless one is a pattern, has magic or is not known."""
+    texts = [known(spec) for spec in specs]
+    if ":/" in texts and not excludes_some(specs):
+        return ()
+    if any(not text or text.startswith(":") or is_pattern(text) for text in texts):
+        return None
+    named = tuple(filter(None, map(invocation.locate, specs)))
+    return named if len(named) == len(specs) else None
+
+
 def excludes_some(specs: list[Value]) -> bool:
     return any("exclude" in parse(known(spec) or "").magic for spec in specs)
 

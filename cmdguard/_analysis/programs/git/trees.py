@@ -1,0 +1,67 @@
+"""Git's commands that make and remove clones, work trees and submodules."""
+
+from __future__ import annotations
+
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._analysis.programs.git import emit, refs
+from cmdguard._core.model import Operation, Run
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import Value, known, literal, unknown_name
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.programs.invocation import Invocation
+
+
+def _acts_on(invocation: Invocation, op: str, folders: list[Value]) -> None:
+    places = tuple(filter(None, map(invocation.locate, folders)))
+    emit(invocation, op, paths=places if places and len(places) == len(folders) else None)
+
+
+def clone(invocation: Invocation) -> None:
+    """With no folder given, `git clone host:team/app.git` makes `app`."""
+    source = known(invocation.operands[0]) if invocation.operands else None
+    name = (source or "").rstrip("/").removesuffix("/.git").replace(":", "/").rpartition("/")[2]
+    name = name.removesuffix(".git").removesuffix(".bundle")
+    implied = [literal(name + ".git" * invocation.has("bare", "mirror"))] if name else []
+    _acts_on(invocation, "make", invocation.operands[1:2] or implied)
+
+
+def init(invocation: Invocation) -> None:
+    _acts_on(invocation, "make", invocation.operands[:1] or [literal(".")])
+
+
+def add_work_tree(invocation: Invocation) -> None:
+    _acts_on(invocation, "make", invocation.operands[:1])
+    if name := invocation.last("reset-branch"):
+        refs.set_branch(invocation, name, invocation.operands[1:])
+    elif name := invocation.last("new-branch"):
+        refs.add_branch(invocation, name, invocation.operands[1:])
+
+
+def remove_work_tree(invocation: Invocation) -> None:
+    _acts_on(invocation, "remove-work-tree", invocation.operands)
+
+
+def remove_named_work_tree(invocation: Invocation) -> None:
+    """A manager of work trees takes a branch or a short name, which ends the name of the tree's folder."""
+    here = invocation.locate(literal("."))
+    linked = invocation.disk.facts.work_trees(here) if here and invocation.has("force") else ()
+    names = [(known(name) or "").rpartition("/")[2] for name in invocation.operands]
+    trees = [
+        tree
+        for tree in (linked if names else linked[:1])
+        if invocation.disk.kind(tree + "/.git") == "file" and tree.endswith(tuple(names or [""]))
+    ]
+    try:
+        states = {state for tree in trees for _, state, _ in invocation.disk.facts.status((tree,))}
+    except Unavailable:
+        states = {"unknown"}
+    if states - {"ignored"}:
+        invocation.steps.append(Operation("vcs.discard-file"))
+
+
+def foreach(invocation: Invocation) -> None:
+    """One operand is shell code; several are a command. Either runs in each submodule's folder."""
+    command, folder = tuple(invocation.operands), unknown_name("$sm_path")
+    run = Run((), command[0], "shell") if len(command) == 1 else Run(command)
+    invocation.run(run._replace(cwd=folder, may_repeat=True))
