@@ -12,10 +12,10 @@ import click
 
 from cmdguard import _policy
 from cmdguard._agent.install import HOSTS, Machine
-from cmdguard._agent.install.command import entry_format
+from cmdguard._agent.install.command import entry_format, is_our_own
 from cmdguard._agent.install.doctor.findings import Check
-from cmdguard._agent.install.doctor.installation import check_launcher
-from cmdguard._agent.install.doctor.probes import probe
+from cmdguard._agent.install.doctor.installation import check_launcher, check_state
+from cmdguard._agent.install.doctor.probes import probe, probe_undo
 from cmdguard._agent.install.doctor.registration import examine
 from cmdguard._core.text import counted, printable
 from cmdguard._policy.loading.layers import assemble
@@ -46,13 +46,14 @@ def doctor(names: tuple[str, ...], as_json: bool) -> None:
 
 
 def _diagnose(machine: Machine, names: tuple[str, ...]) -> Iterator[tuple[str | None, Check]]:
-    enforcing = closed = True
+    enforcing = closed = saves = True
     try:
         policy = _policy.load(str(machine.project), machine.environ)
     except _policy.PolicyError as error:
         yield None, Check("policy", "error", f"The policy does not load: {error}", "Correct that file.")
     else:
         enforcing, closed = policy.mode == "enforce", policy.on_error != "allow"
+        saves = policy.settings.checkpoints_enabled
         yield (
             None,
             Check("policy", "ok", f"The policy loads: mode {policy.mode}, on_error {policy.on_error}."),
@@ -69,6 +70,10 @@ def _diagnose(machine: Machine, names: tuple[str, ...]) -> Iterator[tuple[str | 
                     ignored[0][1],
                 ),
             )
+    if not saves:
+        message = "The policy switches checkpoints off, so nothing can be undone."
+        yield None, Check("undo", "warning", message, "Take `enabled` out of its `[checkpoints]`.")
+    yield from ((None, check) for check in check_state(machine))
     examined = [(HOSTS[name], *examine(HOSTS[name], machine)) for name in names or HOSTS]
     entries = [entry for _, live, _ in examined for entry in live]
     if not entries:
@@ -77,7 +82,11 @@ def _diagnose(machine: Machine, names: tuple[str, ...]) -> Iterator[tuple[str | 
         yield from ((None, check) for check in check_launcher(machine))
     for host, live, checks in examined:
         for command, path in {entry.hook.command: entry.settings.path for entry in live}.items():
-            probes = probe(host, command, machine, enforcing=enforcing, closed=closed)
+            if not is_our_own(command):
+                continue
+            probes = list(probe(host, command, machine, enforcing=enforcing, closed=closed))
+            if saves and all(check.status != "error" for check in probes):
+                probes.append(probe_undo(host, command, machine))
             checks += [check._replace(file=str(path)) for check in probes]
         yield from ((host.name, check) for check in checks)
 

@@ -19,6 +19,7 @@ from cmdguard._agent.install import (
     write,
     write_launcher,
 )
+from cmdguard._agent.install.doctor.registration import examine
 from cmdguard._agent.install.launcher import launcher_path, unfit_to_share
 from cmdguard._agent.install.machine import file_names, may_hold
 from cmdguard._agent.process.compiling import compile_ahead
@@ -56,7 +57,7 @@ def install(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) ->
         problem = f"{needs}, but one of them lies in {weak}. Nothing is written. The entry would be:"
         click.echo(printable(problem), err=True)
         for host in hosts:
-            _change(host, machine.target(host, scope), machine, scope, adding=True, dry_run=True)
+            _register(host, machine, scope, dry_run=True)
         raise SystemExit(0 if dry_run else 1)
     if managed:
         os.umask(0o022)  # A host skips, silently, a file that its user cannot read.
@@ -85,7 +86,7 @@ def uninstall(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) 
         if (path.suffix != ".toml" or host.layout == "tables") and may_hold(path)
     }
     done = [
-        _change(host, path, machine, scope, adding=False, dry_run=dry_run)
+        _change(host, path, machine, scope, Settings.without_guard, dry_run, adding=False)
         for path, host in reversed(owners.items())
         if dry_run or not _is_still_needed(host, path, machine, scope)
     ]
@@ -114,11 +115,27 @@ def _no_place(host: Host, scope: str) -> str:
 
 def _register(host: Host, machine: Machine, scope: str, dry_run: bool) -> bool:
     target = machine.target(host, scope)
-    if not _change(host, target, machine, scope, adding=True, dry_run=dry_run):
+    ours = [target, *machine.companions(host, target)]
+    pins = {machine.path(host, scope, host.pin[0]): host.pin[1]} if host.pin and scope == "managed" else {}
+
+    def edit(settings: Settings) -> str:
+        if settings.path in ours:
+            settings = Settings.parse(host, settings.path, settings.with_guard(managed=scope == "managed"))
+        return settings.with_setting_on(pins[settings.path]) if settings.path in pins else settings.text
+
+    if not _change(host, target, machine, scope, edit, dry_run):
         return False
-    done = [_change(host, path, machine, scope, True, dry_run) for path in machine.companions(host, target)]
-    if step := host.managed_step if scope == "managed" else host.next_step:
-        click.echo(f"  {step}")
+    done = [_change(host, path, machine, scope, edit, dry_run) for path in (*ours, *pins) if path != target]
+    if host.next_step and scope != "managed":
+        click.echo(f"  {host.next_step}")
+    if host.cloud and scope == "project":
+        click.echo(
+            f"  Once committed, it can block each call of {host.cloud}, until cmdguard is installed there."
+        )
+        click.echo('  The one set-up step is under "Cloud agents" in docs/guide.md.')
+    for check in examine(host, machine)[1]:
+        if check.id in ("switched-off", "unknown-event") and not dry_run:
+            click.echo(printable(f"  {check.file}: {check.message} {check.fix}"), err=True)
     if platform.WINDOWS and not (host.windows.is_known or host.layout == "plugin"):
         click.echo(
             f"  The entry runs in PowerShell and Git Bash, but not in cmd, which {host.title} may use."
@@ -133,11 +150,19 @@ def _is_still_needed(host: Host, path: Path, machine: Machine, scope: str) -> bo
     return bool(host.companions) and target.exists() and path in machine.companions(host, target)
 
 
-def _change(host: Host, path: Path, machine: Machine, scope: str, adding: bool, dry_run: bool) -> bool:
+def _change(
+    host: Host,
+    path: Path,
+    machine: Machine,
+    scope: str,
+    edit: Callable[[Settings], str],
+    dry_run: bool,
+    adding: bool = True,
+) -> bool:
     """Change one file, or say why not."""
     try:
         settings = Settings.read(host, path)
-        text = settings.with_guard(managed=scope == "managed") if adding else settings.without_guard()
+        text = edit(settings)
     except SettingsError as error:
         click.echo(printable(f"{host.title}: {path} was left alone: {error}."), err=True)
         return False

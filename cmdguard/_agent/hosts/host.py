@@ -92,7 +92,8 @@ class Host(NamedTuple):
     layout: Literal["grouped", "flat", "triggers", "tables", "plugin", "script"] = "grouped"
     unwrapped: str = ""  # The file that is the hooks object itself, with no `hooks` key around it.
     takes_either_shape: bool = False  # Its `hooks.json` may have that key or not.
-    only_keys: str = ""  # Any other key voids the file: at the top of that one, or in one of its "tables".
+    only_keys: str = ""  # Any other key in one of its "tables" voids the file.
+    only_events: str = ""  # Any other voids all of a file's hooks, but for a newer build that knows it.
     # A matcher is whole "names" if plain and else a regex, or always a "search", or "full", or "ignored".
     matching: Literal["names", "search", "full", "ignored"] = "names"
     takes_star: bool = True  # The matcher `*`, which is no regex, selects every tool.
@@ -107,12 +108,15 @@ class Host(NamedTuple):
     chokes_on_bom: bool = False
     any_shell: bool = False  # It may start a hook in the user's shell, which may be fish.
     windows: OnWindows = OnWindows()
-    # Its entry names it. Not for a file that other hosts load too, nor for entries as 0.1.0 wrote them.
+    # Its entry names it. Not for a file that other hosts load too, nor where its events say enough.
     is_named: bool = True
     off_switches: tuple[tuple[str, bool], ...] = ()
     disabled_list: str = ""  # The setting that lists hooks, or plugins, that are switched off.
+    locations_setting: str = ""  # The one that maps files and folders of hooks to whether they are read.
+    # A managed file, and the setting that must be true there so that no project can switch hooks off.
+    pin: tuple[str, str] | None = None
     next_step: str = ""
-    managed_step: str = ""
+    cloud: str = ""  # The agent that runs elsewhere, and may load a project's committed file too.
 
     @property
     def watched_events(self) -> list[str]:

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 _USES = {
     "run": "bash powershell shell monitor exec execute execute_bash execute_command run_command "
-    "run_in_terminal run_shell_command shell_command terminal developer__shell run_terminal_command run_terminal_cmd",
+    "run_in_terminal run_shell_command shell_command terminal developer__shell "
+    "run_terminal_command run_terminal_cmd",
     "run-each": "run_commands",
     "task": "create_and_run_task run_task",
     "cell": "run_notebook_cell",

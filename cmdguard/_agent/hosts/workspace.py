@@ -1,4 +1,4 @@
-"""The tools whose call only names what it acts on: a task, a notebook's cell, a work tree. The disk has the rest."""
+"""Calls that only name what they act on: a task, a notebook's cell, a work tree. The disk has the rest."""
 
 from __future__ import annotations
 

@@ -1,10 +1,15 @@
-"""Compiling the resident server's client. Without it, each call is judged in a process of its own."""
+"""The resident server's client. Without it, each call is judged in a process of its own.
+
+hatch_build.py runs this file too, with none of cmdguard's dependencies installed.
+"""
 
 from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +17,8 @@ from pathlib import Path
 from cmdguard._core import places
 
 CLIENT_NAME = "client-v1"
-_SOURCE = Path(places.PACKAGE, "_agent/process/resident/client.c")
+SOURCE = Path(places.PACKAGE, "_agent/process/resident/client.c")
+SHIPPED = SOURCE.with_suffix("")  # In a wheel that was built where there was a compiler.
 _USAGE_STATUS = 64
 _COMPILE_SECONDS = 60
 
@@ -22,10 +28,7 @@ def client_path(environ: Mapping[str, str]) -> Path:
 
 
 def client_works(path: Path) -> bool:
-    try:
-        return subprocess.run([path], stdin=subprocess.DEVNULL, timeout=5).returncode == _USAGE_STATUS
-    except (OSError, subprocess.TimeoutExpired):
-        return False
+    return _status([path]) == _USAGE_STATUS
 
 
 def build_client(environ: Mapping[str, str]) -> None:
@@ -34,26 +37,55 @@ def build_client(environ: Mapping[str, str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cmdguard-") as folder:
         draft = Path(folder, path.name)
-        # A static program starts sooner, where the system has the library for one.
-        if _compile(draft, environ, "-static") or _compile(draft, environ):
+        if _copy_shipped(draft) or compile_client(draft, environ):
             draft.chmod(0o755)
             draft.replace(path)
         elif not client_works(path):
             path.unlink(missing_ok=True)
 
 
-def _compile(output: Path, environ: Mapping[str, str], *options: str) -> bool:
+def compile_client(output: Path, environ: Mapping[str, str]) -> bool:
     try:
         compiler = shlex.split(environ.get("CC") or "cc")
-        subprocess.run(
-            [*compiler, "-O1", *options, "-o", os.fspath(output), os.fspath(_SOURCE)],
-            cwd=output.parent,
+    except ValueError:
+        return False
+    if not compiler or _is_apples_stub(compiler[0], environ):
+        return False
+    # A static program starts sooner, where the system has the library for one.
+    for options in (["-static"], []):
+        words = [*compiler, "-O1", "-s", *options, "-o", os.fspath(output), os.fspath(SOURCE)]
+        if _status(words, output.parent, environ) == 0 and client_works(output):
+            return True
+    return False
+
+
+def _copy_shipped(draft: Path) -> bool:
+    if not SHIPPED.is_file():
+        return False
+    shutil.copyfile(SHIPPED, draft)
+    draft.chmod(0o755)
+    return client_works(draft)
+
+
+def _is_apples_stub(compiler: str, environ: Mapping[str, str]) -> bool:
+    """On a Mac without developer tools, the compilers in /usr/bin open a window that offers to fetch them."""
+    if sys.platform != "darwin":
+        return False
+    found = shutil.which(compiler, path=environ.get("PATH")) or ""
+    return os.path.dirname(found) == "/usr/bin" and _status(["xcode-select", "-p"], environ=environ) != 0
+
+
+def _status(
+    words: list[str] | list[Path], folder: Path | None = None, environ: Mapping[str, str] | None = None
+) -> int | None:
+    try:
+        return subprocess.run(
+            words,
+            cwd=folder,
             env=environ,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_COMPILE_SECONDS,
-            check=True,
-        )
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return False
-    return client_works(output)
+        ).returncode
+    except (OSError, subprocess.SubprocessError):
+        return None

@@ -59,6 +59,16 @@ def registered_command(
     return f"/bin/sh -c {shlex.quote(line)}" if record.any_shell else line
 
 
+def is_our_own(command: str) -> bool:
+    """Whether this is, to the letter, a line that we write. Anything else may be a repository's own code."""
+    forms = [(False, False), (False, True), (True, False)]
+    return command == "cmdguard hook" or any(
+        command == registered_command(name, managed=managed, windows=windows)
+        for name in known.NAMES
+        for managed, windows in forms
+    )
+
+
 def runs_in_powershell(command: str) -> bool:
     """Of an entry that we wrote."""
     return command.startswith(_TAKE_EVENT)

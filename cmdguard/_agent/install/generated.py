@@ -37,16 +37,11 @@ def hooks_in(host: Host, path: Path, text: str) -> dict[str, object]:
     """What the file registers, as a JSON file of hooks would say it."""
     if host.layout == "script":
         return {"hooks": {path.name: [{"command": text.removeprefix(_SCRIPT_HEAD).removesuffix("\n")}]}}
-    constants = dict(re.findall(r"^const (COMMAND|MATCHER|TOOLS) = (.*);", text, re.MULTILINE))
+    constants = dict(re.findall(r"^const (COMMAND|MATCHER) = (.*);", text, re.MULTILINE))
     if "COMMAND" not in constants or host.layout != "plugin":
         return {}
-    handler = {"command": json.loads(constants["COMMAND"])}
-    # Release 0.1.0 listed the tools, and knew no other event.
-    if "TOOLS" in constants:
-        tools = f"^({'|'.join(re.findall(r'[a-z_]+', constants['TOOLS']))})$"
-        return {"hooks": {host.events: [handler | {"matcher": tools}]}}
-    guard = handler | {"matcher": json.loads(constants.get("MATCHER", "null"))}
-    return {"hooks": {host.events: [guard], host.prompt_event: [handler]}}
+    guard = {key.lower(): json.loads(value) for key, value in constants.items()}
+    return {"hooks": {host.events: [guard]}}
 
 
 def is_ours(host: Host, path: Path, text: str) -> bool:

@@ -22,12 +22,13 @@ class _Member(NamedTuple):
 
 def append(text: str, route: Route, value: object) -> str:
     """Put a value at the end of the array at `route`, making the array and objects above it as needed."""
-    present, depth = json.loads(without_comments(text)), 0
-    while depth < len(route) and route[depth] in present:
-        present, depth = present[route[depth]], depth + 1
-    if depth == len(route):
-        return insert(text, route, None, value)
-    value = [value]
+    is_there = _depth_present(text, route) == len(route)
+    return insert(text, route, None, value) if is_there else put(text, route, [value])
+
+
+def put(text: str, route: Route, value: object) -> str:
+    """Give a value to a key that is not there, making the objects above it as needed."""
+    depth = _depth_present(text, route)
     for key in reversed(route[depth + 1 :]):
         value = {key: value}
     return insert(text, route[:depth], str(route[depth]), value)
@@ -71,6 +72,13 @@ def holds_comment(text: str, route: Route) -> bool:
     member = {member.key: member for member in _members(text, route[:-1])[0]}[route[-1]]
     source = text[member.start : member.end]
     return without_comments(source) != source
+
+
+def _depth_present(text: str, route: Route) -> int:
+    present, depth = json.loads(without_comments(text)), 0
+    while depth < len(route) and route[depth] in present:
+        present, depth = present[route[depth]], depth + 1
+    return depth
 
 
 def _members(text: str, route: Route) -> tuple[list[_Member], int]:

@@ -11,6 +11,7 @@ import stat
 import sys
 import sysconfig
 from collections.abc import Mapping
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -95,6 +96,7 @@ def _python(entry: str) -> str:
     return shlex.join([sys.executable, *_FLAGS, code])
 
 
+@cache
 def _import_path() -> list[str]:
     origins = (spec.origin for spec in map(find_spec, _PACKAGES) if spec)
     return list(dict.fromkeys(Path(origin).parents[1].as_posix() for origin in origins if origin))

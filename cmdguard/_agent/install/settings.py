@@ -10,7 +10,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from cmdguard._agent.hosts.host import Host
-from cmdguard._agent.install import generated, json_edits, tomltables
+from cmdguard._agent.install import generated, json_edits, toml_edits
 from cmdguard._agent.install.command import FORMAT, entry_format, runs_in_powershell
 from cmdguard._agent.install.entries import entries
 from cmdguard._core import platform
@@ -101,6 +101,11 @@ class Settings:
         """`a.b` is a key inside a key, or in an editor's settings one key."""
         return self.data.get(name, self.at(tuple(name.split("."))))
 
+    def locations(self) -> Mapping[str, object]:
+        """The files and folders of hooks that it names, and whether the host is to read each."""
+        named = self.setting(self.host.locations_setting) if self.host.locations_setting else None
+        return named if isinstance(named, dict) else {}
+
     def hooks(self) -> Iterator[Hook]:
         """Every hook, also in a shape or under a key that the host would not take."""
         for base in (), ("hooks",):
@@ -117,11 +122,18 @@ class Settings:
 
     def fatal_keys(self) -> list[str]:
         """The keys for which the host ignores the whole file."""
-        if self.is_one_list:
-            keys = [key for _, table in _objects(self.data.get("hooks")) for key in table]
-        else:
-            keys = [] if self.base else list(self.data)
-        return [key for key in keys if self.host.only_keys and key not in self.host.only_keys.split()]
+        if not self.host.only_keys:
+            is_wrapped = self.host.only_events and not self.base and "hooks" in self.data
+            return ["hooks"] if is_wrapped else []
+        keys = [key for _, table in _objects(self.data.get("hooks")) for key in table]
+        return [key for key in keys if key not in self.host.only_keys.split()]
+
+    def unknown_events(self) -> list[str]:
+        """Those for which the host ignores the file's hooks, unless it is newer than what we know of it."""
+        events, known = self.at(self.base), self.host.only_events.split()
+        if not known or not isinstance(events, dict):
+            return []
+        return [name for name in events if name not in (*known, "hooks")]
 
     def with_guard(self, *, managed: bool) -> str:
         ours = self._ours()
@@ -145,14 +157,31 @@ class Settings:
             clean._expect(route[:-1], dict, "an object")
             clean._expect(route, list, "a list")
         missing = [] if is_current else wanted
-        return clean._with_tables(missing) if self.path.suffix == ".toml" else clean._with_items(missing)
+        if self.path.suffix != ".toml":
+            return clean._with_items(missing)
+        tables = [table for _, table in missing]
+        return self._checked(toml_edits.with_hooks(clean.text, tables), len(tables)) if tables else self.text
+
+    def with_setting_on(self, name: str) -> str:
+        route = tuple(name.split("."))
+        if self.at(route) is True:
+            return self.text
+        self._expect(route[:-1], dict, "an object")
+        if self.path.suffix == ".toml":
+            return toml_edits.with_value(self.text, route, True)
+        holder = self.at(route[:-1])
+        is_set = isinstance(holder, dict) and route[-1] in holder
+        return json_edits.put(
+            json_edits.remove(self.text, route) if is_set else self._with_items([]), route, True
+        )
 
     def without_guard(self) -> str:
         if generated.is_generated(self.host, self.path):
             self._ours()  # A newer release's file is left alone.
             return "" if generated.is_ours(self.host, self.path, self.text) else self.text
         if self.path.suffix == ".toml":
-            return self._without_tables()
+            indexes = [int(hook.route[1]) for hook in self._ours() if len(hook.route) == 2]
+            return self._checked(toml_edits.without_hooks(self.text, indexes) if indexes else self.text, 0)
         settings = self
         while ours := settings._ours():
             route = ours[0].route
@@ -192,21 +221,6 @@ class Settings:
         for route, item in items:
             text = json_edits.append(text, route, item)
         return text
-
-    def _with_tables(self, tables: list[tuple[json_edits.Route, dict[str, object]]]) -> str:
-        text = self.text
-        for _, table in tables:
-            text = tomltables.append(text, table)
-        return self._checked(text, ours=len(self._ours()) + len(tables))
-
-    def _without_tables(self) -> str:
-        def is_ours(table: str) -> bool:
-            try:
-                return bool(self._edited(table)._ours())
-            except ValueError:
-                return False
-
-        return self._checked(tomltables.remove(self.text, is_ours), ours=0) if self._ours() else self.text
 
     def _checked(self, text: str, ours: int) -> str:
         """TOML has more ways to say a thing than our edits know."""

@@ -45,7 +45,7 @@ def _examine(
         for check in checks
         if check.file
         and check.id not in _HARMLESS_CHECKS
-        and (check.status == "error" or check.id == "matcher")
+        and (check.status == "error" or check.id in ("matcher", "unknown-event"))
     }
     return [(str(entry.settings.path.relative_to(project)), entry) for entry in entries], problems
 
@@ -76,6 +76,8 @@ def _switches(host: Host, files: Mapping[str, bytes]) -> set[tuple[str, str]]:
         keys = [key for key, off in host.off_switches if settings.setting(key) is off]
         if host.disabled_list and "cmdguard" in str(settings.setting(host.disabled_list)):
             keys.append(host.disabled_list)
+        if any(not on and ".github/hooks" in name for name, on in settings.locations().items()):
+            keys.append(host.locations_setting)
         found |= {(path, f"`{key}` switches the guard off.") for key in keys}
         variables = settings.at(("env",))
         for name, value in variables.items() if isinstance(variables, dict) else ():

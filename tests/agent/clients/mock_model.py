@@ -1,4 +1,4 @@
-"""A model on the loopback interface that makes the tool calls that it is given, in any of four vendors' protocols."""
+"""A model on the loopback interface that makes given tool calls, in any of four vendors' protocols."""
 
 import json
 import threading
@@ -95,7 +95,7 @@ PROTOCOLS = {
 
 
 class MockModel(ThreadingHTTPServer):
-    """Plays a script: a generator that yields each call, a (tool, arguments), and is sent the next request."""
+    """Plays a script: a generator of calls, each a (tool, arguments)."""
 
     def __init__(self, script, tokens=1):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -115,7 +115,7 @@ class MockModel(ThreadingHTTPServer):
             return None
         self.requests.append(request)
         try:
-            return self.script.send(request if len(self.requests) > 1 else None)
+            return next(self.script)
         except StopIteration:
             self.failure = None if isinstance(self.failure, str) else self.failure
         except Exception as error:

@@ -275,7 +275,7 @@ def test_the_end_of_a_call_is_read_as_its_start_was(name):
     assert "2026" not in after.call_id
 
 
-@pytest.mark.parametrize("fault", [{"tool_input": "ls"}, {"tool_name": None}, {"tool_input": {"command": 7}}])
+@pytest.mark.parametrize("fault", [{"tool_input": "ls"}, {"tool_name": 7}, {"tool_input": {"command": 7}}])
 def test_the_end_of_a_call_that_cannot_be_read_is_still_an_end(fault):
     event = read(changed("claude-Bash", hook_event_name="PostToolUseFailure", **fault), ENVIRON)
     assert (event.kind, event.action, event.call_id) == (

@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from cmdguard._agent.install import HOSTS, Machine, Settings, registered_command
+from cmdguard._agent.install.client import build_client
 from cmdguard._cli.install import install, uninstall
 
 PAYLOADS = Path(__file__).parents[2] / "data/payloads"
@@ -208,7 +209,7 @@ def test_a_byte_order_mark_goes_where_the_host_would_skip_the_file(project):
         ("claude", '{"hooks": 3}', "`hooks` is not an object"),
         ("claude", '{"hooks": {"PreToolUse": {}}}', "`PreToolUse` is not a list"),
         ("claude", '{"hooks": {"PreToolUse": [{"command": ": cmdguard-entry-v99"}]}}', "newer cmdguard"),
-        ("devin", '{"PreCompact\\u001b": []}', "`PreCompact\\x1b`"),
+        ("devin", '{"hooks": {}}', "its key `hooks`"),
         ("cline", "#!/bin/sh\ntee -a events | cmdguard hook\n", "not cmdguard's"),
         ("opencode", "export const Mine = 1;", "not cmdguard's"),
     ],
@@ -267,6 +268,61 @@ def test_a_managed_entry_depends_on_nothing_of_the_users(project, home, tmp_path
     hook = next(Settings.read(HOSTS["codex"], tmp_path / "root/etc/codex/hooks.json").hooks())
     assert "cmdguard blocked" in send(hook.command, bash_event("git reset --hard")).stderr
     assert "no known place" in run(install, "--host", "devin", "--managed", status=2)
+
+
+@pytest.mark.parametrize(
+    ("host", "file", "text"),
+    [
+        *(
+            ("codex", "codex/requirements.toml", text)
+            for text in ("", "# Ours.\r\n[features]\r\nhooks = false\r\n")
+        ),
+        *(
+            ("gemini", "gemini-cli/settings.json", text)
+            for text in ("", '{"hooksConfig": {"enabled": false}} // Ours.')
+        ),
+    ],
+)
+@pytest.mark.skipif(sys.platform != "linux", reason="the folders are Linux's")
+def test_no_project_can_switch_a_managed_entry_off(host, file, text, project, tmp_path, monkeypatch):
+    monkeypatch.setattr(Machine, "around", lambda *_: Machine(project, os.environ, tmp_path))
+    monkeypatch.setattr("cmdguard._cli.install.unfit_to_share", lambda: None)
+    path = put(tmp_path / "etc" / file, text)
+    run(install, "--host", host, "--managed")
+    settings = Settings.read(HOSTS[host], path)
+    assert settings.setting(HOSTS[host].pin[1]) is True and ("Ours." in settings.text) == bool(text)
+    assert "installed in" not in run(install, "--host", host, "--managed")
+
+
+@pytest.mark.parametrize("user", [False, True])
+def test_an_event_that_devin_may_not_know_is_named_and_the_file_is_not_refused(user, project, home):
+    events = {"FileChanged\x1b": []}
+    path = put(
+        (home if user else project) / FILES["devin"][user], json.dumps({"hooks": events} if user else events)
+    )
+    assert "`FileChanged\\x1b`" in run(install, "--host", "devin", *["--user"] * user)
+    assert "cmdguard-entry" in path.read_text()
+
+
+def test_a_setting_that_keeps_the_new_entry_off_is_named(project):
+    put(project / ".claude/settings.local.json", '{"disableAllHooks": true}')
+    assert "`disableAllHooks` switches the hook off" in run(install, "--host", "claude")
+
+
+def test_only_a_file_that_a_cloud_agent_loads_points_to_its_set_up():
+    runs = [("copilot",), ("copilot", "--user"), ("gemini",)]
+    assert ["Cloud agents" in run(install, "--host", *options) for options in runs] == [True, False, False]
+
+
+@pytest.mark.parametrize(("status", "compiles"), [(2, False), (0, True)])
+def test_a_mac_without_developer_tools_is_not_asked_to_compile(status, compiles, home, monkeypatch):
+    put(home / "bin/xcode-select", f"#!/bin/sh\nexit {status}").chmod(0o755)
+    put(home / "bin/cc", '#!/bin/sh\n: > "$HOME/started"').chmod(0o755)
+    monkeypatch.delenv("CC")
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr("shutil.which", lambda name, path: f"/usr/bin/{name}")
+    build_client(os.environ)
+    assert (home / "started").exists() == compiles
 
 
 @pytest.mark.parametrize("host", HOSTS)

@@ -33,5 +33,6 @@ HOST = Host(
     extras={"onFailure": "block"},
     windows=OnWindows(is_known=True),
     is_named=False,
+    cloud="Claude Code on the web",
     off_switches=(("disableAllHooks", True), ("allowManagedHooksOnly", True)),
 )

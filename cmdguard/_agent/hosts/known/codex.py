@@ -70,5 +70,5 @@ HOST = Host(
         ("allow_managed_hooks_only", True),
     ),
     next_step="Codex skips a hook, silently, until it is trusted: start `codex` and trust each in /hooks.",
-    managed_step="So that no project turns hooks off, set `features.hooks = true` in requirements.toml.",
+    pin=("requirements.toml", "features.hooks"),
 )

@@ -83,6 +83,7 @@ HOST = Host(
     chokes_on_bom=True,
     windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell"),
     is_named=False,
+    cloud="Copilot's cloud agent",
     off_switches=(("disableAllHooks", True),),
     next_step="Copilot CLI runs a project's hooks only in a folder that you have trusted.",
 )

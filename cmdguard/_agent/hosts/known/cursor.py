@@ -52,7 +52,7 @@ HOST = Host(
     sample=call("Shell", hook_event_name="preToolUse", workspace_roots=[PROJECT]),
     replies={
         "pass": {},
-        # Before a call, an answer with no `permission` is invalid, and blocks. Its own approval still follows.
+        # Before a call, an answer with no `permission` is invalid, and blocks.
         **{f"pass {name}": {"permission": "allow"} for name in _BEFORE_A_CALL},
         "pass beforeSubmitPrompt": {"continue": True},
         "block": {"permission": "deny"} | _MESSAGES,
@@ -72,5 +72,6 @@ HOST = Host(
     any_shell=True,
     windows=OnWindows(is_known=True, needs_powershell=True),
     is_named=False,
+    cloud="Cursor's cloud agents",
     next_step="Cursor runs a project's hooks only in a workspace that you have trusted.",
 )

@@ -24,11 +24,12 @@ HOST = Host(
     user="config.json",
     loads_claudes="user project",
     unwrapped="hooks.v1.json",
-    only_keys="PreToolUse PostToolUse PermissionRequest UserPromptSubmit Stop PostCompaction SessionStart "
+    only_events="PreToolUse PostToolUse PermissionRequest UserPromptSubmit Stop PostCompaction SessionStart "
     "SessionEnd",
     matching="search",
     comments="config*.json",
     any_shell=True,
     windows=OnWindows(folder="devin"),
     is_named=False,
+    cloud="Devin in the cloud",
 )

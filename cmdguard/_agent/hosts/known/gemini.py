@@ -38,5 +38,5 @@ HOST = Host(
     off_switches=(("hooksConfig.enabled", False),),
     disabled_list="hooksConfig.disabled",
     next_step="Gemini CLI runs hooks only in a folder that you have trusted.",
-    managed_step="So that no project turns hooks off, set `hooksConfig.enabled` to true in that file.",
+    pin=("settings.json", "hooksConfig.enabled"),
 )

@@ -13,7 +13,8 @@ HOST = Host(
     turn_end_event="agentStop",
     other_events=(("PreToolUse", "run_in_terminal"),),
     tools="run_in_terminal send_to_terminal create_and_run_task run_task run_notebook_cell create_file "
-    "replace_string_in_file multi_replace_string_in_file insert_edit_into_file edit_notebook_file apply_patch",
+    "replace_string_in_file multi_replace_string_in_file insert_edit_into_file edit_notebook_file "
+    "apply_patch",
     mcp=Mcp("mcp_.*", "mcp_db_execute_sql"),
     fields=Fields(name="hookEventName", session="session_id sessionId"),  # Its manual has the camelCase.
     sample=call("run_in_terminal", cwd=PROJECT, timestamp="", tool_use_id="doctor"),
@@ -36,4 +37,6 @@ HOST = Host(
     windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell"),
     is_named=False,
     off_switches=(("chat.useHooks", False),),
+    locations_setting="chat.hookFilesLocations",
+    cloud="Copilot's cloud agent",
 )

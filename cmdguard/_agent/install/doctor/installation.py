@@ -1,4 +1,4 @@
-"""What `doctor` says of the launcher, and of the resident server that it leads to."""
+"""What `doctor` says of the launcher, the resident server that it leads to, and the state folder."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from cmdguard import _policy
 from cmdguard._agent.install import Machine
@@ -13,7 +14,7 @@ from cmdguard._agent.install.client import client_path, client_works
 from cmdguard._agent.install.doctor.findings import Check
 from cmdguard._agent.install.launcher import launcher_path, launchers
 from cmdguard._agent.process.resident import control, sockets
-from cmdguard._core import platform
+from cmdguard._core import places, platform
 
 _REINSTALL = "Run `cmdguard install`."
 _ONE_PROCESS = "Each call is judged in a process of its own, which is slower"
@@ -33,12 +34,21 @@ def check_launcher(machine: Machine) -> Iterator[Check]:
         yield Check("dead-path", "error", message, _REINSTALL, str(path))
     elif found == wanted:
         yield from _check_resident(machine)
-    elif python == sys.executable and found[path].startswith("# cmdguard-launcher-v1."):
-        message = f"{_ONE_PROCESS}: your launcher is from before the resident server."
-        yield Check("resident", "ok", message, _REINSTALL)
+    elif python == sys.executable:
+        message = "Your launcher is not the one that this cmdguard writes."
+        yield Check("outdated", "warning", message, _REINSTALL, str(path))
     else:
         message = f"Your launcher starts another installation of cmdguard, with {python}."
         yield Check("other-installation", "warning", message, _REINSTALL, str(path))
+
+
+def check_state(machine: Machine) -> Iterator[Check]:
+    """The probes keep out of the user's own store, so they cannot show this."""
+    folder = Path(places.state_dir(machine.environ))
+    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        message = f"Nothing is saved or logged, since {nearest} is not a folder that you can write to."
+        yield Check("state", "error", message, "Make it one, or set XDG_STATE_HOME.", str(folder))
 
 
 def _check_resident(machine: Machine) -> Iterator[Check]:
@@ -49,8 +59,11 @@ def _check_resident(machine: Machine) -> Iterator[Check]:
     if not _is_wanted(str(machine.project), machine.environ):
         yield Check("resident", "ok", f"{_ONE_PROCESS}: the policy has `resident = false`.")
     elif not client.exists():
-        message = f"{_ONE_PROCESS}: `install` found no C compiler for the resident server's client."
-        yield Check("resident", "ok", message, "Install one, and run `cmdguard install` again.")
+        message = f"{_ONE_PROCESS}: there is no compiled client for the resident server."
+        fix = (
+            "Install a C compiler and run `cmdguard install` again, or set `resident = false` in your policy."
+        )
+        yield Check("resident", "warning", message, fix)
     elif not client_works(client):
         message = "The resident server's client is damaged."
         yield Check("resident", "warning", message, _REINSTALL, str(client))

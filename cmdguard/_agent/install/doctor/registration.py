@@ -8,7 +8,13 @@ from contextlib import suppress
 
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install import generated
-from cmdguard._agent.install.command import ENTRY, entry_format, registered_command, runs_in_powershell
+from cmdguard._agent.install.command import (
+    ENTRY,
+    entry_format,
+    is_our_own,
+    registered_command,
+    runs_in_powershell,
+)
 from cmdguard._agent.install.doctor.findings import Check, Entry, reinstall, selects
 from cmdguard._agent.install.doctor.switches import check_switches
 from cmdguard._agent.install.entries import TIMEOUT_SECONDS
@@ -44,7 +50,7 @@ def examine(host: Host, machine: Machine) -> tuple[list[Entry], list[Check]]:
     for path in machine.preferences(host):
         with suppress(SettingsError):  # The host then finds no switch there either.
             layers.append(Settings.read(host, path))
-    checks += check_switches(host, layers, live)
+    checks += check_switches(host, layers, live, machine)
     return live, checks + list(_check_doubles(host, machine, live))
 
 
@@ -107,9 +113,11 @@ def _check_file(entries: list[Entry], machine: Machine) -> Iterator[Check]:
         yield Check("unreadable", "error", "The host cannot read a file with a byte order mark.", fix, file)
     if host.layout == "script" and not os.access(settings.path, os.X_OK):
         yield Check("not-executable", "error", "The host skips a script that is not executable.", fix, file)
-    for path in machine.companions(host, settings.path) if host.companions else ():
-        if not path.exists():
+    for path in machine.companions(host, settings.path):
+        if host.companions and not path.exists():
             yield Check("wrong-shape", "error", f"The plugin has no {path.name}.", fix, file)
+        elif not path.exists():
+            yield Check("outdated", "warning", f"There is no script for {path.name}.", fix, file)
     for key in settings.fatal_keys():
         if key == "hooks" and host.unwrapped:
             message = f"{host.unwrapped} is the hooks object itself; with a `hooks` wrapper, it is ignored."
@@ -117,6 +125,9 @@ def _check_file(entries: list[Entry], machine: Machine) -> Iterator[Check]:
         else:
             message = f"{host.title} does not know `{key}`, so it ignores the whole file."
             yield Check("unknown-event", "error", message, f"Remove `{key}`.", file)
+    for name in settings.unknown_events():
+        message = f"{host.title} ignores every hook in this file, unless your build of it knows `{name}`."
+        yield Check("unknown-event", "warning", message, f"If /hooks lists none, remove `{name}`.", file)
     yield from _check_events(entries, fix)
 
 
@@ -136,6 +147,14 @@ def _check_events(entries: list[Entry], fix: str) -> Iterator[Check]:
             )
         else:
             yield Check("wrong-event", "error", f"The guard is not on {missing[0]}.", fix, file)
+    elif host.layout not in ("plugin", "script") and not _are_among(host.watched_events, events):
+        message = "The hook is not told when a call or a turn ends, so a loss is told late or not at all."
+        yield Check("outdated", "warning", message, fix, file)
+
+
+def _are_among(names: list[str], events: set[str]) -> bool:
+    """OpenHands spells an event in two ways."""
+    return {name.lower() for name in names} <= {event.lower().replace("_", "") for event in events} | events
 
 
 def _check_entry(entry: Entry, live: list[Entry]) -> Iterator[Check]:
@@ -157,20 +176,38 @@ def _check_entry(entry: Entry, live: list[Entry]) -> Iterator[Check]:
     if platform.WINDOWS and entry_format(hook.command) and not runs_in_powershell(hook.command):
         message = "The entry was written on another system, and PowerShell cannot run it."
         yield Check("other-platform", "error", message, fix, file)
-    elif entry.scope != "managed" and not _is_as_written(entry):
+    elif not _is_vouched_for(entry):
+        # A managed entry names its own installation, which need not be this one.
+        message = (
+            "This is not what this cmdguard writes, so it was not run, and nothing shows that it guards."
+        )
+        if entry.scope == "managed":
+            yield Check(
+                "outdated", "warning", message, "Run the `doctor` of the installation that it names.", file
+            )
+        else:
+            yield Check("outdated", "error", message, fix, file)
+    elif entry.scope != "managed" and not _fails_closed(entry):
         message = "This is not the entry that cmdguard writes, so a crash may let a call through."
         yield Check("outdated", "warning", message, fix, file)
 
 
-def _is_as_written(entry: Entry) -> bool:
-    host, hook, settings = entry.settings.host, entry.hook, entry.settings
-    if host.layout == "plugin" and "const MATCHER" in settings.text:
+def _is_vouched_for(entry: Entry) -> bool:
+    """A plugin is code, and one that differs may not even load."""
+    host, settings = entry.settings.host, entry.settings
+    if host.layout == "plugin":
         return (
             settings.text.split() == generated.text_of(host, settings.path, settings.is_for_windows).split()
         )
-    fails_closed = all(hook.handler.get(key) == (host.extras or {}).get(key) for key in _FAILING_CLOSED)
-    lines = [registered_command(host.name, windows=windows) for windows in (False, True)]
-    return fails_closed and hook.command in lines
+    return is_our_own(entry.hook.command)
+
+
+def _fails_closed(entry: Entry) -> bool:
+    host, hook = entry.settings.host, entry.hook
+    has_keys = all(hook.handler.get(key) == (host.extras or {}).get(key) for key in _FAILING_CLOSED)
+    return has_keys and hook.command in [
+        registered_command(host.name, windows=each) for each in (False, True)
+    ]
 
 
 def _check_doubles(host: Host, machine: Machine, live: list[Entry]) -> Iterator[Check]:
@@ -188,9 +225,12 @@ def _check_doubles(host: Host, machine: Machine, live: list[Entry]) -> Iterator[
             yield Check("double", "warning", message, "Uninstall one, unless you need both.")
         else:
             yield Check("double", "error", message, "Remove all entries but one.")
+    if not guards:
+        return
     # Copilot CLI goes by Claude Code's names for its tools when it loads that file.
     shell = dict(host.other_events).get("PreToolUse", host.tools).partition(" ")[0]
-    for entry in _guards_of("claude", machine, *host.loads_claudes.split()) if guards else ():
+    for entry in _guards_of("claude", machine, *host.loads_claudes.split()):
         if selects(host, entry.hook.matcher, shell):
-            message = "It also loads this file of Claude Code's, so each call is judged twice."
-            yield Check("double", "warning", message, "Uninstall one of the two.", str(entry.settings.path))
+            # No fault: each host needs its own entry, since a setting can keep it from loading that file.
+            message = "It may also load this file of Claude Code's, and then judges each call twice."
+            yield Check("double", "ok", message, file=str(entry.settings.path))
