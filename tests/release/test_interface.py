@@ -1,53 +1,51 @@
-"""A program written against the release keeps working: later ones may add to all this, but drop nothing."""
+"""The interface that the manual documents is the one that there is. tests/docs runs the manual's commands."""
 
 import dataclasses
-import inspect
 import json
+import re
 
 import click
 import pytest
 
 import cmdguard
 from cmdguard._cli import cli as root_command
+from tests.docs import manual
 from tests.release import frozen
 
-COMMAND_LINE = frozen.data("command-line.json")
-LIBRARY = frozen.data("library.json")
+
+def page(name):
+    return (manual.ROOT / "docs" / name).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["", *COMMAND_LINE["commands"]])
-def test_a_command_takes_all_that_it_took(name):
-    command = root_command.get_command(click.Context(root_command), name) if name else root_command
-    old = (COMMAND_LINE["commands"][name] if name else COMMAND_LINE)["parameters"]
-    arguments = [each for each in command.params if isinstance(each, click.Argument)]
-    options = {
-        spelling: each
-        for each in command.params
-        if isinstance(each, click.Option)
-        for spelling in (*each.opts, *each.secondary_opts)
-    }
-    pairs = [(was, options[spelling]) for was in old for spelling in was["names"]]
-    old_arguments = [was for was in old if not was["names"]]
-    pairs += zip(old_arguments, arguments[: len(old_arguments)], strict=True)
-    for was, now in pairs:
-        assert was["takes_value"] != getattr(now, "is_flag", False), now.name
-        assert not was["many"] or now.multiple or now.nargs == -1, now.name
-        if isinstance(now.type, click.Choice):
-            assert was["choices"] and set(was["choices"]) <= set(now.type.choices), now.name
-    were_required = [now for was, now in pairs if was["required"]]
-    assert [each.name for each in command.params if each.required and each not in were_required] == []
+def keys_in(value):
+    if isinstance(value, dict):
+        return {*value, *keys_in(list(value.values()))}
+    return {key for item in value for key in keys_in(item)} if isinstance(value, list) else set()
 
 
-@pytest.mark.parametrize("run", frozen.data("json-keys.json"), ids=lambda run: run["arguments"])
-def test_json_keeps_its_keys_their_types_and_its_exit_status(run, own, cli):
-    frozen.give_every_command_something_to_say(own.home)
-    if run["arguments"].startswith("doctor"):
-        cli("install", "--user", "--host", "codex")  # Writes the launcher, which the project's entry needs.
-    result = cli(*run["arguments"].split(), input=run["input"])
-    assert result.exit_code == run["status"], result.output
-    keys = frozen.keys_in(result.stdout)
-    untyped = {key.rpartition(": ")[0] for key in keys}  # What was null may now have a value.
-    assert set(run["keys"]) - keys - untyped == set()
+def commands(group):
+    for name in group.list_commands(click.Context(group)):
+        yield (command := group.get_command(click.Context(group), name))
+        yield from commands(command) if isinstance(command, click.Group) else ()
+
+
+def test_every_option_is_explained():
+    options = [each for command in commands(root_command) for each in command.params]
+    unexplained = [each for each in options if isinstance(each, click.Option) and not each.help]
+    assert options and [each.opts for each in unexplained if not each.hidden] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "arguments"),
+    [
+        ("commands.md", '{"verdict"', ["check", "--json", "git push -f"]),
+        ("commands.md", '"calls"', ["explain", "--json", "sudo ls"]),
+        ("hosts.md", '{"version": 1, "ok"', ["doctor", "--json"]),
+    ],
+)
+def test_json_has_the_keys_that_are_documented(name, start, arguments, own, cli):
+    shape = re.search(f"`({re.escape(start)}[^`]*)`", page(name))[1]
+    assert set(re.findall(r'"(\w+)"', shape)) <= keys_in(json.loads(cli(*arguments).stdout))
 
 
 def test_every_rule_id_still_names_a_rule(cli):
@@ -55,25 +53,13 @@ def test_every_rule_id_still_names_a_rule(cli):
     assert set(frozen.text("rule-ids.txt").split()) - ids == set()
 
 
-def test_the_library_keeps_its_names():
-    assert set(LIBRARY["names"]) <= set(cmdguard.__all__)
-    assert issubclass(cmdguard.PolicyError, Exception)
+def test_the_librarys_names_are_documented():
+    assert {"check", "Decision", "Finding", "PolicyError"} <= set(cmdguard.__all__)
+    assert [name for name in cmdguard.__all__ if f"`{name}" not in page("library.md")] == []
 
 
-@pytest.mark.parametrize(("name", "old"), LIBRARY["parameters"].items())
-def test_a_signature_only_gains_optional_parameters(name, old):
-    now = [
-        [each.name, each.kind.name, None if each.default is each.empty else repr(each.default)]
-        for each in inspect.signature(getattr(cmdguard, name)).parameters.values()
-    ]
-    assert [each for each in old if each not in now] == []
-    positional = [each for each in old if each[1] != "KEYWORD_ONLY"]
-    assert now[: len(positional)] == positional
-    assert [each for each in now if each not in old and each[2] is None] == []
-
-
-def test_the_librarys_results_behave_as_they_did(own):
-    stopped = cmdguard.check("git push -f", cwd=own.project)
+def test_the_librarys_results_behave_as_documented(own):
+    stopped = cmdguard.check("git push -f", cwd=own.project, policy=None, shell="bash")
     assert (stopped.verdict, stopped.allowed, bool(stopped)) == ("block", False, False)
     assert dataclasses.asdict(stopped)["findings"][0]["rule"] == "git.force-push"
     assert cmdguard.check("ls") in {cmdguard.Decision("allow")}

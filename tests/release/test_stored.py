@@ -1,4 +1,4 @@
-"""What users stored with the release opens whole: policy, state, log and baseline."""
+"""What users stored with a release opens whole: policy, state, log and baseline."""
 
 import hashlib
 import json
@@ -11,19 +11,18 @@ import pytest
 from tests import workspace
 from tests.release import frozen
 
-LOG = frozen.json_lines(frozen.text("log.jsonl"))
-
 
 @pytest.fixture
 def state(own):
     """The release's records. Their times count, and git keeps none, so each is new."""
     target = own.home / ".local/state/cmdguard"
-    return shutil.copytree(frozen.FOLDER / "state", target, copy_function=shutil.copyfile)
+    return shutil.copytree(frozen.path("state"), target, copy_function=shutil.copyfile)
 
 
-@pytest.fixture
-def logged(own):
-    workspace.write(own.home, {frozen.LOG: frozen.text("log.jsonl")})
+@pytest.fixture(params=frozen.RELEASES)
+def logged(request, own):
+    workspace.write(own.home, {frozen.LOG: frozen.text("log.jsonl", request.param)})
+    return frozen.json_lines(frozen.text("log.jsonl", request.param))
 
 
 @pytest.fixture
@@ -105,23 +104,30 @@ def test_an_allowance_still_lets_its_call_pass_once(state, hook):
     assert ["git.force-push" in call.stdout + call.stderr for call in calls] == [False, True]
 
 
+def test_a_terminal_is_still_where_it_was(own, hook):
+    stored = json.loads(frozen.text("terminals.json", "0.2.0").replace(frozen.HOME, str(own.home)))
+    workspace.write(own.home, stored)
+    call = {"tool_name": "exec", "tool_input": {"command": "rm -rf *", "shell_id": "a"}}
+    assert "files.uncommitted-work" in hook(call, session_id="frozen", cwd=str(own.project / "dist")).stderr
+
+
 def test_log_gives_every_line_back_whole(logged, cli):
     result = cli("log", "--json")
     assert result.stderr == ""
-    for old, now in zip(LOG, frozen.json_lines(result.stdout), strict=True):
+    for old, now in zip(logged, frozen.json_lines(result.stdout), strict=True):
         assert now.items() >= old.items()
-    assert len(cli("log").stdout.splitlines()) == len(LOG)
+    assert len(cli("log").stdout.splitlines()) == len(logged)
 
 
 def test_why_explains_every_stop(logged, cli):
-    for stop in (entry for entry in LOG if "id" in entry):
+    for stop in (entry for entry in logged if "id" in entry):
         explained = cli("why", stop["id"]).stdout
         assert all(finding["reason"] in explained for finding in stop["findings"]), explained
 
 
 def test_replay_judges_by_the_recorded_facts(logged, own, cli):
     replay = json.loads(cli("replay", "--json").stdout)
-    assert replay["replayed"] == len([entry for entry in LOG if "error" not in entry])
+    assert replay["replayed"] == len([entry for entry in logged if "error" not in entry])
     # The release could not read PowerShell, and asked about all of it.
     assert [change for change in replay["changes"] if change["command"] != "Get-Date"] == []
 
@@ -129,7 +135,7 @@ def test_replay_judges_by_the_recorded_facts(logged, own, cli):
 def test_new_lines_follow_the_old_ones(logged, cli, hook):
     hook("pwd")
     commands = [entry["command"] for entry in frozen.json_lines(cli("log", "--json").stdout)]
-    assert commands == [*(entry["command"] for entry in LOG), "pwd"]
+    assert commands == [*(entry["command"] for entry in logged), "pwd"]
 
 
 def test_a_baseline_still_hides_its_findings_and_no_others(own, cli):

@@ -2,38 +2,41 @@
 
 import json
 import os
+import platform
+import shutil
 import subprocess
 import sys
-import sysconfig
-import zipfile
-from pathlib import Path
 
-from hatchling.builders.wheel import WheelBuilder
+import pytest
+from packaging.tags import sys_tags
+from packaging.utils import parse_wheel_filename
 
-ROOT = Path(__file__).parents[2]
+from cmdguard._agent.install.client import client_path, client_works
 
 
-def test_the_wheel_works_by_itself(own, tmp_path):
-    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
-    site = tmp_path / "site"
-    zipfile.ZipFile(wheel).extractall(site)
-    assert {path.name.partition("-")[0] for path in site.iterdir()} == {"cmdguard"}
-    assert (site / "cmdguard/py.typed").exists()
-    # Without `site`, the link to the checkout is not followed, and only the dependencies are found.
-    others = [entry for entry in (sysconfig.get_path("purelib"), *sys.path) if entry.endswith("-packages")]
-    environ = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), *others])}
+def run(site, *arguments):
+    # Without `site`, the link to the checkout is not followed.
+    command, environ = [sys.executable, "-S", "-m", "cmdguard", *arguments], {"PYTHONPATH": str(site)}
+    return subprocess.run(command, env=os.environ | environ, capture_output=True, text=True)
 
-    def run(*arguments):
-        command = [sys.executable, "-S", "-m", "cmdguard", *arguments]
-        return subprocess.run(command, env=environ, capture_output=True, text=True)
 
-    assert json.loads(run("check", "--json", "psql -c 'drop table a'").stdout)["verdict"] == "block"
-    for arguments in (
-        ["init"],
-        ["install", "--host", "claude", "--host", "opencode"],
-        ["doctor", "--host", "claude"],
-    ):
-        assert run(*arguments).returncode == 0
+def test_a_wheel_that_was_built_with_no_compiler_guards(pure_wheel, own):
+    name, site = pure_wheel
+    assert name.endswith("-py3-none-any.whl") and (site / "cmdguard/py.typed").exists()
+    assert json.loads(run(site, "check", "--json", "psql -c 'drop table a'").stdout)["verdict"] == "block"
+    for arguments in ("init", "install --host claude --host opencode", "doctor --host claude"):
+        done = run(site, *arguments.split())
+        assert done.returncode == 0, done
+    assert "no compiled client" in done.stdout
     assert str(site) in (own.home / ".local/share/cmdguard/hook.sh").read_text()
     (own.project / "ci.sh").write_text("git push -f\n")
-    assert "ci.sh:1:1" in run("lint", "ci.sh").stdout
+    assert "ci.sh:1:1" in run(site, "lint", "ci.sh").stdout
+
+
+@pytest.mark.skipif(not shutil.which("cc") or sys.platform == "win32", reason="needs a C compiler")
+def test_a_wheel_brings_the_client_to_a_machine_with_no_compiler(unpacked, own):
+    name, site = unpacked("cc")
+    (tag,) = parse_wheel_filename(name)[3]
+    assert tag in sys_tags() and tag.platform.endswith(platform.machine()) and tag.abi == "none"
+    assert os.environ["CC"] == "false" and run(site, "install", "--host", "claude").returncode == 0
+    assert client_works(client_path(os.environ))

@@ -66,12 +66,13 @@ def codex(session, url):
         base_url = "{url}/v1"
         env_key = "MOCK_KEY"
         wire_api = "responses"
+        {session.trusted}
         """,
     )
     if not session.approved:
         session.put(".codex/rules/test.rules", 'prefix_rule(pattern=["git", "push"], decision="prompt")\n')
-    arguments = ["exec", "--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust", "go"]
-    return arguments, {"MOCK_KEY": "dummy"}
+    trust = [] if session.trusted else ["--dangerously-bypass-hook-trust"]
+    return ["exec", "--sandbox", "danger-full-access", *trust, "go"], {"MOCK_KEY": "dummy"}
 
 
 def gemini(session, url):
@@ -167,6 +168,7 @@ class Session:
     def __init__(self, host, folder):
         raise_loopback()
         self.host, self.approved = host, True
+        self.trusted = ""  # Codex's record of the hooks that it may run.
         self.home, self.project = folder / "home", folder / "home/app"
         self.project.mkdir(parents=True)
         (folder / "tmp").mkdir()

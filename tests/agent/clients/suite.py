@@ -13,7 +13,8 @@ from typing import NamedTuple
 import pytest
 from drivers import DRIVERS, Session, shell_call, write_call
 
-from cmdguard._agent.install import HOSTS, Machine
+from cmdguard._agent.install import HOSTS, Machine, Settings
+from cmdguard._agent.install.doctor.switches import codex_digest
 from cmdguard._agent.session import allowances
 
 THE_SIX = ["claude", "codex", "gemini", "copilot", "opencode", "opencode2"]
@@ -223,6 +224,14 @@ def test_the_word_on_the_policy_comes_again_after_a_compaction(host, tmp_path):
         outcomes(session, [("allowed", "touch other")], tokens=990_000)
     assert "touch other" not in session.requests[-1], "There was no compaction."
     assert "cmdguard checks" in session.requests[-1]
+
+
+def test_codex_runs_a_hook_that_doctor_finds_trusted(tmp_path):
+    with guarded("codex", tmp_path, "project") as session:
+        path = session.project / ".codex/hooks.json"
+        digest = codex_digest(next(Settings.read(HOSTS["codex"], path).hooks()))
+        session.trusted = f'[hooks.state."{path}:pre_tool_use:0:0"]\ntrusted_hash = "{digest}"'
+        assert outcomes(session, [("blocked", "touch blocked")])["blocked"].told(REASON)
 
 
 def test_copilot_obeys_the_entry_that_it_finds_in_claude_codes_settings(tmp_path):
