@@ -64,13 +64,10 @@ def save_call(session: Session, call: Judged, stakes: Stakes) -> Judged:
 def _save_stop(session: Session, call: Judged, stakes: Stakes) -> Judged:
     from cmdguard._agent.session import lifting, notices
 
-    is_candidate = lifting.may_be_lifted(session, call)
-    if not (is_candidate or call.may_run):
-        return call
-    survey, losses = _losses(session, call, stakes)
-    lifts = is_candidate and lifting.is_lifted_once_saved(session, call, losses, survey)
+    lifts = lifting.stake_of(call.decision, call.policy, call.facts, session) is not None
     if not (lifts or call.may_run):
         return call
+    survey, losses = _losses(session, call, stakes)
     call, checkpoint = _saved(session, call, survey, losses)
     if not lifts:
         return call

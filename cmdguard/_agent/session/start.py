@@ -55,6 +55,31 @@ class Session:
     def is_users(self, path: str) -> bool:
         return self.ownership.is_users(path)
 
+    def is_agents(self, path: str) -> bool:
+        return self.ownership.is_agents(path)
+
+    def is_agents_stash(self, commit: str) -> bool:
+        from cmdguard._analysis.facts import Unavailable, history
+        from cmdguard._analysis.facts.git import Git
+
+        try:
+            paths = history.stashed_paths(Git(self.project, self.environ, time.monotonic() + 1), commit)
+        except Unavailable:
+            return False
+        return self.ownership.is_agents_stash(commit, paths)
+
+    def is_agents_commit(self, commit: str) -> bool:
+        """Git writes a new commit to a file of its own."""
+        file = os.path.join(self.project, ".git", "objects", commit[:2], commit[2:])
+        return self.started is not None and os.path.exists(file) and os.stat(file).st_mtime > self.started
+
+    def is_others_stash(self, commit: str) -> bool:
+        return self.ownership.was_stashed_in_session(commit)
+
+    @property
+    def started(self) -> float | None:
+        return self._started()
+
     def has_made(self, path: str) -> bool:
         return self.ownership.has_made(path)
 

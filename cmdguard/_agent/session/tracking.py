@@ -14,7 +14,6 @@ from cmdguard._core.wildcards import ancestry, is_within
 if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.git_calls import GitCall
     from cmdguard._agent.session.start import Session
-    from cmdguard._analysis.facts.git import Git
     from cmdguard._core.model import Decision, Site
 
 _GIT_SECONDS = 0.5
@@ -95,18 +94,4 @@ def _track_stash(session: Session, call: GitCall, top: str) -> None:
     name = next(iter(call.operands), None) or "0"
     if commit := history.commit_of(git, f"stash@{{{name}}}" if name.isdecimal() else name):
         if not session.ownership.was_stashed_in_session(commit):
-            session.ownership.note_users(stashed_paths(git, commit))
-
-
-def stashed_paths(git: Git, commit: str) -> list[str]:
-    """A stash's parents are the commit that it was made on, the index, and maybe the untracked files."""
-    base, *others = git.lines("rev-parse", f"{commit}^@")
-    names = [
-        name
-        for version in (commit, *others[:1])
-        for name in git.fields("diff-tree", "-r", "-z", "--name-only", base, version)
-    ]
-    names += [
-        name for extra in others[1:] for name in git.fields("ls-tree", "-r", "-z", "--name-only", extra)
-    ]
-    return [os.path.normpath(os.path.join(git.top, name)) for name in dict.fromkeys(names)]
+            session.ownership.note_users(history.stashed_paths(git, commit))

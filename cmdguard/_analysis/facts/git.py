@@ -44,17 +44,26 @@ class Git:
                 name = key.rpartition(".")[0]
                 self._settings |= {f"{name}.clean": "", f"{name}.process": "", f"{name}.required": "false"}
 
-    def output(self, *arguments: str) -> bytes:
+    def output(self, *arguments: str, given: list[str] | None = None) -> bytes:
+        """The lines that are `given` are its input, which unlike a command line may be of any length."""
         chunks: list[bytes] = []
-        self.stream(list(arguments), chunks.append)
+        if given is None:
+            self.stream(list(arguments), chunks.append)
+        else:
+            import tempfile
+
+            with tempfile.TemporaryFile() as file:
+                file.write(os.fsencode("".join(line + "\n" for line in given)))
+                file.seek(0)
+                self.stream(list(arguments), chunks.append, file)
         return b"".join(chunks)
 
     def fields(self, *arguments: str) -> list[str]:
         """The output of a command that was given `-z`."""
         return os.fsdecode(self.output(*arguments)).split("\0")[:-1]
 
-    def lines(self, *arguments: str) -> list[str]:
-        return os.fsdecode(self.output(*arguments)).split("\n")[:-1]
+    def lines(self, *arguments: str, given: list[str] | None = None) -> list[str]:
+        return os.fsdecode(self.output(*arguments, given=given)).split("\n")[:-1]
 
     def stream(self, arguments: list[str], sink: Sink, given: BinaryIO | None = None) -> None:
         top = native(self.top)

@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts.git import Failed
-from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.platform import os
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from cmdguard._analysis.facts.git import Git
+
+
+class Commit(NamedTuple):
+    name: str
+    written: int  # The author's time, which amending and rebasing keep.
+    paths: tuple[str, ...]  # Those that it changes.
 
 
 def refs(git: Git) -> dict[str, str]:
@@ -58,3 +67,46 @@ def is_orphaned(git: Git, branch: str, start: str) -> bool:
 def has_unpushed(git: Git) -> bool:
     """Whether a clone has commits or stashes that none of its remotes has."""
     return bool(git.lines("rev-list", "-1", "--branches", "--glob=refs/stas[h]", "--not", "--remotes", "--"))
+
+
+def only_in(git: Git, tip: str, kept: Iterable[str], most: int) -> list[str]:
+    """The commits of a tip's history that none of the kept ones has, the newest first."""
+    revisions = [tip, *(f"^{commit}" for commit in kept)]
+    return git.lines("rev-list", f"--max-count={most}", "--stdin", given=revisions)
+
+
+def described(git: Git, commits: list[str]) -> list[Commit]:
+    options = ("--stdin", "-z", "-r", "-c", "--root", "--always", "--name-only", "--format=%x00%H %at")
+    output = os.fsdecode(git.output("diff-tree", *options, given=commits)) if commits else ""
+    found = []
+    for entry in ("\0" + output).split("\0\0")[1:]:
+        heading, *names = entry.strip("\0").split("\0")
+        if heading:
+            name, written = heading.split()
+            found.append(Commit(name, int(written), _absolute(git, [each.lstrip("\n") for each in names])))
+    return found
+
+
+def stashed_paths(git: Git, commit: str) -> tuple[str, ...]:
+    """A stash's parents are the commit that it was made on, the index, and maybe the untracked files."""
+    base, index, *untracked = git.lines("rev-parse", f"{commit}^@")
+    names = git.fields("diff-tree", "-r", "-z", "--name-only", base, commit)
+    names += git.fields("diff-tree", "-r", "-z", "--name-only", base, index)
+    for parent in untracked:
+        names += git.fields("ls-tree", "-r", "-z", "--name-only", parent)
+    return _absolute(git, names)
+
+
+def differing_from_index(git: Git, commit: str, letters: str) -> tuple[str, ...]:
+    """With the letter D, the files that the commit has and the index has not."""
+    options = ("--cached", "-z", "--name-only", "--ignore-submodules=all", f"--diff-filter={letters}")
+    return _absolute(git, git.fields("diff-index", *options, commit, "--"))
+
+
+def not_tracked(git: Git, *options: str) -> tuple[str, ...]:
+    """A folder with no tracked file in it is one entry."""
+    return _absolute(git, git.fields("ls-files", "-z", "--others", "--directory", *options))
+
+
+def _absolute(git: Git, names: list[str]) -> tuple[str, ...]:
+    return tuple(os.path.normpath(os.path.join(git.top, name)) for name in dict.fromkeys(names) if name)

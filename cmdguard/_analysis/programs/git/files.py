@@ -168,7 +168,7 @@ def remove(invocation: Invocation) -> None:
     if invocation.has("dry-run"):
         emit(invocation, "keep")
         return
-    emit(invocation, "unstage", paths=pathspecs.places(invocation, specs))
+    emit(invocation, "unstage", paths=pathspecs.places(invocation, specs), files=["tracked"])
     if invocation.has("cached"):
         return
     is_orphan = bool(invocation.disk.notes.get(_orphan_note(invocation)))  # The old branch keeps the files.

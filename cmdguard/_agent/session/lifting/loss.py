@@ -1,0 +1,238 @@
+"""What a stopped call would lose, whoever it belongs to. Each command is judged at its place in the call."""
+
+from __future__ import annotations
+
+import time
+
+from cmdguard._agent.checkpoints.remade import CACHE_MARKS, Remade
+from cmdguard._agent.session.lifting.rehearsal import LOSING, Rehearsal, Repositories, Unforeseeable
+from cmdguard._analysis.facts import Unavailable, history
+from cmdguard._analysis.facts.repository import by_work_tree
+from cmdguard._analysis.programs.git import REDIRECTING_VARIABLES
+from cmdguard._core.model import UNKNOWN_NAME, Command, File, GitEffect, Opaque
+from cmdguard._core.platform import os
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.text import excerpt
+from cmdguard._policy.matching.files import Reach, in_real_folders
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+
+    from cmdguard._core.model import Decision, Effect, Site
+    from cmdguard._policy.matching.labels import Labels
+
+_SECONDS = 2
+_MAX_STOPS = 100
+_MAX_FILES = 10_000
+_MAX_COMMITS = 200
+_TAKING = ("delete", "shred", "overwrite", "edit")
+_WRITES_NOTHING = "ls cat head tail grep echo printf pwd true false test [ wc which sleep date".split()
+
+
+class Loss:
+    def __init__(self) -> None:
+        self.work_trees: dict[str, None] = {}
+        self.paths: dict[str, None] = {}  # Files and links.
+        self.stashes: dict[str, str] = {}  # Each commit, with its name for a person.
+        self.tips: dict[str, str] = {}
+        # The commits that a block would orphan. Under an ask they are nobody's, as a branch comes back whole.
+        self.discarded_commits: list[history.Commit] = []
+        self.is_certain = True  # Or a program that cannot be foreseen runs before a block, and may add to it.
+
+    def summary(self, labels: Labels) -> str:
+        names = [*self.tips.values(), *self.stashes.values(), *map(labels.shown, self.paths)]
+        more = f" and {len(names) - 1:,} more" if names[1:] else ""
+        return excerpt(names[0], 80) + more if names else ""
+
+
+def loss_of(decision: Decision, labels: Labels, environ: Mapping[str, str]) -> Loss | None:
+    """None unless it is known, in the project, and no part of what is protected."""
+    sites = dict.fromkeys(finding.site for finding in decision.findings)
+    if len(sites) > _MAX_STOPS or any(map(environ.get, REDIRECTING_VARIABLES)):
+        return None
+    forecast = _Forecast(decision, labels, Repositories(labels.facts, environ, time.monotonic() + _SECONDS))
+    try:
+        for site in sites:
+            forecast.add(site)
+    except (Unforeseeable, Unavailable, OSError):
+        return None
+    loss = forecast.loss
+    places = [*loss.work_trees, *loss.paths]
+    if labels.having("project", places) != places:
+        return None
+    return None if any(labels.having(label, list(loss.paths)) for label in ("guard", "protected")) else loss
+
+
+class _Forecast:
+    def __init__(self, decision: Decision, labels: Labels, repositories: Repositories) -> None:
+        self._decision, self._labels, self._repositories = decision, labels, repositories
+        self._remade = Remade(labels, ("build-output",))
+        self.loss = Loss()
+        # A text that may be in any of several shells has each effect once for each of them.
+        self._effects = list(dict.fromkeys(decision.effects))
+        self._at: dict[Site, list[Effect]] = {}
+        for effect, site in self._effects:
+            self._at.setdefault(site, []).append(effect)
+        self._wrappers = {call.site.parent for call in decision.calls}
+        self._repeating = {call.site for call in decision.calls if call.may_repeat}
+
+    def add(self, site: Site) -> None:
+        """The loss of the stopped command at this site."""
+        if any(call.doubt for call in self._decision.calls if call.site == site):
+            raise Unforeseeable("it may run in another folder")
+        findings = [finding for finding in self._decision.findings if finding.site == site]
+        is_block = any(finding.verdict == "block" for finding in findings)
+        course = self._course(site)
+        earlier = [pair for pair in course if pair[1] != site]
+        if any(_upsets_places(effect) for effect, _ in earlier):
+            raise Unforeseeable("it follows a move, which changes what it would lose")
+        if is_block and any(self._is_unforeseen(*pair) for pair in earlier):
+            self.loss.is_certain = False
+        if any(type(finding.effect) is File and finding.effect.op in _TAKING for finding in findings):
+            self._add_taken([each for each in self._at[site] if type(each) is File and each.op in _TAKING])
+        elif own := self._git_losses(site):
+            for top in dict.fromkeys(map(self._repositories.top, (effect.folder for effect in own))):
+                self._add_rehearsed(self._rehearse(top, site, own, course), is_block)
+        else:
+            raise Unforeseeable("its grammar does not say what it loses")
+
+    def _course(self, site: Site) -> list[tuple[Effect, Site]]:
+        """What may happen up to the site's last effect. In a loop, what comes after it also comes before."""
+        end = max(index for index, (_, place) in enumerate(self._effects) if place == site) + 1
+        if site not in self._repeating:
+            return self._effects[:end]
+        again = [pair for pair in self._effects if pair[1] in self._repeating]
+        return self._effects[:end] + again + again
+
+    def _is_unforeseen(self, effect: Effect, site: Site) -> bool:
+        """Git is rehearsed, and a wrapper is judged by what it runs."""
+        if type(effect) is not Command:
+            return type(effect) is Opaque
+        return not (effect.words[0] in ("git", *_WRITES_NOTHING) or site in self._wrappers)
+
+    def _git_losses(self, site: Site) -> list[GitEffect]:
+        """Where files are named, their effects say more exactly what is discarded."""
+        losing = [each for each in self._at[site] if type(each) is GitEffect and each.op in LOSING]
+        named = [each for each in self._at[site] if type(each) is File and each.op == "discard"]
+        if not named or any(each.op == "discard" and each.paths == () for each in losing):
+            return losing
+        sources = tuple(name for each in losing for name in each.names)
+        trees = by_work_tree(self._reached(named))
+        return [GitEffect("discard", top or "", sources, tuple(paths)) for top, paths in trees.items()]
+
+    def _rehearse(
+        self, top: str, site: Site, own: list[GitEffect], course: list[tuple[Effect, Site]]
+    ) -> Rehearsal:
+        rehearsal, has_begun = Rehearsal(top, self._repositories), False
+        is_replaced = not all(effect in self._at[site] for effect in own)
+        for effect, place in course:
+            if type(effect) is File and effect.op not in ("read", "upload"):
+                rehearsal.note_change(effect.location.path)
+            elif type(effect) is not GitEffect:
+                continue
+            elif place != site:
+                if effect.op == "enter" and not self._is_declared(place):
+                    rehearsal.note_unknown_call(effect)
+                rehearsal.play(effect, is_sure=not has_begun and self._surely_precedes(place, site))
+            elif not is_replaced:
+                has_begun = True
+                rehearsal.play(effect, is_sure=not effect.may_repeat, is_stopped=True)
+            else:
+                has_begun = True
+        if is_replaced:
+            for effect in own:
+                rehearsal.play(effect, is_sure=False, is_stopped=True)
+        return rehearsal
+
+    def _is_declared(self, site: Site) -> bool:
+        """Whether the git call at this site says what it does. An alias is judged by what it stands for."""
+        return site in self._wrappers or any(type(e) is GitEffect and e.op != "enter" for e in self._at[site])
+
+    def _surely_precedes(self, earlier: Site, site: Site) -> bool:
+        """`xargs git stash` succeeds without running, and a call that may be in two folders is in one."""
+        if earlier in self._repeating and site not in self._repeating:
+            return False
+        folders = {effect.folder for effect in self._at[earlier] if type(effect) is GitEffect}
+        return len(folders) == 1 and self._decision.follows(site, earlier)
+
+    def _add_rehearsed(self, rehearsal: Rehearsal, is_block: bool) -> None:
+        loss = self.loss
+        loss.work_trees |= dict.fromkeys(rehearsal.work_trees)
+        loss.stashes |= rehearsal.lost_stashes
+        self._add_files(rehearsal.lost_files)
+        for tip in rehearsal.left_tips:
+            commits = history.only_in(rehearsal.git, tip.commit, rehearsal.kept(), _MAX_COMMITS + 1)
+            if commits:
+                loss.tips[tip.commit] = tip.shown
+            if is_block and not tip.follows_remote:
+                loss.is_certain &= len(commits) <= _MAX_COMMITS
+                loss.discarded_commits += history.described(rehearsal.git, commits[:_MAX_COMMITS])
+
+    def _reached(self, effects: list[File]) -> list[str]:
+        paths = []
+        for effect in effects:
+            place = effect.location
+            if place.machine != "local" or UNKNOWN_NAME in place.path or not os.path.isabs(place.path):
+                raise Unforeseeable("not all of its paths are known")
+            reached = in_real_folders(Reach(effect, self._labels).selected(), self._labels.facts)
+            paths += self._without_disposable(reached)
+            if not self._labels.having("project", [*reached, place.path]) and self._without_disposable(
+                [place.path]
+            ):
+                raise Unforeseeable("it acts outside the project")
+        if self._labels.having("project", paths) != paths:
+            raise Unforeseeable("it acts outside the project")
+        return paths
+
+    def _without_disposable(self, paths: list[str]) -> list[str]:
+        disposable = set(self._labels.having("disposable outside-project", paths))
+        return [path for path in paths if path not in disposable and path != os.devnull]
+
+    def _add_taken(self, effects: list[File]) -> None:
+        """Files and folders that any program deletes or replaces."""
+        paths = self._reached(effects)
+        if self._labels.having("project-root", paths) or any("/.git/" in path + "/" for path in paths):
+            raise Unforeseeable("it takes the repository")
+        found: dict[str, str] = {}
+        for top, inside in by_work_tree(paths).items():
+            if top is None:
+                found |= dict.fromkeys(inside, "untracked")
+            else:
+                self.loss.work_trees[top] = None
+                found |= self._repositories.tree(top).uncommitted(inside)
+        if not self._add_files(found):
+            raise Unforeseeable("its rule is about something else than uncommitted work")
+
+    def _add_files(self, states: Mapping[str, str]) -> list[str]:
+        """All but what tools make again."""
+
+        def having(*wanted: str) -> list[str]:
+            return [path for path in states if states[path] in wanted and os.path.lexists(path)]
+
+        others = self._remade.without(having("untracked"))
+        others += self._remade.without(having("ignored"), ignored_by_name=True)
+        files = [path for path in states if states[path] not in ("untracked", "ignored")]
+        files += self._files_in(others)
+        self.loss.paths |= dict.fromkeys(files)
+        return files
+
+    def _files_in(self, paths: Iterable[str]) -> list[str]:
+        """Git lists an ignored folder as one entry. No link is followed."""
+        pending, files = list(paths), []
+        for path in pending:
+            if len(pending) > _MAX_FILES or os.path.basename(path) == ".git":
+                raise Unforeseeable("it takes too many files, or a repository")
+            if os.path.islink(path) or not os.path.isdir(path):
+                files.append(path)
+            elif set(names := os.listdir(path)).isdisjoint(CACHE_MARKS):
+                pending += self._remade.without([os.path.join(path, name) for name in sorted(names)])
+        return files
+
+
+def _upsets_places(effect: Effect) -> bool:
+    """After these, a path may hold other work or lead elsewhere than the disk now says."""
+    if type(effect) is not File or effect.location.machine != "local" or effect.op in ("read", "upload"):
+        return False
+    path = effect.location.path
+    changes_git = "/.git/" in path + "/" and not path.endswith((".lock", "/info/exclude"))
+    return changes_git or effect.detail == "link" or (effect.op == "move" and effect.detail != "away")
