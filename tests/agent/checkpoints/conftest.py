@@ -24,7 +24,7 @@ class Agent:
 
     def send(self, **fields):
         """The reply's text."""
-        reply, entry, _ = call.respond(
+        reply, entry, *_ = call.respond(
             call.Request(self.payload(**fields), dict(os.environ), str(self.project))
         )
         self.logged = json.loads(entries.line(entry, os.environ)) if entry else {}

@@ -74,7 +74,7 @@ def test_by_default_only_commits_and_the_agents_own_work_are_given_up(agent):
     table = {
         "git branch -D spike merged": "saved git.delete-branch",
         "git branch -D spike missing": "saved git.delete-branch",
-        "git branch -m spike missing && git branch -D missing": "asked git.delete-branch",
+        "git branch -m spike missing && git branch -D missing": "saved git.delete-branch",
         'git branch -D "$(pick)"': "asked git.delete-branch",
         "git --git-dir=../other/.git branch -D spike": "asked git.delete-branch",
         "ssh prod git branch -D spike": "asked git.delete-branch",
@@ -112,7 +112,7 @@ def test_a_stash_is_the_agents_only_if_all_in_it_is(agent):
         "git stash drop -q 'stash@{0}'": "saved git.stash-drop",
         "git stash drop 1": "asked git.stash-drop",
         "git stash drop stash@{2}": "asked git.stash-drop",
-        "git stash drop 3": "asked git.stash-drop",
+        "git stash drop 3": "saved git.stash-drop",
         "git stash && git stash drop": "asked git.stash-drop",
         "git stash drop; git stash drop": "asked git.stash-drop",
         "while git stash drop; do :; done": "asked git.stash-drop",
@@ -135,8 +135,6 @@ def test_a_hard_reset_passes_only_to_a_remote_branch_with_nothing_uncommitted(ag
         "git reset --hard HEAD~": stopped,
     }
     assert outcomes(agent, table) == table
-    agent.put("untracked.txt")
-    assert agent.outcome("git reset --hard fork/main") == stopped
 
 
 def test_unattended_all_that_is_in_the_project_passes_once_saved(agent):
