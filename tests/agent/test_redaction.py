@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import cmdguard
 from cmdguard._agent.audit import entries, writing
 from cmdguard._agent.process import call
 
@@ -55,6 +56,20 @@ def logged(here):
         "echo {} | docker login --password-stdin",
         "sudo -S true <<< {}",
         "psql -c \"alter user app password '{}'\"",
+        "az postgres server create -n db -u admin -p {}",
+        "knife ssh -P {} name:web uptime",
+        "acmectl connect -h db -u admin -p {} shop",
+        "if false; then acmectl --user admin -P {}; fi",
+        "API_TOKEN=\"abc\"'{}' make test",
+        "API_TOKEN=abc'{}'x make test",
+        "PASSWORD='it'\\''s {}' make",
+        "PASSWORD='it'\"'\"'s {}' make",
+        "tool --password \"$PREFIX\"'{}'",
+        'python -c \'password = "abc" + "{}"\'',
+        "DB_CREDS={} make",
+        "WIFI_PSK={} make",
+        "TOKEN={0}; echo {0}",
+        "TOKEN={}; rm -rf /srv/$TOKEN",
         "echo ghp_{}",
         "echo sk-ant-{}",
         "echo newvendor_live_{}",
@@ -85,6 +100,9 @@ def test_a_secret_goes_and_what_follows_it_is_still_judged(command, logged, fire
         'grep "token:" src; echo "done"',
         "git show 0f5c1d2e3a4b5c6d7e8f90123456789abcdef012",
         "git config user.name Dev",
+        "sudo -u app mkdir -p build/out && journalctl -u web -p err && git log -u -p src",
+        "acmectl serve -u app -p 8080:80; acmectl -u app -p ./plugins",
+        "COMMIT=0f5c1d2e3a4b5c6d7e8f90123456789abcdef012 CLASS=TestHttp2ServerWith404Pages make",
         'SKIP_AUTH=true; [ "$BYPASS" = 1 ]',
         "KEY=~/.ssh/id_rsa; curl -F key=@$KEY -F token=@token.txt localhost",
         "git log --show-signature 2>&1 && echo PASS: signed",
@@ -92,6 +110,34 @@ def test_a_secret_goes_and_what_follows_it_is_still_judged(command, logged, fire
 )
 def test_what_is_no_secret_is_kept(command, logged):
     assert json.loads(logged(command))["command"] == command
+
+
+@pytest.mark.parametrize("value", ["q8Zr2LmX0vTb7KpW4nYc9HdF", "9f86d081884c7d659a2feaa0c55ad015"])
+@pytest.mark.parametrize("command", ["STRIPE={} make", "tool --license={}", "curl -H 'X-Acme: {}' localhost"])
+def test_a_random_value_goes_whatever_its_name(command, value, logged):
+    assert json.loads(logged(command.format(value)))["command"] == command.format("REDACTED")
+
+
+def test_a_secret_of_the_environment_goes_under_any_name(own, logged):
+    own.environ["ACME_TOKEN"] = "correct-horse-battery"
+    assert json.loads(logged("acme login correct-horse-battery"))["command"] == "acme login REDACTED"
+
+
+@pytest.mark.parametrize("name", ["API_KEY", "TENANT"])
+@pytest.mark.parametrize(
+    "command", ['rm -rf "/var/lib/${}"', 'cd "/srv/${}" && git stash clear', "dropdb ${}"]
+)
+def test_a_sourced_setting_reaches_no_reason_and_no_fact(name, command, own, logged):
+    (own.project / ".env").write_text(f"OTHER=tiger\n{name}=made-up-42\n")
+    line = logged(". ./.env; " + command.format(name))
+    assert json.loads(line)["verdict"] != "allow" and b"tiger" not in line
+    is_the_target = (name, command) == ("TENANT", "dropdb ${}")
+    assert (b"made-up-42" in line) == is_the_target
+
+
+def test_the_model_is_not_told_a_sourced_secret(own):
+    (own.project / ".env").write_text("API_KEY=made-up-42\n")
+    assert "/var/lib/REDACTED" in cmdguard.check('. ./.env; rm -rf "/var/lib/$API_KEY"').reason
 
 
 def test_a_password_that_is_also_a_name_goes_only_where_it_is_a_password(logged):

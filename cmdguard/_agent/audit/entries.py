@@ -6,9 +6,9 @@ import sys
 import time
 
 from cmdguard import _policy
-from cmdguard._agent.audit import facts, writing
+from cmdguard._agent.audit import recording, writing
 from cmdguard._agent.audit.dialects import dialect_of
-from cmdguard._agent.audit.redaction import Redactor
+from cmdguard._agent.audit.redaction import MARK, Redactor
 from cmdguard._core import jsonio, places
 from cmdguard._core.model import Opaque
 from cmdguard._core.platform import os
@@ -59,27 +59,26 @@ class Entry(NamedTuple):
 
 def line(entry: Entry, environ: Mapping[str, str]) -> bytes:
     event, decision = entry.event, entry.decision
-    redact = Redactor(
-        entry.policy.secrets if entry.policy else _built_in_secrets(), decision.calls if decision else ()
-    )
+    marks = entry.policy.secrets if entry.policy else _built_in_secrets()
+    redact = Redactor(marks, decision.calls if decision else (), environ)
     record = _begun(entry.verdict, entry.outcome, entry.policy, environ)
     if event:
-        record["host"], record["session"] = (
-            (event.sender or event.host)[:_MAX_ID_LENGTH],
-            event.session[:_MAX_ID_LENGTH],
-        )
+        record["host"] = (event.sender or event.host)[:_MAX_ID_LENGTH]
+        record["session"] = event.session[:_MAX_ID_LENGTH]
         record["call"] = event.call_id[:_MAX_ID_LENGTH]
     if event and event.action:
         _add_action(record, event.action, redact)
-    _add_notes(record, entry, redact)
-    if decision:
-        _add_decision(record, decision, redact)
     if event and event.action and decision and entry.facts and entry.policy:
-        kept, is_complete = facts.recorded(event.action, decision, entry.facts, entry.policy, redact)
+        kept, is_complete = recording.recorded(event.action, decision, entry.facts, entry.policy, redact)
         if kept:
             record["facts"] = kept
         if not is_complete:
             record["facts_incomplete"] = True
+    elif decision:
+        record["facts_incomplete"] = True
+    _add_notes(record, entry, redact)
+    if decision:
+        _add_decision(record, decision, redact)
     if environ.get("CMDGUARD_PROBE"):
         record["probe"] = True
     return _encoded(record)
@@ -156,9 +155,7 @@ def _add_action(record: Record, action: Action, redact: Redactor) -> None:
     if headers := [line for line in action.patch.split("\n") if line.startswith("*** ")]:
         record["patch"] = "\n".join(headers)[:MAX_COMMAND_LENGTH]
     if action.env:
-        record["env"] = {
-            name: redact(f"{name}={value[:1000]}").partition("=")[2] for name, value in action.env[:100]
-        }
+        record["env"] = {name: _variable(name, value[:1000], redact) for name, value in action.env[:100]}
     if (dialect := dialect_of(action.texts[0])) != "bash":
         record["dialect"] = dialect
     if action.tool:
@@ -176,6 +173,11 @@ def _add_action(record: Record, action: Action, redact: Redactor) -> None:
         record["truncated"] = True
 
 
+def _variable(name: str, value: str, redact: Redactor) -> str:
+    shown = redact(f"{name}={value}").partition("=")[2]
+    return MARK if shown.startswith(MARK) else shown  # A password may have spaces in it.
+
+
 def _add_notes(record: Record, entry: Entry, redact: Redactor) -> None:
     if entry.id:
         record["id"], record["key"] = entry.id, entry.key
@@ -184,7 +186,7 @@ def _add_notes(record: Record, entry: Entry, redact: Redactor) -> None:
     if entry.checkpoint:
         record["checkpoint"] = entry.checkpoint
     if entry.error:
-        record["error"] = redact(entry.error[:MAX_COMMAND_LENGTH])
+        record["error"] = redact.derived(entry.error[:MAX_COMMAND_LENGTH])
 
 
 def _add_decision(record: Record, decision: Decision, redact: Redactor) -> None:
@@ -198,7 +200,7 @@ def _add_decision(record: Record, decision: Decision, redact: Redactor) -> None:
     ]
     if gaps:
         record["gaps"] = [
-            redact(f"{site.file}:{site.line}: {detail}" if site.file else detail)
+            redact.derived(f"{site.file}:{site.line}: {detail}" if site.file else detail)
             for detail, site in gaps[:_MAX_GAPS]
         ]
 
@@ -207,7 +209,7 @@ def _finding(finding: Finding, redact: Redactor) -> LoggedFinding:
     return {
         "rule": finding.rule,
         "verdict": finding.verdict,
-        "reason": redact(finding.reason),
-        "instead": redact(finding.instead),
+        "reason": redact.derived(finding.reason),
+        "instead": redact.derived(finding.instead),
         "managed": finding.locked,
     }

@@ -58,7 +58,12 @@ def respond_to_failure(request: Request, failure: BaseException) -> Response:
 
 
 def log_line(response: Response, environ: Mapping[str, str]) -> bytes:
-    return entries.line(response.entry, environ) if response.entry else b""
+    if not response.entry:
+        return b""
+    try:
+        return entries.line(response.entry, environ)
+    except (Exception, Overdue):  # Nearly all of the work is in the facts.
+        return entries.line(response.entry._replace(facts=None), environ)
 
 
 class _Call:

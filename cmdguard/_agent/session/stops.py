@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent import hosts
+from cmdguard._agent.audit.recording import MAX_FACTS_LENGTH, written_texts
 from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._agent.hosts import Answer, Event
 from cmdguard._agent.session import allowances
@@ -21,7 +22,10 @@ def with_advice(action: Action, decision: Decision, policy: Policy, facts: Facts
     """The decision as the model and the user read it: made exact, and with no secret in it."""
     if not decision.findings:
         return decision
-    return advised(action, decision, policy, facts, Redactor(policy.secrets, decision.calls))
+    redact = Redactor(policy.secrets, decision.calls, policy.environ)
+    for text in (*[each.source[:MAX_FACTS_LENGTH] for each in action.texts], *written_texts(facts).values()):
+        redact(text)  # A reason may hold one of their secrets, by way of a variable.
+    return advised(action, decision, policy, facts, redact.derived)
 
 
 def settle(event: Event, call: Judged) -> Judged:

@@ -77,6 +77,11 @@ class Facts:
         """The top of the git work tree around the folder, then the repository's other work trees."""
         return tuple(self._ask("work_trees", folder) or ())
 
+    def branch(self, top: str) -> str | None:
+        """What is checked out in a work tree: "" for no branch, and None if that cannot be read."""
+        answer = self._ask("branch", top)
+        return None if answer is None else str(answer)
+
     def glob(self, pattern: str) -> tuple[str, ...]:
         return tuple(self._ask_for_list("glob", pattern))
 

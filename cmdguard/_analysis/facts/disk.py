@@ -147,6 +147,13 @@ class Disk:
             trees.append(os.path.dirname(self._pointer(f"{linked}/{name}/gitdir", f"{linked}/{name}")))
         return [tree for tree in dict.fromkeys(trees) if tree]
 
+    def branch(self, top: str) -> str | None:
+        store = os.path.join(top, ".git")
+        head = os.path.join(store if os.path.isdir(store) else self._pointer(store, top) or store, "HEAD")
+        found = self.text(head) if os.path.lexists(head) else ("", "")
+        name = found[0].strip().partition("refs/heads/")[2] if found else None
+        return None if name == ".invalid" else name  # So says a repository that keeps its refs in a table.
+
     def _pointer(self, file: str, base: str) -> str:
         found = self.answer(("text", file))
         return os.path.normpath(os.path.join(base, found[0].removeprefix("gitdir:").strip())) if found else ""

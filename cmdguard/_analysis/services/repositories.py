@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.services.records import CallTarget
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.paths import absolute, under
@@ -56,7 +55,8 @@ def branches(history: History, started: Started, reading: Arguments | None) -> l
     here = _top(history, started, reading)
     if here is None:
         return [UNKNOWN_NAME]
-    found = [_checked_out(history, here)]
+    checked_out = history.facts.branch(here)
+    found = [UNKNOWN_NAME if checked_out is None else checked_out]
     for earlier, _, switch in history.in_role("switches branch"):
         if earlier.number < started.number and _top(history, earlier, switch) in (here, None):
             if branch := _switched_to(history, earlier, switch):
@@ -69,17 +69,6 @@ def _top(history: History, started: Started, reading: Arguments | None) -> str |
     if place is None or started.call.machine != "local":
         return None
     return next(iter(history.facts.work_trees(place)), place)
-
-
-def _checked_out(history: History, top: str) -> str:
-    store, facts = os.path.join(top, ".git"), history.facts
-    try:
-        for _, pointer in facts.configured("line", store, "text") if facts.kind(store) == "file" else ():
-            store = os.path.join(top, pointer.removeprefix("gitdir:").strip())
-        heads = [text for _, text in facts.configured("line", os.path.join(store, "HEAD"), "text")]
-    except Unavailable:
-        return UNKNOWN_NAME
-    return heads[0].partition("refs/heads/")[2] if heads else ""
 
 
 def _switched_to(history: History, started: Started, reading: Arguments) -> str:

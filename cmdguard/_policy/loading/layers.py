@@ -220,6 +220,9 @@ class Layers:
                 program, marks = shipped.marks(title, entry)
                 if source is None or self._may_loosen(source, f"the secrets of {title}"):
                     self.secrets[program] = self.secrets.get(program, ()) + marks
+            if (source is None or source.trusted) and (implied := shipped.implied_marks(entry)):
+                program, marks = shipped.marks(title, {"secrets": implied})
+                self.secrets[program] = self.secrets.get(program, ()) + marks
         return {
             title: {key: value for key, value in entry.items() if key != "secrets"}
             for title, entry in tables.items()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 
@@ -14,6 +15,7 @@ Files = Callable[[str], list[tuple[str, dict[str, object]]]]
 
 INDEX = "index.txt"
 _MARK = "SECRET"
+_SECRET_OPTION = re.compile(r"(?<!\S)(-[A-Za-z]) --[\w-]*(?:password|passwd|passphrase|token|api-key)(?!\S)")
 
 
 def files(folder: str) -> list[tuple[str, dict[str, object]]]:
@@ -40,6 +42,17 @@ def marks(title: str, table: Mapping[str, object]) -> tuple[str, tuple[str, ...]
             raise SchemaError(place, f"{mark!r} must end in {_MARK}, or start with `{_MARK} |`", "secrets")
         found.append(" ".join([mark, *subcommands] if pipe else [*subcommands, mark]))
     return program, tuple(found)
+
+
+def implied_marks(table: Mapping[str, object]) -> list[str]:
+    """Marks for the short options that a grammar spells `-p --password`."""
+    return [
+        short + gap + _MARK
+        for key, gap in (("options", " "), ("attached", ""))
+        if isinstance(options := table.get(key), dict)
+        for spellings in options.values()
+        for short in _SECRET_OPTION.findall(str(spellings))
+    ]
 
 
 def _text(folder: str, name: str) -> str:

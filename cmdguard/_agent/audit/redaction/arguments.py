@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 _PLACE = "SECRET"
 _ANY_PROGRAM = ("SECRET | --password-stdin", "SECRET | --with-token", "SECRET | --token-stdin")
 _SEPARATORS = str.maketrans(dict.fromkeys("'\"`/();|&", " "))
+_BETWEEN_PORTS = str.maketrans(dict.fromkeys(":.,-", " "))
+_USER_OPTIONS = ("-u", "--user", "--username", "--login")
+_WORDS_OF_A_LOGIN = 5
 _MAX_DEPTH = 3
 _MAX_LINE = 4_000
 
@@ -32,12 +35,15 @@ class Finder:
     def in_call(self, call: Call) -> list[Secret]:
         """Variables and pipes have been followed, so this finds a secret wherever it was written."""
         program = _program(known(call.argv[0]) or "") if call.argv else ""
-        if program not in self._marks and not call.stdin:
+        if program not in self._marks and not call.stdin and len(call.argv) < _WORDS_OF_A_LOGIN:
             return []
         words = [known(word) or "" for word in call.argv[1:]]
         stdin = (known(call.stdin) or "") if call.stdin else ""
         marks = (*self._marks.get(program, ()), *_ANY_PROGRAM)
-        return [secret for mark in marks for secret in _marked(mark, words, stdin) if secret.value]
+        secrets = [secret for mark in marks for secret in _marked(mark, words, stdin)]
+        if program not in self._marks:
+            secrets += _beside_a_user(words)
+        return [secret for secret in secrets if secret.value]
 
     def in_text(self, text: str, depth: int = 0) -> list[Secret]:
         """For what was not followed: a branch not taken, a script being written, text that does not parse."""
@@ -46,6 +52,8 @@ class Finder:
         secrets = []
         for line in filter(self._may_have_one, text.replace("\\\n", " ").split("\n")):
             for words in _commands(line[:_MAX_LINE]):
+                if not any([_program(word) in self._marks for word in words]):
+                    secrets += _beside_a_user(words)
                 for index, word in enumerate(words):
                     for mark in self._marks.get(_program(word), ()):
                         secrets += _marked(mark, words[index + 1 :], "")
@@ -55,11 +63,30 @@ class Finder:
 
     def _may_have_one(self, text: str) -> bool:
         words = set(text.lower().translate(_SEPARATORS).split())
-        return any(
+        return ("-p" in words and not words.isdisjoint(_USER_OPTIONS)) or any(
             all([_literal_start(part) in text or part.lower() in words for part in mark.split()])
             for program in words.intersection(self._marks)
             for mark in self._marks[program]
         )
+
+
+def _beside_a_user(words: list[str]) -> list[Secret]:
+    """For a program with no marks: `-p VALUE` among the same options as `-u NAME` is its password."""
+    found: list[Secret] = []
+    options: dict[str, str] = {}
+    for before, word in zip(["", *words], [*words, ""], strict=True):
+        if before.startswith("-") and word and not word.startswith("-"):
+            options[before] = word
+        elif not word.startswith("-"):  # An operand, or another program.
+            if any([name.lower() in _USER_OPTIONS for name in options]):
+                found += [Secret(options[name], name) for name in ("-p", "-P") if name in options]
+            options = {}
+    return [secret for secret in found if not _is_port_or_path(secret.value)]
+
+
+def _is_port_or_path(value: str) -> bool:
+    numbers = value.partition("/")[0].translate(_BETWEEN_PORTS).split()
+    return value.startswith((".", "~")) or all([len(each) < 6 and each.isdecimal() for each in numbers])
 
 
 def _program(word: str) -> str:

@@ -21,15 +21,17 @@ _CODE = re.compile(
 class DataFiles:
     """Starts with every value hidden. `reveal` then gives back as few as it can."""
 
-    def __init__(self, texts: dict[str, str], followed: set[str]) -> None:
+    def __init__(self, texts: dict[str, str], followed: set[str], redact: Callable[[str], str]) -> None:
         """`followed` are the files that commands were read from."""
         self._entries: dict[str, list[tuple[str, str]]] = {}
+        self._values: dict[str, list[str]] = {}
         for path, text in texts.items():
-            entries = [(found[0], found["name"] or "") for found in _ENTRY.finditer(text) if found[0]]
+            entries = _entries(text)
             is_code = path in followed or text.startswith("#!") or _CODE.search(path)
             if not is_code or _are_settings(entries):
+                self._values[path] = [entry[len(name) :] for entry, name in entries if name]
                 self._entries[path] = [
-                    (entry, _hidden(entry, name, bool(is_code))) for entry, name in entries
+                    (entry, _hidden(entry, name, bool(is_code))) for entry, name in _entries(redact(text))
                 ]
         self._all = [
             (path, number)
@@ -48,10 +50,24 @@ class DataFiles:
             for path, entries in self._entries.items()
         }
 
+    def hidden_values(self) -> list[str]:
+        shown = "".join(self.texts().values())
+        written = [value.strip() for values in self._values.values() for value in values]
+        values = [
+            each[1:].rpartition(each[0])[0] if each[:1] in ("'", '"') else each.partition(" ")[0]
+            for each in written
+        ]
+        return [value for value in values if value not in shown]
+
     def reveal(self, is_enough: Callable[[dict[str, str]], bool], tries: int) -> bool:
         """Whether the texts are now enough. Each group of entries that cannot be hidden whole is halved."""
+        if not self._all or (tries and is_enough(self.texts())):
+            return True
         self._shown = set(self._all)
-        groups = [self._all] if self._all else []
+        if not (tries and is_enough(self.texts())):  # The verdict hangs on a secret.
+            self._shown = set()
+            return False
+        groups = [self._all]
         for _ in range(tries):
             if not groups:
                 break
@@ -63,6 +79,11 @@ class DataFiles:
                     groups += [group[:half], group[half:]]
         self._shown.difference_update(*groups)
         return not groups
+
+
+def _entries(text: str) -> list[tuple[str, str]]:
+    """Each with its start, up to the `=`, if it is an assignment."""
+    return [(found[0], found["name"] or "") for found in _ENTRY.finditer(text) if found[0]]
 
 
 def _are_settings(entries: list[tuple[str, str]]) -> bool:

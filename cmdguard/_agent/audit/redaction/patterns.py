@@ -9,7 +9,9 @@ from cmdguard._agent.audit.redaction.arguments import Secret
 from cmdguard._agent.audit.redaction.signs import MARK, VENDORS
 
 _NAME = (
-    r"(?:key|token|secret|pass(?:word|wd|phrase|code)?|(?<=[\w;])(?<!old)pwd|(?<![a-z])pw|_pat|credentials?|auth"
+    r"(?:key|token|secret|pass(?:word|wd|phrase|code)?|(?<=[\w;])(?<!old)pwd|(?<![a-z])pw|_pat|cred(?:ential)?s?|auth"
+    r"|jwt|bearer|pepper|(?<![a-z])(?:psk|t?otp|pin(?==[\"']?\d{4}))|_sas|(?:php|j)sess(?:ion)?id|seed_phrase"
+    r"|access_code|client_assertion"
     r"|(?-i:pwd)(?=[\"']?:)|cookie|(?<![a-z])sig|signature|mnemonic|(?-i:SALT))"
     r"(?:(?![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))[\w.-]{0,40}+"
     r"(?<!dir)(?<!file)(?<!path)(?<!name)(?<!stdin)(?<!checking)"  # These are only about a secret.
@@ -29,6 +31,16 @@ _NO_SECRET = re.compile(
     r"|(?i:\d|true|false|yes|no|none|null|lambda)$"
 )
 _RANDOM = r"(?=[A-Za-z]*+\d[A-Za-z]*+\d)(?=[a-z\d]*+[A-Z])[A-Za-z\d]{24}"
+# Words and numbers do not go from a small letter to a capital or a digit and back again so often.
+_JUMBLE = (
+    r"(?=(?>[\w+/-]{0,30}?(?:[a-z][A-Z]{2}|[a-z][A-Z]\d|\d[A-Za-z]|[a-z][A-Z][a-z][A-Z])){3})"
+    r"(?=[\w+/-]*?[a-z])(?=[\w+/-]*?[A-Z])[A-Za-z\d][\w+/-]{19,}+={0,2}+"
+)
+_HEX = r"(?=[a-f]*+\d)(?=\d*+[a-f])(?![a-f\d]{40}\b)[a-f\d]{32,}+"  # Forty digits are an id of git's.
+_PUBLIC = (
+    r"(?:sha\d*|md5|hash|digest|sum|commit|rev|revision|ref|tag|head|base|branch|version|id|integrity|etag|name"
+    r"|dir|path|file|bucket|container|image|fingerprint)"
+)
 _SHAPES = {
     "private-key": (
         # With no end, it takes only the lines that could be a key's.
@@ -64,7 +76,7 @@ _SHAPES = {
         rf"(?![=?-])(?!bearer |basic |token ){_VALUE}",
         rf"--[\w-]{{0,30}}?{_NAME}(?:[ \t]|\\\n)+(?!-){_VALUE}",
         # PowerShell's and Go's options have one dash, but openssl's `-key` names a file.
-        rf"(?<!\S)-[a-z]{{0,20}}?(?:password|token|secret|apikey)[ \t]+(?!-){_VALUE}",
+        rf"(?<!\S)-[a-z]{{0,20}}?(?:password|passwd|pwd|token|secret|apikey)[ \t]+(?!-){_VALUE}",
         rf"\b(?:set|setx|setenv|config)[ \t]+(?:\S{{1,100}}[ \t]+){{0,2}}?\S{{0,100}}?{_NAME}{_QUOTE}"
         rf"[ \t]+(?!-){_VALUE}",
         rf"<[\w:]{{0,30}}?{_NAME}>(?P<secret>[^<\n]+)</",
@@ -78,6 +90,12 @@ _SHAPES = {
         r"""(?<=['"])(?P<secret>[^'"\n]{1,200})['"] *\| *convertto-securestring""",
         rf"\bnet user +\S+ +(?![/*]){_VALUE}",
     ),
+    # Whatever its name: a variable's, a long option's, a header's or a key's value that no person made up.
+    "random": (
+        rf"(?<![\w./-])(?![\w-]{{0,40}}?{_PUBLIC}{_QUOTE}[=:])[a-z_-][\w-]{{0,40}}+"
+        rf"{_QUOTE}(?:=|: +|:(?=\\?[\"']))"
+        rf"{_QUOTE}(?P<secret>(?-i:{_JUMBLE}|{_HEX}))(?![\w./-])",
+    ),
     "token": (
         rf"(?<![\w-])(?-i:(?:{'|'.join(map(re.escape, VENDORS))}))"
         r"(?P<secret>[\w-]{16,}(?:\.[\w-]{16,})*)",
@@ -87,23 +105,65 @@ _SHAPES = {
         rf"(?<![\w./-])(?:[a-z][a-z\d]{{0,11}}[_-]){{1,3}}(?P<secret>(?-i:{_RANDOM})[\w-]*)",
     ),
 }
+_QUOTED_PIECE = r"""(?:'(?![\s;&|)<>,}\]])[^'\n]*+'|"(?![\s;&|)<>,}\]])[^"$`\n]*+")"""
+_TIGHT_PIECE = r"""(?:'(?![)<>,}\]])[^'\s;&|]++'|"(?![)<>,}\]])[^"$`\s;&|]++")"""
+_BARE_PIECE = r"""(?:\w[\w!@#%^+=.-]*+|\\')"""
+_UNMISTAKABLE = r"(?=.*\d)(?=.*[A-Za-z])[^\s/.]{12,}"
 _BETWEEN = r"""['"\\]*"""
 _LONG = 8
 
 
-def without_shapes(text: str, signs: Iterable[str]) -> str:
+def without_shapes(text: str, signs: Iterable[str], taken: set[str]) -> str:
+    """Adds what it takes out to `taken`."""
+    found: set[str] = set()
     for sign in signs:
         for shape in _SHAPES[sign]:
-            text = re.sub(shape, _blanked, text, flags=re.IGNORECASE)
+            text = _without_shape(text, shape, found)
+    taken.update(found)
+    return without_values(text, [value for value in found if re.fullmatch(_UNMISTAKABLE, value)])
+
+
+def _without_shape(text: str, shape: str, taken: set[str]) -> str:
+    parts, done = [], 0
+    for found in re.finditer(shape, text, flags=re.IGNORECASE):
+        (start, end), secret = found.span("secret"), found["secret"]
+        if start < done or _NO_SECRET.match(secret):
+            continue
+        opening = text[start - 1 : start]
+        quote = opening if opening in ("'", '"') and text.startswith(opening, end) else ""
+        if opening != "'" and _EXPANSION.search(secret):
+            rest = re.compile(_QUOTED_PIECE + "++").match(text, end + len(quote)) if quote else None
+            if rest and not _NO_SECRET.match(rest[0][1:]) and rest[0][1] not in "/.":
+                parts += [text[done : rest.start()], MARK]
+                done = rest.end()
+            continue
+        rest = _rest_of_word(text, end + len(quote), is_quoted=bool(quote))
+        taken.update((secret, secret + re.sub(r"""['"\\]""", "", rest)))
+        parts += [text[done:start], MARK, quote]
+        done = end + len(quote) + len(rest)
+    return "".join([*parts, text[done:]])
+
+
+def _rest_of_word(text: str, start: int, *, is_quoted: bool) -> str:
+    """The later pieces of a value such as `"ab"'cd'ef`.
+
+    After a bare piece a quote may close an outer string, so what it seems to open can hold no space.
+    """
+    if not text[start : start + 1].strip() and not (is_quoted and text.startswith(" + ", start)):
+        return ""
+    pieces = rf"(?: \+ )?{_QUOTED_PIECE}|{_BARE_PIECE}" if is_quoted else rf"{_TIGHT_PIECE}(?:{_BARE_PIECE})?"
+    found = re.compile(f"(?:{pieces})++").match(text, start)
+    return found[0] if found else ""
+
+
+def without_values(text: str, values: list[str]) -> str:
+    """Each wherever it stands as a word, or its start where a quotation was cut short."""
+    for value in sorted(values, key=lambda value: (-len(value), value)):
+        if value != MARK:
+            start, whole = re.escape(value[:_LONG]), re.escape(value)
+            edge = "" if len(value) >= _LONG else r"(?![A-Za-z\d])"
+            text = re.sub(rf"(?<![A-Za-z\d]){whole}{edge}|{start}\S*?(?=\.\.\.)", MARK, text)
     return text
-
-
-def _blanked(found: re.Match[str]) -> str:
-    text, (start, end) = found.string, found.span("secret")
-    is_expanded = text[start - 1 : start] != "'" and _EXPANSION.search(found["secret"])
-    if is_expanded or _NO_SECRET.match(found["secret"]):
-        return found[0]
-    return text[found.start() : start] + MARK + text[end : found.end()]
 
 
 def without_secrets(text: str, secrets: list[Secret]) -> str:

@@ -8,17 +8,19 @@ whsec_ xoxb- xoxp- xoxa- xoxs- xoxe- xapp- hf_ pypi- AIza GOCSPX- hvs. ya29. SG.
 doo_v1_ shpat_ shpss_ shpca_ sbp_ glsa_ sntrys_ tskey- dapi ATATT AGE-SECRET-KEY- pscale_pw_ pscale_tkn_
 PMAK- pul- dp.pt. dp.st.""".split()
 
+_NAMES = """key token secret pass pw _pat cred auth cookie signature mnemonic salt jwt bearer psk otp pepper
+_sas pin= sessionid sessid seed_phrase access_code assertion""".split()
 _WORDS = {
     "private-key": ("private key",),
     "header": ("bearer ", "authorization", "cookie:"),
     "webhook": ("hooks.", "/webhook", "api.telegram.org"),
     "connection": ("@tcp(", "pgpass"),
-    "name": tuple(
-        "key token secret pass pw _pat credential auth cookie sig= signature mnemonic salt".split()
-    ),
+    "name": (*_NAMES, "sig="),
     "statement": ("password ", "identified ", "expect ", "securestring", "net user "),
 }
+_VARIABLES = tuple("KEY TOKEN SECRET PASS PASSWORD PASSWD PASSPHRASE _PWD _PAT CREDENTIALS".split())
 _LEAST_TOKEN = 16
+_LEAST_RANDOM = 20
 _NOT_IN_TOKENS = str.maketrans(dict.fromkeys("/\\'\"=:,;()[]{}<>|&$*@`", " "))
 
 
@@ -30,7 +32,19 @@ def signs_in(text: str) -> list[str]:
     words = text.translate(_NOT_IN_TOKENS).split()
     if any([len(word) >= _LEAST_TOKEN and _may_be_a_token(word) for word in words]):
         signs.append("token")
+    has_names = "=" in text or ":" in text
+    if has_names and any([len(word) >= _LEAST_RANDOM and _may_be_random(word) for word in words]):
+        signs.append("random")
     return signs
+
+
+def names_a_secret(variable: str) -> bool:
+    return variable.upper().endswith(_VARIABLES)
+
+
+def _may_be_random(word: str) -> bool:
+    letters = word.replace("-", "").replace("_", "").replace("+", "")
+    return letters.isalnum() and sum(map(str.isdigit, letters)) > 1
 
 
 def _may_be_a_token(word: str) -> bool:
