@@ -9,7 +9,7 @@ from cmdguard._core.values import Value, literal
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-Found = list[tuple[int, int, Step]]
+Scanned = list[tuple[int, int, Step]]
 
 SCRIPTS = ("python", "javascript", "typescript", "ruby", "perl", "php", "mongo")
 SQL = ("sql", "postgres", "mysql", "sqlite", "duckdb", "clickhouse", "tsql")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from cmdguard._analysis.scanners import Found, Surroundings
+from cmdguard._analysis.scanners import Scanned, Surroundings
 from cmdguard._core.model import Access, Run
 from cmdguard._core.record import NamedTuple
 from cmdguard._core.values import Value, compact, literal, shown, split_once, unknown
@@ -25,13 +25,13 @@ class _Token(NamedTuple):
     depth: int  # How many round brackets are around it.
 
 
-def scan(language: str, code: str, context: Surroundings) -> Found:
+def scan(language: str, code: str, context: Surroundings) -> Scanned:
     pairs = [split_once(word, "=") for word in context.argv]
     names = {shown(name): value for name, value in pairs if value is not None}
     files = [name for name, value in pairs if value is None]
     if len(files) == 1:
         names["FILENAME"] = files[0]
-    found: Found = []
+    found: Scanned = []
     for statement in _statements(code):
         found += _steps(statement, names)
         if [token.text for token in statement[1:2]] == ["="]:
@@ -60,8 +60,8 @@ def _statements(code: str) -> list[list[_Token]]:
     return [statement for statement in statements if statement]
 
 
-def _steps(tokens: list[_Token], names: dict[str, Value]) -> Found:
-    found: Found = []
+def _steps(tokens: list[_Token], names: dict[str, Value]) -> Scanned:
+    found: Scanned = []
     end, printing = tokens[-1].start + len(tokens[-1].text), None
     for index, (text, start, depth) in enumerate(tokens):
         if text in ("print", "printf"):

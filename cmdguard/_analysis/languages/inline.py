@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine.calls import perform
 from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
-from cmdguard._analysis.scanners import SCRIPTS, SQL, Found, Surroundings
+from cmdguard._analysis.scanners import SCRIPTS, SQL, Scanned, Surroundings
 from cmdguard._core.model import Access, LimitExceeded, Opaque, Run
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
@@ -62,14 +62,14 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
     return None
 
 
-def scan(language: str, code: str, context: Surroundings) -> Found:
+def scan(language: str, code: str, context: Surroundings) -> Scanned:
     """What the code would do, in order, each step with its span in `code`."""
     if code.startswith("\ufeff"):
         return [(start + 1, end + 1, step) for start, end, step in _scan(language, code[1:], context)]
     return _scan(language, code, context)
 
 
-def _scan(language: str, code: str, context: Surroundings) -> Found:
+def _scan(language: str, code: str, context: Surroundings) -> Scanned:
     if language in SCRIPTS:
         from cmdguard._analysis.languages.scripts import scan as scanner
     elif language in SQL:

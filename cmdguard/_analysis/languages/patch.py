@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.scanners import Found, Surroundings
+from cmdguard._analysis.scanners import Scanned, Surroundings
 from cmdguard._core.model import Access
 from cmdguard._core.values import literal
 
@@ -12,7 +12,7 @@ _HEADERS = {"*** Add File:": "overwrite", "*** Update File:": "edit", "*** Delet
 _Line = tuple[int, int, str]
 
 
-def scan(language: str, code: str, context: Surroundings) -> Found:
+def scan(language: str, code: str, context: Surroundings) -> Scanned:
     lines, start = [], 0
     for line in code.split("\n"):
         lines.append((start, start + len(line.rstrip("\r")), line.rstrip("\r")))
@@ -20,8 +20,8 @@ def scan(language: str, code: str, context: Surroundings) -> Found:
     return _envelope(lines) if language == "patch" else _unified(lines)
 
 
-def _envelope(lines: list[_Line]) -> Found:
-    found: Found = []
+def _envelope(lines: list[_Line]) -> Scanned:
+    found: Scanned = []
     op = path = ""
     for index, (start, end, line) in enumerate(lines):
         # A header may be indented, but in an update's hunk a leading space marks a line of context.
@@ -43,8 +43,8 @@ def _envelope(lines: list[_Line]) -> Found:
     return found
 
 
-def _unified(lines: list[_Line]) -> Found:
-    found: Found = []
+def _unified(lines: list[_Line]) -> Scanned:
+    found: Scanned = []
     old_left = new_left = 0  # Lines still to come in a hunk, where `--- x` is a removed line and no header.
     for index, (start, end, line) in enumerate(lines):
         before, after = (

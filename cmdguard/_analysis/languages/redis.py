@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.scanners import Found, Surroundings
+from cmdguard._analysis.scanners import Scanned, Surroundings
 from cmdguard._core.model import Operation
 
 _WORD = r""""((?:\\.|[^"\\])*)"?|'((?:\\.|[^'\\])*)'?|([^\s;]+)"""
 _LUA = r"""(?i)redis\.p?call\s*\(?\s*\\?["'](flushall|flushdb)\\?["']|--.*|"[^"]*"|'[^']*'"""
 
 
-def scan(language: str, code: str, context: Surroundings) -> Found:
-    found: Found = []
+def scan(language: str, code: str, context: Surroundings) -> Scanned:
+    found: Scanned = []
     for line in re.finditer(r"(?im)^.*flush(?:all|db).*", code):
         words = ["".join(groups) for groups in re.findall(_WORD, line[0])]
         # A number before a command repeats it.

@@ -86,7 +86,7 @@ def _outside_data(found: list[re.Match[str]], document: Document) -> list[re.Mat
 
 def _tree(text: str, shell: str) -> object:
     if shell == "cmd":
-        return tuple(cmd.parse(text, lambda: None))
+        return tuple(cmd.parse(text))
     return powershell.parse(text) if shell == "powershell" else parse(text)
 
 

@@ -12,6 +12,7 @@ from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_co
 from cmdguard._analysis.languages.cmd import syntax
 from cmdguard._analysis.languages.cmd.expansion import Expander
 from cmdguard._analysis.languages.cmd.state import Outcome, State
+from cmdguard._analysis.parsing import ParseLimits
 from cmdguard._analysis.programs.handlers.windows import matching
 from cmdguard._analysis.programs.invocation import read_file
 from cmdguard._analysis.windows.environment import as_path, rooted, with_slashes
@@ -81,8 +82,7 @@ class _Script:
         self.expander = Expander(engine.placeholders, self.is_batch, context.followed)
         self.decode = engine.placeholders.decode
         self.output: list[Value] = []
-        self._tokens = 0
-        self.lines = syntax.parse(code.source, self._count_token)
+        self.lines = self._parse(code.source)
         numbered = reversed(list(enumerate(self.lines)))
         self.labels = {line.name: number for number, line in numbered if isinstance(line, syntax.Label)}
         self.jumps: dict[int, list[State]] = {}  # Who waits at each line; past the last, those who returned.
@@ -96,10 +96,12 @@ class _Script:
                     (Opaque("unparsable" if engine.is_lint else "unreadable", problem), site)
                 )
 
-    def _count_token(self) -> None:
-        self._tokens += 1
-        if self._tokens % _TOKENS_A_STEP == 0:
-            self.engine.budget.spend(1)
+    def _parse(self, text: str) -> list[syntax.Node]:
+        budget = self.engine.budget
+        limits = ParseLimits(len(text), (budget.max_steps - budget.steps) * _TOKENS_A_STEP)
+        lines = syntax.parse(text, limits)
+        budget.spend(limits.tokens // _TOKENS_A_STEP)
+        return lines
 
     def run_from(self, first: int, states: list[State]) -> list[State]:
         """Run to the end of the file. A line that a `goto` leads back to is run only once more."""
@@ -228,7 +230,7 @@ class _Script:
         code, context = self.code, self.context
         self.code = code._replace(source=text, via="", parent=site)
         self.context = context._replace(depth=deeper(context.depth))
-        lines = [("&", line) for line in syntax.parse(text, self._count_token)]
+        lines = [("&", line) for line in self._parse(text)]
         outcome = self._run_chain(syntax.Chain(tuple(lines)), state)
         self.code, self.context = code, context
         return outcome

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from cmdguard._core.model import LimitExceeded
-from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._analysis.parsing import Fault, ParseLimits, check_stages
+from cmdguard._core.record import NamedTuple
 
-MAX_DEPTH = 100
-MAX_STAGES = 1000
 _END = "\0"
 _BLANKS = " \t\r,;"
 _COMPARISONS = ("equ", "neq", "lss", "leq", "gtr", "geq")
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 Redirects = tuple[tuple[str, str], ...]
 """Each operator, such as `2>>`, with its word."""
@@ -64,28 +59,24 @@ Node = Simple | Chain | Pipe | If | For | Label | Unreadable
 _NOTHING = Chain(())
 
 
-class _Fault(Exception):
-    pass
-
-
-def parse(text: str, count_token: Callable[[], None]) -> list[Node]:
+def parse(text: str, limits: ParseLimits | None = None) -> list[Node]:
     """One node for each line, or for the lines that brackets join. Raises only LimitExceeded."""
-    reader, lines = _Reader(text, count_token), list[Node]()
-    while reader.skip("\n") != _END:
-        start, reader.depth, reader.brackets = reader.position, 0, 0
+    parser, lines = _Parser(text, limits or ParseLimits(len(text))), list[Node]()
+    while parser.skip("\n") != _END:
+        start, parser.brackets = parser.position, 0
         try:
-            lines.append(reader.line())
-        except _Fault as fault:
-            reader.rest_of_line()
-            lines.append(Unreadable(str(fault), start, reader.position))
+            lines.append(parser.line())
+        except Fault as fault:
+            parser.rest_of_line()
+            lines.append(Unreadable(fault.problem, start, parser.position))
     return lines
 
 
-class _Reader:
-    def __init__(self, text: str, count_token: Callable[[], None]) -> None:
+class _Parser:
+    def __init__(self, text: str, limits: ParseLimits) -> None:
         self.text, self.position = text.replace(_END, " ") + _END * 3, 0
-        self.count_token = count_token
-        self.depth = self.brackets = 0
+        self.limits = limits
+        self.brackets = 0
 
     def peek(self) -> str:
         return self.text[self.position]
@@ -134,19 +125,16 @@ class _Reader:
 
     def word(self, stops: str = "") -> str:
         self.skip()
-        self.count_token()
+        self.limits.count_token()
         return self.scan(_BLANKS + "&|<>" + stops + (")" if self.brackets else ""))
 
     def line(self) -> Node:
         if self.take(":"):
             return Label("".join(self.rest_of_line().lower().split()[:1]))
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise LimitExceeded(f"more than {MAX_DEPTH} levels of nesting")
-        links = [("&", self.pipe())]
-        while operator := self.take("&&", "||", "&"):
-            links.append((operator, self.pipe()))
-        self.depth -= 1
+        with self.limits:
+            links = [("&", self.pipe())]
+            while operator := self.take("&&", "||", "&"):
+                links.append((operator, self.pipe()))
         return links[0][1] if len(links) == 1 else Chain(tuple(links))
 
     def pipe(self) -> Node:
@@ -154,12 +142,11 @@ class _Reader:
         while self.skip() == "|" and not self.text.startswith("||", self.position):
             self.position += 1
             stages.append(self.command())
-            if len(stages) > MAX_STAGES:
-                raise LimitExceeded(f"more than {MAX_STAGES:,} stages in a pipeline")
+            check_stages(len(stages))
         return stages[0] if len(stages) == 1 else Pipe(tuple(stages))
 
     def command(self) -> Node:
-        self.count_token()
+        self.limits.count_token()
         self.skip("@")
         if self.take("("):
             return self.block()
@@ -175,7 +162,7 @@ class _Reader:
         lines = []
         while self.skip("\n") != ")":
             if self.peek() == _END:
-                raise _Fault("an unclosed `(`")
+                raise Fault("an unclosed `(`", self.position)
             lines.append(("&", self.line()))
         self.position += 1
         self.brackets -= 1
@@ -198,7 +185,7 @@ class _Reader:
     def redirect(self, handle: str) -> tuple[str, str]:
         operator = self.take(">>", ">&", "<&", ">", "<")
         if not (target := self.word()):
-            raise _Fault("a redirect with no file")
+            raise Fault("a redirect with no file", self.position)
         return handle + operator, target
 
     def condition(self) -> If:
@@ -212,7 +199,7 @@ class _Reader:
         elif (operator := self.word().lower()) in _COMPARISONS:
             test = (operator, first, self.word())
         else:
-            raise _Fault("an `if` with no test")
+            raise Fault("an `if` with no test", self.position)
         then = self.line()
         return If(is_negated, test, then, self.line() if self.take_keyword("else") else _NOTHING)
 
@@ -221,13 +208,13 @@ class _Reader:
         while not self.take_keyword("in"):
             words.append(self.word())
             if not words[-1]:
-                raise _Fault("a `for` without `in`")
+                raise Fault("a `for` without `in`", self.position)
         if not (words and self.skip() and self.take("(")):
-            raise _Fault("a `for` with no set")
+            raise Fault("a `for` with no set", self.position)
         start, items = self.position, [self.scan(")")]
         while self.take("\n"):
             items.append(self.scan(")"))
         end = self.position
         if not (self.take(")") and self.take_keyword("do")):
-            raise _Fault("a `for` without `do`")
+            raise Fault("a `for` without `do`", self.position)
         return For(tuple(words[:-1]), words[-1][-1], Simple(" ".join(items), (), start, end), self.line())

@@ -18,8 +18,9 @@ from cmdguard._analysis.languages.powershell.data import (
     one_of,
     string,
 )
-from cmdguard._analysis.languages.powershell.syntax import Budget, parse, tree, unreadable
+from cmdguard._analysis.languages.powershell.syntax import parse, tree, unreadable
 from cmdguard._analysis.languages.powershell.syntax.tree import ScriptBlock
+from cmdguard._analysis.parsing import ParseLimits
 from cmdguard._core.model import Opaque, Run, Site
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -206,11 +207,10 @@ def read(engine: Engine, code: Code, followed: bool) -> Closure:
     script = engine.memory.get(key)
     if not isinstance(script, ScriptBlock):
         rate = _TOKENS_A_STEP_IN_A_FILE if code.file else _TOKENS_A_STEP
-        tokens = Budget(len(code.source), (budget.max_steps - budget.steps) * rate)
-        script = engine.memory[key] = parse(code.source, tokens)
+        limits = ParseLimits(len(code.source), (budget.max_steps - budget.steps) * rate)
+        script = engine.memory[key] = parse(code.source, limits)
         # Reading a script is no part of its share, which is for following it.
-        budget.script_steps += tokens.tokens // rate
-        budget.spend(tokens.tokens // rate)
+        budget.spend_apart(limits.tokens // rate)
     if not followed and (gaps := unreadable(script)):
         from cmdguard._core.text import line_and_column
 

@@ -157,7 +157,7 @@ def _on_disk(shell: Shell, name: str, place: Value, rest: list[Data], site: Site
 
 def _of_paths(shell: Shell, name: str, paths: list[Value]) -> Data | None:
     if name == "gettemppath":
-        return String(joined_path(not_empty(text(variables.read(shell, "env:TEMP"))), ()))
+        return String(joined_path(not_empty(text(variables.read(shell, "env:TEMP"))), literal("/")))
     if name == "gettempfilename":
         return temporary_file(shell)
     if name in ("getrandomfilename", "getfilenamewithoutextension", "getextension"):

@@ -7,7 +7,7 @@ import posixpath
 from cmdguard._analysis.languages.powershell import variables
 from cmdguard._analysis.languages.powershell.data import Data, Entry, String, leaves, not_empty, text
 from cmdguard._analysis.windows.environment import rooted, with_slashes
-from cmdguard._core.paths import under
+from cmdguard._core.paths import join_paths, split_path, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Value,
@@ -79,24 +79,15 @@ def paths_in(shell: Shell, data: Data, wildcards: bool) -> list[Value]:
 
 
 def joined_path(*parts: Value) -> Value:
-    pieces = list(with_slashes(parts[0]))
-    for part in parts[1:]:
-        pieces += (*literal("" if shown(tuple(pieces[-1:])).endswith("/") else "/"), *with_slashes(part))
-    return compact(pieces)
+    return join_paths(map(with_slashes, parts))
 
 
 def halves_of(path: Value) -> tuple[Value, Value] | None:
-    """The parent and the last name, where the last separator is known."""
+    """The parent and the last name, where the last separator is known. One at the end does not count."""
     path = compact(with_slashes(path))
-    for index in reversed(range(len(path))):
-        piece = path[index]
-        if piece.kind not in ("text", "glob"):
-            return None
-        head, slash, tail = (piece.text.rstrip("/") if index == len(path) - 1 else piece.text).rpartition("/")
-        if slash:
-            parent = compact((*path[:index], piece._replace(text=head))) or literal("/")
-            return parent, compact((piece._replace(text=tail), *path[index + 1 :]))
-    return (), path
+    if path and path[-1].kind in ("text", "glob"):
+        path = (*path[:-1], path[-1]._replace(text=path[-1].text.rstrip("/")))
+    return split_path(path)
 
 
 def parent_of(shell: Shell, path: Value) -> Value:

@@ -7,7 +7,7 @@ import re
 from cmdguard._analysis import treesitter
 from cmdguard._analysis.languages.scripts.meanings import words_of_interest
 from cmdguard._analysis.languages.scripts.syntax import trees
-from cmdguard._analysis.scanners import Found, Surroundings
+from cmdguard._analysis.scanners import Scanned, Surroundings
 from cmdguard._core.model import LimitExceeded, Opaque
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import line_and_column
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _TYPESCRIPT_SUFFIXES = (".ts", ".mts", ".cts", ".tsx")
 
 
-def scan(language: str, code: str, context: Surroundings) -> Found:
+def scan(language: str, code: str, context: Surroundings) -> Scanned:
     if language == "javascript" and context.file.lower().endswith(_TYPESCRIPT_SUFFIXES):
         language = "typescript"
     library = "javascript" if language == "typescript" else language
@@ -35,7 +35,7 @@ def scan(language: str, code: str, context: Surroundings) -> Found:
     script = _parse(language, code)
     walked = walk(library, context, script, len(code))
     context.mention(walked.mentions)
-    found = walked.found
+    found = walked.steps
     if walked.is_cut_short:
         problem = f"more loops and calls in {library} code than can be followed"
         if not context.file:

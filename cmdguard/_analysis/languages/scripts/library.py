@@ -16,19 +16,19 @@ from cmdguard._analysis.languages.scripts.terms import (
     doubted,
     each_choice,
     either,
+    halves_of,
     is_relative,
-    join_paths,
+    joined_path,
     members,
     normalized,
     sequence,
-    split_path,
     spread,
     substitute,
     text,
     unread,
     vague,
 )
-from cmdguard._analysis.scanners import Found, Surroundings
+from cmdguard._analysis.scanners import Scanned, Surroundings
 from cmdguard._analysis.urls import host_of, is_local
 from cmdguard._core.model import UNKNOWN_NAME, Access, Flow, Operation, Run, Step
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -108,7 +108,7 @@ class Library:
         self.environment = {"HOME": literal(context.home), "PWD": context.cwd, **dict(context.env)}
         self.files_read: set[str] = set()
         self.has_socket = self.is_attached = False
-        self.found: Found = []
+        self.steps: Scanned = []
         self.is_picking = False  # Under a condition on a loop's item.
         self.exported: dict[str, Term] = {}
         self.emptied: dict[str, int] = {}  # Files opened for writing and not yet written, with their steps.
@@ -121,7 +121,7 @@ class Library:
 
         All below a folder counts only if the script changes files that it picks as it goes.
         """
-        changed = [step.path for _, _, step in self.found if isinstance(step, Access)]
+        changed = [step.path for _, _, step in self.steps if isinstance(step, Access)]
         picks_files = any(known(path) is None for path in changed)
         values = []
         for folder, term in self.made:
@@ -129,13 +129,13 @@ class Library:
                 path = one.value
                 if one.name != "<number>" and (picks_files or "**" not in shown(path)):
                     is_below = is_relative(path) and not known_prefix(path).startswith("~/")
-                    values.append(join_paths((folder, path)) if is_below else path)
+                    values.append(joined_path(folder, path) if is_below else path)
         return values
 
     # Those that only work out a value.
 
     def located(self, path: Value) -> Value:
-        return join_paths((self.folder, path)) if is_relative(path) else path
+        return joined_path(self.folder, path) if is_relative(path) else path
 
     def variable(self, name: str | None) -> Term:
         value = self.environment.get(name or "")
@@ -143,24 +143,24 @@ class Library:
 
     def rooted(self, path: Value) -> Term:
         path = self.located(path or literal("."))
-        return Term(normalized(join_paths((self.context.cwd, path)) if is_relative(path) else path), "<path>")
+        return Term(normalized(joined_path(self.context.cwd, path) if is_relative(path) else path), "<path>")
 
     def same(self, call: LibraryCall) -> Term:
         stripped = call.name.endswith("strip") and len(call.args) > 1
         return call.result() if stripped or not call.args else doubted(call.args[0])
 
     def path(self, call: LibraryCall) -> Term:
-        path = join_paths(arg.value for arg in call.args) or literal(".")
+        path = joined_path(*[arg.value for arg in call.args]) or literal(".")
         return Term(path if ".." in shown(path) else normalized(path), "<path>")
 
     def join(self, call: LibraryCall) -> Term:
-        return Term(join_paths((arg.value for arg in spread(call.args)), from_root=False))
+        return Term(joined_path(*[arg.value for arg in spread(call.args)], from_root=False))
 
     def join_from_root(self, call: LibraryCall) -> Term:
-        return Term(join_paths(arg.value for arg in call.args))
+        return Term(joined_path(*[arg.value for arg in call.args]))
 
     def absolute(self, call: LibraryCall) -> Term:
-        return self.like(call, self.rooted(join_paths(arg.value for arg in call.operands())).value)
+        return self.like(call, self.rooted(joined_path(*[arg.value for arg in call.operands()])).value)
 
     def like(self, call: LibraryCall, path: Value) -> Term:
         """A path object from a method of one, and a string from any other function."""
@@ -182,11 +182,11 @@ class Library:
     def parent(self, call: LibraryCall) -> Term:
         path, levels = call.arg(0).value, known(call.arg(1).value) or "1"  # PHP's `dirname` takes a count.
         for _ in range(int(levels) if levels.isdecimal() and len(levels) < 3 else 1):
-            path = split_path(path)[0]
+            path = halves_of(path)[0]
         return self.like(call, path)
 
     def basename(self, call: LibraryCall) -> Term:
-        return Term(split_path(call.arg(0).value)[1])
+        return Term(halves_of(call.arg(0).value)[1])
 
     def home(self, call: LibraryCall) -> Term:
         return self.like(call, self.variable("HOME").value)
@@ -207,7 +207,7 @@ class Library:
             return sequence([Term(as_glob(self.expand_user(call).value))])
         if call.name.startswith("<path>"):
             depth = literal("**" if call.name.endswith("rglob") else "")
-            pattern = join_paths((call.arg(0).value, as_glob(depth), as_glob(call.arg(1, "pattern").value)))
+            pattern = joined_path(call.arg(0).value, as_glob(depth), as_glob(call.arg(1, "pattern").value))
             return sequence([Term(pattern, "<path>")])
         if call.options.keys() & {"root_dir", "cwd", "base", "ignore", "exclude"}:
             return call.result()
@@ -218,10 +218,10 @@ class Library:
 
     def children(self, call: LibraryCall) -> Term:
         folder = call.args[0].value if call.args else ()
-        return sequence([Term(join_paths((folder, (Piece("glob", "*"),))), "<path>")])
+        return sequence([Term(joined_path(folder, (Piece("glob", "*"),)), "<path>")])
 
     def walk(self, call: LibraryCall) -> Term:
-        folder = self.like(call, join_paths((call.arg(0, "top").value, (Piece("glob", "**"),))))
+        folder = self.like(call, joined_path(call.arg(0, "top").value, (Piece("glob", "**"),)))
         return sequence([sequence([folder, self.names(call), self.names(call)])])
 
     def some(self, call: LibraryCall) -> Term:
@@ -324,7 +324,7 @@ class Library:
     # Those that act on files, programs and the network.
 
     def emit(self, call: LibraryCall, step: Step) -> None:
-        self.found.append((*call.span, step))
+        self.steps.append((*call.span, step))
 
     def use(self, *values: Value) -> None:
         self.uses += 1
@@ -373,7 +373,7 @@ class Library:
     def copy(self, call: LibraryCall) -> None:
         target = call.arg(1, "dst", "target")
         if shown(target.value).rpartition("/")[2] in ("", ".", ".."):
-            target = Term(join_paths((target.value, split_path(call.arg(0, "src").value)[1])))
+            target = Term(joined_path(target.value, halves_of(call.arg(0, "src").value)[1]))
         self.access(call, "overwrite", target)
 
     def permissions(self, call: LibraryCall) -> None:
@@ -400,9 +400,9 @@ class Library:
         if self.language in ("ruby", "php") and known_prefix(path.value).startswith(("http://", "https://")):
             return call.result("network")
         file = self.opened(call, path, known(call.arg(1, "mode").value) or "r")
-        step = self.found[file.payload][2] if isinstance(file.payload, int) else None
+        step = self.steps[file.payload][2] if isinstance(file.payload, int) else None
         if isinstance(step, Access) and step.op == "overwrite" and (place := known(step.path)):
-            self.emptied[place] = len(self.found) - 1
+            self.emptied[place] = len(self.steps) - 1
         return file
 
     def read_anything(self, call: LibraryCall) -> Term:
@@ -418,8 +418,8 @@ class Library:
     def read(self, call: LibraryCall) -> Term:
         """A file that is opened for writing before it is read has lost its text."""
         index = self.emptied.pop(known(self.located(call.arg(0).value)) or "", None)
-        if index is not None and isinstance(step := self.found[index][2], Access):
-            self.found.append((*self.found[index][:2], Access("delete", step.path)))
+        if index is not None and isinstance(step := self.steps[index][2], Access):
+            self.steps.append((*self.steps[index][:2], Access("delete", step.path)))
         path = known(self.located(call.arg(0).value))
         if not path:
             return call.result()
@@ -431,19 +431,19 @@ class Library:
         op = next((op for letter, op in ops.items() if letter in mode.partition(":")[0]), None)
         if op is None:
             return self.read(call._replace(args=[path]))._replace(name="<file>")
-        count = len(self.found)
+        count = len(self.steps)
         self.access(call, op, path)
-        return vague(name="<file>")._replace(payload=count if len(self.found) > count else None)
+        return vague(name="<file>")._replace(payload=count if len(self.steps) > count else None)
 
     def write_to(self, call: LibraryCall) -> None:
         """Add what is written to the step that opened the file."""
         index, written = call.arg(0).payload, self.public(call.arg(1).value)
         if not isinstance(index, int):
             return
-        start, end, step = self.found[index]
+        start, end, step = self.steps[index]
         if isinstance(step, Access) and (step.content or known(written) or origins_of(written) & FOREIGN):
             ending = literal("\n" if call.name.endswith("puts") else "")
-            self.found[index] = (
+            self.steps[index] = (
                 start,
                 end,
                 step._replace(content=concatenate(step.content or (), written, ending)),

@@ -12,8 +12,8 @@ from cmdguard._analysis.languages.scripts.terms import (
     UNSURE,
     Term,
     constant,
+    halves_of,
     sequence,
-    split_path,
     text,
 )
 from cmdguard._analysis.scanners import Surroundings
@@ -77,7 +77,7 @@ def command_line(context: Surroundings, *before: Term) -> Term:
 
 
 def predefined(language: str, context: Surroundings, script: Term) -> dict[str, Term]:
-    folder = Term(split_path(script.value)[0])
+    folder = Term(halves_of(script.value)[0])
     started_as = script if context.file else text("-")
     if language == "python":
         constants = {"sys.executable": "python3", "os.sep": "/", "os.curdir": ".", "os.pardir": ".."}

@@ -9,6 +9,7 @@ from itertools import product
 from math import prod
 
 from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.paths import join_paths, split_path
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import (
     FIRST_PLACEHOLDER,
@@ -150,32 +151,14 @@ def is_relative(path: Value) -> bool:
     return bool(path) and path[0].kind in ("text", "glob") and "/" != path[0].text[0] < FIRST_PLACEHOLDER
 
 
-def join_paths(parts: Iterable[Value], *, from_root: bool = True) -> Value:
-    """With `from_root`, an absolute part discards those before it, as in Python."""
-    path: Value = ()
-    for part in filter(None, parts):
-        rooted = part[0].kind == "text" and part[0].text[0] == "/"
-        if not path or (rooted and from_root):
-            path = part
-        else:
-            path = concatenate(path, literal("" if rooted or path[-1].text.endswith("/") else "/"), part)
-    return path
+def joined_path(*parts: Value, from_root: bool = True) -> Value:
+    return concatenate(join_paths(parts, from_root=from_root))
 
 
-def split_path(path: Value) -> tuple[Value, Value]:
+def halves_of(path: Value) -> tuple[Value, Value]:
     """A path's folder and its last name."""
-    for index in reversed(range(len(path))):
-        piece = path[index]
-        if piece.kind not in ("text", "glob"):
-            break
-        head, slash, tail = piece.text.rpartition("/")
-        if max(tail, default="") >= FIRST_PLACEHOLDER:
-            break
-        if slash:
-            folder = path[:index] + ((piece._replace(text=head),) if head else ())
-            return folder or literal("/"), ((piece._replace(text=tail),) if tail else ()) + path[index + 1 :]
-    else:
-        return literal("."), path
+    if halves := split_path(path):
+        return halves[0] or literal("."), halves[1]
     return (vague(UNKNOWN_NAME, Term(path)).value,) * 2
 
 

@@ -56,18 +56,19 @@ from cmdguard._analysis.languages.scripts.terms import (
     doubted,
     each_choice,
     either,
-    join_paths,
+    halves_of,
+    joined_path,
     longest,
     members,
     part_of,
     sequence,
     skipped,
-    split_path,
     spread,
     unread,
     vague,
 )
 from cmdguard._analysis.scanners import Surroundings
+from cmdguard._analysis.steps import StepCounter
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, known, literal, shown, traits_of
@@ -120,7 +121,8 @@ class Walker:
         self.library = Library(language, context)
         self.meanings = meanings(language)
         self.scope = Scope()
-        self.steps_left = (_SPARE_STEPS_IN_A_FILE if context.file else _SPARE_STEPS_INLINE) + size // 2
+        spare = _SPARE_STEPS_IN_A_FILE if context.file else _SPARE_STEPS_INLINE
+        self.work = StepCounter(spare + size // 2, f"of {language} code")
         self.open_modules = ["builtins", "globalThis", "global"]  # Their names need no prefix.
         path = Term(self.library.rooted(literal(context.file)).value) if context.file else vague("the script")
         self.predefined = predefined(language, context, path)
@@ -156,7 +158,7 @@ class Walker:
     def visit(self, node: ast.AST | None) -> Term:
         if node is None:
             return NOTHING
-        self.steps_left -= 1
+        self.work.steps += 1
         term: Term = getattr(self, f"on_{type(node).__name__}", self.on_Other)(node) or NOTHING
         if type(node) in _MAKE_VALUES:
             self.library.made.append((self.library.folder, term))
@@ -261,7 +263,7 @@ class Walker:
         if key == "length" and (items := sure_items(owner)) is not None:
             return constant(len(items), owner.certainty)
         if owner.name == "<path>" and key in ("parent", "name", "path") and self.language == "python":
-            folder, last = split_path(owner.value)
+            folder, last = halves_of(owner.value)
             return {"parent": Term(folder, "<path>"), "name": Term(last), "path": Term(owner.value)}[key]
         if owner.name == "<path>" and key == "parents":
             folders = [owner]
@@ -458,7 +460,7 @@ class Walker:
         while self.loop and scope is not self.loop and scope.outer:
             changes = {label: term for label, term in changes.items() if label not in scope.own}
             changes, scope = scope.changes() | changes, scope.outer
-        self.steps_left -= len(changes) // 8
+        self.work.steps += len(changes) // 8
         self.breaks.append(
             Branch({k: blurred(v) for k, v in changes.items()} if self.library.is_picking else changes)
         )
@@ -478,7 +480,7 @@ class Walker:
     def round(self, body: Sequence[ast.stmt], *, may_not_run: bool) -> bool:
         saved = self.library.is_picking, self.has_left
         self.rounds += 1
-        self.steps_left -= 2
+        self.work.steps += 2
         has_breaks = self.enclosed(body, may_not_run=may_not_run)
         self.rounds -= 1
         self.library.is_picking, self.has_left = saved
@@ -493,7 +495,7 @@ class Walker:
         collection = self.visit(node.iter)
         is_exact = collection.items is not None and collection.certainty > UNSURE
         for item in self.each(collection):
-            is_exact &= self.steps_left >= 0
+            is_exact &= not self.work.is_spent
             if not is_exact:
                 self.doubt_writes(node)
             self.assign(node.target, item)
@@ -511,7 +513,7 @@ class Walker:
             if one.items is None:
                 yield as_item(vague(UNKNOWN_NAME, whole))
             for item in members(one):
-                if self.steps_left < 0 and len(one.items or ()) > 1:
+                if self.work.is_spent and len(one.items or ()) > 1:
                     yield as_item(skipped(whole))
                     return
                 yield as_item(item)
@@ -593,7 +595,7 @@ class Walker:
         if node in self.calling:
             self.handed_on.append(function)
             return vague(UNKNOWN_NAME, *args)
-        if self.steps_left < 0 and node in self.entered:
+        if self.work.is_spent and node in self.entered:
             self.library.is_cut_short |= node in self.acting
             self.handed_on.append(function)
             return skipped(*args)
@@ -830,7 +832,7 @@ class Walker:
 
         def once(terms: list[Term]) -> Term:
             callee, owner, *rest = terms
-            self.steps_left -= 1
+            self.work.steps += 1
             self.library.folder = folder
             chosen = LibraryCall(
                 "", rest[:count], dict(zip(call.options, rest[count:], strict=True)), call.span
@@ -936,9 +938,9 @@ class Walker:
         return None
 
     def grown(self, before: Term, added: list[Term]) -> Term:
-        if self.steps_left < 0:
+        if self.work.is_spent:
             return skipped(before, *added)
-        self.steps_left -= len(before.items or ()) // 8
+        self.work.steps += len(before.items or ()) // 8
         return sequence([*members(before), *(map(blurred, added) if self.library.is_picking else added)])
 
     # The other expressions and statements.
@@ -1015,10 +1017,10 @@ class Walker:
         if "<number>" in (left.name, right.name) or not isinstance(operator, ast.Add | ast.Div):
             return vague(UNKNOWN_NAME, left, right)
         if isinstance(operator, ast.Div) or (left.name == "<path>" and self.language == "ruby"):
-            return Term(join_paths((left.value, right.value)), "<path>")
+            return Term(joined_path(left.value, right.value), "<path>")
         if left.items is not None or right.items is not None:
-            self.steps_left -= len(left.items or ()) // 8
-            return sequence(spread([left, right])) if self.steps_left > 0 else skipped(left, right)
+            self.work.steps += len(left.items or ()) // 8
+            return skipped(left, right) if self.work.is_spent else sequence(spread([left, right]))
         return Term(concatenate(left.value, right.value))
 
     def on_ListComp(self, node: ast.ListComp | ast.DictComp) -> Term:

@@ -7,7 +7,7 @@ import re
 from cmdguard._analysis.languages.sql.rows import without_rows
 from cmdguard._analysis.languages.sql.statements import Classifier
 from cmdguard._analysis.languages.sql.tokens import Token, is_ordinary, tokenize
-from cmdguard._analysis.scanners import IN_MEMORY, Found, Surroundings
+from cmdguard._analysis.scanners import IN_MEMORY, Scanned, Surroundings
 from cmdguard._core.model import LimitExceeded, Run
 from cmdguard._core.values import contents, literal
 
@@ -28,7 +28,7 @@ _INCLUDES = ("\\i", "\\ir", "\\include", "\\include_relative", "\\.", "source", 
 _SHELLS = ("\\!", "system", ".shell", ".system", ".sh", ".sy", "!!", ":!!")
 
 
-def scan(language: str, code: str, context: Surroundings) -> Found:
+def scan(language: str, code: str, context: Surroundings) -> Scanned:
     if not re.search(_OF_INTEREST, code):
         return []
     code = _as_the_server_sees_it(language, code)
@@ -38,7 +38,7 @@ def scan(language: str, code: str, context: Surroundings) -> Found:
         raise LimitExceeded(f"more than {limit:,} characters of SQL, apart from rows of data")
     if context.argv and re.search(r"(?im)\battach\b|^[ \t]*\.open\b", code):
         context = context._replace(argv=())
-    found: Found = []
+    found: Scanned = []
     words: list[Token] = []
     position, budget = 0, 8 * len(code) + 500_000
     pattern = re.compile(_CLIENT_COMMANDS.get(language, "(?!)"), re.IGNORECASE | re.MULTILINE)
@@ -69,7 +69,7 @@ def scan(language: str, code: str, context: Surroundings) -> Found:
 
 def _client_command(
     language: str, name: str, rest: str, span: tuple[int, int], context: Surroundings
-) -> Found:
+) -> Scanned:
     path = rest.rstrip(";").strip("'\"")
     if name in _SHELLS or (name == ".read" and path.startswith("|")):
         is_quoted = name[0] == "." and rest[:1] in "'\"" and rest[:1] == rest[-1:]

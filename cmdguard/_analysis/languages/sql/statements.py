@@ -6,7 +6,7 @@ import operator
 import re
 
 from cmdguard._analysis.languages.sql.tokens import Token
-from cmdguard._analysis.scanners import Found
+from cmdguard._analysis.scanners import Scanned
 from cmdguard._core.model import UNKNOWN_NAME, Operation
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import FIRST_PLACEHOLDER
@@ -38,7 +38,7 @@ class Classifier:
         self.language, self.tokenize = language, tokenize
         self.created: set[str] = set()  # Tables that this text made, which hold nobody's data.
 
-    def scan(self, words: list[Token]) -> Found:
+    def scan(self, words: list[Token]) -> Scanned:
         return [
             (statement[0].start, statement[-1].end, operation)
             for statement in self.statements(_nested(words))

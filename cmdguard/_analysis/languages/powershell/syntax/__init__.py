@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.powershell.syntax.cursor import Budget
 from cmdguard._analysis.languages.powershell.syntax.parser import Parser
 from cmdguard._analysis.languages.powershell.syntax.tree import ScriptBlock, Unreadable
+from cmdguard._analysis.parsing import ParseLimits
 
-__all__ = ["Budget", "parse", "unreadable"]
+__all__ = ["parse", "unreadable"]
 
 
-def parse(text: str, budget: Budget | None = None) -> ScriptBlock:
+def parse(text: str, limits: ParseLimits | None = None) -> ScriptBlock:
     """The tree of a script, with an Unreadable for what PowerShell rejects. Raises only LimitExceeded."""
     readable, nul, _ = text.partition("\0")
     if readable.startswith("\N{BYTE ORDER MARK}"):
         readable = " " + readable[1:]
-    script = Parser(readable, budget or Budget(len(text))).script()
+    script = Parser(readable, limits or ParseLimits(len(text))).script()
     if nul:
         return script._replace(body=(*script.body, Unreadable("a NUL character", len(readable), len(text))))
     return script

@@ -1,16 +1,12 @@
-"""A position in a text, what lies between tokens, and the limits on reading."""
+"""A position in a text and what lies between tokens."""
 
 from __future__ import annotations
 
-from cmdguard._core.model import LimitExceeded
+from cmdguard._analysis.parsing import Fault, ParseLimits
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Container
-
-MAX_DEPTH = 100
-MAX_STAGES = 1000
-MAX_TOKENS = 1_000_000
 
 END = "\0"
 SINGLE_QUOTES = "'\u2018\u2019\u201a\u201b"
@@ -23,48 +19,13 @@ ENDS_A_WORD = BLANKS + NEWLINES + END + "{}();,|&"
 """`>` and `#` are not among them: `echo a>b` prints `a>b`."""
 
 
-class Fault(Exception):
-    """A syntax error, at a position in the text that was given to `parse`."""
-
-    def __init__(self, problem: str, position: int) -> None:
-        self.problem, self.position = problem, position
-
-
-class Budget:
-    """What one call of `parse` has used."""
-
-    def __init__(self, length: int, max_tokens: int = MAX_TOKENS) -> None:
-        self.tokens, self._max_tokens = 0, max_tokens
-        self.depth = 0
-        self._reread, self._max_reread = 0, 100_000 + 4 * length
-
-    def count_token(self) -> None:
-        self.tokens += 1
-        if self.tokens > self._max_tokens:
-            raise LimitExceeded("more words and operators than the limit on steps allows")
-
-    def read_again(self, length: int) -> None:
-        self._reread += length
-        if self._reread > self._max_reread:
-            raise LimitExceeded(f"more than {self._max_reread:,} nested characters to read a second time")
-
-    def __enter__(self) -> None:
-        """One more level of nesting."""
-        if self.depth >= MAX_DEPTH:
-            raise LimitExceeded(f"more than {MAX_DEPTH} levels of nesting")
-        self.depth += 1
-
-    def __exit__(self, *_: object) -> None:
-        self.depth -= 1
-
-
 class Cursor:
     """`place` turns a position in `text` into one in the text that was given to `parse`."""
 
-    def __init__(self, text: str, budget: Budget, place: Callable[[int], int] = int) -> None:
+    def __init__(self, text: str, limits: ParseLimits, place: Callable[[int], int] = int) -> None:
         self.text = text + END * 4  # So that looking ahead needs no test for the end.
         self.length = len(text)
-        self.budget, self.place = budget, place
+        self.limits, self.place = limits, place
         self.position = 0
 
     @property
@@ -150,6 +111,6 @@ class Cursor:
         if word in keywords:
             self.position += len(word)
             return word
-        self.budget.read_again(self.position - start)
+        self.limits.read_again(self.position - start)
         self.position = start
         return ""

@@ -8,12 +8,10 @@ from cmdguard._analysis.languages.powershell.syntax.cursor import (
     DOUBLE_QUOTES,
     END,
     ENDS_A_WORD,
-    MAX_STAGES,
     NEWLINES,
     QUOTES,
     SINGLE_QUOTES,
     Cursor,
-    Fault,
 )
 from cmdguard._analysis.languages.powershell.syntax.tree import (
     Array,
@@ -52,7 +50,7 @@ from cmdguard._analysis.languages.powershell.syntax.tree import (
     Unreadable,
     Variable,
 )
-from cmdguard._core.model import LimitExceeded
+from cmdguard._analysis.parsing import Fault, check_stages
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -103,7 +101,7 @@ class Parser(Cursor):
                     found.append(self.statement())
                 return ScriptBlock(parameters, tuple(found), None, (), 0, self.length)
             except Fault as fault:
-                self.budget.count_token()
+                self.limits.count_token()
                 self.position = min(self.position, self.length)
                 self.take_until(NEWLINES + END)
                 found.append(Unreadable(fault.problem, fault.position, self.position))
@@ -119,7 +117,7 @@ class Parser(Cursor):
 
     def statements(self, closer: str) -> Block:
         found = []
-        with self.budget:
+        with self.limits:
             while self.skip_lines(";") != closer:
                 if self.peek() == END:
                     raise self.fault(f"a missing `{closer}`")
@@ -137,7 +135,7 @@ class Parser(Cursor):
         keyword = self.next_keyword()
         if keyword not in _READERS:
             return self.pipeline()
-        self.budget.count_token()
+        self.limits.count_token()
         self.position += len(keyword)
         return _READERS[keyword](self, keyword)
 
@@ -164,7 +162,7 @@ class Parser(Cursor):
             self.type_name()
         if self.take_keyword("param") and self.skip_lines() == "(":
             return self._parameters()
-        self.budget.read_again(self.position - start)
+        self.limits.read_again(self.position - start)
         self.position = start
         return ()
 
@@ -179,7 +177,7 @@ class Parser(Cursor):
                 attributes.append(self.type_name())
             if not self.at_variable():
                 raise self.unexpected()
-            self.budget.count_token()
+            self.limits.count_token()
             name = self.variable().name
             default = self.expression(commas=False) if self.skip_lines() and self.take("=") else None
             found.append(Declared(name, tuple(attributes), default))
@@ -250,7 +248,7 @@ class Parser(Cursor):
         condition = subject or self._condition()
         self.expect("{")
         clauses = []
-        with self.budget:
+        with self.limits:
             while self.skip_lines(";") != "}":
                 pattern = self.word().value
                 assert pattern is not None
@@ -306,9 +304,9 @@ class Parser(Cursor):
         self.take_until("{;" + END)
         self.expect("{")
         found: list[Statement] = []
-        with self.budget:
+        with self.limits:
             while (character := self.skip_lines(";")) != "}":
-                self.budget.count_token()
+                self.limits.count_token()
                 if character == "[":
                     self.type_name()
                 elif self.at_variable():
@@ -337,7 +335,7 @@ class Parser(Cursor):
             if not isinstance(stage.expression, Variable | Member | Index | Cast | Array | Group):
                 raise self.fault("an assignment to what is not a variable")
             self.skip_lines()
-            with self.budget:
+            with self.limits:
                 return Assignment(stage.expression, operator, self.statement(), start, self.here)
         first, rest = self._stages(stage), []
         while operator := self.take("&&", "||"):
@@ -354,8 +352,7 @@ class Parser(Cursor):
             if self.at_expression():
                 raise self.fault("an expression after a pipe")
             stages.append(self._command())
-            if len(stages) > MAX_STAGES:
-                raise LimitExceeded(f"more than {MAX_STAGES:,} stages in a pipeline")
+            check_stages(len(stages))
         return Pipeline(tuple(stages))
 
     def _take_pipe(self) -> bool:
@@ -367,7 +364,7 @@ class Parser(Cursor):
                 break
         if not self.at("||") and self.take("|"):
             return True
-        self.budget.read_again(self.position - end)
+        self.limits.read_again(self.position - end)
         self.position = end
         return False
 
@@ -388,7 +385,7 @@ class Parser(Cursor):
         operator = self.take("&", ".") if is_dot or (self.at("&") and not self.at("&&")) else ""
         elements: list[Element] = []
         redirects = []
-        with self.budget:
+        with self.limits:
             while self.skip_blanks() not in _ENDS_A_COMMAND:
                 if elements and (redirect := self._redirect()):
                     redirects.append(redirect)
@@ -418,7 +415,7 @@ class Parser(Cursor):
         if self.peek() in QUOTES:
             self.position = start
             return None
-        self.budget.count_token()
+        self.limits.count_token()
         value = self.word(commas=True).value if self.take(":") and self.skip_blanks() else None
         return Element(name, value, self.place(start), self.here)
 
@@ -449,7 +446,7 @@ class Parser(Cursor):
             return Text(self.take(character), True)  # So `.$name` is the current folder, and a second word.
         elif character in QUOTES + "({@" or self.at("$("):
             return self.value(in_command=True)
-        self.budget.count_token()
+        self.limits.count_token()
         return self.bare_word()
 
     def _redirect(self) -> Redirect | None:
@@ -476,7 +473,7 @@ class Parser(Cursor):
 
     def expression(self, commas: bool = True) -> Expression:
         """Without `commas`, a comma ends it, as between a method's arguments."""
-        with self.budget:
+        with self.limits:
             condition = self._binary(1, commas)
             end = self.position
             if self.skip_blanks() != "?" or self.at("??="):
@@ -532,7 +529,7 @@ class Parser(Cursor):
         operator = "," if character == "," else self._operator()
         if operator in _UNARY or operator == ",":
             self.position += len(operator)
-            with self.budget:
+            with self.limits:
                 operand = self._unary()
             return Array((operand,)) if operator == "," else Unary(operator, operand)
         value = self.value()
@@ -551,7 +548,7 @@ class Parser(Cursor):
         # An attribute may stand on a line of its own.
         character = self.skip_lines() if self.text[end - 2] == ")" else self.skip_blanks()
         if character != "," and self.at_expression():
-            with self.budget:
+            with self.limits:
                 return Cast(name, self._unary())
         self.position = end
         return self._members(name, start, in_command=False)
@@ -579,7 +576,7 @@ class Parser(Cursor):
         return self._members(self._primary(), start, in_command)
 
     def _primary(self) -> Expression:
-        self.budget.count_token()
+        self.limits.count_token()
         start = self.here
         if self.peek() in QUOTES:
             return self.string()
@@ -630,7 +627,7 @@ class Parser(Cursor):
 
     def _hashtable(self) -> Hashtable:
         entries = []
-        with self.budget:
+        with self.limits:
             while self.skip_lines(";") != "}":
                 key = self._simple_name() or self.expression()
                 self.skip_blanks()
@@ -658,7 +655,7 @@ class Parser(Cursor):
             if not is_member or (in_command and self.peek() in BLANKS + NEWLINES + END):
                 self.position = end
                 return target
-            self.budget.count_token()
+            self.limits.count_token()
             self.skip_lines()
             name = self._simple_name() or self._primary()
             self._skip_type_arguments()
@@ -783,7 +780,7 @@ class Parser(Cursor):
             return self._subexpression(in_here_string)
         if not self.at_variable():
             return self.take("$")
-        self.budget.count_token()
+        self.limits.count_token()
         return self.variable()
 
     def _escape(self) -> str:
@@ -821,7 +818,7 @@ class Parser(Cursor):
                 self.position += 1
             pieces.append(self.peek())
             self.position += 1
-        self.budget.read_again(self.position - start)
+        self.limits.read_again(self.position - start)
 
         def place(position: int) -> int:
             if not cuts:
@@ -830,7 +827,7 @@ class Parser(Cursor):
 
             return self.place(start + 2 + position + bisect_left(cuts, position))
 
-        inner = Parser("".join(pieces[:-1]), self.budget, place)
+        inner = Parser("".join(pieces[:-1]), self.limits, place)
         return Group("$(", inner.statements(END), self.place(start), self.here)
 
 
