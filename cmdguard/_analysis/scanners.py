@@ -9,7 +9,15 @@ from cmdguard._core.values import Value, literal
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-Scanned = list[tuple[int, int, Step]]
+
+class Guarded(NamedTuple):
+    """A step that is taken only where tests have found nothing at these paths, which may be relative."""
+
+    step: Step
+    absent: tuple[str, ...]
+
+
+Scanned = list[tuple[int, int, Step | Guarded]]
 
 SCRIPTS = ("python", "javascript", "typescript", "ruby", "perl", "php", "mongo")
 SQL = ("sql", "postgres", "mysql", "sqlite", "duckdb", "clickhouse", "tsql")

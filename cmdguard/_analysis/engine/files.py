@@ -134,9 +134,9 @@ def _moved_there(engine: Engine, location: Location) -> list[str]:
 
 def _meanings(context: Context, access: Access, location: Location) -> list[tuple[str, str]]:
     """What a write amounts to can hang on what is written, and on what the command has found out."""
+    if access.op == "overwrite" and location.path in context.found.absent:
+        return [("overwrite", "new")]
     if access.op == "overwrite" and access.content is not None:
-        if location.path in context.found.absent:
-            return [("overwrite", "new")]
         if not access.content:
             return [("overwrite", "empty")]
         if comes_from(access.content, "committed"):  # git show HEAD:file > file

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine.calls import perform
 from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
-from cmdguard._analysis.scanners import SCRIPTS, SQL, Scanned, Surroundings
+from cmdguard._analysis.scanners import SCRIPTS, SQL, Guarded, Scanned, Surroundings
 from cmdguard._core.model import Access, LimitExceeded, Opaque, Run
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
@@ -58,7 +58,13 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
     )
     for start, end, step in scan(code.language, code.source, given):
         engine.budget.spend(1)
-        perform(engine, context, [_placed(step, context.cwd, engine)], code.site(start, end))
+        found = context.found
+        if isinstance(step, Guarded):
+            for path in step.absent:
+                found = found.without(absolute(context.cwd, _restored(literal(path), engine)) or "")
+            step = step.step
+        here = context._replace(found=found)
+        perform(engine, here, [_placed(step, context.cwd, engine)], code.site(start, end))
     return None
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
-
 from cmdguard._analysis.engine import flow
 from cmdguard._analysis.engine.budget import deeper
 from cmdguard._analysis.engine.calls import perform, run_program
@@ -28,14 +26,12 @@ from cmdguard._core.values import (
     derived,
     is_certain,
     is_wholly_unknown,
-    known,
     literal,
     records,
     shown,
     unknown,
     unknown_name,
 )
-from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -62,6 +58,9 @@ _IDLE = frozenset(
 _OWN = frozenset("cd chdir pushd popd set echo start call goto exit shift".split())
 _START_OPTIONS = ("/d", "/node", "/affinity")  # Those that take a value.
 
+_Waiting = dict[int, list[State]]
+"""The paths that go on at each line."""
+
 
 def run(code: Code, context: Context, engine: Engine) -> Value:
     encode = engine.placeholders.encode
@@ -70,7 +69,7 @@ def run(code: Code, context: Context, engine: Engine) -> Value:
     if code.parent is None and engine.is_lint:
         arguments = tuple([encode(unknown(f"%{number}", may_be_empty=number > 0)) for number in range(10)])
     script = _Script(engine, code, context)
-    if ends := script.run_from(0, [State(context.cwd, variables, variables, arguments)]):
+    if ends := script.run_from(0, [State(context.cwd, variables, variables, arguments, found=context.found)]):
         flow.end_in(engine, code, ends[0].cwd)
     return compact([piece for output in script.output for piece in output])
 
@@ -85,7 +84,8 @@ class _Script:
         self.lines = self._parse(code.source)
         numbered = reversed(list(enumerate(self.lines)))
         self.labels = {line.name: number for number, line in numbered if isinstance(line, syntax.Label)}
-        self.jumps: dict[int, list[State]] = {}  # Who waits at each line; past the last, those who returned.
+        self.jumps: _Waiting = {}  # Past the last line wait those who have returned.
+        self.loops = self._loops_of_gotos() if self.labels else {}
         self.called: list[int] = []
         if gap := next((line for line in self.lines if isinstance(line, syntax.Unreadable)), None):
             line, column = line_and_column(code.source, gap.start)
@@ -103,37 +103,116 @@ class _Script:
         budget.spend(limits.tokens // _TOKENS_A_STEP)
         return lines
 
+    def _loops_of_gotos(self) -> dict[int, int]:
+        """For each line that a `goto` may lead back over, the last line of all the loops that it lies in."""
+        lasts: dict[int, int] = {}
+        for number, line in enumerate(self.lines):
+            for name, rest in [_first_word(command.text) for command in syntax.commands_in(line)]:
+                if name == "goto":
+                    label = "".join(rest.split()[:1]).lstrip(":").lower()
+                    is_unknown = "%" in label or "!" in label or not label.isascii()
+                    first = min(self.labels.values(), default=None) if is_unknown else self.labels.get(label)
+                    if first is not None and first <= number:
+                        lasts[first] = number
+        spans: list[list[int]] = []
+        for first, last in sorted(lasts.items()):
+            if spans and first <= spans[-1][1]:
+                spans[-1][1] = max(spans[-1][1], last)
+            else:
+                spans.append([first, last])
+        return {number: last for first, last in spans for number in range(first, last + 1)}
+
     def run_from(self, first: int, states: list[State]) -> list[State]:
-        """Run to the end of the file. A line that a `goto` leads back to is run only once more."""
+        """Run to the end of the file."""
         outer, self.jumps = self.jumps, {first: states}
-        visits: dict[int, int] = {}
         while (number := min(self.jumps, default=len(self.lines))) < len(self.lines):
-            states = self._fewer([state._replace(seen=state.variables) for state in self.jumps.pop(number)])
-            visits[number] = visits.get(number, 0) + 1
-            if visits[number] <= _MAX_REENTRIES:
-                ok, failed = self._run_all(self.lines[number], states)
-                if ok or failed:
-                    self.jumps.setdefault(number + 1, []).extend(ok + failed)
+            if number in self.loops:
+                self._run_gotos(self.loops[number])
+            else:
+                self._run_line(number, self.jumps.pop(number))
         ends, self.jumps = self.jumps.get(len(self.lines), []), outer
         return self._fewer(ends)
 
+    def _run_line(self, number: int, states: list[State]) -> None:
+        starts = self._fewer([state._replace(seen=state.variables) for state in states])
+        ok, failed = self._run_all(self.lines[number], starts)
+        if ok or failed:
+            self.jumps.setdefault(number + 1, []).extend(ok + failed)
+
+    def _run_gotos(self, last: int) -> None:
+        """A round goes down to the last line. Those who were sent back wait at their labels for the next."""
+        tried: dict[int, list[State]] = {}
+
+        def take_waiting(up_to: int) -> _Waiting:
+            return {number: self.jumps.pop(number) for number in sorted(self.jumps) if number <= up_to}
+
+        def merged(first: _Waiting, second: _Waiting) -> _Waiting:
+            return {n: self._fewer(first.get(n, []) + second.get(n, [])) for n in first | second}
+
+        def go_round(waiting: _Waiting) -> tuple[_Waiting | None, bool]:
+            beyond, back = sum(map(len, self.jumps.values())), dict[int, list[State]]()
+            self.jumps |= {number: list(states) for number, states in waiting.items()}
+            while (number := min(self.jumps, default=last + 1)) <= last:
+                states = [state for state in self.jumps.pop(number) if state not in tried.get(number, ())]
+                tried[number] = [*tried.get(number, ())[-4 * _MAX_STATES :], *states]
+                self._run_line(number, states)
+                back = merged(back, take_waiting(number))
+            is_sure = sum(map(len, self.jumps.values())) == beyond and sum(map(len, back.values())) == 1
+            return back or None, is_sure
+
+        def widened(waiting: _Waiting, earlier: _Waiting) -> _Waiting:
+            return {n: self._widened(states, earlier.get(n, states)) for n, states in waiting.items()}
+
+        context, self.context = self.context, self.context._replace(may_repeat=True)
+        flow.repeat(take_waiting(last), go_round, merged, widened, dict.__ne__)
+        self.context = context
+
     def _fewer(self, states: list[State]) -> list[State]:
-        """Where paths are too many, each variable in which they differ becomes unknown."""
+        """Paths that differ only in what their guards have found are one. Too many others are blurred."""
         distinct: list[State] = []
         for state in states:
-            if state not in distinct[: 4 * _MAX_STATES]:
+            for index, other in enumerate(distinct[: 4 * _MAX_STATES]):
+                if state[:-1] == other[:-1]:
+                    if state.found != other.found:
+                        distinct[index] = other._replace(found=other.found.merged(state.found))
+                    break
+            else:
                 distinct.append(state)
-        if len(distinct) <= _MAX_STATES:
-            return distinct
-        self.engine.budget.spend(sum(len(state.variables) for state in distinct) // 100)
-        merged = {}
-        for name in {name: None for state in distinct for name in state.variables}:
-            values = {state.variables.get(name, "") for state in distinct}
-            blur = unknown(f"%{name}%", may_be_empty="" in values)
-            merged[name] = values.pop() if len(values) == 1 else self.expander.encode(blur)
-        places = {(state.cwd, bool(state.doubt)): state for state in reversed(distinct)}
-        kept = sorted(places.values(), key=lambda state: (bool(state.doubt), len(shown(state.cwd))))
-        return [state._replace(variables=merged, seen=merged) for state in kept[:_MAX_STATES]]
+        return distinct if len(distinct) <= _MAX_STATES else self._blurred(distinct)
+
+    def _blurred(self, states: list[State]) -> list[State]:
+        """One path for each folder. Each variable in which the paths differ becomes unknown."""
+        variables = {name: self._any_of(name, values) for name, values in self._values(states).items()}
+        found = states[0].found
+        for state in states:
+            found = found.merged(state.found)
+        first_in = {(state.cwd, state.doubt): state for state in reversed(states)}
+        return [
+            first_in.get((path, doubt), states[0])._replace(
+                cwd=path, doubt=doubt, variables=variables, seen=variables, found=found
+            )
+            for path, doubt, _ in flow.fewer([flow.Folder(state.cwd, state.doubt) for state in states])
+        ]
+
+    def _widened(self, states: list[State], earlier: list[State]) -> list[State]:
+        """Each variable that has taken yet another value becomes unknown."""
+        before = self._values(earlier)
+        changing = {
+            name: self._any_of(name, values)
+            for name, values in self._values(states).items()
+            if not values <= before.get(name, values)
+        }
+        return self._fewer([state._replace(variables=state.variables | changing) for state in states])
+
+    def _values(self, states: list[State]) -> dict[str, set[str]]:
+        self.engine.budget.spend(sum(len(state.variables) for state in states) // 100)
+        names = {name: None for state in states for name in state.variables}
+        return {name: {state.variables.get(name, "") for state in states} for name in names}
+
+    def _any_of(self, name: str, values: set[str]) -> str:
+        if len(values) == 1:
+            return min(values)
+        return self.expander.encode(unknown(f"%{name}%", may_be_empty="" in values))
 
     def _run_all(self, node: syntax.Node, states: list[State]) -> Outcome:
         outcomes = [self._run(node, state) for state in states]
@@ -239,7 +318,8 @@ class _Script:
         number = self.labels.get(label)
         if number is None or self.called.count(number) >= _MAX_REENTRIES:
             return Outcome([state], [state])
-        context, self.context = self.context, self.context._replace(depth=deeper(self.context.depth))
+        context, may_repeat = self.context, self.context.may_repeat or number in self.called
+        self.context = context._replace(depth=deeper(context.depth), may_repeat=may_repeat)
         self.called.append(number)
         ends = self.run_from(number, [state._replace(arguments=(state.arguments[0], *words[1:]), loops=())])
         self.called.pop()
@@ -263,6 +343,8 @@ class _Script:
             return ([], [state]) if operator == "equ" and words[1].strip('"') == "0" else ([state], [])
         if operator == "defined":
             return self._sides(("neq", f"%{words[0]}%", ""), state._replace(seen=state.variables))
+        if operator == "exist":
+            return self._sides_of_path(self.expander.expand(words[0], state).replace('"', ""), state)
         if operator not in ("equ", "neq"):
             return [state], [state]
         left, right = (self.expander.expand(word, state).strip('"').lower() for word in words)
@@ -272,6 +354,14 @@ class _Script:
         elif len(left) == 1 and not right:
             other = [self._not_empty(words[0].strip('"%!~'), left, state)]
         return (same, other) if operator == "equ" else (other, same)
+
+    def _sides_of_path(self, text: str, state: State) -> tuple[list[State], list[State]]:
+        """With a backslash at its end, the test asks for a folder alone."""
+        path = absolute(state.cwd, rooted(state.cwd, self.decode(text)))
+        if not (text and path) or "*" in text or "?" in text:
+            return [state], [state]
+        missing = state if text.endswith("\\") else state._replace(found=state.found.without(path))
+        return [state._replace(found=state.found.with_folder(path))], [missing]
 
     def _not_empty(self, name: str, value: str, state: State) -> State:
         settled = self.expander.encode(tuple(p._replace(may_be_empty=False) for p in self.decode(value)))
@@ -290,12 +380,34 @@ class _Script:
             items = self._lines_of(text, state, self.code.site(node.items.start, node.items.end))
         else:
             items = _items_of(options, self.decode(text), state.cwd)
-        states = [state]
+        states, context = [state], self.context
+        is_once = len(items) == 1 and is_certain(items[0])
+        self.context = context._replace(may_repeat=context.may_repeat or not is_once)
         for item in items:
             loops = (*state.loops, (node.variable, self.expander.encode(item)))
-            ok, failed = self._run_all(node.body, [each._replace(loops=loops) for each in states])
-            states = self._fewer([each._replace(loops=state.loops) for each in ok + failed] or states)
+            starts = [each._replace(loops=loops) for each in states]
+            ends = self._run_round(node.body, starts) if is_certain(item) else self._repeat(node.body, starts)
+            states = self._fewer([each._replace(loops=state.loops) for each in ends])
+        self.context = context
         return Outcome(states, states)
+
+    def _run_round(self, body: syntax.Node, starts: list[State]) -> list[State]:
+        ok, failed = self._run_all(body, starts)
+        return self._fewer(ok + failed) or starts
+
+    def _repeat(self, body: syntax.Node, starts: list[State]) -> list[State]:
+        """For an item that stands for any number of them."""
+        ends: list[State] = []
+
+        def go_round(states: list[State]) -> tuple[list[State], bool]:
+            ends[:] = self._run_round(body, states)
+            return ends[:], False
+
+        def differs(states: list[State], earlier: list[State]) -> bool:
+            return any(state[:-1] not in [each[:-1] for each in earlier] for state in states)
+
+        flow.repeat(starts, go_round, lambda start, end: self._fewer(start + end), self._widened, differs)
+        return ends
 
     def _lines_of(self, text: str, state: State, site: Site) -> list[Value]:
         """What `for /f` goes through. Only a listing's lines are followed."""
@@ -311,7 +423,9 @@ class _Script:
         variables = tuple([(name, self.decode(text)) for name, text in state.variables.items() if text])
         self.engine.budget.spend(len(variables) // 100)
         doubt = self.context.doubt or state.doubt
-        return self.context._replace(cwd=state.cwd, env=Environment(None, variables), doubt=doubt)
+        return self.context._replace(
+            cwd=state.cwd, env=Environment(None, variables), doubt=doubt, found=state.found
+        )
 
     def _run_command(self, name: str, rest: str, state: State, site: Site) -> Outcome:
         if name in ("cd", "chdir", "pushd"):
@@ -395,19 +509,17 @@ class _Script:
         path = (rest[2:] if rest[:3].lower() in ("/d ", '/d"') else rest).replace('"', "").strip()
         if not path:
             return Outcome([state], [])
-        pieces = tuple(piece._replace(may_be_empty=False) for piece in rooted(state.cwd, self.decode(path)))
-        folder = compact(under(state.cwd, pieces))
-        if is_certain(folder):
-            folder = literal(posixpath.normpath(shown(folder)))
-        moved = state._replace(
-            cwd=folder, stack=(*state.stack, state.cwd) if name == "pushd" else state.stack
+        given = rooted(state.cwd, self.decode(path))
+        folder = compact(flow.destination(state.cwd, given))
+        stack = (*state.stack, state.cwd) if name == "pushd" else state.stack
+        moved, stayed = (
+            state._replace(cwd=folder, stack=stack),
+            state._replace(doubt=state.doubt or site.text),
         )
-        place = known(folder)
-        # In a followed script only what is known to happen counts.
-        is_found = self.context.followed and (place is None or self.engine.disk.kind(place) == "folder")
-        if is_found or (place and is_within(known(state.cwd) or "", place)):
-            return Outcome([moved], [])
-        return Outcome([moved], [state._replace(doubt=state.doubt or site.text)])
+        return Outcome(
+            [moved, stayed] if flow.may_stray(self.engine, self.context, given) else [moved],
+            [] if flow.cannot_fail(self.engine, self._here(state), folder) else [stayed],
+        )
 
 
 def _first_word(text: str) -> tuple[str, str]:

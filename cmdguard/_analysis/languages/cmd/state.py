@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine.context import NOTHING_FOUND, Found
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ class State(NamedTuple):
     doubt: str = ""  # Only if this `cd` failed.
     stack: tuple[Value, ...] = ()
     loops: tuple[tuple[str, str], ...] = ()  # The variable of each `for` around, with its item.
+    found: Found = NOTHING_FOUND  # It stays last, since paths are compared without it.
 
 
 class Outcome(NamedTuple):

@@ -72,6 +72,19 @@ def parse(text: str, limits: ParseLimits | None = None) -> list[Node]:
     return lines
 
 
+def commands_in(node: Node) -> list[Simple]:
+    """Those that this shell runs itself, as it does not the stages of a pipe."""
+    if isinstance(node, Chain):
+        parts: tuple[Node, ...] = tuple([link for _, link in node.links])
+    elif isinstance(node, If):
+        parts = node.then, node.otherwise
+    elif isinstance(node, For):
+        parts = (node.body,)
+    else:
+        return [node] if isinstance(node, Simple) else []
+    return [command for part in parts for command in commands_in(part)]
+
+
 class _Parser:
     def __init__(self, text: str, limits: ParseLimits) -> None:
         self.text, self.position = text.replace(_END, " ") + _END * 3, 0

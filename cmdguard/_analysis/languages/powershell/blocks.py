@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.engine.budget import STEPS_A_SCRIPT, TooIntricate, deeper
+from cmdguard._analysis.engine.budget import STEPS_A_SCRIPT, deeper
+from cmdguard._analysis.engine.flow import Share
 from cmdguard._analysis.engine.nesting import entered, sources
 from cmdguard._analysis.languages.powershell import variables
 from cmdguard._analysis.languages.powershell.binding import Argument, bind
@@ -111,7 +112,7 @@ def _run_parts(
     if (process := block.process) is not None:
         if piped is not None:
             variables.assign(shell, "_", one_of(*elements(piped)))
-        shell.catching("return", lambda: shell.run(process))
+        shell.repeating(lambda: shell.catching("return", lambda: shell.run(process)), piped is not None)
     shell.run(block.last)
 
 
@@ -196,7 +197,7 @@ def _run_aside(shell: Shell, closure: Closure) -> None:
     start.variables["_"] = shell.unknown("$_", may_be_empty=False)
     shell.jumps = {}
     try:
-        shell.branch(start, lambda: call_block(shell, closure, None))
+        shell.branch(start, lambda: shell.repeating(lambda: call_block(shell, closure, None)))
     finally:
         shell.jumps = jumps
 
@@ -222,20 +223,20 @@ def read(engine: Engine, code: Code, followed: bool) -> Closure:
     return Closure(script, code, followed)
 
 
-def within_share(shell: Shell, act: Callable[[], None], share: int = STEPS_A_SCRIPT) -> None:
-    """Run a script exactly if its share of the steps allows, and else skim it."""
-    budget, disk, start = shell.engine.budget, shell.engine.disk, shell.fork()
-    steps, outer, was_skimming = budget.steps, budget.script_steps, shell.is_skimming
-    budget.script_steps = steps + share
-    try:
-        act()
-    except TooIntricate:
-        budget.script_steps, shell.engine.disk, shell.engine.has_gaps = float("inf"), disk, True
+def run_script(shell: Shell, act: Callable[[], None], steps: int = STEPS_A_SCRIPT) -> None:
+    """Exactly if its share of the steps allows, and else skimmed."""
+    start, was_skimming = shell.fork(), shell.is_skimming
+
+    def skim() -> None:
         shell.state, shell.is_skimming = start, True
-        act()
+        shell.repeating(act)
         run_uncalled(shell)
+
+    try:
+        with Share(shell.engine, steps) as share:
+            share.follow(act, skim)
     finally:
-        budget.script_steps, shell.is_skimming = outer + budget.steps - steps, was_skimming
+        shell.is_skimming = was_skimming
 
 
 def run_uncalled(shell: Shell) -> None:
@@ -259,7 +260,7 @@ def run_text(
             call(shell, closure, arguments, piped, own_scope)
 
         def run_file() -> None:
-            within_share(shell, lambda: shell.catching("exit", act))
+            run_script(shell, lambda: shell.catching("exit", act))
 
         return shell.branch(shell.fork(), run_file if closure.code.file else act, certain=True)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine.flow import Folder, cannot_fail, fewer, may_stray
 from cmdguard._analysis.languages.powershell import variables
 from cmdguard._analysis.languages.powershell.binding import Argument
 from cmdguard._analysis.languages.powershell.blocks import call_block, call_with, run_text, run_unattended
@@ -38,15 +39,13 @@ from cmdguard._analysis.languages.powershell.paths import (
     spelled,
     temporary_file,
 )
-from cmdguard._analysis.languages.powershell.state import Folder, fewer
 from cmdguard._analysis.languages.powershell.syntax import tree
 from cmdguard._analysis.windows.environment import with_slashes
 from cmdguard._analysis.windows.lines import split_line
 from cmdguard._core.model import Access, Run, Site
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, contents, known, literal, maybe_empty, shown, unknown_name, unlikely
-from cmdguard._core.wildcards import is_within
+from cmdguard._core.values import Value, contents, known, literal, shown, unknown_name
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -64,7 +63,7 @@ def set_location(shell: Shell, bound: Bound, site: Site) -> None:
     here = shell.state.folders[0]
     places, strays = [], []
     for path in map(text, options(bound.get("path") or string("~"))):
-        if path and maybe_empty(path) and not (shell.context.followed or shell.engine.is_lint):
+        if may_stray(shell.engine, shell.context, path):
             strays.append(Folder(located(shell, literal("~")), here.doubt or site.text))
         if shown(path) in ("-", "+"):
             places.append(text(shell.state.variables.get("<previous>") or shell.unknown("$PWD", False)))
@@ -73,19 +72,11 @@ def set_location(shell: Shell, bound: Bound, site: Site) -> None:
     shell.state.variables["<previous>"] = Entry(here.path)
     folders = [Folder(place, here.doubt) for place in places] + strays
     action = bound.word("erroraction") or variables.preference(shell, "erroractionpreference")
-    if action not in ("stop", "1") and not all(_is_there(shell, place) for place in places):
+    if action not in ("stop", "1") and not all(
+        cannot_fail(shell.engine, shell.here(), place) for place in places
+    ):
         folders.append(Folder(here.path, here.doubt or site.text, stayed=True))
     shell.state.folders = fewer(folders)
-
-
-def _is_there(shell: Shell, place: Value) -> bool:
-    """Whether the move cannot fail. In a followed script only what is known to happen counts."""
-    folder, disk = known(place), shell.engine.disk
-    if folder is None:
-        return shell.context.followed
-    if folder == shell.state.present or is_within(known(shell.cwd) or "", folder) or disk.is_fresh(folder):
-        return True
-    return shell.context.followed and disk.kind(folder) == "folder"
 
 
 def push_location(shell: Shell, bound: Bound, site: Site) -> None:
@@ -150,7 +141,8 @@ def split_path(shell: Shell, bound: Bound, site: Site) -> None:
 def test_path(shell: Shell, bound: Bound, site: Site) -> None:
     paths = paths_in(shell, bound.get("path") or NULL, wildcards=False)
     answer = PathTest(shell.unknown("Test-Path").value)
-    if len(paths) == 1 and not bound.get("type"):
+    answer.kind = bound.word("type")
+    if len(paths) == 1 and (answer.kind in ("leaf", "container", "any") or not bound.get("type")):
         answer.path = known(located(shell, paths[0])) or ""
     shell.write(answer)
 
@@ -192,22 +184,8 @@ def _some_of(data: Data) -> Data:
     return narrowed(data, MAYBE)
 
 
-def for_each(shell: Shell, closure: Closure, data: Data) -> None:
-    items = elements(data)
-    if shell.is_skimming or not items:
-        items = (one_of(*items) if items else String(unlikely("$_")),)
-    for item in items:
-        _call_for(shell, closure, item)
-
-
-def _call_for(shell: Shell, closure: Closure, item: Data) -> None:
-    if truth(item) is None:  # It may stand for no item at all.
-        start = shell.fork()
-        end = shell.branch(shell.fork(), lambda: call_with(shell, closure, item))
-        start.output = end.output if end else start.output
-        shell.join([start, end])
-    else:
-        call_with(shell, closure, item)
+def _call_for_each(shell: Shell, closure: Closure, data: Data) -> None:
+    shell.for_each(data, "_", lambda item: call_with(shell, closure, item), keeps_output=True)
 
 
 def foreach_object(shell: Shell, bound: Bound, site: Site) -> None:
@@ -224,7 +202,7 @@ def foreach_object(shell: Shell, bound: Bound, site: Site) -> None:
     for closure in first:
         call_with(shell, closure, NULL)
     for closure in blocks:
-        for_each(shell, closure, data)
+        _call_for_each(shell, closure, data)
     for closure in last:
         call_with(shell, closure, NULL)
 
@@ -260,7 +238,7 @@ def those_where(shell: Shell, condition: Closure, data: Data) -> Data:
 
 
 def _answer(shell: Shell, condition: Closure, item: Data) -> Data:
-    return shell.capture(lambda: call_with(shell, condition, item))
+    return shell.capture(lambda: shell.repeating(lambda: call_with(shell, condition, item)))
 
 
 # Variables, aliases and objects.

@@ -45,6 +45,7 @@ class PathTest(String):
     """What `Test-Path` says of a known path: which answer it is cannot be known."""
 
     path = ""
+    kind = ""  # "leaf" or "container", if it asks for only one.
 
 
 class Compiled(String):

@@ -126,7 +126,7 @@ def _over_items(shell: Shell, target: Data, name: str, block: Closure) -> Data:
     from cmdguard._analysis.languages.powershell.listings import narrowed, test_of
 
     item = one_of(*elements(target))
-    results = shell.capture(lambda: call_with(shell, block, item))
+    results = shell.capture(lambda: shell.repeating(lambda: call_with(shell, block, item)))
     if name == "foreach":
         return results
     body = block.block.body

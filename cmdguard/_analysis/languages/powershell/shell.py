@@ -2,13 +2,33 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine import flow
 from cmdguard._analysis.engine.calls import perform
-from cmdguard._analysis.engine.context import Environment, Found
-from cmdguard._analysis.languages.powershell.data import NULL, Data, String, appended, leaves, text
-from cmdguard._analysis.languages.powershell.state import State, fewer, merge
+from cmdguard._analysis.engine.context import Environment
+from cmdguard._analysis.languages.powershell.data import (
+    NULL,
+    Data,
+    String,
+    appended,
+    elements,
+    leaves,
+    one_of,
+    text,
+    truth,
+)
+from cmdguard._analysis.languages.powershell.state import State, differs, merge, widened
 from cmdguard._analysis.windows.environment import rooted
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, derived, is_certain, of_a_script, shown, unknown, word_pattern
+from cmdguard._core.values import (
+    Value,
+    derived,
+    is_certain,
+    of_a_script,
+    shown,
+    unknown,
+    unlikely,
+    word_pattern,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
@@ -81,7 +101,7 @@ class Shell:
             stdin=stdin,
             capturing=self.state.output is not None,
             doubt=self.doubt,
-            found=Found(absent=(self.state.absent,)),
+            found=self.state.found,
         )
 
     def perform(self, steps: Iterable[Step], site: Site) -> list[Value]:
@@ -152,6 +172,52 @@ class Shell:
     def maybe(self, act: Callable[[], object]) -> None:
         self.join([self.state, self.branch(self.fork(), act)])
 
+    def repeating(self, act: Callable[[], object], may_repeat: bool = True) -> None:
+        """Run what is one round of several."""
+        context = self.context
+        self.context = context._replace(may_repeat=context.may_repeat or may_repeat)
+        try:
+            act()
+        finally:
+            self.context = context
+
+    def repeat(self, one_round: Callable[[], object]) -> None:
+        """Run a loop that may end after any round. A round ends in a state that holds its start too."""
+        output = self.state.output
+
+        def go_round(start: State) -> tuple[State | None, bool]:
+            self.state = start
+            self.state = self.fork()
+            self.state.output = output  # The last round writes all that any may.
+            self.repeating(one_round)
+            return None if self.is_skimming else self.state, False
+
+        flow.repeat(self.state, go_round, lambda _, end: end, widened, differs)
+
+    def for_each(
+        self, data: Data, name: str, act: Callable[[Data], None], keeps_output: bool = False
+    ) -> None:
+        """Run the act for each item. With `keeps_output`, what a round may write counts as written."""
+        items = elements(data)
+
+        def perhaps(item: Data) -> None:
+            start, end = self.state, self.branch(self.fork(), lambda: act(item))
+            if end and keeps_output:
+                start.output = end.output
+            self.join([start, end])
+
+        def take(item: Data, is_one: bool) -> None:
+            if is_one:
+                self.repeating(lambda: act(item), may_repeat=len(items) > 1)
+            else:
+                self.repeat(lambda: perhaps(item))
+
+        if self.is_skimming or not items:
+            # An array that looks empty may have been filled in a way that is not followed.
+            return take(one_of(*items) if items else String(unlikely(f"${name}")), is_one=False)
+        for item in items:
+            take(item, is_one=truth(item) is not None)  # An unknown stands for any number of items.
+
     def jump(self, keyword: str) -> NoReturn:
         self.jumps.get(keyword, []).append(self.fork())
         raise Ended
@@ -182,5 +248,5 @@ class Shell:
             if end := self.branch(start, act, certain=True):
                 ends.append((end, bool(folder.doubt)))
         self.join([end for end, is_doubtful in ends if not is_doubtful] or [end for end, _ in ends])
-        self.state.folders = fewer([folder for end, _ in ends for folder in end.folders])
+        self.state.folders = flow.fewer([folder for end, _ in ends for folder in end.folders])
         self.state.stack = (merge([end for end, _ in ends]) or self.state).stack

@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine.context import Found
+from cmdguard._analysis.engine.flow import Folder, fewer
 from cmdguard._analysis.languages.powershell.data import Data, String, one_of, options, text
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Value, is_certain, shown, unknown
+from cmdguard._core.values import Value, derived, unknown
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
-
-_MAX_FOLDERS, _MAX_DOUBTS = 8, 3
-
-
-class Folder(NamedTuple):
-    """One place that may be the current location."""
-
-    path: Value
-    doubt: str = ""  # Only if this `Set-Location` failed.
-    stayed: bool = False  # Only if the last command failed.
 
 
 class Exports(NamedTuple):
@@ -31,15 +23,14 @@ class Exports(NamedTuple):
 
 
 class State:
-    def __init__(self, folders: tuple[Folder, ...], exports: Exports) -> None:
-        self.folders, self.exports = folders, exports
+    def __init__(self, folders: tuple[Folder, ...], exports: Exports, found: Found) -> None:
+        self.folders, self.exports, self.found = folders, exports, found
         self.variables: dict[str, Data] = {}  # By their names in lower case, with `function:f` and `alias:a`.
         self.stack: tuple[tuple[Folder, ...], ...] = ()
         self.output: Data | None = None  # None where nothing reads it.
-        self.present = self.absent = ""  # The path at which a test has found something, or nothing.
 
     def copy(self) -> State:
-        other = State(self.folders, self.exports)
+        other = State(self.folders, self.exports, self.found)
         vars(other).update(vars(self), variables=dict(self.variables))
         return other
 
@@ -59,15 +50,13 @@ def merge(states: Iterable[State | None]) -> State | None:
 
 def _merge_two(first: State, second: State) -> State:
     exports = Exports(_merge_variables(first.exports.held, second.exports.held))
-    merged = State(fewer(first.folders + second.folders), exports)
+    merged = State(fewer(first.folders + second.folders), exports, first.found.merged(second.found))
     merged.variables = _merge_variables(first.variables, second.variables)
     merged.stack = max(first.stack, second.stack, key=len)
     if len(first.stack) == len(second.stack) and first.stack != second.stack:
         merged.stack = tuple([fewer(a + b) for a, b in zip(first.stack, second.stack, strict=True)])
     if first.output is not None and second.output is not None:
         merged.output = one_of(first.output, second.output)
-    merged.present = first.present if first.present == second.present else ""
-    merged.absent = first.absent if first.absent == second.absent else ""
     return merged
 
 
@@ -82,14 +71,22 @@ def _merge_variables(first: dict[str, Data], second: dict[str, Data]) -> dict[st
     return merged
 
 
-def fewer(folders: Iterable[Folder]) -> tuple[Folder, ...]:
-    """The likely places first. Of the others, the shallowest have the most to lose."""
-    distinct: dict[Value, Folder] = {}
-    for folder in sorted(folders, key=lambda folder: (bool(folder.doubt), folder.stayed)):
-        distinct.setdefault(folder.path, folder)
-    likely = [folder for folder in distinct.values() if not folder.doubt]
-    doubtful = [folder for folder in distinct.values() if folder.doubt]
-    doubtful.sort(key=lambda folder: (not is_certain(folder.path), shown(folder.path).count("/")))
-    if len(likely) > _MAX_FOLDERS:
-        likely = [Folder(unknown("$PWD", may_be_empty=False))]
-    return (*likely, *doubtful[:_MAX_DOUBTS])
+def differs(state: State, earlier: State) -> bool:
+    return (state.variables, state.exports, state.folders) != (
+        earlier.variables,
+        earlier.exports,
+        earlier.folders,
+    )
+
+
+def widened(state: State, earlier: State) -> State:
+    """A variable that still changes may be anything. An array that still grows has shown its items."""
+    wide = state.copy()
+    for name, data in earlier.variables.items():
+        if ":" not in name and (now := state.variables.get(name, data)) != data:
+            blur = derived(f"${name}", *map(text, options(now)))[0]
+            is_text = all(isinstance(option, String) for option in options(now))
+            wide.variables[name] = (
+                one_of(data, String((blur._replace(may_be_empty=False),))) if is_text else data
+            )
+    return wide

@@ -29,11 +29,10 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import unlikely
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Iterator
 
     from cmdguard._analysis.languages.powershell.shell import Shell
 
-_MAX_ROUNDS = 3
 _Sides = tuple[State | None, State | None]
 """The state where a condition holds, and where it does not. None for a side that is never taken."""
 
@@ -120,46 +119,31 @@ def _run_round(shell: Shell, body: tree.Block) -> None:
 
 
 def _run_foreach(shell: Shell, node: tree.ForEach) -> None:
-    items = elements(value_of(shell, node.items))
-
     def run_with(item: Data) -> None:
         shell.engine.budget.spend(1)
         variables.assign(shell, node.variable, item)
         _run_round(shell, node.body)
 
-    if shell.is_skimming or not items:
-        # An array that looks empty may have been filled in a way that is not followed.
-        any_item = one_of(*items) if items else String(unlikely(f"${node.variable}"))
-        return shell.maybe(lambda: run_with(any_item))
-    for item in items:
-        _run_once(shell, item, run_with)
-
-
-def _run_once(shell: Shell, item: Data, run_with: Callable[[Data], None]) -> None:
-    if truth(item) is None:  # It may stand for no item at all.
-        shell.maybe(lambda: run_with(item))
-    else:
-        run_with(item)
+    shell.for_each(value_of(shell, node.items), node.variable, run_with)
 
 
 def _run_loop(shell: Shell, node: tree.Loop) -> None:
-    """A few rounds, since what one sets the next may use. Then the loop may end."""
+    """Arithmetic is not followed, so no condition rules a round out, or the end of the loop."""
 
-    def run_one() -> None:
+    def run_body() -> None:
         _run_round(shell, node.body)
         shell.run(node.step)
 
-    shell.run(node.header)
-    for _ in range(1 if shell.is_skimming else _MAX_ROUNDS):
+    def one_round() -> None:
         start = shell.fork()
         if node.condition:
             holds, _ = _sides_of(shell, node.condition[0])
             shell.join([start, shell.state])
             start = holds if holds and node.keyword != "do" else start.copy()
-        before = shell.state
-        shell.join([before, shell.branch(start, run_one)])
-        if shell.state.variables == before.variables and shell.state.folders == before.folders:
-            break
+        shell.join([shell.state, shell.branch(start, run_body)])
+
+    shell.run(node.header)
+    shell.repeat(one_round)
 
 
 def _run_switch(shell: Shell, node: tree.Switch) -> None:
@@ -218,8 +202,11 @@ def _sides_of(shell: Shell, condition: tree.Statement) -> _Sides:
 def _split(shell: Shell, data: Data) -> _Sides:
     holds, fails = shell.fork(), shell.state
     for option in options(data):
-        if isinstance(option, PathTest):
-            holds.present = fails.absent = option.path
+        if isinstance(option, PathTest) and option.path:
+            if option.kind != "leaf":
+                holds.found = holds.found.with_folder(option.path)
+            if option.kind != "container":
+                fails.found = fails.found.without(option.path)
     # In a linted file, what lies behind `$DryRun = $true` is an edit away from running.
     known = None if shell.is_skimming or shell.engine.is_lint else truth(data)
     return None if known is False else holds, None if known else fails

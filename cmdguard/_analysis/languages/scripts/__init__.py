@@ -35,7 +35,7 @@ def scan(language: str, code: str, context: Surroundings) -> Scanned:
     script = _parse(language, code)
     walked = walk(library, context, script, len(code))
     context.mention(walked.mentions)
-    found = walked.steps
+    found = walked.scanned()
     if walked.is_cut_short:
         problem = f"more loops and calls in {library} code than can be followed"
         if not context.file:

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 
 from cmdguard._analysis.languages.scripts.terms import UNSURE, Term, constant, each_choice, members, text
+from cmdguard._core.record import NamedTuple
 from cmdguard._core.values import FIRST_PLACEHOLDER, is_certain, shown, traits_of
 
 Plain = bool | int | str | None
@@ -23,6 +24,21 @@ _EMPTY_LISTS_ARE_FALSE = ("python", "perl", "php")
 # Asking what kind of thing an item is does not pick among the items.
 _KIND_TESTS = """exists lexists isdir isfile islink is_dir is_file is_symlink isDirectory isFile existsSync
     exist? directory? file? -e -d -f -l file_exists is_link""".split()
+ASKS_FOR_A_FILE = """exists lexists isfile is_file existsSync pathExistsSync exist? exists? file? -e -f
+    file_exists""".split()
+
+
+class PathTest(NamedTuple):
+    """The payload of `os.path.exists(".env")`, and of the conditions made from it."""
+
+    absent_if_true: tuple[str, ...] = ()
+    absent_if_false: tuple[str, ...] = ()
+
+
+def absent_if(test: Term, outcome: bool) -> tuple[str, ...]:
+    """The paths at which there is nothing, where the test comes out so."""
+    shows = test.payload if isinstance(test.payload, PathTest) else PathTest()
+    return shows.absent_if_true if outcome else shows.absent_if_false
 
 
 def is_about_an_item(test: Term) -> bool:

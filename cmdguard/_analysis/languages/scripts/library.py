@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from cmdguard._analysis.engine.context import NOTHING_FOUND
 from cmdguard._analysis.languages.scripts.terms import (
     FOREIGN,
     NOTHING,
@@ -28,7 +29,7 @@ from cmdguard._analysis.languages.scripts.terms import (
     unread,
     vague,
 )
-from cmdguard._analysis.scanners import Scanned, Surroundings
+from cmdguard._analysis.scanners import Guarded, Scanned, Surroundings
 from cmdguard._analysis.urls import host_of, is_local
 from cmdguard._core.model import UNKNOWN_NAME, Access, Flow, Operation, Run, Step
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -108,13 +109,32 @@ class Library:
         self.environment = {"HOME": literal(context.home), "PWD": context.cwd, **dict(context.env)}
         self.files_read: set[str] = set()
         self.has_socket = self.is_attached = False
-        self.steps: Scanned = []
+        self.steps: list[tuple[int, int, Step]] = []
+        self.found = NOTHING_FOUND  # What the tests on the way here have shown.
+        self._absent: list[tuple[str, ...]] = []  # The same at each step.
+        self.retaken: set[int] = set()  # The steps of a loop's later rounds.
         self.is_picking = False  # Under a condition on a loop's item.
         self.exported: dict[str, Term] = {}
         self.emptied: dict[str, int] = {}  # Files opened for writing and not yet written, with their steps.
         self.uses = 0  # How often a step has hung on a value.
         self.is_cut_short = False  # One hung on a value that a limit kept from being known.
         self.made: list[tuple[Value, Term]] = []  # What expressions gave, each after the folder of its time.
+
+    def scanned(self) -> Scanned:
+        """The steps in order. Of a loop's later rounds only the new ones count."""
+        taken: Scanned = []
+        seen = set()
+        for index, ((start, end, step), absent) in enumerate(zip(self.steps, self._absent, strict=True)):
+            entry = start, end, Guarded(step, absent) if absent else step
+            if index not in self.retaken or entry not in seen:
+                taken.append(entry)
+                seen.add(entry)
+        return taken
+
+    def may_repeat_from(self, first: int) -> None:
+        for index, (start, end, step) in enumerate(self.steps[first:], first):
+            if isinstance(step, Run) and not step.may_repeat:
+                self.steps[index] = start, end, step._replace(may_repeat=True)
 
     def mentions(self) -> list[Value]:
         """The strings and paths that the script has made, from the folder that it started in.
@@ -325,6 +345,7 @@ class Library:
 
     def emit(self, call: LibraryCall, step: Step) -> None:
         self.steps.append((*call.span, step))
+        self._absent.append(self.found.absent)
 
     def use(self, *values: Value) -> None:
         self.uses += 1
@@ -419,7 +440,7 @@ class Library:
         """A file that is opened for writing before it is read has lost its text."""
         index = self.emptied.pop(known(self.located(call.arg(0).value)) or "", None)
         if index is not None and isinstance(step := self.steps[index][2], Access):
-            self.steps.append((*self.steps[index][:2], Access("delete", step.path)))
+            self.emit(call._replace(span=self.steps[index][:2]), Access("delete", step.path))
         path = known(self.located(call.arg(0).value))
         if not path:
             return call.result()

@@ -48,7 +48,7 @@ class Term(NamedTuple):
     name: str = ""  # A dotted name ("os.path.join"), or a kind of object ("<path>", "<true>").
     items: tuple[Term, ...] | None = None
     fields: dict[str, Term] | None = None
-    payload: object = None  # A function, an option parser, or the index of the step that opened a file.
+    payload: object = None  # A function, an option parser, a test of a path, or the step that opened a file.
     choices: tuple[Term, ...] = ()  # It is one of these, and `value` is an unknown made from them all.
     certainty: int = UNSURE
 
@@ -222,6 +222,19 @@ def either(terms: Iterable[Term]) -> Term:
     if all(term.items is not None for term in choices):
         return longest(choices)
     return vague(UNKNOWN_NAME, *choices)
+
+
+def texts_of(term: Term) -> set[Value]:
+    """Those of its choices that are text, at least in part."""
+    choices = [one for one in each_choice(term) if one.name != "<number>"]
+    return {one.value for one in choices if any(piece.kind != "unknown" for piece in one.value)}
+
+
+def widened(term: Term, earlier: Term) -> Term:
+    """A text that each round of a loop lengthens or shortens, as `d = dirname(d)` does, is left as it was."""
+    before, now = texts_of(earlier), texts_of(term)
+    is_derived = any(a in b or b in a for a in map(shown, now - before) for b in map(shown, before))
+    return earlier if is_derived or not before <= now else term
 
 
 def longest(lists: Sequence[Term]) -> Term:

@@ -9,9 +9,15 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 
+from cmdguard._analysis.engine import flow
+from cmdguard._analysis.engine.context import Found
 from cmdguard._analysis.languages.scripts.conditions import (
+    ASKS_FOR_A_FILE,
+    PathTest,
+    absent_if,
     answer,
     compare,
     is_about_an_item,
@@ -64,14 +70,16 @@ from cmdguard._analysis.languages.scripts.terms import (
     sequence,
     skipped,
     spread,
+    texts_of,
     unread,
     vague,
+    widened,
 )
 from cmdguard._analysis.scanners import Surroundings
 from cmdguard._analysis.steps import StepCounter
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Value, known, literal, shown, traits_of
+from cmdguard._core.values import Value, is_certain, known, literal, shown, traits_of
 
 if TYPE_CHECKING:
     from cmdguard._analysis.languages.scripts.argument_parsers import ParserModel
@@ -103,6 +111,7 @@ class Branch(NamedTuple):
     changes: dict[str, Term]
     end: int = _GOES_ON
     result: Term = NOTHING
+    found: Found | None = None  # None where it has learnt nothing.
 
 
 _UNTAKEN = Branch({})
@@ -123,6 +132,7 @@ class Walker:
         self.scope = Scope()
         spare = _SPARE_STEPS_IN_A_FILE if context.file else _SPARE_STEPS_INLINE
         self.work = StepCounter(spare + size // 2, f"of {language} code")
+        self.rereading = StepCounter(spare, "of loops")  # Their later rounds take nothing from what follows.
         self.open_modules = ["builtins", "globalThis", "global"]  # Their names need no prefix.
         path = Term(self.library.rooted(literal(context.file)).value) if context.file else vague("the script")
         self.predefined = predefined(language, context, path)
@@ -152,6 +162,7 @@ class Walker:
         self.acting: set[Definition] = set()  # Those in which a step hung on a value.
         self.put_off: list[tuple[Function, list[Term], dict[str, Term]]] = []  # Calls nested too deep.
         self.calling: list[Definition] = []
+        self.recursive: set[Definition] = set()
         self.enclosing_class: tuple[ast.ClassDef, Scope] | None = None
         self.parsers: list[ParserModel] = []
 
@@ -311,22 +322,26 @@ class Walker:
                 term = self.visit(statement)
         return term
 
-    def branch(self, body: Sequence[ast.stmt]) -> Branch:
+    def branch(self, body: Sequence[ast.stmt], found: Found | None = None) -> Branch:
         """Read code without yet taking on what it changes."""
         outer, self.scope = self.scope, Scope(self.scope)
+        before, self.library.found = self.library.found, found or self.library.found
         result = self.block(body)
-        path = Branch(self.scope.changes(), self.end, result)
-        self.scope, self.end = outer, _GOES_ON
+        path = Branch(self.scope.changes(), self.end, result, self.library.found)
+        self.scope, self.end, self.library.found = outer, _GOES_ON, before
         return path
 
     def join(self, paths: Sequence[Branch], *, is_loop: bool = False) -> Term:
         """Go on from the end of any of the paths."""
         if len(paths) == 1:
             self.scope.names |= paths[0].changes
-            self.end = paths[0].end
+            self.end, self.library.found = paths[0].end, paths[0].found or self.library.found
             return paths[0].result
         going = [path for path in paths if not path.end]
         self.end = min(path.end for path in paths)
+        self.library.found = reduce(
+            Found.merged, [path.found or self.library.found for path in going or paths]
+        )
         values: dict[str, list[Term]] = {}
         for path in going or paths:
             for label, term in path.changes.items():
@@ -347,26 +362,26 @@ class Walker:
             self.scope.names[label] = longest(terms) if grows else either(terms)
         return either(path.result for path in going)
 
-    def fork(self, bodies: Sequence[Sequence[ast.stmt]], picks: bool) -> list[Branch]:
-        """One of the bodies runs. With `picks`, which one depends on a loop's item."""
+    def fork(self, bodies: Sequence[tuple[Sequence[ast.stmt], Found]], picks: bool) -> list[Branch]:
+        """One of the bodies runs, behind its guards. With `picks`, which one depends on a loop's item."""
         was_picking, had_left = self.library.is_picking, self.has_left
         paths, self.has_left = [], False
         self.forks += len(bodies) - 1
-        for body in bodies:
+        for body, found in bodies:
             self.library.is_picking = was_picking or picks
-            path = self.branch(body) if body else _UNTAKEN
+            path = self.branch(body, found) if body else _UNTAKEN._replace(found=found)
             if picks and body:
                 changes = {label: blurred(term) for label, term in path.changes.items()}
-                path = Branch(changes, path.end, blurred(path.result))
+                path = path._replace(changes=changes, result=blurred(path.result))
             paths.append(path)
         self.library.is_picking = was_picking or (self.has_left and (picks or self.library.is_picking))
         self.has_left |= had_left
         self.forks -= len(bodies) - 1
         return paths
 
-    def perhaps(self, body: Sequence[ast.stmt], *, picks: bool = False) -> Term:
+    def perhaps(self, body: Sequence[ast.stmt], *, picks: bool = False, found: Found | None = None) -> Term:
         """Read code that may not be reached, and give its value where it is."""
-        paths = self.fork([body, []], picks)
+        paths = self.fork([(body, found or self.library.found), ([], self.library.found)], picks)
         self.join(paths)
         return NOTHING if paths[0].end else paths[0].result
 
@@ -390,21 +405,22 @@ class Walker:
         self.leave(_LEFT_PROCESS)
 
     def on_If(self, node: ast.If) -> Term:
-        bodies: list[list[ast.stmt]] = []
+        bodies: list[tuple[Sequence[ast.stmt], Found]] = []
         rest: list[ast.stmt] = [node]
-        picks = False
+        picks, found = False, self.library.found
         while len(rest) == 1 and isinstance(arm := rest[0], ast.If):
             test, self.end = self.visit(arm.test), _GOES_ON
             holds, rest = self.holds(test), arm.orelse
             if holds is None:
                 picks |= is_about_an_item(test)
-                bodies.append(arm.body)
+                bodies.append((arm.body, _after(found, test, True)))
+                found = _after(found, test, False)
             elif rest if holds else arm.body:
                 self.ruled_out += 1
             if holds:
                 rest = arm.body
                 break
-        return self.join(self.fork([*bodies, rest], picks))
+        return self.join(self.fork([*bodies, (rest, found)], picks))
 
     def on_IfExp(self, node: ast.IfExp) -> Term:
         return self.on_If(ast.If(node.test, [ast.Expr(node.body)], [ast.Expr(node.orelse)]))
@@ -412,8 +428,12 @@ class Walker:
     def on_BoolOp(self, node: ast.BoolOp) -> Term:
         decisive, picks, is_given = isinstance(node.op, ast.Or), False, False
         open_: list[Term] = []  # The operands that may be the result.
+        found = self.library.found
         for operand in node.values:
-            term = self.perhaps([ast.Expr(operand)], picks=picks) if open_ else self.visit(operand)
+            term = (
+                self.perhaps([ast.Expr(operand)], picks=picks, found=found) if open_ else self.visit(operand)
+            )
+            found = _after(found, term, not decisive)
             holds = self.holds(term)
             if isinstance(node.op, Coalesce):
                 holds = term.name != "<none>" if is_plain(term) and self.is_whole else None
@@ -427,7 +447,9 @@ class Walker:
         if not open_ or (holds is False and not decisive):
             return term._replace(certainty=GIVEN) if is_given and is_plain(term) else term
         if not decisive:
-            return vague(UNKNOWN_NAME, *[one for one in (*open_, term) if _tells_of_its_item(one)])
+            both = vague(UNKNOWN_NAME, *[one for one in (*open_, term) if _tells_of_its_item(one)])
+            absent = [path for one in (*open_, term) for path in absent_if(one, True)]
+            return both._replace(payload=PathTest(absent_if_true=tuple(absent))) if absent else both
         return open_[0] if known(open_[0].value) else either([*open_, term])
 
     def on_Match(self, node: ast.Match) -> Term:
@@ -470,7 +492,7 @@ class Walker:
     on_Continue = on_Break
 
     def doubt_writes(self, node: ast.AST) -> None:
-        """A loop's body is read for one round, so no condition may rest on what the others change."""
+        """A loop's body is not read for every round, so no condition may rest on what the others change."""
         if node not in self.loop_writes:
             self.loop_writes[node] = written_in([node])
         for label in self.loop_writes[node]:
@@ -486,20 +508,59 @@ class Walker:
         self.library.is_picking, self.has_left = saved
         return has_breaks
 
-    def on_While(self, node: ast.While) -> None:
+    def repeat(self, node: ast.AST, one_round: Callable[[], object]) -> None:
+        """Read a loop's body again while that gives new texts to the names that it started with."""
         self.doubt_writes(node)
-        self.round([ast.If(node.test, node.body, [])], may_not_run=True)
+        first = len(self.library.steps)
+        labels = [label for label in self.loop_writes[node] if self.scope.find(label)]
+        work, later = self.work, list[int]()
+
+        def go_round(_: dict[str, Term]) -> tuple[dict[str, Term] | None, bool]:
+            self.doubt_writes(node)
+            one_round()
+            later.append(len(self.library.steps))
+            self.work = self.rereading
+            return None if self.end or work.is_spent or self.rereading.is_spent else held(), False
+
+        def held() -> dict[str, Term]:
+            return {label: self.scope.find(label) or NOTHING for label in labels}
+
+        def widen(names: dict[str, Term], earlier: dict[str, Term]) -> dict[str, Term]:
+            self.scope.names |= {label: widened(term, earlier[label]) for label, term in names.items()}
+            return held()
+
+        def differs(names: dict[str, Term], earlier: dict[str, Term]) -> bool:
+            return any(texts_of(term) != texts_of(earlier[label]) for label, term in names.items())
+
+        flow.repeat(held(), go_round, lambda _, end: end, widen, differs)
+        self.work = work
+        self.library.retaken.update(range(later[0], later[-1]))
+        self.library.may_repeat_from(first)
+
+    def on_While(self, node: ast.While) -> None:
+        self.repeat(node, lambda: self.round([ast.If(node.test, node.body, [])], may_not_run=True))
         self.perhaps(node.orelse)
 
     def on_For(self, node: ast.For) -> None:
         collection = self.visit(node.iter)
         is_exact = collection.items is not None and collection.certainty > UNSURE
-        for item in self.each(collection):
-            is_exact &= not self.work.is_spent
-            if not is_exact:
-                self.doubt_writes(node)
+        first = len(self.library.steps)
+
+        def take(item: Term, may_not_run: bool) -> bool:
             self.assign(node.target, item)
-            is_exact &= not self.round(node.body, may_not_run=not is_exact)
+            return self.round(node.body, may_not_run=may_not_run)
+
+        for count, item in enumerate(self.each(collection)):
+            is_exact &= not self.work.is_spent
+            if is_exact:
+                is_exact = not take(item, False)
+            elif is_certain(item.value):
+                self.doubt_writes(node)
+                take(item, True)
+            else:  # It may stand for any number of items.
+                self.repeat(node, partial(take, item, True))
+            if count:
+                self.library.may_repeat_from(first)
             if self.end:
                 return
         self.perhaps(node.orelse)
@@ -524,7 +585,9 @@ class Walker:
         outer, self.scope = self.scope, Scope(self.scope)
         self.join([Branch(done.changes), _UNTAKEN], is_loop=True)
         midway = self.scope.names = {label: doubted(term) for label, term in self.scope.names.items()}
-        handled = self.fork([[], *[handler.body for handler in node.handlers]], False)[1:]
+        handled = self.fork(
+            [(body, self.library.found) for body in ([], *[h.body for h in node.handlers])], False
+        )[1:]
         self.scope = outer
         result = self.join([done, *[path._replace(changes=midway | path.changes) for path in handled]])
         if node.finalbody:
@@ -593,6 +656,7 @@ class Walker:
         """Read a function's body. With `is_exact`, what is not among these arguments was not passed."""
         node, closure = function
         if node in self.calling:
+            self.recursive.add(node)
             self.handed_on.append(function)
             return vague(UNKNOWN_NAME, *args)
         if self.work.is_spent and node in self.entered:
@@ -603,6 +667,7 @@ class Walker:
             self.put_off.append((function, args, keywords))
             return skipped(*args)
         uses, ruled_out = self.library.uses, self.ruled_out
+        found, first_step = self.library.found, len(self.library.steps)
         self.entered.add(node)
         self.calling.append(node)
         saved = self.scope, self.returned, self.library.is_picking, self.has_left, self.loop, self.breaks
@@ -623,6 +688,9 @@ class Walker:
                 )
         self.scope, self.returned, self.library.is_picking, self.has_left, self.loop, self.breaks = saved
         self.calling.pop()
+        self.library.found = found
+        if node in self.recursive or not is_exact:
+            self.library.may_repeat_from(first_step)
         if self.library.uses > uses:
             self.acting.add(node)
         if self.ruled_out == ruled_out:
@@ -885,6 +953,9 @@ class Walker:
             )
             if method[1:] in _PARTS:
                 result = result._replace(value=unread(result.value))
+            elif method[1:] in ASKS_FOR_A_FILE and (call.args or asked):
+                path = known(self.library.located((call.args or asked)[0].value))
+                result = result._replace(payload=PathTest(absent_if_false=(path,)) if path else None)
         return result
 
     def use_parser(self, receiver: Term | None, method: str, call: LibraryCall) -> Term:
@@ -997,7 +1068,10 @@ class Walker:
         holds = self.holds(term) if isinstance(node.op, ast.Not) else None
         if holds is not None:
             return constant(not holds, max(WRITTEN, term.certainty))
-        return vague(UNKNOWN_NAME, term) if is_about_an_item(term) else vague()
+        result = vague(UNKNOWN_NAME, term) if is_about_an_item(term) else vague()
+        if isinstance(node.op, ast.Not) and isinstance(test := term.payload, PathTest):
+            return result._replace(payload=PathTest(*reversed(test)))
+        return result
 
     def on_BinOp(self, node: ast.BinOp) -> Term:
         chain = [node]
@@ -1035,13 +1109,14 @@ class Walker:
     def comprehend(self, element: ast.expr, generators: list[ast.comprehension]) -> list[Term]:
         if not generators:
             return [blurred(self.visit(element)) if self.library.is_picking else self.visit(element)]
-        was_picking, results = self.library.is_picking, []
+        was_picking, first, results = self.library.is_picking, len(self.library.steps), []
         for item in self.each(self.visit(generators[0].iter)):
             self.assign(generators[0].target, item)
             for test in generators[0].ifs:
                 self.library.is_picking |= is_about_an_item(self.visit(test))
             results += self.comprehend(element, generators[1:])
             self.library.is_picking = was_picking
+        self.library.may_repeat_from(first)
         return results
 
     def on_With(self, node: ast.With) -> None:
@@ -1112,6 +1187,10 @@ class Walker:
     on_SetComp = on_GeneratorExp = on_DictComp = on_ListComp
 
     on_AsyncWith = on_With
+
+
+def _after(found: Found, test: Term, outcome: bool) -> Found:
+    return reduce(Found.without, absent_if(test, outcome), found)
 
 
 def _tells_of_its_item(term: Term) -> bool:
