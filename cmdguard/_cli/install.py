@@ -134,7 +134,7 @@ def _register(host: Host, machine: Machine, scope: str, dry_run: bool) -> bool:
         )
         click.echo('  The one set-up step is under "Cloud agents" in docs/guide.md.')
     for check in examine(host, machine)[1]:
-        if check.id in ("switched-off", "unknown-event") and not dry_run:
+        if check.id in ("switched-off", "unknown-event", "wrong-file") and not dry_run:
             click.echo(printable(f"  {check.file}: {check.message} {check.fix}"), err=True)
     if platform.WINDOWS and not (host.windows.is_known or host.layout == "plugin"):
         click.echo(

@@ -14,7 +14,17 @@ if TYPE_CHECKING:
 
     from cmdguard._agent.hosts.host import Host
 
-__all__ = ["Answer", "BadEvent", "Event", "Reply", "carries_notice", "read", "reply", "unread"]
+__all__ = [
+    "Answer",
+    "BadEvent",
+    "Event",
+    "Reply",
+    "carries_notice",
+    "read",
+    "reply",
+    "unread",
+    "without_result",
+]
 
 
 def read(payload: object, environ: Mapping[str, str]) -> Event:
@@ -27,6 +37,14 @@ def read(payload: object, environ: Mapping[str, str]) -> Event:
 def unread(payload: object, environ: Mapping[str, str]) -> Event:
     """Stands for an event that could not be read, so that its host is still answered in its own form."""
     return Event(sender(payload if isinstance(payload, dict) else {}, environ)[0], "tool", {})
+
+
+def without_result(start: bytes) -> bytes:
+    """An event after a call, from its first bytes, cut off where the call's output begins. Else nothing."""
+    for key in (b'"tool_response":', b'"toolResult":', b'"tool_output":'):
+        if (position := start.find(key)) >= 0:
+            return start[:position] + key + b" null}"
+    return b""
 
 
 def carries_notice(event: Event) -> bool:
@@ -69,6 +87,8 @@ def _said(host: Host, key: str, form: object, event: Event, answer: Answer) -> R
         forms.NOTE: f"cmdguard changed this command to: {answer.command}",
         forms.EVENT: event.name or "PreToolUse",
     }
+    if form == forms.TEXT:
+        return Reply(0, answer.text + "\n")
     lines = form if isinstance(form, tuple) else (form,)
     stdout = "".join([dumps(forms.filled(line, values)) + "\n" for line in lines])
     return Reply(host.block_status, stdout, answer.text + "\n") if key == "block" else Reply(0, stdout)

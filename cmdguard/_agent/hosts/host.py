@@ -37,6 +37,8 @@ class OnWindows(NamedTuple):
     is_known: bool = False  # The host is known to run a hook in one of those two.
     needs_powershell: bool = False  # Its line is PowerShell's alone.
     command_key: str = ""  # Where that line goes, if beside the line of `sh` and not in its place.
+    # The line is written on every system, since without it a colleague's calls would pass in silence.
+    is_always_written: bool = False
     folder: str = ""  # Its folder under APPDATA, in place of the one under home.
 
 
@@ -66,7 +68,7 @@ class Host(NamedTuple):
     sample: JsonObject | None = None  # A call of `$command` in `$project`, for `doctor` to send.
 
     # What it obeys. The key is a kind of answer, and then perhaps the one event that it is for. The value is
-    # the JSON to print, with the placeholders of `forms.py`; a tuple is several lines.
+    # the JSON to print, with the placeholders of `forms.py`; a tuple is several lines; `TEXT` is no JSON.
     replies: Mapping[str, object] | None = None
     notices: Mapping[EventKind, object] | None = None  # The same for a notice, by the events that take one.
     block_status: int = 2
@@ -103,6 +105,7 @@ class Host(NamedTuple):
     timeout: tuple[str, int] | None = ("timeout", 1)  # The key, and its units to a second.
     seconds_below: int = 0  # A smaller timeout is read as seconds all the same.
     extras: JsonObject | None = None  # For a handler that guards calls.
+    watching_extras: JsonObject | None = None  # For any other.
     required: JsonObject | None = None  # At the top of the file.
     comments: str = ""  # A glob for the files that may hold comments.
     chokes_on_bom: bool = False

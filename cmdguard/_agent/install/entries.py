@@ -40,8 +40,7 @@ def _item(host: Host, event: str, *, managed: bool, windows: bool) -> dict[str, 
     if host.layout == "triggers":
         return {"name": f"cmdguard-{event}", "trigger": event, **selection, "action": handler, **timeout}
     handler.update(timeout)
-    if guards:
-        handler.update(host.extras or {})
+    handler.update((host.extras if guards else host.watching_extras) or {})
     if host.layout == "tables":
         return {"event": event, **selection, **handler}
     return selection | ({"hooks": [handler]} if host.layout == "grouped" else handler)

@@ -14,7 +14,9 @@ _SCRIPT_HEAD = "#!/bin/sh\n# Written by `cmdguard install`, which replaces this 
 
 
 def is_generated(host: Host, path: Path) -> bool:
-    return host.layout in ("plugin", "script") or _manifest(host, path) is not None
+    return (host.layout in ("plugin", "script") and not path.suffix.startswith(".json")) or _manifest(
+        host, path
+    ) is not None
 
 
 def text_of(host: Host, path: Path, windows: bool) -> str:

@@ -53,9 +53,10 @@ class Settings:
         elif path.suffix == ".toml":
             data = tomllib.loads(plain)
         else:
-            plain = without_comments(plain) if fnmatch(path.name, host.comments) else plain
             if path.name in host.preferences:  # An editor's settings, which we never write.
                 plain = plain_json(plain)
+            elif fnmatch(path.name, host.comments):
+                plain = without_comments(plain)
             data = json.loads(plain) if plain.strip() else {}
         if not isinstance(data, dict):
             raise SettingsError("it does not hold a JSON object")
@@ -76,10 +77,11 @@ class Settings:
     @property
     def is_for_windows(self) -> bool:
         """An entry that a colleague wrote on Windows works here too, and so keeps its form."""
-        if platform.WINDOWS or (self.host.windows.command_key == "" and self.host.windows.needs_powershell):
+        if self.host.windows.is_always_written:
+            return True
+        if platform.WINDOWS or self.host.windows.needs_powershell:
             return platform.WINDOWS
-        lines = (hook.handler.get(self.host.windows.command_key, hook.command) for hook in self.hooks())
-        return any(runs_in_powershell(str(line)) for line in lines)
+        return any(runs_in_powershell(hook.command) for hook in self.hooks())
 
     @property
     def _command_keys(self) -> tuple[str, ...]:
@@ -145,7 +147,7 @@ class Settings:
             text = generated.text_of(self.host, self.path, self.is_for_windows)
             # A script with CRLF would not start.
             return self.text if self.path.suffix and self.text.replace("\r\n", "\n") == text else text
-        items = entries(self.host, managed=managed, windows=self.is_for_windows)
+        items = entries(self.host, managed=managed, windows=self.is_for_windows and not managed)
         wanted = [(self._list_for(event), item) for event, item in items]
         depth = len(wanted[0][0])
         found = [(hook.route[:depth], self.at(hook.route[: depth + 1])) for hook in ours]

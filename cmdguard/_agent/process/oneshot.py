@@ -7,7 +7,7 @@ import sys
 import time
 
 from cmdguard._agent.audit import writing
-from cmdguard._agent.hosts import BadEvent
+from cmdguard._agent.hosts import BadEvent, without_result
 from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
 from cmdguard._agent.process.deadline import BEAT_SECONDS, GRACE_SECONDS, Deadline, Overdue
@@ -106,4 +106,8 @@ def _input(received: bytes) -> bytes:
             return bytes(data)
         data += chunk
         if len(data) > MAX_EVENT_BYTES:
+            if event := without_result(bytes(data)):
+                while read_input(1 << 20, SILENCE_SECONDS):
+                    pass  # A host may take a closed pipe for a failure.
+                return event
             raise BadEvent(f"it is larger than the limit of {MAX_EVENT_BYTES:,} bytes")

@@ -200,7 +200,7 @@ def test_a_rewrite_does_not_run_without_the_usual_approval(host, tmp_path):
     assert ([line["outcome"] for line in logged(session)], pushes()) == (["rewritten"], [])
 
 
-@pytest.mark.parametrize("host", [host for host in THE_SIX if host != "opencode2"])  # It loads one of an id.
+@pytest.mark.parametrize("host", THE_SIX)
 def test_an_allowance_holds_once_where_the_hook_is_registered_twice(host, tmp_path):
     def calls():
         yield "before", "touch blocked"

@@ -92,6 +92,11 @@ def test_every_payload_gets_each_answer_in_its_hosts_format(name, own):
     ]
 
 
+def test_an_output_past_the_limit_of_an_event_is_no_fault(own, hook):
+    done = hook("ls", hook_event_name="PostToolUse", tool_response={"stdout": "x" * 65_000_000})
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
 def devin(event, **fields):
     return {"hook_event_name": event, "session_id": "quiet-otter", **fields}
 

@@ -82,9 +82,7 @@ def test_a_fresh_installation_blocks_passes_saves_and_undoes(host, project):
     expected = dict.fromkeys("policy resident allowed forbidden malformed empty undo".split(), "ok")
     expected |= {"untrusted": "warning"} if host == "codex" else {}
     assert {check["id"]: check["status"] for check in checks()} == expected
-    assert [
-        path for path in (project.parent / ".local/state").rglob("*") if path.is_file() and path.read_bytes()
-    ] == []
+    assert {path.name for path in (project.parent / ".local/state/cmdguard").iterdir()} == {"log.jsonl"}
 
 
 @pytest.mark.parametrize(
@@ -189,6 +187,8 @@ def wrapped(**events):
             "unreadable",
         ),
         ("vscode", ".vscode/settings.json", '{\n  // Mine.\n  "chat.useHooks": false,\n}', "switched-off"),
+        ("opencode", "opencode.jsonc", '{"plugins": ["-cmdguard",]} // Off.', "switched-off"),
+        ("opencode", "opencode.json", {"plugins": ["-other"]}, None),
         ("qwen", "../.qwen/settings.json", {"disableAllHooks": True}, "switched-off"),
         ("qwen", ".qwen/settings.json", wrapped(PreToolUse=group("qwen", timeout=30)), None),
         ("goose", ".config/goose/settings.json", {"disabledPlugins": ["cmdguard"]}, "switched-off"),

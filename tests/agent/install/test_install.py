@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 from cmdguard._agent.install import HOSTS, Machine, Settings, registered_command
 from cmdguard._agent.install.client import build_client
+from cmdguard._agent.install.command import is_our_own, runs_in_powershell
 from cmdguard._cli.install import install, uninstall
 
 PAYLOADS = Path(__file__).parents[2] / "data/payloads"
@@ -159,7 +160,7 @@ def test_other_settings_survive_byte_for_byte(host, text, project):
     path = put(project / FILES[host][0], text)
     run(install, *naming(host))
     installed = Settings.read(HOSTS[host], path)
-    assert registered_command(host) in [hook.command for hook in installed.hooks()]
+    assert any(is_our_own(hook.command) for hook in installed.hooks())
     assert installed.text.count("\r\n") == (installed.text.count("\n") if "\r" in text else 0)
     run(uninstall, *naming(host))
     assert path.read_bytes().decode() == text
@@ -302,6 +303,21 @@ def test_an_event_that_devin_may_not_know_is_named_and_the_file_is_not_refused(u
     )
     assert "`FileChanged\\x1b`" in run(install, "--host", "devin", *["--user"] * user)
     assert "cmdguard-entry" in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("host", "key"),
+    [
+        ("codex", "commandWindows"),
+        ("copilot", "powershell"),
+        ("windsurf", "powershell"),
+        ("gemini", "command"),
+    ],
+)
+def test_a_committed_entry_serves_a_colleague_on_windows(host, key, project):
+    run(install, "--host", host)
+    hooks = Settings.read(HOSTS[host], project / FILES[host][0]).hooks()
+    assert {runs_in_powershell(hook.handler[key]) for hook in hooks} == {True}
 
 
 def test_a_setting_that_keeps_the_new_entry_off_is_named(project):

@@ -62,7 +62,9 @@ HOST = Host(
     extras={"onFailure": "block"},
     chokes_on_bom=True,
     any_shell=True,
-    windows=OnWindows(is_known=True, needs_powershell=True, command_key="commandWindows"),
+    windows=OnWindows(
+        is_known=True, needs_powershell=True, command_key="commandWindows", is_always_written=True
+    ),
     is_named=False,
     off_switches=(
         ("features.hooks", False),

@@ -81,7 +81,7 @@ HOST = Host(
     required={"version": 1},
     comments="settings*.json",
     chokes_on_bom=True,
-    windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell"),
+    windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell", is_always_written=True),
     is_named=False,
     cloud="Copilot's cloud agent",
     off_switches=(("disableAllHooks", True),),

@@ -33,7 +33,7 @@ HOST = Host(
     extras={"name": "cmdguard"},
     comments="settings.json",
     chokes_on_bom=True,
-    windows=OnWindows(is_known=True),
+    windows=OnWindows(is_known=True, is_always_written=True),
     is_named=False,
     off_switches=(("hooksConfig.enabled", False),),
     disabled_list="hooksConfig.disabled",

@@ -1,6 +1,6 @@
-"""Kimi Code. It reads nothing but a block, and any key that it does not know voids its settings."""
+"""Kimi Code. Of a call it reads nothing but a block, and any key that it does not know voids its settings."""
 
-from cmdguard._agent.hosts.forms import PROJECT, call
+from cmdguard._agent.hosts.forms import PROJECT, TEXT, call
 from cmdguard._agent.hosts.host import CLAUDE_MCP, Host
 
 HOST = Host(
@@ -14,6 +14,7 @@ HOST = Host(
     tools="Bash Write Edit",
     mcp=CLAUDE_MCP,
     sample=call("Bash", cwd=PROJECT, client_type="kimi_code_cli"),
+    notices={"prompt": TEXT},
     programs="kimi",
     folders=("", ".kimi-code"),
     moved_by=("KIMI_CODE_HOME", ".kimi-code"),

@@ -1,6 +1,6 @@
-"""Kiro, from CLI 3 and IDE 1. It reads nothing but a block. CLI 2's events are read too."""
+"""Kiro, from CLI 3 and IDE 1. Of a call it reads nothing but a block. CLI 2's events are read too."""
 
-from cmdguard._agent.hosts.forms import PROJECT, call
+from cmdguard._agent.hosts.forms import PROJECT, TEXT, call
 from cmdguard._agent.hosts.host import Host, Mcp
 
 HOST = Host(
@@ -14,6 +14,7 @@ HOST = Host(
     tools="execute_bash shell fs_write write fs_append str_replace delete_file",
     mcp=Mcp("@.*|mcp_.*", "@db/execute_sql"),
     sample=call("execute_bash", cwd=PROJECT),
+    notices={"prompt": TEXT},
     programs="kiro kiro-cli",
     folders=(".kiro", ".kiro"),
     project=".kiro/hooks/cmdguard.json .kiro/hooks/*.json",

@@ -29,8 +29,11 @@ HOST = Host(
     moved_by=("XDG_CONFIG_HOME", ".config"),
     project=".opencode/plugins/cmdguard.js",
     user="plugins/cmdguard.js",
+    preferences="~/.config/opencode/opencode.json ~/.config/opencode/opencode.jsonc opencode.json "
+    "opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc",
     layout="plugin",
     matching="search",
     timeout=None,
     is_named=False,
+    disabled_list="plugins",  # From version 2, with a `-` before the name.
 )

@@ -1,4 +1,4 @@
-"""OpenHands. It reads nothing but a block."""
+"""OpenHands. Of a call it reads nothing but a block."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ HOST = Host(
     timeout=("timeoutSec", 1),
     required={"version": 1},
     comments="settings.json",
-    windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell"),
+    windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell", is_always_written=True),
     is_named=False,
     off_switches=(("chat.useHooks", False),),
     locations_setting="chat.hookFilesLocations",

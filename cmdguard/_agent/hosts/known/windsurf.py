@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import text
-from cmdguard._agent.hosts.forms import COMMAND
+from cmdguard._agent.hosts.forms import COMMAND, TEXT
 from cmdguard._agent.hosts.host import Fields, Host, OnWindows
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -27,6 +27,7 @@ HOST = Host(
     fields=Fields(name="agent_action_name", arguments="tool_info", session="trajectory_id"),
     prepare=_prepare,
     sample={"agent_action_name": "pre_run_command", "tool_info": {"command_line": COMMAND}},
+    notices={"after": TEXT},
     programs="windsurf",
     folders=(".windsurf", ".codeium/windsurf"),
     system=("/etc/windsurf", "/Library/Application Support/Windsurf"),
@@ -38,6 +39,7 @@ HOST = Host(
     is_typed=False,
     timeout=None,
     extras={"show_output": True},
-    windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell"),
+    watching_extras={"show_output": True},
+    windows=OnWindows(is_known=True, needs_powershell=True, command_key="powershell", is_always_written=True),
     is_named=False,
 )

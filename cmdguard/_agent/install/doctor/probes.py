@@ -30,7 +30,7 @@ _UNDO_SECONDS = 60
 
 def probe(host: Host, command: str, machine: Machine, *, enforcing: bool, closed: bool) -> Iterator[Check]:
     """`enforcing` and `closed` are the policy's word on forbidden commands and on bad events."""
-    environ = {**machine.environ, "CMDGUARD_PROBE": "1"}  # It then logs nothing, and saves nothing.
+    environ = {**machine.environ, "CMDGUARD_PROBE": "1"}  # It then marks its log lines, and saves nothing.
     # The first may have to compile the rules, so it is the second that is timed.
     for name, event, blocks in (
         ("forbidden", _event(host, "rm -rf /", machine.project), enforcing),

@@ -30,7 +30,7 @@ def check_switches(host: Host, files: list[Settings], live: list[Entry], machine
             message = f"`{key}` switches the hook off."
             yield Check("switched-off", "error", message, f"Remove `{key}`.", str(deciding[-1].path))
     for entry in live:
-        names = (entry.hook.handler.get("name", "cmdguard"), entry.hook.command)
+        names = (entry.hook.handler.get("name", "cmdguard"), entry.hook.command, "-cmdguard", "-*")
         for file in files:
             listed = file.setting(host.disabled_list)
             if isinstance(listed, list) and any(name in listed for name in names):
