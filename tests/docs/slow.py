@@ -74,6 +74,15 @@ def test_a_reader_installs_upgrades_and_removes_it(run):
     assert not program.exists() and not (settings.exists() and "cmdguard" in settings.read_text())
 
 
+def test_a_cloud_agents_machine_is_set_up_from_a_commit(run):
+    (step,) = lines("pipx install git+")
+    run("git add . && git -c user.name=Test -c user.email=test@example.com commit --quiet --message=All")
+    source = f"{run.clone.as_uri()}@{run('git rev-parse HEAD').strip()}"
+    run(step.replace("GIT-URL-OF-CMDGUARD@COMMIT", source))
+    assert list(run.home.glob("**/site-packages/cmdguard/_agent/process/resident/client"))
+    assert "`cmdguard undo` brought it back" in run("cmdguard doctor --host claude")
+
+
 def test_a_reader_tries_it_and_runs_the_tests(run):
     explain, test = lines("python3 -m venv")
     assert "allow" in run(explain)
