@@ -21,7 +21,7 @@ Scanned = list[tuple[int, int, Step | Guarded]]
 
 SCRIPTS = ("python", "javascript", "typescript", "ruby", "perl", "php", "mongo")
 SQL = ("sql", "postgres", "mysql", "sqlite", "duckdb", "clickhouse", "tsql")
-LANGUAGES = (*SCRIPTS, *SQL, "awk", "redis", "patch", "diff")
+LANGUAGES = (*SCRIPTS, *SQL, "awk", "sed", "redis", "patch", "diff")
 
 IN_MEMORY = literal(":memory:")
 """As the one argument of SQL code: the database that it starts in holds nothing to lose."""

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Literal
 
     Verdict = Literal["allow", "ask", "block"]
+    Writes = Literal["nothing", "listed", "anything"]
 
 SHELLS = ("bash", "zsh", "fish", "powershell", "cmd")
 STRICTNESS = {"allow": 0, "ask": 1, "block": 2}
@@ -263,6 +264,12 @@ class Decision(NamedTuple):
     find_mentioned: Callable[[], Mentioned] = Mentioned  # Put off, since only a call that may write asks.
     # Whether the call at the first site runs only once the one at the second has succeeded.
     follows: Callable[[Site, Site], bool] = lambda _site, _earlier: False
+    find_writes: Callable[[], Writes] = lambda: "anything"  # Put off, since only the hook asks.
+
+    @property
+    def writes(self) -> Writes:
+        """With "listed", only the paths of its File effects, which are all known and no globs."""
+        return self.find_writes()
 
     @property
     def mentioned(self) -> tuple[str, ...]:

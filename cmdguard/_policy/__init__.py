@@ -62,6 +62,7 @@ class Policy:
         self.audited, self.briefing = compiled.audited, compiled.briefing
         self.lint, self.generated = compiled.lint, compiled.generated
         self.secrets = compiled.secrets
+        self.quiet = compiled.quiet
         self.watched = compiled.watched
         self._compiled = compiled
         self._sets: dict[str, tuple[Pattern, ...]] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.actions import analyse
+from cmdguard._analysis.writes import writes
 from cmdguard._core.model import STRICTNESS, Decision
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known
@@ -30,7 +31,10 @@ def judge(action: Action, policy: Policy, facts: Facts) -> Decision:
     verdict = findings[0].verdict if findings else "allow"
     folder = action.cwd if analysis.last_folder is None else known(analysis.last_folder) or ""
     calls, effects = tuple(analysis.calls), tuple(analysis.effects)
-    return Decision(verdict, tuple(findings), calls, effects, folder, analysis.mentioned, _follows(analysis))
+    decision = Decision(
+        verdict, tuple(findings), calls, effects, folder, analysis.mentioned, _follows(analysis)
+    )
+    return decision._replace(find_writes=lambda: writes(action, analysis, policy.quiet))
 
 
 def _follows(analysis: Engine) -> Callable[[Site, Site], bool]:

@@ -129,6 +129,7 @@ class Compiled(NamedTuple):
 
     settings: bytes  # The fields of `Settings`, by name.
     grammars: dict[str, bytes]
+    quiet: dict[str, bytes]  # By program, the tables of grammars/writes/.
     secrets: dict[str, tuple[str, ...]]  # By program.
     rules: dict[str, bytes]
     rewrites: dict[str, bytes]

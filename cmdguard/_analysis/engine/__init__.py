@@ -41,6 +41,7 @@ class Engine:
         self.effects: list[tuple[Effect, Site]] = []
         self.last_folder: Value | None = None  # Where the command leaves its shell, if it comes to its end.
         self.has_gaps = False  # Code that we could not read may have set any variable.
+        self.has_unlisted_writes = False  # Files may change in a way that is neither a call nor an effect.
         self.upsets = 0  # How often an unknown may have upset the output, as when `${X:?}` ends a shell.
         self.memory: dict[str, object] = {}  # What each front end keeps between its runs, under its name.
         self.home = ""
@@ -60,5 +61,7 @@ class Engine:
         """All but a recursive delete is judged on the supposition that each `cd` works."""
         if not doubt:
             self.effects.append((effect, site))
-        elif isinstance(effect, File) and effect.op == "delete" and not effect.assuming:
+            return
+        self.has_unlisted_writes |= isinstance(effect, File) and effect.op != "read"
+        if isinstance(effect, File) and effect.op == "delete" and not effect.assuming:
             self.effects.append((effect._replace(assuming="failed-cd", culprit=doubt), site))

@@ -13,6 +13,7 @@ from cmdguard._core.values import (
     Value,
     comes_from,
     compact,
+    is_certain,
     literal,
     of_a_script,
     shown,
@@ -38,6 +39,7 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
     path, search = access.path, None
     if not path:
         return
+    engine.has_unlisted_writes |= access.op not in ("read", "upload") and not is_certain(path)
     if access.op == "delete" and _is_list(path):
         if (names := _listed_in_file(engine, path)) is not None:
             for name in names:

@@ -13,6 +13,7 @@ from cmdguard._core.values import (
     Value,
     compact,
     contents,
+    is_certain,
     is_wholly_unknown,
     joined,
     literal,
@@ -27,11 +28,13 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine.context import Code, Context
     from cmdguard._core.model import Step
 
+_READ_WHOLE = ("sed", "patch")  # Their scanners miss no write.
 _PROGRAMMING_LANGUAGES = ("python", "javascript", "typescript", "ruby", "perl", "php", "other")
 
 
 def run(code: Code, context: Context, engine: Engine) -> Value | None:
     whole, text = code.site(0, 0), code.value
+    engine.has_unlisted_writes |= code.language not in _READ_WHOLE or not is_certain(text)
     # In the middle an unknown may be some value. As the start, or as the last line, it is code.
     ends = text[:1]
     if text[1:] and code.language in _PROGRAMMING_LANGUAGES:
@@ -46,7 +49,7 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
         if context.machine == "local" and not context.followed:
             engine.mentions.append(lambda: [(context.cwd, _restored(each, engine)) for each in values()])
 
-    if code.language not in (*SCRIPTS, "patch", "diff"):
+    if code.language not in (*SCRIPTS, "sed", "patch", "diff"):
         mention(lambda: _strings_in(code.source))
     if code.language == "other":
         return None
@@ -82,6 +85,8 @@ def _scan(language: str, code: str, context: Surroundings) -> Scanned:
         from cmdguard._analysis.languages.sql import scan as scanner
     elif language == "awk":
         from cmdguard._analysis.languages.awk import scan as scanner
+    elif language == "sed":
+        from cmdguard._analysis.languages.sed import scan as scanner
     elif language == "redis":
         from cmdguard._analysis.languages.redis import scan as scanner
     elif language in ("patch", "diff"):

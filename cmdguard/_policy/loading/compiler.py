@@ -5,6 +5,7 @@ from __future__ import annotations
 import marshal
 
 from cmdguard._analysis.programs import Grammars
+from cmdguard._analysis.programs.quiet import compile_quiet
 from cmdguard._analysis.services.compiler import compile_targets, migration_commands
 from cmdguard._core.model import STRICTNESS
 from cmdguard._core.schema import table
@@ -48,6 +49,7 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
         migrations=marshal.dumps(migration_commands(tables)),
         settings=marshal.dumps(settings),
         grammars=grammars.shelves,
+        quiet=compile_quiet(file for _, file in layers.files("grammars/writes")),
         secrets=layers.secrets,
         rules=rules,
         rewrites=rewrites,

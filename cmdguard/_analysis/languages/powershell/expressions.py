@@ -101,6 +101,7 @@ def _store(shell: Shell, target: tree.Expression, data: Data) -> None:
             is_settled = len(items) == len(target.items)
             _store(shell, item, items[index] if is_settled else shell.derived("a part", data))
     elif isinstance(target, tree.Member | tree.Index):
+        shell.engine.has_unlisted_writes |= isinstance(target, tree.Member)  # As a file's `.Attributes`.
         key = plain(evaluate(shell, target.name if isinstance(target, tree.Member) else target.position))
         holder = evaluate(shell, target.target)
         if any(isinstance(option, Table | Items) for option in options(holder)):

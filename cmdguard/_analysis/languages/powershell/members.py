@@ -39,6 +39,8 @@ _WHOLE_PATHS = ("fullname", "path", "providerpath", "pspath")
 _PARENTS = ("parent", "directory", "directoryname", "psparentpath")
 _NAMES = ("basename", "extension", "length", "count", "id", "guid", "ticks", "year", "month", "day")
 _ADDERS = ("add", "addrange", "push", "enqueue", "insert")
+_PURE = """tostring trim trimstart trimend tolower toupper split join substring contains startswith endswith
+    indexof padleft padright round combine exists isnullorempty readalltext readalllines""".split()
 _TRIMMERS = {"trim": str.strip, "trimstart": str.lstrip, "trimend": str.rstrip}
 
 
@@ -59,6 +61,7 @@ def member_by_name(shell: Shell, target: Data, name: str, arguments: list[Data],
     """`ForEach-Object Delete` and `ForEach-Object FullName`."""
     if name == "delete" or arguments:
         return combined(lambda each: _method(shell, each, name, arguments, site), target)
+    shell.engine.has_unlisted_writes |= name not in ("name", *_WHOLE_PATHS, *_NAMES, *_PURE)
     return property_of(shell, target, name, site.text)
 
 
@@ -119,6 +122,7 @@ def _method(shell: Shell, target: Data, name: str, arguments: list[Data], site: 
     result = dotnet.call(shell, target, name, arguments, site)
     if result is None and isinstance(target, String):
         result = _of_string(target, name, [plain(argument) for argument in arguments])
+    shell.engine.has_unlisted_writes |= name not in _PURE
     return result or shell.derived(site.text[:80], target, *arguments)
 
 

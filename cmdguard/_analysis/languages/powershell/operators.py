@@ -67,6 +67,9 @@ def _cast(shell: Shell, node: tree.Cast) -> Data:
         return combined(lambda each: Entry(located(shell, text(each))), data)
     elif name in _SAME_TYPES or name.endswith("]") or name.startswith("collections."):
         return data
+    shell.engine.has_unlisted_writes |= (
+        "." in name
+    )  # A cast may construct, and a StreamWriter empties its file.
     return _A_NUMBER if name in _NUMBER_TYPES else shell.derived(f"[{node.type.name}]", data)
 
 

@@ -181,7 +181,7 @@ def editor(invocation: Invocation) -> None:
     """sed, awk and the like, whose first operand is their program unless an option gave it."""
     operands = [word for word in invocation.operands if word]  # BSD's `sed -i ''` has an empty suffix.
     in_place = invocation.has("in-place") or literal("inplace") in invocation.values("include")
-    for path in operands if invocation.has("program") else operands[1:]:
+    for path in operands if invocation.has("program", "program-file") else operands[1:]:
         invocation.read(path)
         if in_place:
             invocation.access("edit", path)

@@ -11,6 +11,7 @@ from cmdguard._core.values import (
     Value,
     comes_from,
     derived,
+    is_certain,
     joined,
     known,
     known_prefix,
@@ -180,10 +181,26 @@ def awk(invocation: Invocation) -> None:
     has_program = invocation.has("program")
     arguments = (*invocation.values("variable"), *invocation.operands[0 if has_program else 1 :])
     for program in invocation.values("program") if has_program else invocation.operands[:1]:
-        if any([mark in shown(program) for mark in (">", "|", "system")]):
+        if any([mark in shown(program) for mark in (">", "|", "system", "@")]):
             invocation.run(Run((literal("awk"), *arguments), program, "awk"))
         elif has_program and "{" not in shown(program):  # The name of its file.
             invocation.run_file(program, "awk", arguments)
+
+
+def sed(invocation: Invocation) -> None:
+    from cmdguard._analysis.programs.handlers.files import editor
+
+    editor(invocation)
+    scripts = invocation.values("program") or [word for word in invocation.operands if word][:1]
+    if invocation.has("sandbox"):
+        return
+    for path in invocation.values("program-file"):
+        invocation.run_file(path, "sed")
+    if scripts and (invocation.has("program") or not invocation.has("program-file")):
+        script = joined(scripts, "\n")
+        # Most scripts have no letter that could write or run anything.
+        if known_prefix(script) and not (is_certain(script) and set("weW").isdisjoint(shown(script))):
+            invocation.run(Run(code=script, language="sed"))
 
 
 def python_tool(invocation: Invocation) -> None:
