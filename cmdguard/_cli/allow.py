@@ -16,7 +16,7 @@ from cmdguard._agent.audit.records import Record
 from cmdguard._agent.install import write
 from cmdguard._agent.session import allowances
 from cmdguard._cli.common import Failure, say
-from cmdguard._cli.log import describe, latest
+from cmdguard._cli.why import describe, latest
 from cmdguard._policy.loading.sources import user_policy
 
 
@@ -38,6 +38,10 @@ def allow(stop_id: str | None, always: bool) -> None:
     if always:
         _add_exception(record)
         return
+    if "error" in record:
+        raise Failure(
+            "This call could not be judged, so there is no stop to lift. Mend what the error names."
+        )
     if record.get("truncated") or not record.get("key", "").isalnum():
         raise Failure("The log does not hold all of this command, so it cannot be shown for you to confirm.")
     click.echo()

@@ -6,9 +6,9 @@ import copy
 import json
 from collections.abc import Iterator
 
-from cmdguard._agent.audit.reading import replayed
 from cmdguard._agent.audit.records import Record
 from cmdguard._agent.audit.redaction import MARK
+from cmdguard._agent.audit.replay import judged_again
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.model import UNKNOWN_NAME, Command, Decision, File, Finding, Flow, Opaque
 from cmdguard._core.wildcards import escape, is_within
@@ -54,7 +54,7 @@ def _replayed_with(tables: list[Table], record: Record, policy: Policy) -> Decis
     entries = [entry._replace(rules=entry.names) for entry in map(definitions.exception, tables)]
     trial = copy.copy(policy)
     trial.exceptions = policy.exceptions + exemptions(packed_exceptions(entries, policy.grammars))
-    return replayed(record, trial)[0]
+    return judged_again(record, trial)
 
 
 def _candidates(finding: Finding, decision: Decision, record: Record) -> Iterator[Table]:

@@ -1,72 +1,114 @@
-"""Reading the audit log, and judging its calls again."""
+"""Reading the audit log: this user's, or files collected from many."""
 
 from __future__ import annotations
 
+import gzip
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cmdguard._agent.audit import entries, writing
-from cmdguard._agent.audit.dialects import text_in
 from cmdguard._agent.audit.records import Record
-from cmdguard._analysis.facts import Facts, nothing
-from cmdguard._core.model import Action, Decision
-from cmdguard._policy import Policy
-from cmdguard._policy.judge import judge
 
-if TYPE_CHECKING:
-    from cmdguard._analysis.facts import Question
-
+STOPPING = ("stopped", "asked", "rewritten", "audited")  # Outcomes.
 _DAMAGE = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
+_MAX_WARNINGS = 10  # For each file.
+_COLLECTED = re.compile(r"(?i)\.(?:jsonl|ndjson|json|log)(?:[.-]\d+)?(?:\.gz)?$")
 _HOST = re.compile(rb'"host": "([^"]+)"')
 _TEXTS = ("time", "host", "session", "cwd", "command", "verdict", "outcome")
-_SETTLED_BY_SPELLING = ("resolve", "spelling", "work_trees")
-_REFINING = ("variable", "configured", "made_in_session", "is_draft", "clones")
 _OPTIONAL: dict[str, type] = {
-    **dict.fromkeys(
-        ("id", "key", "project", "home", "patch", "dialect", "error", "rewritten", "checkpoint"), str
-    ),
-    **dict.fromkeys(("tool", "running"), str),
-    **dict.fromkeys(("files", "also", "findings", "gaps", "facts"), list),
+    **dict.fromkeys("user machine release policy call act stop id key project home".split(), str),
+    **dict.fromkeys("patch dialect error rewritten checkpoint tool running".split(), str),
+    **dict.fromkeys("files also findings gaps facts".split(), list),
     "env": dict,
 }
 
 
-def records(environ: Mapping[str, str], warn: Callable[[str], None]) -> Iterator[Record]:
-    """The decisions, oldest first, without those that `doctor` provoked."""
-    for path in filter(os.path.isfile, writing.log_files(environ)):
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            for number, line in enumerate(file, 1):
-                try:
-                    record = _checked(json.loads(line)) if line.strip() else None
-                except _DAMAGE as error:
+class NoLog(Exception):
+    """A path that was given holds no log. The message says why."""
+
+
+def own_files(environ: Mapping[str, str]) -> list[str]:
+    return list(filter(os.path.isfile, writing.log_files(environ)))
+
+
+def collected_files(paths: Iterable[str]) -> list[str]:
+    """Each file once. A folder stands for the logs below it, and `-` for standard input."""
+    files: dict[str, str] = {}
+    for path in paths:
+        found = [path]
+        if os.path.isdir(path):
+            below = sorted(Path(path).rglob("*"))
+            found = [str(each) for each in below if _COLLECTED.search(each.name) and each.is_file()]
+        if not found:
+            raise NoLog(f"{path} holds no log: no file below it ends in .jsonl, .ndjson, .json or .log")
+        files |= {os.path.realpath(file): file for file in found}
+    return list(files.values())
+
+
+def records(files: Iterable[str], warn: Callable[[str], None]) -> Iterator[Record]:
+    """In the files' order, without those that `doctor` provoked."""
+    for path in files:
+        skipped = 0
+        for number, line in enumerate(_lines(path), 1):
+            try:
+                record = _checked(json.loads(line)) if line.strip() else None
+            except _DAMAGE as error:
+                skipped += 1
+                if skipped <= _MAX_WARNINGS:
                     problem = error if isinstance(error, _Newer) else "it is torn or damaged"
                     warn(f"skipped line {number} of {path}: {problem}")
-                    continue
-                if record and not record.get("probe"):
+                continue
+            if record and not record.get("probe"):
+                yield record
+        if skipped > _MAX_WARNINGS:
+            warn(f"skipped {skipped - _MAX_WARNINGS:,} more lines of {path}")
+
+
+def _lines(path: str) -> Iterator[str]:
+    opener = gzip.open if path.lower().endswith(".gz") else open
+    try:
+        with sys.stdin.buffer if path == "-" else opener(path, "rb") as file:
+            for line in file:  # Files that were joined may each begin with a byte order mark.
+                yield line.decode("utf-8-sig", "replace")
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise NoLog(f"{path} cannot be unpacked: {error}") from None
+
+
+def newest_first(environ: Mapping[str, str], is_wanted: Callable[[bytes], bool]) -> Iterator[Record]:
+    """Of this user's log. Only the wanted lines are parsed, since parsing a full log takes seconds."""
+    for path in reversed(own_files(environ)):
+        for line in filter(is_wanted, reversed(Path(path).read_bytes().split(b"\n"))):
+            with suppress(*_DAMAGE):
+                if not (record := _checked(json.loads(line.decode("utf-8-sig", "replace")))).get("probe"):
                     yield record
 
 
 def last_calls(environ: Mapping[str, str]) -> dict[str, datetime]:
-    """When each host last had a call judged. Of a full log, only a few lines are parsed."""
+    """When each host last had a call judged."""
     found: dict[str, datetime] = {}
-    for path in filter(os.path.isfile, reversed(writing.log_files(environ))):
-        for line in reversed(Path(path).read_bytes().split(b"\n")):
-            host = _HOST.search(line, 0, 300)
-            if (
-                host
-                and host[1].decode(errors="replace") not in found
-                and not line.endswith(b'"probe": true}')
-            ):
-                with suppress(*_DAMAGE):
-                    record = _checked(json.loads(line))
-                    found.setdefault(record["host"], moment(record))
+
+    def is_of_another_host(line: bytes) -> bool:
+        host = _HOST.search(line, 0, 300)
+        return host is not None and host[1].decode(errors="replace") not in found
+
+    for record in newest_first(environ, is_of_another_host):
+        found.setdefault(record["host"], moment(record))
     return found
+
+
+def latest_stop(environ: Mapping[str, str], stop_id: str | None = None) -> Record | None:
+    """The latest decision with this id. With none, the latest stop that was not lifted."""
+    for record in newest_first(environ, lambda line: (stop_id or "").encode(errors="replace") in line):
+        if record.get("id") == stop_id if stop_id else record["outcome"] in STOPPING:
+            return record
+    return None
 
 
 class _Newer(ValueError):
@@ -85,7 +127,7 @@ def _checked(record: Record) -> Record:
     wrong = [key for key, kind in _OPTIONAL.items() if not isinstance(record.get(key, kind()), kind)]
     if wrong or not all(isinstance(text, str) for text in texts) or moment(record).tzinfo is None:
         raise ValueError
-    _recorded_facts(record)
+    recorded_facts(record)
     return record
 
 
@@ -101,37 +143,7 @@ def subject(record: Record) -> str:
     return f"{record['tool']}: {text}" if "tool" in record else text
 
 
-def replayed(record: Record, policy: Policy) -> tuple[Decision, bool]:
-    """The decision on the recorded facts, and whether it had all that it asked for."""
-    recorded = _recorded_facts(record)
-    facts = Facts(lambda question: recorded.get(question, nothing(question)))
-    first = text_in(record.get("dialect", "bash"), record["command"])
-    also = [text_in(dialect, source) for dialect, source in record.get("also", ())]
-    action = Action(
-        record["command"],
-        record["cwd"],
-        record.get("project", ""),
-        record.get("home", ""),
-        tuple(record.get("env", {}).items()),
-        tuple((op, path) for op, path in record.get("files", ())),
-        record.get("patch", ""),
-        tool=record.get("tool", ""),
-        destroys=not all(text.languages for text in (first, *also)),
-        running=record.get("running", ""),
-    ).with_texts(first, *also)
-    decision = judge(action, policy, facts)
-    missing = [question for question in facts.answers if question not in recorded]
-    is_same = decision.verdict == record["verdict"]
-    guessed = [q for q in missing if q[0] not in _SETTLED_BY_SPELLING and not (is_same and _only_refines(q))]
-    return decision, not (guessed or record.get("truncated") or record.get("facts_incomplete"))
-
-
-def _only_refines(question: Question) -> bool:
-    """Release 0.1.0 asked none of these, and without their answers a verdict is what it was then."""
-    return question[0] in _REFINING or (question[0] == "kind" and str(question[1]).endswith("/.git"))
-
-
-def _recorded_facts(record: Record) -> dict[object, object]:
+def recorded_facts(record: Record) -> dict[object, object]:
     return {_frozen(question): _frozen(answer) for question, answer in record.get("facts", ())}
 
 

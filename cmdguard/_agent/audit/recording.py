@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 
 from cmdguard._core import jsonio
-from cmdguard._core.model import Command
+from cmdguard._core.model import Command, GitEffect
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known
 
@@ -63,8 +63,9 @@ def written_texts(facts: Facts) -> dict[str, str]:
 
 
 def _ask_for_branches(decision: Decision, facts: Facts) -> None:
-    folders = dict.fromkeys([known(call.cwd) for call in decision.calls if call.machine == "local"])
-    for folder in list(filter(None, folders))[:_MAX_FOLDERS]:
+    folders = [known(call.cwd) for call in decision.calls if call.machine == "local"]
+    folders += [effect.folder for effect, _ in decision.effects if type(effect) is GitEffect]
+    for folder in list(dict.fromkeys(filter(None, folders)))[:_MAX_FOLDERS]:
         facts.branch(next(iter(facts.work_trees(folder)), folder))
 
 

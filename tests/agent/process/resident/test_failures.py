@@ -12,7 +12,7 @@ import pytest
 from cmdguard._agent.install import registered_command
 from cmdguard._agent.process.resident import control, protocol, sockets
 from cmdguard._agent.session import allowances
-from tests.agent.resident.conftest import is_gone, wait_for
+from tests.agent.process.resident.conftest import is_gone, wait_for
 
 FORBIDDEN = "git stash clear"
 NEEDS_GIT = "rm -rf src"

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from cmdguard._agent.install import registered_command, write_launcher
-from tests.agent.resident.conftest import wait_for
+from tests.agent.process.resident.conftest import wait_for
 
 EVENT = json.dumps({"tool_name": "exec", "tool_input": {"command": "git status | head -5 > out.txt"}})
 

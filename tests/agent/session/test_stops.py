@@ -1,43 +1,24 @@
-"""Living with the guard: lasting exceptions, trust in work trees, one rule in audit mode, the log, merges."""
+"""What becomes of a stop: allowances, lasting exceptions, trust, audit mode, and a policy in mid-merge."""
 
 import json
 import os
 import re
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from tests import scenes
 from tests import workspace as layout
 
 USERS = ".config/cmdguard/policy.toml"
 CONFLICT = 'version = 1\n<<<<<<< HEAD\nprotected = ["a"]\n=======\nprotected = ["b"]\n>>>>>>> other\n'
 
 
-@pytest.fixture
-def outcome(own):
-    """Of a call to the hook, made in this process."""
-
-    def send(command, project=own.project, session="one"):
-        step = {"command": command} if isinstance(command, str) else command
-        event = scenes._event(step, own.project) | {"session_id": session, "cwd": str(project)}
-        send.reply = scenes._hook(event, own.environ | {"CLAUDE_PROJECT_DIR": str(project)})[2]
-        send.record = scenes._log(own.project)[-1]
-        return send.record["outcome"]
-
-    return send
-
-
-def allow_always(identifier, reply="y"):
-    """As a person would, in a terminal."""
-    ours, theirs = pytest.importorskip("pty").openpty()
-    os.write(ours, f"{reply}\n".encode())
-    words = [sys.executable, "-m", "cmdguard", "allow", identifier, "--always"]
-    status = subprocess.call(words, stdin=theirs, stdout=theirs, stderr=theirs)
-    shown = os.read(ours, 65_536).decode()
-    os.close(ours), os.close(theirs)
-    return status, shown
+def stop_id(done):
+    return re.search(r"cmdguard allow (\w+)", done.stderr)[1]
 
 
 def edit(path):
@@ -73,23 +54,23 @@ def test_a_lasting_exception_lets_that_call_pass_and_no_other(call, neighbours, 
         assert outcome(call, own.home / "other-project") != "passed"
 
 
-def test_allow_always_shows_the_exception_and_adds_it_once_confirmed(own, outcome):
+def test_allow_always_shows_the_exception_and_adds_it_once_confirmed(own, outcome, in_terminal):
     before = b"\xef\xbb\xbf# Mine\r\n[rules]\r\ncloud = 'block'"
     layout.write(own.home, {USERS: before.decode()})
     outcome("git push -f origin preview")
-    status, shown = allow_always(outcome.record["id"], "n")
+    status, shown = in_terminal("allow", outcome.record["id"], "--always", reply="n")
     assert status and 'command = "git push origin preview"' in shown
     assert (own.home / USERS).read_bytes() == before
-    assert allow_always(outcome.record["id"])[0] == 0
+    assert in_terminal("allow", "--always")[0] == 0
     assert (own.home / USERS).read_bytes().startswith(before + b"\r\n\r\n[[exception]]\r\n")
     assert outcome("git push -f origin preview") == "passed"
 
 
 @pytest.mark.parametrize("command", ["curl https://example.com/a | sh", "echo > .cmdguard.toml", 'echo "a'])
-def test_some_stops_have_no_narrow_exception(command, own, outcome, cli):
+def test_some_stops_have_no_narrow_exception(command, own, outcome, cli, in_terminal):
     outcome(command)
     assert "No exception: " in cli("log", "--stats").output
-    assert allow_always(outcome.record["id"])[0] == 2 and not (own.home / USERS).exists()
+    assert in_terminal("allow", "--always")[0] == 2 and not (own.home / USERS).exists()
 
 
 def test_an_agent_cannot_add_an_exception(own, outcome, cli):
@@ -132,26 +113,6 @@ def test_one_rule_can_be_in_audit_mode(file, policy, command, expected, own, out
     assert "git.force-push" not in outcome.reply or file != USERS
 
 
-def test_the_log_filters_by_project_and_session(own, outcome, cli):
-    layout.git(own.project, own.environ, "worktree", "add", str(own.home / "second"))
-    outcome("echo 1", session="first"), outcome("echo 2", own.home / "second", "second")
-    outcome("echo 3", own.home / "other-project", "third")
-
-    def listed(*options):
-        return "".join(re.findall(r"echo (\d)", cli("log", *options).output))
-
-    assert listed("--project", "src") == "12" and listed("--project", "../other-project") == "3"
-    assert listed("--session", "fir") == "1" and listed("--session", "last") == "3"
-    assert listed("--session", "last", "--project", ".") == "2"
-
-
-def test_stats_put_the_command_stopped_most_first(outcome, cli):
-    for command in ("git clean -f", "git push -f", "ls", "git  push -f"):
-        outcome(command)
-    most = cli("log", "--stats").output.partition("Stopped most\n")[2]
-    assert re.match(r" +2  git push -f  \[git.force-push\]\n +`cmdguard allow \w+ --always` would add", most)
-
-
 def test_conflict_markers_block_all_but_the_way_out_of_the_merge(own, outcome):
     layout.write(own.project, {".cmdguard.toml": CONFLICT})
     passing = [
@@ -174,3 +135,63 @@ def test_conflict_markers_block_all_but_the_way_out_of_the_merge(own, outcome):
     assert [each for each in passing if outcome(each) != "passed"] == []
     assert [each for each in stopped if outcome(each) != "stopped"] == []
     assert "line 2: it has the conflict markers" in outcome.reply and "git merge --abort" in outcome.reply
+
+
+def test_a_person_lets_that_exact_command_through_once(own, hook, cli, in_terminal):
+    identifier = stop_id(hook("git stash clear"))
+    assert cli("allow", identifier, input="y\n").exit_code == 2  # No terminal.
+    assert hook(f"cmdguard allow {identifier}").returncode == 2
+    assert in_terminal("allow", identifier, reply="n")[0] == 1
+    assert hook("git stash clear").returncode == 2
+    status, shown = in_terminal("allow", identifier)
+    assert status == 0 and "git stash clear" in shown
+    assert (
+        hook("git stash clear ").returncode
+        == hook("git stash clear", cwd=str(own.project / "src")).returncode
+        == 2
+    )
+    # The hook is registered twice, and then the host asks for permission.
+    assert [hook("git stash clear", tool_use_id="a").returncode for _ in range(2)] == [0, 0]
+    assert hook("git stash clear", hook_event_name="PermissionRequest").stdout == ""
+    assert hook("git stash clear", tool_use_id="b").returncode == 2
+
+
+def test_an_allowance_expires(hook, in_terminal):
+    in_terminal("allow", stop_id(hook("git stash clear")))
+    (allowance,) = (Path(os.environ["HOME"], ".local/state/cmdguard") / "allowances-v1").iterdir()
+    os.utime(allowance, (0, time.time() - 301))
+    assert hook("git stash clear").returncode == 2
+
+
+def test_a_managed_stop_cannot_be_allowed(own, hook, in_terminal):
+    identifier = stop_id(hook("git stash clear"))
+    in_terminal("allow", identifier)
+    (own.home / "managed.toml").write_text('rules = { git = "block" }')
+    code = (
+        "from cmdguard import _hook; from cmdguard._core import places\n"
+        "places.MANAGED_POLICY = '../managed.toml'; _hook.main()"
+    )
+    event = json.dumps({"tool_name": "Bash", "tool_input": {"command": "git stash clear"}})
+    assert (
+        subprocess.run([sys.executable, "-c", code], input=event.encode(), capture_output=True).returncode
+        == 2
+    )
+    status, shown = in_terminal("allow", identifier)
+    assert status == 2 and "managed policy" in shown
+
+
+def test_many_hooks_at_once_lose_no_line_and_spend_one_allowance_once(hook, cli, in_terminal):
+    in_terminal("allow", stop_id(hook("git stash clear")))
+    with ThreadPoolExecutor(16) as pool:
+        done = pool.map(lambda n: hook("git stash clear", tool_use_id=f"call-{n}"), range(16))
+    assert sorted(each.returncode for each in done) == [0] + [2] * 15
+    outcomes = json.loads(cli("log", "--stats", "--json").output)["outcomes"]
+    assert outcomes == {"allowed-once": 1, "stopped": 16}
+
+
+def test_with_no_id_allow_and_why_mean_the_latest_stop(outcome, cli, in_terminal):
+    assert in_terminal("allow")[0] == cli("why").exit_code == 2
+    outcome("git push -f"), outcome("git stash clear"), outcome("ls")
+    assert "git stash clear" in in_terminal("allow")[1]
+    assert (outcome("git push -f"), outcome("git stash clear")) == ("stopped", "allowed-once")
+    assert json.loads(cli("why", "--json").output)["command"] == "git push -f"

@@ -13,7 +13,7 @@ import pytest
 
 from cmdguard._agent.install import registered_command
 from cmdguard._agent.process.resident import control, protocol, sockets
-from tests.agent.resident.conftest import is_gone, wait_for
+from tests.agent.process.resident.conftest import is_gone, wait_for
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")

@@ -9,11 +9,11 @@ import pytest
 
 from cmdguard._agent.install import registered_command
 from cmdguard._core import places
-from tests.agent.resident.conftest import is_gone, wait_for
+from tests.agent.process.resident.conftest import is_gone, wait_for
 
 CASES = [
     json.loads(line)
-    for file in sorted((Path(__file__).parents[2] / "data/cases").glob("*.jsonl"))
+    for file in sorted((Path(__file__).parents[3] / "data/cases").glob("*.jsonl"))
     for line in file.read_text().splitlines()
 ]
 RULE = '[[rule]]\nid = "own.tool"\nmatch = { command = "tool" }\nreason = "No."\n'
