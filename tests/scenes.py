@@ -114,7 +114,7 @@ def _call(step, project, environ):
 
 def _hook(event, environ):
     """What the hook's process does, without the process."""
-    reply, entry, _ = call.respond(call.Request(json.dumps(event).encode(), environ, event["cwd"]))
+    reply, entry, *_ = call.respond(call.Request(json.dumps(event).encode(), environ, event["cwd"]))
     if entry:
         writing.append(entries.line(entry, environ), environ)
     return reply.status, reply.stdout, reply.stderr
