@@ -43,6 +43,12 @@ class Overlay:
         other._written, other._fresh_names = written, self._fresh_names
         return other
 
+    def take_in(self, other: Overlay) -> None:
+        """What an analysis apart from this one has made."""
+        self._written |= other._written
+        self._folders |= other._folders
+        self._fresh_names |= other._fresh_names
+
     def fresh_name(self) -> str:
         """A name that no file has yet, for `mktemp` and process substitution."""
         name = f"{len(self._fresh_names) + 1:X>10}"

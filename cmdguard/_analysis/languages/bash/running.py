@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine import flow
 from cmdguard._analysis.languages.bash import control
-from cmdguard._analysis.languages.bash.shell import Shell, scope_of
+from cmdguard._analysis.languages.bash.shell import Scope, Shell
 from cmdguard._analysis.languages.bash.state import ARGUMENTS, CWD, INHERITED, OUTPUT, Binding, State
 from cmdguard._analysis.languages.bash.subshells import NO_OUTPUT, printed, run_to_exit
 from cmdguard._core.record import TYPE_CHECKING
@@ -12,7 +12,6 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Code, Context
-    from cmdguard._analysis.languages.bash.shell import Scope
     from cmdguard._analysis.languages.bash.state import Outcome
     from cmdguard._analysis.languages.bash.syntax.tree import Node
     from cmdguard._core.values import Value
@@ -28,7 +27,7 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
 
 
 def run_in(shell: Shell, code: Code, context: Context) -> Value | None:
-    engine, scope = shell.engine, scope_of(code, context)
+    engine, scope = shell.engine, Scope.of(code, context)
     earlier = len(engine.effects)
     node, state = shell.read(scope), _first_state(code, context)
     if code.language == "typed":

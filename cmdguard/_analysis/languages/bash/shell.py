@@ -99,6 +99,28 @@ class Scope(NamedTuple):
     outer: World | None = None  # That of the command whose word a substitution is part of.
     piped_since: int | None = None  # In a pipeline's last command, how many effects came before the pipeline.
 
+    @staticmethod
+    def of(code: Code | Site, context: Context) -> Scope:
+        return Scope(
+            code.source,
+            code.file,
+            code.via,
+            code.parent,
+            context.stdin,
+            context.capturing,
+            context.followed,
+            context.doubt,
+            context.machine,
+            context.mounts,
+            context.frames,
+            context.depth,
+            context.branches,
+            context.forks,
+            context.guards,
+            context.may_repeat,
+            [],
+        )
+
     def site(self, start: int, end: int) -> Site:
         return Site(self.source, start, end, self.file, self.via, self.parent)
 
@@ -107,28 +129,6 @@ class Scope(NamedTuple):
 
     def deeper(self) -> int:
         return deeper(self.depth)
-
-
-def scope_of(code: Code, context: Context) -> Scope:
-    return Scope(
-        code.source,
-        code.file,
-        code.via,
-        code.parent,
-        context.stdin,
-        context.capturing,
-        context.followed,
-        context.doubt,
-        context.machine,
-        context.mounts,
-        context.frames,
-        context.depth,
-        context.branches,
-        context.forks,
-        context.guards,
-        context.may_repeat,
-        [],
-    )
 
 
 class Shell:
@@ -141,10 +141,15 @@ class Shell:
         dialect: Dialect | None = None,
     ) -> None:
         self.engine, self._run, self.dialect = engine, run, dialect
+        self.reader = dialect.reader if dialect else Reader
         self.trees: dict[str, Node] = {}
         self.reached: set[int] = set()
         self.uncalled: dict[int, tuple[Node, State, Scope]] = {}
         self._costs: dict[object, tuple[int, int]] = {}  # Each function's calls and steps.
+
+    def anew(self, engine: Engine) -> Shell:
+        """The same kind of shell, for another analysis."""
+        return Shell(engine, self._run, self.dialect)
 
     def run(self, node: Node, state: State, scope: Scope) -> Outcome:
         """The way back to `control.run`, for the parts of the language that hold commands."""
@@ -158,7 +163,7 @@ class Shell:
             limits = ParseLimits(
                 len(source), (self.engine.budget.max_steps - self.engine.budget.steps) * rate
             )
-            self.trees[source] = parse(source, limits, self.dialect.reader if self.dialect else Reader)
+            self.trees[source] = parse(source, limits, self.reader)
             # Reading a script is no part of its share, which is for following it.
             self.engine.budget.spend_apart(limits.tokens // rate)
         node = self.trees[source]

@@ -32,9 +32,10 @@ if TYPE_CHECKING:
 
     Judged = tree.Simple | tree.Pipeline | tree.For
 
+MOVES = ("cd", "pushd", "popd")
 _STEPS_A_STATEMENT = 40
 _COMPOUND = (tree.If, tree.Case, tree.For, tree.While)
-_ANYWHERE = Binding((unknown("$PWD", may_be_empty=False, traits=("script",)),))
+ANYWHERE = Binding((unknown("$PWD", may_be_empty=False, traits=("script",)),))
 # By themselves these change nothing outside the shell.
 _IDLE = DECLARATIONS | frozenset(
     ": [ break cd continue echo exit false printf pushd read return set shift test true unset".split()
@@ -72,7 +73,7 @@ class _Skimmer:
         self._tell(scope)
         commands = list(self._reachable(node, state, scope))
         assigned: dict[str, int] = {}
-        for name in [name for each, _ in commands for name in _assigned(each)]:
+        for name in [name for each, _ in commands for name in assigned_by(each)]:
             assigned[name] = assigned.get(name, 0) + 1
         blurred: dict[str, tuple[Binding, ...]] = {
             name: (Binding((unknown(f"${name}", traits=("script",)),), wide=True),) for name in assigned
@@ -82,13 +83,15 @@ class _Skimmer:
             name in ("shift", "set") and inner.local_names is scope.local_names for name, inner in changers
         ):
             blurred[ARGUMENTS] = (INHERITED,)
-        moves = [inner for name, inner in changers if name in ("cd", "pushd", "popd")]
+        moves = [inner for name, inner in changers if name in MOVES]
         if any(inner.forks == scope.forks for inner in moves):
-            blurred[CWD] = (_ANYWHERE,)
+            blurred[CWD] = (ANYWHERE,)
         end = state.updated(blurred)
+        if self._shell.engine.is_lint and scope.via in ("source", "."):
+            return Outcome(end, end)  # A library is linted by itself.
         # A function's body is among the commands already, so here its name runs nothing.
         plain = end.updated({f"{name}()": (INHERITED,) for name, _ in changers})
-        self._judge(commands, plain.bind(CWD, _ANYWHERE) if moves else plain, scope, assigned)
+        self._judge(commands, plain.bind(CWD, ANYWHERE) if moves else plain, scope, assigned)
         return Outcome(end, end)
 
     def _tell(self, scope: Scope) -> None:
@@ -124,7 +127,7 @@ class _Skimmer:
             stages = each.stages if isinstance(each, tree.Pipeline) else (each,)
             texts = tuple(inner.source[s.start : s.end] for s in stages if isinstance(s, tree.Simple))
             key = texts, state.options(CWD)
-            if len(texts) == len(stages) and key not in self._seen and not _is_idle(stages[-1]):
+            if len(texts) == len(stages) and key not in self._seen and not is_idle(stages[-1]):
                 self._seen.add(key)
                 run_to_exit(self._shell, each, state, inner)
 
@@ -153,7 +156,7 @@ class _Skimmer:
             pending += [(part, inner) for part in reversed(parts)]
 
 
-def _assigned(command: Judged) -> list[str]:
+def assigned_by(command: Judged) -> list[str]:
     """Only a plain assignment is followed, so any other way of setting a name counts twice."""
     if not isinstance(command, tree.Simple):
         return [command.name] * 2 if isinstance(command, tree.For) else []
@@ -163,7 +166,7 @@ def _assigned(command: Judged) -> list[str]:
     return [assignment.name for assignment in command.assignments] + [*filter(str.isidentifier, names)] * 2
 
 
-def _is_idle(command: tree.Node) -> bool:
+def is_idle(command: tree.Node) -> bool:
     return (
         isinstance(command, tree.Simple)
         and name_of(command) in _IDLE

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine.nesting import entered, sources
-from cmdguard._analysis.languages.bash.shell import World
+from cmdguard._analysis.languages.bash.shell import Scope, World
 from cmdguard._analysis.languages.bash.skim import within_share
 from cmdguard._analysis.languages.bash.state import (
     ARGUMENTS,
@@ -11,6 +11,7 @@ from cmdguard._analysis.languages.bash.state import (
     Binding,
     Definition,
     Outcome,
+    State,
     combine,
 )
 from cmdguard._analysis.languages.bash.variables import without_locals
@@ -32,11 +33,16 @@ _FORWARDED = literal(' "$@"')
 def call_function(world: World, name: str, function: Definition, argv: list[Value], site: Site) -> Outcome:
     body, source, file, followed = function
     world.shell.uncalled.pop(id(body), None)
+    if file and followed and world.engine.is_lint:
+        from cmdguard._analysis.languages.bash.libraries import pass_over
+
+        if after := pass_over(world, function, len(argv) > 1):
+            world.state = after
+            return _not_followed(world, name)
     inner = entered(world.engine, world.context(), name, site, len(argv))
     account = _account(world, function, argv)
     if inner is None or world.shell.is_exhausted(account, followed):
-        world.print(world.unknown(f"$({name})"))
-        return world.finish()
+        return _not_followed(world, name)
     returns: list[Outcome] = []
     scope = world.inside(site, f"function {name}")._replace(
         source=source,
@@ -58,6 +64,11 @@ def call_function(world: World, name: str, function: Definition, argv: list[Valu
         world.shell.charge(account, world.engine.budget.steps - steps)
     ok, failed = _returning(world, outcome, returns, [ARGUMENTS])
     return Outcome(ok and without_locals(ok, scope), failed and without_locals(failed, scope))
+
+
+def _not_followed(world: World, name: str) -> Outcome:
+    world.print(world.unknown(f"$({name})"))
+    return world.finish()
 
 
 def _account(world: World, function: Definition, argv: list[Value]) -> object:
@@ -113,11 +124,11 @@ def run_here(world: World, builtin: str, operands: list[Value], site: Site) -> O
         world.engine.has_gaps |= not (text and is_certain(text))
         returns: list[Outcome] = []
         scope = scope if builtin == "eval" else scope._replace(returns=returns)
-        node = world.shell.read(scope)
-        if scope.file:
-            outcome = within_share(world.shell, node, state, scope)
-        else:
-            outcome = world.shell.run(node, state, scope)
+        outcome = (
+            _run_file(world, state, scope)
+            if scope.file
+            else world.shell.run(world.shell.read(scope), state, scope)
+        )
         outcomes.append(_returning(world, outcome, returns, names))
         end = combine([outcome, *returns]).either
         if ARGUMENTS in names and end and end.options(ARGUMENTS) is not state.options(ARGUMENTS):
@@ -127,3 +138,12 @@ def run_here(world: World, builtin: str, operands: list[Value], site: Site) -> O
         return world.finish()
     ok, failed = combine(outcomes)
     return Outcome(ok, failed or ok)
+
+
+def _run_file(world: World, state: State, scope: Scope) -> Outcome:
+    if world.engine.is_lint and scope.followed:
+        from cmdguard._analysis.languages.bash.libraries import source_once
+
+        if outcome := source_once(world, state, scope):
+            return outcome
+    return within_share(world.shell, world.shell.read(scope), state, scope)

@@ -1,0 +1,254 @@
+"""For the linter: a library is analysed once, however many scripts source it.
+
+A library is linted by itself, so a script that sources it needs only what it leaves in the shell. That is
+found with none of the script's variables set, which are filled in afterwards. Of a library's functions, a
+script follows the short ones and those that delete; any other only makes unknown what it may assign.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from cmdguard._analysis.engine import Engine
+from cmdguard._analysis.engine.calls import run_program
+from cmdguard._analysis.engine.context import Context, Environment
+from cmdguard._analysis.facts import Facts
+from cmdguard._analysis.facts.linted import LintedFacts
+from cmdguard._analysis.facts.overlay import Overlay
+from cmdguard._analysis.languages.bash import skim
+from cmdguard._analysis.languages.bash.shell import Scope, Shell, World
+from cmdguard._analysis.languages.bash.state import (
+    ARGUMENTS,
+    CWD,
+    ERREXIT,
+    ERROR_TRAP,
+    INHERITED,
+    NOUNSET,
+    OUTPUT,
+    TRAPS,
+    Binding,
+    Definition,
+    Outcome,
+    State,
+    combine,
+)
+from cmdguard._analysis.languages.bash.syntax import Reader, parse, tree
+from cmdguard._core.model import File, LimitExceeded, Site
+from cmdguard._core.values import FIRST_PLACEHOLDER, Value, compact, literal, unknown
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from cmdguard._analysis.facts import Answer, Question
+    from cmdguard._analysis.programs import Grammars
+
+    Options = tuple[Binding, ...]
+
+_SHORT_LIBRARY = 600  # Characters. Such a one is followed with each script's own variables.
+_SHORT_FUNCTION = 12  # Commands, with those of the functions that it calls.
+_MOST_KEPT = 256
+_GIVEN = (CWD, "HOME", "0", "BASH_SOURCE", ERREXIT, NOUNSET)
+_NOT_LEFT = (ARGUMENTS, OUTPUT, TRAPS, ERROR_TRAP, "BASH_SOURCE")
+
+
+class _Library(NamedTuple):
+    slots: dict[str, Options]  # Those that it changes.
+    made_from: dict[
+        str, list[str]
+    ]  # For each variable that it takes from its caller, the slots that hold it.
+    disk: Overlay
+    has_gaps: bool
+    answers: dict[Question, Answer]  # All this holds wherever the facts give these.
+
+
+class _Outline(NamedTuple):
+    """What can be told of a function's own body without running it."""
+
+    body: tree.Node  # Kept, so that its id stays its own.
+    size: int
+    names: frozenset[str]  # Of its commands.
+    assigned: frozenset[str]  # Not as locals.
+    deleted: list[str]  # The variables in the commands that delete or move a tree, or change its permissions.
+
+
+_libraries: dict[object, _Library] = {}
+_outlines: dict[tuple[int, Grammars], _Outline] = {}
+
+
+@lru_cache(_MOST_KEPT)
+def _tree_of(source: str, reader: type[Reader]) -> tree.Node:
+    return parse(source, None, reader)
+
+
+def source_once(world: World, state: State, scope: Scope) -> Outcome | None:
+    """The outcome of sourcing the scope's file, or None if it is to be followed as any other code is."""
+    shell, engine, facts = world.shell, world.engine, world.engine.disk.facts
+    if not isinstance(facts, LintedFacts) or max(scope.source, default="") >= FIRST_PLACEHOLDER:
+        return None
+    shell.trees[scope.source] = _tree_of(scope.source, shell.reader)
+    if len(scope.source) <= _SHORT_LIBRARY:
+        return None
+    names = _GIVEN if state.options(ARGUMENTS) is world.state.options(ARGUMENTS) else (*_GIVEN, ARGUMENTS)
+    given = {name: state.options(name) for name in names}
+    files = tuple(frame.name for frame in scope.frames if frame.name.startswith("/"))
+    key = scope.source, files, scope.machine, shell.reader, engine.grammars, *given.items()
+    library = _libraries.get(key)
+    if library is None or not facts.give(library.answers):
+        library = _analysed(shell, State(given), scope, facts.apart())
+        if len(_libraries) >= _MOST_KEPT:
+            del _libraries[next(iter(_libraries))]
+        _libraries[key] = library
+    engine.disk.take_in(library.disk)
+    engine.has_gaps |= library.has_gaps
+    end = state.updated(library.slots | _filled_in(library, state))
+    return Outcome(end, end)
+
+
+def _analysed(caller: Shell, start: State, scope: Scope, facts: LintedFacts) -> _Library:
+    engine = Engine(Overlay(facts), caller.engine.grammars, caller.engine.front_end, is_lint=True)
+    engine.budget.fit_to_linted(len(scope.source))
+    returns: list[Outcome] = []
+    frames = tuple(frame for frame in scope.frames if frame.name.startswith("/"))
+    context = Context((), Environment(), followed=True, machine=scope.machine, frames=frames)
+    own = Scope.of(Site(scope.source, 0, 0, scope.file, "source"), context)._replace(returns=returns)
+    try:
+        outcome = skim.within_share(caller.anew(engine), caller.trees[scope.source], start, own)
+        end = combine([outcome, *returns]).either or start
+    except LimitExceeded:
+        end, engine.has_gaps = start, True
+    changed = [name for name in end.differences(start) if name not in _NOT_LEFT]
+    slots = {name: end.options(name) for name in changed if not _holds_placeholders(end.options(name))}
+    made_from: dict[str, list[str]] = {}
+    for slot, options in slots.items():
+        texts = {
+            p.text for binding in options for item in binding.items or () for p in item if p.kind == "unknown"
+        }
+        for name in {text[1:] for text in texts} | ({slot} if INHERITED in options else set()):
+            if name == slot or name not in slots:
+                made_from.setdefault(name, []).append(slot)
+    return _Library(slots, made_from, engine.disk, engine.has_gaps, facts.answers)
+
+
+def _holds_placeholders(options: Options) -> bool:
+    """A function that `eval` has made from unknowns means nothing to another analysis."""
+    made = [each.extra for each in options if isinstance(each.extra, Definition) and not each.extra.file]
+    return any(max(function.source) >= FIRST_PLACEHOLDER for function in made)
+
+
+def _filled_in(library: _Library, caller: State) -> dict[str, Options]:
+    """The slots that the library makes from a variable that this caller has set."""
+    filled: dict[str, Options] = {}
+    for name, slots in library.made_from.items():
+        held = caller.options(name)
+        if held == (INHERITED,):
+            continue
+        for slot in slots:
+            options = filled.get(slot) or library.slots[slot]
+            if slot == name and INHERITED in options:
+                options = (*held, *(binding for binding in options if binding != INHERITED))
+            filled[slot] = tuple(dict.fromkeys(_with_value(each, name, held[0].value) for each in options))
+    return filled
+
+
+def _with_value(binding: Binding, name: str, value: Value) -> Binding:
+    def filled(item: Value) -> Value:
+        parts = [value if piece[:2] == ("unknown", f"${name}") else (piece,) for piece in item]
+        return compact(piece for part in parts for piece in part)
+
+    return (
+        binding._replace(items=tuple(map(filled, binding.items)))
+        if binding.items and not binding.wide
+        else binding
+    )
+
+
+def pass_over(world: World, function: Definition, has_arguments: bool) -> State | None:
+    """The state after a library's function that is not worth following; else None."""
+    decided = world.engine.memory.setdefault("library functions", {})
+    assert isinstance(decided, dict)
+    key = id(function.body), world.scope.source, has_arguments
+    if key not in decided:
+        decided[key] = _left_by(world, function, has_arguments)
+    return None if decided[key] is None else world.state.updated(decided[key])
+
+
+def _left_by(world: World, function: Definition, has_arguments: bool) -> dict[str, Options] | None:
+    """Only the variables that the calling code names can be its concern."""
+    outline, source = _outline(world.engine, function.body), world.scope.source
+    if any(has_arguments or name in source for name in outline.deleted):
+        return None
+    outlines, seen = [outline], set()
+    for each in outlines:
+        for name in each.names - seen:
+            if isinstance(called := world.state.options(f"{name}()")[-1].extra, Definition):
+                outlines.append(_outline(world.engine, called.body))
+        seen |= each.names
+    if sum(each.size for each in outlines) <= _SHORT_FUNCTION:
+        return None
+    assigned = sorted({name for each in outlines for name in each.assigned})
+    slots = {name: _made_unknown(name) for name in assigned if name in source}
+    return slots if seen.isdisjoint(skim.MOVES) else slots | {CWD: (skim.ANYWHERE,)}
+
+
+def _made_unknown(name: str) -> Options:
+    return (Binding((unknown(f"${name}", may_be_empty=False, traits=("script",)),), wide=True),)
+
+
+def _outline(engine: Engine, body: tree.Node) -> _Outline:
+    key = id(body), engine.grammars
+    if key not in _outlines:
+        if len(_outlines) > _MOST_KEPT**2:
+            _outlines.clear()
+        commands = list(_commands(body))
+        own = [command for command, is_apart in commands if not is_apart]
+        local = {
+            name
+            for each in own
+            if tree.name_of(each) in ("local", "declare", "typeset")
+            for name in skim.assigned_by(each)
+        }
+        assigned = frozenset(name for each in own for name in skim.assigned_by(each)) - local
+        names = [
+            tree.name_of(each)
+            for each, is_apart in commands
+            if not (is_apart and tree.name_of(each) in skim.MOVES)
+        ]
+        deleted = [
+            name
+            for each, _ in commands
+            if _variables(each) and _deletes(engine, each)
+            for name in _variables(each)
+        ]
+        _outlines[key] = _Outline(body, len(commands), frozenset(names), assigned, deleted)
+    return _outlines[key]
+
+
+def _commands(node: tuple[object, ...], is_apart: bool = False) -> Iterator[tuple[tree.Simple, bool]]:
+    """Each with whether it is in a subshell."""
+    if isinstance(node, tree.Simple):
+        yield node, is_apart
+    for child in node:
+        if isinstance(child, tuple) and not isinstance(child, tree.Text):
+            yield from _commands(child, is_apart or isinstance(node, tree.Subshell | tree.Substitution))
+
+
+def _variables(command: tree.Simple) -> list[str]:
+    return [part.name for word in command.words for part in word.parts if isinstance(part, tree.Parameter)]
+
+
+def _deletes(caller: Engine, command: tree.Simple) -> bool:
+    if skim.is_idle(command):
+        return False
+    argv = [
+        literal("".join(part.text if isinstance(part, tree.Text) else "/any" for part in word.parts))
+        for word in command.words
+    ]
+    engine = Engine(Overlay(Facts()), caller.grammars, caller.front_end, is_lint=True)
+    run_program(engine, Context(literal("/"), Environment(), followed=True), tuple(argv), Site("", 0, 0))
+    return any(
+        isinstance(effect, File)
+        and effect.op in ("delete", "move", "permissions")
+        and (effect.location.extent != "entry" or effect.location.filter)
+        for effect, _ in engine.effects
+    )
