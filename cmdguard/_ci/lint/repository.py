@@ -130,10 +130,14 @@ def _candidates(script: str, text: str, spelled: str, comments: str) -> Iterator
         path = directive[1].strip("'\"").replace("SCRIPTDIR", folder)
     elif UNKNOWN_NAME in spelled:
         path = path[1:] if path.startswith("/") else ""
-    searched = re.findall(r"(?m)^[ \t]*#[ \t]*shellcheck\s(?:.*\s)?source-path=(\S+)", text)
-    bases = [posixpath.join(PROJECT, each.strip("'\"").replace("SCRIPTDIR", folder)) for each in searched]
+    bases = [posixpath.join(PROJECT, each.strip("'\"").replace("SCRIPTDIR", folder)) for each in _source_paths(text)]
     bases += [above for above in ancestry(folder) if is_within(above, PROJECT)]
     for base in bases if path else ():
         yield posixpath.normpath(posixpath.join(base, path))
         if script.endswith(".bats"):  # Its `load helper` adds the ending.
             yield posixpath.normpath(posixpath.join(base, path + ".bash"))
+
+
+@lru_cache(64)
+def _source_paths(text: str) -> list[str]:
+    return re.findall(r"(?m)^[ \t]*#[ \t]*shellcheck\s(?:.*\s)?source-path=(\S+)", text)

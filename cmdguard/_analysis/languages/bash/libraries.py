@@ -2,7 +2,7 @@
 
 A library is linted by itself, so a script that sources it needs only what it leaves in the shell. That is
 found with none of the script's variables set, which are filled in afterwards. Of a library's functions, a
-script follows the short ones and those that delete; any other only makes unknown what it may assign.
+script follows those that delete, and the short ones that bear on it. Any other makes unknown what it assigns.
 """
 
 from __future__ import annotations
@@ -47,8 +47,10 @@ if TYPE_CHECKING:
 
 _SHORT_LIBRARY = 600  # Characters. Such a one is followed with each script's own variables.
 _SHORT_FUNCTION = 12  # Commands, with those of the functions that it calls.
+_LONGEST_FOLLOWED = 80  # Commands of its own, in a function that deletes.
 _MOST_KEPT = 256
 _GIVEN = (CWD, "HOME", "0", "BASH_SOURCE", ERREXIT, NOUNSET)
+_STEERING = ("", ".", "eval", "exec", "exit", "set", "source", "trap")
 _NOT_LEFT = (ARGUMENTS, OUTPUT, TRAPS, ERROR_TRAP, "BASH_SOURCE")
 
 
@@ -69,6 +71,7 @@ class _Outline(NamedTuple):
     size: int
     names: frozenset[str]  # Of its commands.
     assigned: frozenset[str]  # Not as locals.
+    steers: bool  # It may end the shell, change its options, or run code that it is given.
     deleted: list[str]  # The variables in the commands that delete or move a tree, or change its permissions.
 
 
@@ -167,7 +170,7 @@ def pass_over(world: World, function: Definition, has_arguments: bool) -> State 
     """The state after a library's function that is not worth following; else None."""
     decided = world.engine.memory.setdefault("library functions", {})
     assert isinstance(decided, dict)
-    key = id(function.body), world.scope.source, has_arguments
+    key = id(function.body), world.scope.source, world.scope.capturing, has_arguments
     if key not in decided:
         decided[key] = _left_by(world, function, has_arguments)
     return None if decided[key] is None else world.state.updated(decided[key])
@@ -176,7 +179,7 @@ def pass_over(world: World, function: Definition, has_arguments: bool) -> State 
 def _left_by(world: World, function: Definition, has_arguments: bool) -> dict[str, Options] | None:
     """Only the variables that the calling code names can be its concern."""
     outline, source = _outline(world.engine, function.body), world.scope.source
-    if any(has_arguments or name in source for name in outline.deleted):
+    if outline.size <= _LONGEST_FOLLOWED and any(has_arguments or name in source for name in outline.deleted):
         return None
     outlines, seen = [outline], set()
     for each in outlines:
@@ -184,11 +187,12 @@ def _left_by(world: World, function: Definition, has_arguments: bool) -> dict[st
             if isinstance(called := world.state.options(f"{name}()")[-1].extra, Definition):
                 outlines.append(_outline(world.engine, called.body))
         seen |= each.names
-    if sum(each.size for each in outlines) <= _SHORT_FUNCTION:
-        return None
     assigned = sorted({name for each in outlines for name in each.assigned})
     slots = {name: _made_unknown(name) for name in assigned if name in source}
-    return slots if seen.isdisjoint(skim.MOVES) else slots | {CWD: (skim.ANYWHERE,)}
+    if not seen.isdisjoint(skim.MOVES):
+        slots[CWD] = (skim.ANYWHERE,)
+    matters = slots or world.scope.capturing or any(each.deleted or each.steers for each in outlines)
+    return None if matters and sum(each.size for each in outlines) <= _SHORT_FUNCTION else slots
 
 
 def _made_unknown(name: str) -> Options:
@@ -220,7 +224,11 @@ def _outline(engine: Engine, body: tree.Node) -> _Outline:
             if _variables(each) and _deletes(engine, each)
             for name in _variables(each)
         ]
-        _outlines[key] = _Outline(body, len(commands), frozenset(names), assigned, deleted)
+        steers = any(
+            each.words and (tree.name_of(each) in _STEERING or "@" in _variables(each))
+            for each, _ in commands
+        )
+        _outlines[key] = _Outline(body, len(commands), frozenset(names), assigned, steers, deleted)
     return _outlines[key]
 
 
