@@ -128,8 +128,10 @@ def _run_each_reading(engine: Engine, context: Context, action: Action, text: Te
     is_excused = not all(each.faults for each in parsed)
     engine.effects, engine.calls, engine.environments = earlier
     engine.last_folder = parsed[0].last_folder
-    for each in parsed:
-        engine.effects += [pair for pair in each.effects if not (is_excused and pair in each.faults)]
+    for number, each in enumerate(parsed):
+        # Readings that agree must not look like a command that is run twice.
+        if all(each.effects != other.effects for other in parsed[:number]):
+            engine.effects += [pair for pair in each.effects if not (is_excused and pair in each.faults)]
         engine.calls += each.calls
         engine.environments += each.environments
 

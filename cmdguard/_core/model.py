@@ -186,7 +186,7 @@ GIT_OPS = (
     *("switch", "detach", "move-head"),  # To the name.
     *("add-ref", "set-ref"),  # A full name, and a revision. Only "set-ref" replaces one that exists.
     *("delete-ref", "forget-ref"),  # Full names. What is forgotten is merged, renamed or only a tag.
-    *("apply-stash", "pop-stash", "drop-stash"),  # The name or number. An unknown one stands for all.
+    *("apply-stash", "pop-stash", "drop-stash"),  # Its number. An unknown one stands for all.
     *("make", "remove-work-tree"),  # The `paths` are the folders of clones or work trees.
 )
 

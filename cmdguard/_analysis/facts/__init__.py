@@ -112,6 +112,10 @@ class Facts:
         """Their messages, the newest first."""
         return tuple(self._ask_for_list("stashes", folder))
 
+    def others_stash(self, folder: str, number: int) -> str:
+        """The stash's message, if someone else made it in another work tree during the agent's session."""
+        return "".join(self._ask_for_list("others_stash", folder, number))
+
     def made_in_session(self, path: str) -> bool:
         """Whether a call of the agent's session made this path outside the project, and all that is in it."""
         return bool(self._ask("made_in_session", path))

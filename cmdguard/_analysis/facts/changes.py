@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from cmdguard._analysis.facts.git import Failed, Git
 from cmdguard._analysis.facts.history import has_unpushed
 from cmdguard._analysis.facts.repository import by_work_tree, work_tree
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
 
 _MAX_PATHSPECS = 500
+_MAX_PATHSPEC_CHARACTERS = 24_000  # A command line has room for 32,767 on Windows.
+_LEFT_FOR_GIT = 0.5  # Seconds. A large file that is not read by then counts as modified.
 _CLONE_DEPTH = 4
 _CLONE_SEARCH_ENTRIES = 10_000
 _STATUS = ("status", "--porcelain=v2", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
@@ -35,11 +39,12 @@ def changes(paths: Iterable[str], environ: Mapping[str, str], deadline: float) -
 
 
 def _in(git: Git, paths: list[str]) -> list[Change]:
-    asked = [os.path.commonpath(paths)] if len(paths) > _MAX_PATHSPECS else paths
-    pathspecs = ["--", *(os.path.relpath(path, git.top) for path in asked)]
+    pathspecs = ["--", *_pathspecs(git.top, paths)]
     git.switch_off_filters()
     # A submodule has filters of its own, so it is asked separately.
     lines = git.fields(*_STATUS, "--ignore-submodules=all", *pathspecs)
+    if "lfs" in git.filters:
+        lines = _with_lfs_compared(git, lines)
     found = [change for line in lines if (change := _change(line, git.top))]
     index = b"\0" + git.output("ls-files", "-z", "-v", "--stage", *pathspecs)
     listed = {change.path for change in found}
@@ -48,6 +53,54 @@ def _in(git: Git, paths: list[str]) -> list[Change]:
         if module != git.top and is_within(module, git.top) and work_tree(module) == module:
             found += _in(Git(module, git.environ, git.deadline), [module])
     return found
+
+
+def _pathspecs(top: str, paths: list[str]) -> list[str]:
+    """For many or long paths, the folder that has them all."""
+    names = [os.path.relpath(path, top) for path in paths[: _MAX_PATHSPECS + 1]]
+    if len(names) > _MAX_PATHSPECS or sum(len(name) + 3 for name in names) > _MAX_PATHSPEC_CHARACTERS:
+        return [os.path.relpath(os.path.commonpath(paths), top)]
+    return names
+
+
+def _with_lfs_compared(git: Git, lines: list[str]) -> list[str]:
+    """Without its filter, git takes each touched file of git-lfs for modified, as the index has a pointer."""
+    rows = [line.split(" ", 8) for line in lines]
+    touched = [row for row in rows if row[0] == "1" and row[1][1] == "M" and row[4] == row[5]]
+    same = _as_pointed_to(git, {row[8]: row[7] for row in touched})
+    for row in touched:
+        if row[8] in same:
+            row[1] = row[1][0] + "."
+    return [" ".join(row) for row in rows if row[:2] != ["1", ".."]]
+
+
+def _as_pointed_to(git: Git, blobs: dict[str, str]) -> set[str]:
+    """Of files with their blobs in the index, those that git-lfs would give that very pointer."""
+    answers = git.lines("check-attr", "--stdin", "filter", given=list(map(_quoted, blobs))) if blobs else []
+    names = [name for name, answer in zip(blobs, answers, strict=True) if answer.endswith(": filter: lfs")]
+    return {name for name in names if _has_pointer(git, os.path.join(git.top, name), blobs[name])}
+
+
+def _has_pointer(git: Git, path: str, blob: str) -> bool:
+    import hashlib
+
+    content, size = hashlib.sha256(), 0
+    try:
+        with open(path, "rb") as file:
+            while time.monotonic() < git.deadline - _LEFT_FOR_GIT and (chunk := file.read(1 << 20)):
+                content.update(chunk)
+                size += len(chunk)
+    except OSError:
+        return False
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{content.hexdigest()}\nsize {size}\n"
+    name = hashlib.new("sha1" if len(blob) == 40 else "sha256", usedforsecurity=False)
+    name.update(f"blob {len(pointer)}\0{pointer}".encode())
+    return name.hexdigest() == blob
+
+
+def _quoted(name: str) -> str:
+    """As git reads a name from a line."""
+    return '"' + name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 def _change(line: str, top: str) -> Change | None:
@@ -86,12 +139,13 @@ def _hidden(git: Git, index: bytes) -> Iterator[Change]:
         for blob, path in _entries(index, tag, git.top)
         if os.path.isfile(path)
     ]
-    for start in range(0, len(marked), _MAX_PATHSPECS):
-        batch = marked[start : start + _MAX_PATHSPECS]
-        now = git.lines("hash-object", "--", *(os.path.relpath(path, git.top) for _, path in batch))
-        for (blob, path), found in zip(batch, now, strict=True):
-            if found != blob:
-                yield Change(path, "modified", git.top, is_hidden=True)
+    blobs = {os.path.relpath(path, git.top): blob for blob, path in marked}
+    now = git.lines("hash-object", "--stdin-paths", given=list(map(_quoted, blobs))) if blobs else []
+    differing = {name: blobs[name] for name, found in zip(blobs, now, strict=True) if found != blobs[name]}
+    same = _as_pointed_to(git, differing) if "lfs" in git.filters else set()
+    for name in differing:
+        if name not in same:
+            yield Change(os.path.normpath(os.path.join(git.top, name)), "modified", git.top, is_hidden=True)
 
 
 def in_clones(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Protocol
 
     from cmdguard._analysis.facts import Answer, Question
+    from cmdguard._analysis.facts.git import Git
     from cmdguard._analysis.facts.spelling import Speller
     from cmdguard._core.values import Search
 
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
         def has_made(self, path: str) -> bool: ...
 
         def is_draft(self, path: str) -> bool: ...
+
+        def is_others_stash(self, commit: str) -> bool: ...
 
 
 def disk_facts(session: Session | None = None) -> Facts:
@@ -188,29 +191,43 @@ class Disk:
         return [(each.path, each.state, True) for each in found if self._is_users(each.path)]
 
     def orphans(self, folder: str, branch: str, start: str) -> list[str]:
-        from cmdguard._analysis.facts.git import Git
         from cmdguard._analysis.facts.history import is_orphaned
 
         top = work_tree(folder)
-        return (
-            [branch] if top and is_orphaned(Git(top, self._environ, _git_deadline()), branch, start) else []
-        )
+        return [branch] if top and is_orphaned(self._git(top), branch, start) else []
 
     def git_alias(self, folder: str, name: str) -> list[str]:
-        from cmdguard._analysis.facts.git import Failed, Git
+        from cmdguard._analysis.facts.git import Failed
 
-        git = Git(work_tree(folder) or "/", self._environ, _git_deadline())
         try:
-            return git.fields("config", "-z", "--get", f"alias.{name}")
+            return self._git(work_tree(folder) or "/").fields("config", "-z", "--get", f"alias.{name}")
         except Failed:  # There is none, or git cannot read its configuration and will run nothing.
             return []
 
     def stashes(self, folder: str) -> list[str]:
-        from cmdguard._analysis.facts.git import Git
         from cmdguard._analysis.facts.history import stashes
 
         top = work_tree(folder)
-        return [message for _, message in stashes(Git(top, self._environ, _git_deadline()))] if top else []
+        return [message for _, message in stashes(self._git(top))] if top else []
+
+    def others_stash(self, folder: str, number: int) -> list[str]:
+        """All work trees share one list of stashes. A message names the branch that it was made on."""
+        trees = self.work_trees(folder)
+        if self._session is None or len(trees) < 2:
+            return []
+        from cmdguard._analysis.facts.history import full_name, stashes
+
+        git = self._git(trees[0])
+        for commit, message in stashes(git)[number : number + 1]:
+            made_on = "refs/heads/" + message.partition(":")[0].rpartition(" ")[2]
+            if self._session.is_others_stash(commit) and made_on != full_name(git, "HEAD"):
+                return [message]
+        return []
+
+    def _git(self, top: str) -> Git:
+        from cmdguard._analysis.facts.git import Git
+
+        return Git(top, self._environ, _git_deadline())
 
     def made_in_session(self, path: str) -> bool:
         return self._session is not None and self._session.has_made(path)

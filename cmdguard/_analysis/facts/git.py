@@ -24,6 +24,8 @@ _INERT = {
     "protocol.allow": "never",  # A partial clone would fetch what it lacks.
     "safe.directory": "*",  # The check of ownership guards against the commands that are switched off here.
 }
+# Of git's variables, only those that say where the user's settings are.
+_HEEDED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM")
 
 
 class Failed(Unavailable):
@@ -36,12 +38,14 @@ class Git:
     def __init__(self, top: str, environ: Mapping[str, str], deadline: float) -> None:
         self.top, self.environ, self.deadline = top, environ, deadline
         self._settings = dict(_INERT)
+        self.filters: set[str] = set()  # Those that have been switched off: "lfs".
 
     def switch_off_filters(self) -> None:
         """To compare a touched file with the index, git would pass it through its clean filter."""
         for key in self.fields("config", "-z", "--name-only", "--list"):
             if key.startswith("filter."):
                 name = key.rpartition(".")[0]
+                self.filters.add(name.removeprefix("filter."))
                 self._settings |= {f"{name}.clean": "", f"{name}.process": "", f"{name}.required": "false"}
 
     def output(self, *arguments: str, given: list[str] | None = None) -> bytes:
@@ -67,13 +71,14 @@ class Git:
 
     def stream(self, arguments: list[str], sink: Sink, given: BinaryIO | None = None) -> None:
         top = native(self.top)
-        env = {name: value for name, value in self.environ.items() if not name.startswith("GIT_")}
+        env = {key: value for key, value in self.environ.items() if key[:4] != "GIT_" or key in _HEEDED}
+        settings = [*_settings_in(self.environ), *self._settings.items()]  # The last one wins.
         # A relative entry would find a `git` in the repository.
         folders = list(filter(os.path.isabs, os.get_exec_path(self.environ)))
         env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
         env |= {"GIT_DIR": os.path.join(top, ".git"), "GIT_WORK_TREE": top}
-        env |= {"GIT_CONFIG_COUNT": str(len(self._settings)), "PATH": os.pathsep.join(folders)}
-        for index, (key, value) in enumerate(self._settings.items()):
+        env |= {"GIT_CONFIG_COUNT": str(len(settings)), "PATH": os.pathsep.join(folders)}
+        for index, (key, value) in enumerate(settings):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         # Git before 2.31 ignores the settings in the environment; it refuses this option instead.
         options = ["-C", top, "--config-env=cmdguard.inert=GIT_OPTIONAL_LOCKS"]
@@ -85,6 +90,13 @@ class Git:
             raise Unavailable(f"git could not be started: {error}") from None
         if status:
             raise Failed("git failed: " + os.fsdecode(errors).strip().partition("\n")[0])
+
+
+def _settings_in(environ: Mapping[str, str]) -> list[tuple[str, str]]:
+    count = environ.get("GIT_CONFIG_COUNT", "")
+    numbers = range(min(int(count), len(environ)) if count.isdecimal() else 0)
+    pairs = [(environ.get(f"GIT_CONFIG_KEY_{n}"), environ.get(f"GIT_CONFIG_VALUE_{n}", "")) for n in numbers]
+    return [(key, value) for key, value in pairs if key]
 
 
 def _program(folders: list[str]) -> str:

@@ -44,7 +44,7 @@ def test_the_whole_policy_allows_a_rules_neighbours(rule, command, fired, turnin
 @pytest.mark.parametrize("rule", HOOK_RULES, ids=lambda rule: rule.id)
 def test_a_rule_has_examples_and_an_alternative_that_is_allowed(rule, fired, turning_on):
     assert rule.instead and rule.allows
-    assert rule.stops or rule.id in ("protected.path", "mcp.destroy")  # No command alone meets these.
+    assert rule.stops or rule.id in ("protected.path", "mcp.destroy", "git.others-stash")  # These need more.
     for command in re.findall("`(.+?)`", rule.instead):
         assert fired(command + " x" * command.endswith(">"), policy=turning_on(rule.id)) == set(), command
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Decision, Effect, Site
     from cmdguard._policy.matching.labels import Labels
 
+    Course = tuple[tuple[Effect, Site], ...]
+
 _SECONDS = 2
 _MAX_STOPS = 100
 _MAX_FILES = 10_000
@@ -68,8 +70,7 @@ class _Forecast:
         self._decision, self._labels, self._repositories = decision, labels, repositories
         self._remade = Remade(labels, ("build-output",))
         self.loss = Loss()
-        # A text that may be in any of several shells has each effect once for each of them.
-        self._effects = list(dict.fromkeys(decision.effects))
+        self._effects = decision.effects
         self._at: dict[Site, list[Effect]] = {}
         for effect, site in self._effects:
             self._at.setdefault(site, []).append(effect)
@@ -88,20 +89,37 @@ class _Forecast:
             raise Unforeseeable("it follows a move, which changes what it would lose")
         if is_block and any(self._is_unforeseen(*pair) for pair in earlier):
             self.loss.is_certain = False
-        if any(type(finding.effect) is File and finding.effect.op in _TAKING for finding in findings):
-            self._add_taken([each for each in self._at[site] if type(each) is File and each.op in _TAKING])
-        elif own := self._git_losses(site):
-            for top in dict.fromkeys(map(self._repositories.top, (effect.folder for effect in own))):
-                self._add_rehearsed(self._rehearse(top, site, own, course), is_block)
-        else:
-            raise Unforeseeable("its grammar does not say what it loses")
+        ops = {finding.effect.op if type(finding.effect) is File else "" for finding in findings}
+        files = [effect for effect in self._at[site] if type(effect) is File]
+        if not ops.isdisjoint(_TAKING):
+            self._add_taken([effect for effect in files if effect.op in _TAKING])
+        if "discard" in ops:
+            self._add_discarded(site, course, [effect for effect in files if effect.op == "discard"])
+        if "" in ops:
+            self._add_gits(site, course, is_block)
 
-    def _course(self, site: Site) -> list[tuple[Effect, Site]]:
+    def _add_gits(self, site: Site, course: Course, is_block: bool) -> None:
+        folders = [each.folder for each in self._at[site] if type(each) is GitEffect and each.op in LOSING]
+        if not folders:
+            raise Unforeseeable("its grammar does not say what it loses")
+        for top in dict.fromkeys(map(self._repositories.top, folders)):
+            self._add_rehearsed(self._rehearse(top, site, course, with_own=True), is_block)
+
+    def _add_discarded(self, site: Site, course: Course, named: list[File]) -> None:
+        """These effects say more exactly than git's own which files are meant, and need not be git's."""
+        own = [each for each in self._at[site] if type(each) is GitEffect and each.op == "discard"]
+        sources = tuple(name for each in own for name in each.names)
+        for top, paths in by_work_tree(self._reached(named)).items():
+            rehearsal = self._rehearse(self._repositories.top(top or ""), site, course, with_own=False)
+            rehearsal.play(GitEffect("discard", top or "", sources, tuple(paths)), False, is_stopped=True)
+            self._add_rehearsed(rehearsal, is_block=False)
+
+    def _course(self, site: Site) -> Course:
         """What may happen up to the site's last effect. In a loop, what comes after it also comes before."""
         end = max(index for index, (_, place) in enumerate(self._effects) if place == site) + 1
         if site not in self._repeating:
             return self._effects[:end]
-        again = [pair for pair in self._effects if pair[1] in self._repeating]
+        again = tuple(pair for pair in self._effects if pair[1] in self._repeating)
         return self._effects[:end] + again + again
 
     def _is_unforeseen(self, effect: Effect, site: Site) -> bool:
@@ -110,38 +128,19 @@ class _Forecast:
             return type(effect) is Opaque
         return not (effect.words[0] in ("git", *_WRITES_NOTHING) or site in self._wrappers)
 
-    def _git_losses(self, site: Site) -> list[GitEffect]:
-        """Where files are named, their effects say more exactly what is discarded."""
-        losing = [each for each in self._at[site] if type(each) is GitEffect and each.op in LOSING]
-        named = [each for each in self._at[site] if type(each) is File and each.op == "discard"]
-        if not named or any(each.op == "discard" and each.paths == () for each in losing):
-            return losing
-        sources = tuple(name for each in losing for name in each.names)
-        trees = by_work_tree(self._reached(named))
-        return [GitEffect("discard", top or "", sources, tuple(paths)) for top, paths in trees.items()]
-
-    def _rehearse(
-        self, top: str, site: Site, own: list[GitEffect], course: list[tuple[Effect, Site]]
-    ) -> Rehearsal:
+    def _rehearse(self, top: str, site: Site, course: Course, with_own: bool) -> Rehearsal:
         rehearsal, has_begun = Rehearsal(top, self._repositories), False
-        is_replaced = not all(effect in self._at[site] for effect in own)
         for effect, place in course:
             if type(effect) is File and effect.op not in ("read", "upload"):
                 rehearsal.note_change(effect.location.path)
-            elif type(effect) is not GitEffect:
-                continue
-            elif place != site:
-                if effect.op == "enter" and not self._is_declared(place):
+            elif type(effect) is GitEffect and place != site:
+                if not self._is_declared(place):
                     rehearsal.note_unknown_call(effect)
                 rehearsal.play(effect, is_sure=not has_begun and self._surely_precedes(place, site))
-            elif not is_replaced:
+            elif type(effect) is GitEffect:
                 has_begun = True
-                rehearsal.play(effect, is_sure=not effect.may_repeat, is_stopped=True)
-            else:
-                has_begun = True
-        if is_replaced:
-            for effect in own:
-                rehearsal.play(effect, is_sure=False, is_stopped=True)
+                if with_own:
+                    rehearsal.play(effect, is_sure=not effect.may_repeat, is_stopped=True)
         return rehearsal
 
     def _is_declared(self, site: Site) -> bool:
@@ -174,12 +173,10 @@ class _Forecast:
             place = effect.location
             if place.machine != "local" or UNKNOWN_NAME in place.path or not os.path.isabs(place.path):
                 raise Unforeseeable("not all of its paths are known")
-            reached = in_real_folders(Reach(effect, self._labels).selected(), self._labels.facts)
-            paths += self._without_disposable(reached)
-            if not self._labels.having("project", [*reached, place.path]) and self._without_disposable(
-                [place.path]
-            ):
-                raise Unforeseeable("it acts outside the project")
+            paths += Reach(effect, self._labels).selected()
+            if place.filter and not self._labels.having("project", [place.path]):
+                paths.append(place.path)  # No search is made there.
+        paths = self._without_disposable(in_real_folders(paths, self._labels.facts))
         if self._labels.having("project", paths) != paths:
             raise Unforeseeable("it acts outside the project")
         return paths

@@ -108,7 +108,7 @@ class _Files:
         }
         self.in_index = {path for path, each in self.changes.items() if each.is_in_index}
         self.stashed: dict[str, set[str]] = {}  # By this call.
-        self.committed: dict[str, set[str]] = {}
+        self.committed: dict[str, str] = {}  # What may be in its commits.
 
     def at(self, roots: tuple[str, ...] | None, kinds: Iterable[str]) -> dict[str, str]:
         """The paths that may be of these kinds, with their entries."""
@@ -143,12 +143,9 @@ class _Files:
                 self.kinds[entry] = self.kinds[entry] | {"untracked"}
 
     def commit(self, effect: GitEffect, is_sure: bool) -> None:
-        taken = self.in_index if effect.paths == () else self.at(None, ["tracked"]).values()
-        self.committed |= {path: self.kinds[path] for path in taken if path in self.kinds}
+        self.committed |= self.at(None, ["tracked"])
         if is_sure and effect.paths == ():
             self._remove(list(filter(self._is_ordinary, self.in_index)))
-        # An `add` that is not sure may have put anything in it.
-        self.committed |= {entry: self.kinds[entry] for entry in self.at(None, ["tracked"]).values()}
 
     def stash(self, effect: GitEffect, is_sure: bool) -> None:
         self.stashed |= {entry: self.kinds[entry] for entry in self.at(effect.paths, effect.files).values()}
@@ -183,7 +180,7 @@ class Rehearsal:
         self._has_fetched = self._is_renumbered = self._has_other_rules = False
 
     def note_change(self, path: str) -> None:
-        self._has_other_rules |= os.path.basename(path) in _IGNORE_FILES and not path.endswith("/.git")
+        self._has_other_rules |= os.path.basename(path) in _IGNORE_FILES
 
     def note_unknown_call(self, effect: GitEffect) -> None:
         if self._top_of(effect):
@@ -263,9 +260,11 @@ class Rehearsal:
                 self._lose(files, {path if os.path.isdir(other) else other: others[other]})
 
     def _clean(self, top: str, effect: GitEffect, _is_sure: bool, is_stopped: bool) -> None:
-        if not is_stopped:
-            return
         files, git = self._files_of(top), self._repositories.tree(top).git
+        if not is_stopped:
+            for path in files.at(effect.paths, effect.files):
+                self.note_change(path)
+            return
         rules = [
             path for commit in self._sources for path in history.differing_from_index(git, commit, "ADM")
         ]
@@ -319,8 +318,8 @@ class Rehearsal:
     def _chosen_stashes(self, effect: GitEffect) -> dict[str, str]:
         """Each push, pop or drop renumbers them."""
         named = {commit: f"stash@{{{number}}}" for number, commit in enumerate(self._tree.stashes)}
-        number = (effect.names[0] or "").removeprefix("stash@{").removesuffix("}")
-        if self._is_renumbered or effect.may_repeat or not number.isdecimal():
+        number = effect.names[0]
+        if self._is_renumbered or effect.may_repeat or number is None:
             return named
         return dict(list(named.items())[int(number) :][:1])
 
@@ -368,12 +367,12 @@ class Rehearsal:
         if ref == _UNKNOWN:
             raise Unforeseeable("the branch that it moves is not known")
         self.left_tips += [Tip(commit, ref, follows_remote) for commit in self._tips_of(top, ref) if commit]
-        if self._grown:  # What the call has committed may be nowhere else.
-            for files in self._files.values():
-                self._lose(files, {path: path for path in files.committed})
+        if self._grown & {ref, _UNKNOWN} or self._key(top, ref) in self._tips:
+            for files in self._files.values():  # What the call has committed may be nowhere else.
+                self._lose(files, files.committed)
 
     def _full_name(self, top: str, name: str | None) -> str:
-        if name is None or (name.startswith("@") and self._heads):
+        if name is None or (name.startswith(("@", "-", "HEAD")) and self._heads):
             return _UNKNOWN
         made = [ref for ref in (name, f"refs/tags/{name}", _BRANCHES + name) if ref in self._tips]
         if name.startswith("refs/") or made:
@@ -421,13 +420,13 @@ class Rehearsal:
         for ref in self._heads_of(top) - {_UNKNOWN}:
             self._set(top, ref, _UNKNOWN, is_sure=False)
 
-    def _move_head(self, top: str, effect: GitEffect, is_sure: bool, _is_stopped: bool) -> None:
+    def _move_head(self, top: str, effect: GitEffect, is_sure: bool, is_stopped: bool) -> None:
         name, heads = effect.names[0], self._heads_of(top)
         commit = _UNKNOWN if effect.may_repeat else self._commit_of(top, name)
         for ref in heads:
             self._leave(top, ref, follows_remote=self._is_remote_of(top, ref, name or ""))
             self._set(top, ref, commit, is_sure and len(heads) == 1)
-        if not _is_stopped:
+        if not is_stopped:
             self._files_of(top).unstage(None, is_removed=True)
 
     def _is_remote_of(self, top: str, ref: str, revision: str) -> bool:

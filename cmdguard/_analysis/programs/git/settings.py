@@ -1,4 +1,4 @@
-"""What git's settings make of a command: aliases, and how soon history expires."""
+"""What git's settings make of a command, and its aliases."""
 
 from __future__ import annotations
 
@@ -12,12 +12,10 @@ if TYPE_CHECKING:
 
 # Git ignores an alias that has the name of one of its own commands, so there is no need to ask about these.
 _OWN_COMMANDS = """
-    am annotate archive blame bugreport bundle check-attr check-ignore check-ref-format cherry cherry-pick
-    clone commit-tree count-objects credential describe diff-files diff-index diff-tree fast-export
-    fast-import for-each-ref format-patch fsck grep hash-object help init interpret-trailers ls-remote
-    ls-tree merge merge-base merge-file merge-tree mergetool mktree name-rev notes pack-refs patch-id pull
-    range-diff remote replace rerere rev-list revert shortlog show-branch show-ref sparse-checkout subtree
-    symbolic-ref tag update-index var verify-commit verify-pack verify-tag version whatchanged write-tree
+    am annotate archive bugreport bundle check-attr check-ref-format commit-tree credential fast-export
+    fast-import format-patch fsck hash-object help interpret-trailers merge-file merge-tree mergetool mktree
+    notes pack-refs patch-id replace rerere subtree symbolic-ref update-index var verify-commit verify-pack
+    verify-tag whatchanged write-tree
 """.split()
 _NOTE = "git setting "
 
@@ -43,22 +41,6 @@ def config(invocation: Invocation) -> None:
     words = invocation.operands[1:] if invocation.operands[:1] == [literal("set")] else invocation.operands
     if len(words) == 2 and not invocation.has("other-task"):
         invocation.disk.notes[_NOTE + shown(words[0]).lower()] = words[1]
-
-
-def collect(invocation: Invocation) -> None:
-    """`git -c gc.pruneExpire=now gc`."""
-    for key, value in settings(invocation).items():
-        is_overridden = key == "gc.pruneexpire" and invocation.has("prune")
-        if key.startswith("gc.") and key.rpartition(".")[2].startswith(("pruneexpire", "reflogexpire")):
-            if _is_now(shown(value).lower()) and not is_overridden:
-                invocation.steps.append(Operation("git.expire-history", key))
-    for value in invocation.values("prune") + invocation.values("expiration"):
-        if _is_now(shown(value).lower()):
-            invocation.steps.append(Operation("git.expire-history"))
-
-
-def _is_now(date: str) -> bool:
-    return date in ("now", "all") or date.startswith("0") or "second" in date or "minute" in date
 
 
 def alias(invocation: Invocation) -> None:

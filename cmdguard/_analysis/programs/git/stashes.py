@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.programs.git import emit, has_only, pathspecs
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._analysis.programs.git import emit, folder_of, has_only, pathspecs
+from cmdguard._core.model import Operation
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import known, literal
+from cmdguard._core.values import known, literal, shown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
+
+_PUSHED = "the stash made in "
 
 
 def push(invocation: Invocation) -> None:
@@ -22,25 +26,44 @@ def push(invocation: Invocation) -> None:
     is_plain = has_only(invocation, "all", "untracked") and (bool(specs) or separator is None)
     paths = pathspecs.places(invocation, specs) if is_plain else None
     emit(invocation, "stash", paths=paths, files=["tracked", *others])
+    invocation.disk.notes[_PUSHED + folder_of(invocation)] = literal(task)
     if others:
         for path in pathspecs.selected(invocation, specs or [literal(":/")], tuple(others)):
             invocation.access("stash", path, "tree")
 
 
-def _named(invocation: Invocation) -> str | None:
-    return known(invocation.operands[0]) if invocation.operands else "0"
+def _number(invocation: Invocation) -> str | None:
+    """`stash@{1}` is 1. Any other name may be any stash."""
+    name = (known(invocation.operands[0]) or "") if invocation.operands else "0"
+    number = name.removeprefix("stash@{").removesuffix("}")
+    return number if number.isdecimal() and len(number) < 9 else None
 
 
 def apply(invocation: Invocation) -> None:
-    emit(invocation, "apply-stash", [_named(invocation)])
+    emit(invocation, "apply-stash", [_number(invocation)])
 
 
 def pop(invocation: Invocation) -> None:
-    emit(invocation, "pop-stash", [_named(invocation)])
+    number, folder, notes = _number(invocation), folder_of(invocation), invocation.disk.notes
+    emit(invocation, "pop-stash", [number])
+    if not folder or number is None or len(invocation.disk.facts.work_trees(folder)) < 2:
+        return
+    try:
+        # With nothing to set aside, a `git stash` before it succeeds and makes none.
+        if not (notes.pop(_PUSHED + folder, None) and _has_changes(invocation)):
+            if message := invocation.disk.facts.others_stash(folder, int(number)):
+                invocation.steps.append(Operation("git.others-stash", message))
+    except Unavailable:
+        pass  # A pop loses nothing by itself, so it is not held up for a slow git.
+
+
+def _has_changes(invocation: Invocation) -> bool:
+    entries = invocation.disk.facts.status((shown(pathspecs.top(invocation)),))
+    return any(state != "ignored" for _, state, _ in entries)
 
 
 def drop(invocation: Invocation) -> None:
-    emit(invocation, "drop-stash", [_named(invocation)])
+    emit(invocation, "drop-stash", [_number(invocation)])
 
 
 def clear(invocation: Invocation) -> None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.programs.git import emit, refs
+from cmdguard._analysis.programs.git import emit, pathspecs, refs
 from cmdguard._core.model import Operation, Run
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, known, literal, unknown_name
+from cmdguard._core.values import Value, known, literal, shown, unknown_name
+from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
@@ -58,6 +60,33 @@ def remove_named_work_tree(invocation: Invocation) -> None:
         states = {"unknown"}
     if states - {"ignored"}:
         invocation.steps.append(Operation("vcs.discard-file"))
+
+
+def _submodules(invocation: Invocation) -> list[Value]:
+    """Those that the operands name, or else all."""
+    top = shown(pathspecs.top(invocation))
+    lines = (invocation.disk.text(f"{top}/.gitmodules") or "").splitlines() if top else []
+    pairs = [line.partition("=") for line in lines]
+    folders = [
+        os.path.normpath(os.path.join(top, value.strip().strip('"')))
+        for key, _, value in pairs
+        if key.strip().lower() == "path"
+    ]
+    roots = pathspecs.places(invocation, invocation.operands) or [top]
+    named = [folder for folder in folders if any(is_within(folder, root) for root in roots)]
+    return [literal(folder) for folder in named if invocation.disk.kind(folder + "/.git")]
+
+
+def update_submodules(invocation: Invocation) -> None:
+    """With force, each is checked out anew over its changes."""
+    emit(invocation, "keep")
+    if invocation.has("force"):
+        for folder in _submodules(invocation):
+            invocation.access("discard", folder, "tree", "file")
+
+
+def remove_submodules(invocation: Invocation) -> None:
+    _acts_on(invocation, "remove-work-tree", _submodules(invocation))
 
 
 def foreach(invocation: Invocation) -> None:
