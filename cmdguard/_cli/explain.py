@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 import unicodedata
 from collections import defaultdict
 
 import click
 
+from cmdguard import _policy
+from cmdguard._agent.session.lifting import may_be_lifted
+from cmdguard._agent.session.lifting.loss import loss_of
+from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._cli.common import (
     coloured,
     cwd_option,
@@ -19,10 +24,11 @@ from cmdguard._cli.common import (
     shell_option,
     verdict_object,
 )
-from cmdguard._core.model import Command, Decision, Effect, File, Flow, GitEffect, Operation, Site
+from cmdguard._core.model import Action, Command, Decision, Effect, File, Flow, GitEffect, Operation, Site
 from cmdguard._core.text import excerpt, printable
 from cmdguard._core.values import Value, shown
 from cmdguard._policy.explaining.message import headline
+from cmdguard._policy.matching.labels import Labels
 
 _MARGIN = 60
 
@@ -39,6 +45,7 @@ def explain(command: str, cwd: str, shell: str, policy_file: str | None, as_json
     Quote COMMAND as one argument, or give - to read it from standard input. Nothing is run.
     """
     action, decision = judged(command, cwd, policy_file, shell)
+    lift = _lift(action, decision, policy_file)
     if as_json:
         calls = dict.fromkeys(
             (
@@ -48,7 +55,8 @@ def explain(command: str, cwd: str, shell: str, policy_file: str | None, as_json
             )
             for call in decision.calls
         )
-        say_json(verdict_object(action, decision) | {"calls": [{"argv": a, "via": v} for a, v, _ in calls]})
+        listed = [{"argv": argv, "via": via} for argv, via, _ in calls]
+        say_json(verdict_object(action, decision) | {"calls": listed, "lift": lift})
     else:
         _Tree(decision).draw()
         for finding in headline(decision):
@@ -57,7 +65,25 @@ def explain(command: str, cwd: str, shell: str, policy_file: str | None, as_json
             _underline(finding.site, action.command)
         if not decision.findings:
             click.echo(coloured("allow"))
+        if lift:
+            click.echo("\n" + printable(lift))
     raise SystemExit(int(decision.verdict != "allow"))
+
+
+def _lift(action: Action, decision: Decision, policy_file: str | None) -> str | None:
+    """When the hook would let the stop pass. Only a session can tell whose work something is."""
+    policy = _policy.load(action.cwd, os.environ, policy_file)
+    if not may_be_lifted(decision, policy):
+        return None
+    labels = Labels(action, policy, disk_facts(), local=True)
+    loss, lifts_all = loss_of(decision, labels, os.environ), policy.settings.checkpoints_lifts == "all"
+    if loss is None or not (loss.is_certain or lifts_all):
+        return None
+    if not (summary := loss.summary(labels)):
+        return "The hook would let this pass, since it loses nothing."
+    if lifts_all or not (loss.paths or loss.stashes or loss.discarded_commits):
+        return f"The hook would let this pass, once it has saved {summary}."
+    return f"The hook would let this pass only if what it loses is the agent's own work: {summary}."
 
 
 class _Tree:

@@ -1,5 +1,6 @@
 """What is on the disk and in git, and that asking about it changes and runs nothing."""
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -244,3 +245,46 @@ def test_a_manager_of_work_trees_is_stopped_only_where_it_would_lose_changes(own
     put(own.home / "app-topic/src/util.py", "changed\n")
     assert "vcs.discard-file" in fired("workmux remove -f topic") & fired('wt remove --force "$NAME"')
     assert fired("workmux remove topic") | fired("workmux remove -f other") == set()
+
+
+def test_a_clean_file_of_git_lfs_is_committed_however_often_it_is_touched(own, fired):
+    content = "a large picture\n"
+    digest = hashlib.sha256(content.encode()).hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {len(content)}\n"
+    put(own.project / ".gitattributes", "*.psd filter=lfs\n")
+    for name in ("art/logo.psd", 'art/a "new" one.psd', "art/hidden.psd"):
+        put(own.project / name, pointer)
+    git(own.project, "add", "art")
+    git(own.project, "commit", "-m", "Art")
+    git(own.project, "update-index", "--assume-unchanged", "art/hidden.psd")
+    git(own.project, "config", "filter.lfs.clean", "git-lfs clean -- %f")
+    for path in (own.project / "art").iterdir():
+        put(path, content)
+    assert not fired("rm -rf art")
+    put(own.project / "art/logo.psd", content.upper())
+    assert fired("rm -rf art") == {"files.uncommitted-work"}
+
+
+def test_the_users_settings_are_read_from_where_the_environment_says(own, fired, monkeypatch):
+    ignored = put(own.home / "ignored", "notes/\n")
+    settings = put(own.home / "settings", f"[alias]\nwipe = reset --hard\n[core]\nexcludesFile = {ignored}\n")
+    assert fired("git wipe; git zap; rm -rf notes") == {"files.users-work"}
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(settings))
+    for name, value in {"COUNT": "1", "KEY_0": "alias.zap", "VALUE_0": "clean -f"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    assert fired("git wipe; git zap; rm -rf notes") == {"git.reset-hard", "git.clean"}
+
+
+def test_no_question_to_git_is_too_long_for_windows(own, fired, monkeypatch):
+    names = [f"notes/{'long-' * 30}{number}.md" for number in range(400)]
+    for name in names:
+        put(own.project / name)
+    lengths, stream = [], Git.stream
+
+    def measured(self, arguments, *rest):
+        lengths.append(len(" ".join(arguments)))
+        stream(self, arguments, *rest)
+
+    monkeypatch.setattr(Git, "stream", measured)
+    assert fired("rm " + " ".join(names)) == {"files.users-work"}
+    assert 0 < max(lengths) < 30_000

@@ -6,15 +6,16 @@ from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.model import File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import escape, is_pattern, is_within, matches
+from cmdguard._core.wildcards import escape, is_within, matches
 from cmdguard._policy.matching.files import Reach
 
 if TYPE_CHECKING:
-    from cmdguard._core.model import Command
+    from cmdguard._core.model import GitEffect
     from cmdguard._policy.explaining.ways import Occasion
     from cmdguard._policy.matching.labels import Labels
 
 _CHANGED = ("modified", "added", "conflicted")
+_OPS = {"changes": "discard", "untracked": "clean", "stashes": "drop-stash", "work": "remove-work-tree"}
 _MAX_FOLDERS_LISTED = 50
 
 
@@ -26,21 +27,17 @@ def at_stake(kind: str, occasion: Occasion) -> list[str]:
             is_lost = effect.op == "delete" and effect.location.machine == "local"
             paths = Reach(effect, labels).selected() if is_lost else []
             return _in_states((*_CHANGED, "untracked"), paths, labels)
-        command, folder = occasion.command, occasion.folder
-        tops = labels.facts.work_trees(folder) if kind and folder else ()
-        if not (command and tops):
+        git = next((each for each in occasion.git if each.op == _OPS.get(kind)), None)
+        tops = labels.facts.work_trees(git.folder) if git and git.folder else ()
+        if not (git and tops):
             return []
         if kind == "stashes":
-            return _stashes(command, labels.facts.stashes(folder))
+            return _stashes(git.names[0], labels.facts.stashes(git.folder))
         if kind == "changes":
-            return _in_states(_CHANGED, [tops[0]], labels)
-        operands = command.words[2:] if kind == "untracked" else command.words[3:]
-        names = [word for word in operands if word and not is_pattern(word) and word[0] != ":"]
-        if len(names) < len(operands):
-            return []
-        paths = [labels.facts.resolve(os.path.join(folder, name)) for name in names]
+            return _in_states(_CHANGED, list(map(labels.facts.resolve, git.paths or tops[:1])), labels)
+        paths = [] if git.paths is None else list(map(labels.facts.resolve, git.paths or tops[:1]))
         if kind == "untracked":
-            return _cleaned(command, paths, folder, occasion)
+            return _cleaned(git, paths, labels)
         return _in_states((*_CHANGED, "untracked"), paths, labels)
     except Unavailable:
         return []
@@ -53,28 +50,21 @@ def _in_states(states: tuple[str, ...], paths: list[str], labels: Labels) -> lis
     return sorted(found, key=lambda path: path in remade)
 
 
-def _stashes(command: Command, messages: tuple[str, ...]) -> list[str]:
+def _stashes(chosen: str | None, messages: tuple[str, ...]) -> list[str]:
     named = [f'stash@{{{number}}} ("{message}")' for number, message in enumerate(messages)]
-    if command.words[2:3] == ("clear",):
-        return named
-    number = ((*command.words, "0")[3] or "").removeprefix("stash@{").removesuffix("}")
-    return named[int(number) :][:1] if number.isdecimal() else []
+    return named if chosen is None else named[int(chosen) :][:1]
 
 
-def _cleaned(command: Command, paths: list[str], folder: str, occasion: Occasion) -> list[str]:
-    """`git clean`: -x adds the ignored files, -X takes only those, and without -d whole folders stay."""
-    labels, given = occasion.labels, dict(command.options)
-    states = ("untracked", "ignored") if "ignored" in given else ("untracked",)
-    if occasion.call and any(word[:1] == "-" and "X" in word for word in occasion.call.words):
-        states = ("ignored",)
-    kept = [value.strip("/") for name, value in command.options if name == "exclude" and value]
+def _cleaned(clean: GitEffect, paths: list[str], labels: Labels) -> list[str]:
+    kept = [pattern.strip("/") for pattern in clean.names if pattern]
     found = [
         path
-        for path in _in_states(states, paths or [folder], labels)
+        for path in _in_states(clean.files, paths, labels)
         if not any(matches(each, name) for each in kept for name in (*path.split("/"), labels.shown(path)))
     ]
-    if paths or "d" in given:
+    if "folders" in clean.files or not paths:
         return found
+    folder = paths[0]
     unknown_to_git = _in_states(("untracked", "ignored"), [folder], labels)
 
     def is_tracked(parent: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._core.model import UNKNOWN_NAME, Command, File, Flow, Operation
+from cmdguard._core.model import UNKNOWN_NAME, Command, File, Flow, GitEffect, Operation
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known, literal, shown
@@ -32,6 +32,7 @@ class Occasion:
         call = _call_of(finding, decision)
         self.call = Spelled(call, decision.calls, grammars, action) if call else None
         self.command = self.call.reading.command() if self.call else None
+        self.git = [e for e, site in decision.effects if site == finding.site and type(e) is GitEffect]
         self.folder = _folder(self.call) if self.call else ""  # Where it acts, if that is on this machine.
 
     def said(self, way: Way, lost: list[str]) -> str:
