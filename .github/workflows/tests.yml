@@ -11,7 +11,7 @@ jobs:
         include:
           - { system: macos-latest, tests: tests }
           # The other tests drive `sh`, sockets and terminals, which Windows lacks.
-          - { system: windows-latest, tests: tests/windows tests/analysis/powershell }
+          - { system: windows-latest, tests: tests/windows tests/analysis/languages/powershell }
     runs-on: ${{ matrix.system }}
     timeout-minutes: 45
     env:

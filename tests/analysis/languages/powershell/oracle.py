@@ -1,6 +1,6 @@
 """Our reading of PowerShell text beside the real parser's. Nothing is run.
 
-python -m tests.analysis.powershell.oracle FILE...    # scripts, or JSON lines with a `command`
+python -m tests.analysis.languages.powershell.oracle FILE...    # scripts, or JSON lines with a `command`
 """
 
 import json

@@ -6,7 +6,7 @@ import json
 import pytest
 
 import cmdguard
-from tests.analysis.powershell import texts
+from tests.analysis.languages.powershell import texts
 
 CLEAN = """\
 [CmdletBinding(SupportsShouldProcess)]

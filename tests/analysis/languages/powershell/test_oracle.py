@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from tests.analysis.powershell import texts
-from tests.analysis.powershell.oracle import disagreements, our_reading
+from tests.analysis.languages.powershell import texts
+from tests.analysis.languages.powershell.oracle import disagreements, our_reading
 
 needs_pwsh = pytest.mark.skipif(not shutil.which("pwsh"), reason="the oracle is pwsh, which is not on PATH")
 

@@ -8,7 +8,7 @@ import cmdguard
 from cmdguard._analysis.facts import Facts
 from cmdguard._core.model import Action
 from cmdguard._policy.judge import judge
-from tests.analysis.powershell import texts
+from tests.analysis.languages.powershell import texts
 
 FUZZED = int(os.environ.get("CMDGUARD_FUZZ", 400))
 

@@ -5,7 +5,7 @@ import pytest
 from cmdguard._analysis.languages.inline import scan
 from cmdguard._analysis.scanners import Surroundings
 from cmdguard._core.values import literal, unknown
-from tests.analysis.test_embedded import describe, table
+from tests.analysis.languages.scans import describe, table
 
 # Each script is run as `tool status`, and as `tool reset`. Only the second may delete `a`.
 DISPATCH = {
