@@ -1,5 +1,6 @@
 """Whose work a file is, and which stops give way once their loss is saved."""
 
+import json
 import os
 import shutil
 import time
@@ -14,6 +15,11 @@ USERS = "asked files.users-work"
 
 def outcomes(agent, table):
     return {command: agent.outcome(command) for command in table}
+
+
+def commits(agent):
+    agent.runs("git commit -am wip")
+    agent.git("commit", "-am", "wip")
 
 
 def add_spike(agent):
@@ -214,3 +220,246 @@ def test_many_named_files_are_lifted_together(agent):
         agent.put(name, "the agent's edit\n")
     assert agent.outcome("git restore " + " ".join(names)) == "saved git.discard-file"
     assert agent.saved() == set(names[1:])
+
+
+def passing(agent, table):
+    """Each line is `pass` or `stop`, and a command. Returns those that go the other way."""
+    rows = [line.strip().split(" ", 1) for line in table.strip().splitlines()]
+    passes = {command: agent.outcome(command).startswith(("saved", "passed")) for _, command in rows}
+    return [f"{wanted} {command}" for wanted, command in rows if passes[command] != (wanted == "pass")]
+
+
+def test_a_discard_is_judged_at_its_place_in_the_call(agent):
+    """The user has a changed src/main.py, an untracked notes/ideas.md, an ignored .env and a stash."""
+    agent.start()
+    assert not passing(
+        agent,
+        """
+        stop git reset --hard
+        pass git stash && git reset --hard
+        pass git stash -u && git reset --hard && git clean -fd && git stash pop
+        pass git stash push -m wip || exit 1; git checkout .
+        pass set -e; git stash; git restore .
+        pass if git stash; then git reset --hard; fi
+        pass git stash && git status --short | head && sudo git reset --hard
+        pass git stash && bash -c 'git reset --hard'
+        pass git stash push src && git checkout -f main
+        pass git stash && git checkout -- src/main.py
+        stop git stash; git reset --hard
+        stop git stash || git reset --hard
+        stop ! git stash && git reset --hard
+        stop git stash | cat && git reset --hard
+        stop git stash & git reset --hard
+        stop true || git stash && git reset --hard
+        stop git reset --hard && git stash
+        stop git stash list && git reset --hard
+        stop git stash create && git reset --hard
+        stop git stash --help && git reset --hard
+        stop git stash --keep-index && git reset --hard
+        stop git stash -p && git reset --hard
+        stop git stash push docs && git reset --hard
+        stop git stash $OPTIONS && git reset --hard
+        stop git stash && git clean -fd
+        stop git stash -u && git clean -fdx
+        pass git stash -a && git clean -fd
+        stop git stash && git stash pop && git reset --hard
+        stop git stash && git stash apply 1 && git checkout .
+        stop git stash && ./build/tidy && git reset --hard
+        stop git stash && "$TOOL" && git reset --hard
+        stop git stash && git frobnicate && git reset --hard
+        stop git stash && git add -A && git reset --hard
+        stop git stash && mv notes/ideas.md README.md && git reset --hard
+        stop git stash && while test -f x; do git reset --hard; git stash pop; done
+        stop git stash && { trap 'git reset --hard' EXIT; git stash pop; }
+        stop git stash && { git reset --hard & git stash pop; }
+        stop git -C ../other-project stash && git reset --hard
+        stop git --git-dir=../x/.git stash && git reset --hard
+        stop ssh prod git stash && git reset --hard
+        stop test -n "$X" && cd ../other-project; git stash && git -C ~/app reset --hard
+        pass git commit -am wip && git reset --hard
+        pass git add -A && git commit -m wip && git reset --hard && git clean -fd
+        pass git add src/main.py && git commit -m wip && git checkout .
+        stop git add src/main.py; git commit -m wip && git checkout .
+        stop git add -N src/main.py && git commit -m wip && git checkout .
+        stop git commit -m wip && git reset --hard
+        stop git commit -m wip README.md && git reset --hard
+        stop git commit -a --dry-run && git reset --hard
+        stop git commit -am wip && git clean -fd
+        stop git commit -am wip && git reset --hard HEAD~1
+        stop git commit -am wip && git reset HEAD~1 && git checkout .
+        pass cd docs && git checkout .
+        pass git -C docs clean -fdx
+        stop cd docs && git checkout :/
+        stop cd docs && git reset --hard
+        stop cd missing; git checkout .
+        stop for folder in docs src; do git -C $folder checkout .; done
+        stop git stash && git reset --hard > .env
+        """,
+    )
+
+
+def test_a_clean_passes_if_it_takes_nothing_of_the_users(agent):
+    agent.start()
+    agent.writes("scratch.py", "the agent's\n")
+    agent.writes("docs/draft.md", "the agent's\n")
+    assert not passing(
+        agent,
+        """
+        pass git clean -f
+        stop git clean -fd
+        stop git clean -f notes
+        stop cd notes && git clean -f
+        pass git clean -fd -e notes
+        pass git clean -fd --exclude='ideas.*'
+        stop git clean -fd -e other
+        stop git clean -fd -e notes -e '!.env'
+        pass git clean -fdx dist build node_modules docs
+        stop git clean -fx
+        stop git clean -fdx data/app.db
+        stop git clean -fdX
+        pass git clean -fdX src notes
+        stop git clean -fdX -e notes src notes
+        stop git clean -f $OPTIONS docs
+        stop git clean -f '*.md'
+        stop echo > .gitignore; git clean -f
+        stop git -c core.excludesFile=x clean -f
+        stop git rm --cached src/main.py && git clean -f
+        pass git reset && git clean -f
+        """,
+    )
+
+
+def test_what_a_discarded_ignore_rule_hid_is_at_stake(agent):
+    agent.git("stash")
+    agent.start()
+    agent.writes(".gitignore", agent.read(".gitignore") + "notes/\n")
+    assert not passing(
+        agent,
+        """
+        pass git clean -fd
+        pass git reset --hard
+        stop git reset --hard && git clean -fd
+        stop git stash && git clean -fd
+        """,
+    )
+
+
+def test_a_file_that_git_does_not_track_is_at_stake_where_a_commit_has_its_name(agent):
+    agent.git("stash")
+    agent.git("switch", "-c", "seeded")
+    agent.git("add", "--force", "data/app.db")
+    agent.git("commit", "-m", "Seed")
+    agent.git("switch", "main")
+    agent.put("data/app.db", "months of rows\n")
+    agent.git("branch", "same")
+    agent.start()
+    assert not passing(
+        agent,
+        """
+        pass git checkout -f same
+        stop git checkout -f seeded
+        stop git reset --hard seeded
+        stop git restore --source=seeded .
+        pass git restore --source=seeded docs
+        stop git reset --hard "$REVISION"
+        stop git fetch && git reset --hard origin/main
+        """,
+    )
+
+
+def test_a_change_that_no_stash_sees_is_still_at_stake(agent):
+    agent.git("update-index", "--assume-unchanged", MAIN)
+    agent.start()
+    assert agent.outcome("git stash && git reset --hard") == "stopped git.reset-hard"
+
+
+def test_a_hard_reset_orphans_only_the_agents_own_commits(agent):
+    agent.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    agent.git("commit", "--allow-empty", "-m", "The user's, not pushed")
+    agent.start()
+    commits(agent)  # The user's change to src/main.py.
+    agent.writes("README.md", "the agent's edit\n")
+    commits(agent)
+    assert not passing(
+        agent,
+        """
+        pass git reset --hard HEAD~1
+        stop git reset --hard HEAD~2
+        stop git reset --hard HEAD~1 && git reset --hard HEAD~1
+        stop while test -f x; do git reset --hard HEAD~1; done
+        stop git reset --soft HEAD~3 && git reset --hard
+        pass git branch keep && git reset --hard HEAD~3
+        pass git tag keep && git reset --hard HEAD~3
+        pass git switch -c trial && git reset --hard HEAD~3
+        stop git switch -c trial; git reset --hard HEAD~3
+        stop git branch keep; git reset --hard HEAD~3
+        stop git branch keep HEAD~3 && git reset --hard HEAD~3
+        stop git branch --list keep && git reset --hard HEAD~3
+        stop git branch keep && git branch -d keep && git reset --hard HEAD~3
+        stop git branch -m other && git reset --hard HEAD~3
+        stop git branch keep && git reset --hard HEAD~3 && git switch keep && git reset --hard main
+        pass git reset --hard origin/main
+        pass git checkout main && git reset --hard origin/main
+        stop git reset --hard origin/other
+        """,
+    )
+
+
+def test_a_branch_follows_only_its_own_remote(agent):
+    agent.tidy_up()
+    agent.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    agent.git("switch", "-c", "feature")
+    agent.git("commit", "--allow-empty", "-m", "The user's, not pushed")
+    agent.start()
+    assert not passing(
+        agent,
+        """
+        stop git reset --hard origin/main
+        pass git fetch && git reset --hard origin/feature
+        pass git reset --hard @{u}
+        pass git switch main && git pull && git reset --hard origin/main && git clean -fd
+        stop git switch main; git reset --hard origin/main
+        stop git checkout "$BRANCH" && git reset --hard origin/main
+        stop git switch main && git switch - && git reset --hard origin/main
+        stop git checkout -f -B feature main
+        """,
+    )
+
+
+def test_a_stash_that_another_work_tree_made_meanwhile_is_not_popped(agent):
+    agent.git("worktree", "add", "-b", "topic", "../wt")
+    agent.git("stash")
+    agent.start()
+    assert agent.outcome("git stash pop") == "passed"
+    agent.put("../wt/README.md", "another agent's\n")
+    agent.git("-C", "../wt", "stash")
+    asked = "asked git.others-stash"
+    table = {
+        "git stash pop": asked,
+        "git stash && git pull && git stash pop": asked,  # There is nothing to set aside.
+        "git stash pop 'stash@{1}'": "passed",
+        "git -C ../wt stash pop": "passed",
+    }
+    assert outcomes(agent, table) == table
+    agent.put("README.md")
+    assert agent.outcome("git stash && git pull && git stash pop") == "passed"
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("git stash && git reset --hard", "The hook would let this pass, since it loses nothing."),
+        ("git branch -D spike", "The hook would let this pass, once it has saved spike."),
+        (
+            "git checkout .",
+            f"The hook would let this pass only if what it loses is the agent's own work: {MAIN}.",
+        ),
+        ("./build/tidy && git checkout .", None),
+        ("git push --force", None),
+    ],
+)
+def test_explain_says_when_the_hook_would_let_it_pass(agent, command, said):
+    add_spike(agent)
+    result = agent.cli("explain", "--json", command)
+    assert (result.exit_code, json.loads(result.stdout)["lift"]) == (1, said)
+    assert (agent.cli("explain", command).stdout.splitlines()[-1] == said) == bool(said)

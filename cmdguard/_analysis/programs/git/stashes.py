@@ -11,7 +11,7 @@ from cmdguard._core.values import known, literal, shown
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
 
-_PUSHED = "the stash made in "
+_PUSHED = "the states of the files stashed in "
 
 
 def push(invocation: Invocation) -> None:
@@ -26,7 +26,7 @@ def push(invocation: Invocation) -> None:
     is_plain = has_only(invocation, "all", "untracked") and (bool(specs) or separator is None)
     paths = pathspecs.places(invocation, specs) if is_plain else None
     emit(invocation, "stash", paths=paths, files=["tracked", *others])
-    invocation.disk.notes[_PUSHED + folder_of(invocation)] = literal(task)
+    invocation.disk.notes[_PUSHED + folder_of(invocation)] = literal(" ".join([*pathspecs.CHANGED, *others]))
     if others:
         for path in pathspecs.selected(invocation, specs or [literal(":/")], tuple(others)):
             invocation.access("stash", path, "tree")
@@ -50,16 +50,16 @@ def pop(invocation: Invocation) -> None:
         return
     try:
         # With nothing to set aside, a `git stash` before it succeeds and makes none.
-        if not (notes.pop(_PUSHED + folder, None) and _has_changes(invocation)):
+        if not _has_files(invocation, shown(notes.pop(_PUSHED + folder, ())).split()):
             if message := invocation.disk.facts.others_stash(folder, int(number)):
                 invocation.steps.append(Operation("git.others-stash", message))
     except Unavailable:
         pass  # A pop loses nothing by itself, so it is not held up for a slow git.
 
 
-def _has_changes(invocation: Invocation) -> bool:
-    entries = invocation.disk.facts.status((shown(pathspecs.top(invocation)),))
-    return any(state != "ignored" for _, state, _ in entries)
+def _has_files(invocation: Invocation, states: list[str]) -> bool:
+    entries = invocation.disk.facts.status((shown(pathspecs.top(invocation)),)) if states else ()
+    return any(state in states for _, state, _ in entries)
 
 
 def drop(invocation: Invocation) -> None:
