@@ -48,6 +48,15 @@ PROGRAMS = {
         "d = 'build'\nwhile more(): d = 'X'\nshutil.rmtree(d)",
         "let d = 'build'; while (more()) d = 'X'; wipe(d)",
     ),
+    "a search upwards": (
+        'd=$PWD/src; while more; do d=$(dirname $d); done; rm -rf "${d:?}/build" X',
+        '$d = "$PWD/src"; while (more) { $d = Split-Path $d }; Remove-Item "$d/build", X -Recurse',
+        "set d=src\n:up\nmore && (set d=%d%\\..& goto up)\nrd /s /q %d%\\build X",
+        "d = os.path.abspath('src')\nwhile more(): d = os.path.dirname(d)\n"
+        "shutil.rmtree(d + '/build'); shutil.rmtree('X')",
+        "const path = require('path'); let d = path.resolve('src')\n"
+        "while (more()) d = path.dirname(d); wipe(d + '/build'); wipe('X')",
+    ),
     "either branch": (
         "if more; then d=build; else d=X; fi; rm -rf $d",
         "if (more) { $d = 'build' } else { $d = 'X' }; Remove-Item $d -Recurse",
@@ -154,6 +163,7 @@ RULES = {
     "the second round over files": TREES,
     "a count beside the path": TREES,
     "what a loop leaves": TREES,
+    "a search upwards": TREES,
     "either branch": TREES,
     "a move that must work": TREES,
     "a guard": GUARDS,

@@ -12,11 +12,13 @@ from cmdguard._analysis.languages.powershell.data import (
     appended,
     elements,
     leaves,
+    not_empty,
     one_of,
+    options,
     text,
     truth,
 )
-from cmdguard._analysis.languages.powershell.state import State, differs, merge, widened
+from cmdguard._analysis.languages.powershell.state import State, differs, merge
 from cmdguard._analysis.windows.environment import rooted
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -192,7 +194,17 @@ class Shell:
             self.repeating(one_round)
             return None if self.is_skimming else self.state, False
 
-        flow.repeat(self.state, go_round, lambda _, end: end, widened, differs)
+        flow.repeat(self.state, go_round, lambda _, end: end, self._widened, differs)
+
+    def _widened(self, state: State, earlier: State) -> State:
+        """A text that still changes may be anything. An array that still grows has shown its items."""
+        wide = state.copy()
+        for name, data in earlier.variables.items():
+            if ":" not in name and (now := state.variables.get(name, data)) != data:
+                is_text = all(isinstance(option, String) for option in options(now))
+                blur = String(not_empty(self.derived(f"${name}", now).value))
+                wide.variables[name] = blur if is_text else data
+        return wide
 
     def for_each(
         self, data: Data, name: str, act: Callable[[Data], None], keeps_output: bool = False

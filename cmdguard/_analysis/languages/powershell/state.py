@@ -6,7 +6,7 @@ from cmdguard._analysis.engine.context import Found
 from cmdguard._analysis.engine.flow import Folder, fewer
 from cmdguard._analysis.languages.powershell.data import Data, String, one_of, options, text
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Value, derived, unknown
+from cmdguard._core.values import Value, unknown
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -77,16 +77,3 @@ def differs(state: State, earlier: State) -> bool:
         earlier.exports,
         earlier.folders,
     )
-
-
-def widened(state: State, earlier: State) -> State:
-    """A variable that still changes may be anything. An array that still grows has shown its items."""
-    wide = state.copy()
-    for name, data in earlier.variables.items():
-        if ":" not in name and (now := state.variables.get(name, data)) != data:
-            blur = derived(f"${name}", *map(text, options(now)))[0]
-            is_text = all(isinstance(option, String) for option in options(now))
-            wide.variables[name] = (
-                one_of(data, String((blur._replace(may_be_empty=False),))) if is_text else data
-            )
-    return wide

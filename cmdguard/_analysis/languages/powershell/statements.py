@@ -201,12 +201,11 @@ def _sides_of(shell: Shell, condition: tree.Statement) -> _Sides:
 
 def _split(shell: Shell, data: Data) -> _Sides:
     holds, fails = shell.fork(), shell.state
-    for option in options(data):
-        if isinstance(option, PathTest) and option.path:
-            if option.kind != "leaf":
-                holds.found = holds.found.with_folder(option.path)
-            if option.kind != "container":
-                fails.found = fails.found.without(option.path)
+    if isinstance(data, PathTest) and data.path:
+        if data.kind != "leaf":
+            holds.found = holds.found.with_folder(data.path)
+        if data.kind != "container":
+            fails.found = fails.found.without(data.path)
     # In a linted file, what lies behind `$DryRun = $true` is an edit away from running.
     known = None if shell.is_skimming or shell.engine.is_lint else truth(data)
     return None if known is False else holds, None if known else fails

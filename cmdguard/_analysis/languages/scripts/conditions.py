@@ -24,8 +24,6 @@ _EMPTY_LISTS_ARE_FALSE = ("python", "perl", "php")
 # Asking what kind of thing an item is does not pick among the items.
 _KIND_TESTS = """exists lexists isdir isfile islink is_dir is_file is_symlink isDirectory isFile existsSync
     exist? directory? file? -e -d -f -l file_exists is_link""".split()
-ASKS_FOR_A_FILE = """exists lexists isfile is_file existsSync pathExistsSync exist? exists? file? -e -f
-    file_exists""".split()
 
 
 class PathTest(NamedTuple):

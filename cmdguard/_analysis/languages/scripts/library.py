@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from cmdguard._analysis.engine.context import NOTHING_FOUND
+from cmdguard._analysis.languages.scripts.conditions import PathTest
 from cmdguard._analysis.languages.scripts.terms import (
     FOREIGN,
     NOTHING,
@@ -309,6 +310,10 @@ class Library:
         if call.name == "__import__" and len(call.args) + len(call.options) == 1:
             name = name.partition(".")[0]
         return vague(name, name="fs" if name in ("fs/promises", "fs-extra", "graceful-fs") else name)
+
+    def exists(self, call: LibraryCall) -> Term:
+        path = known(self.located(call.arg(0, "path").value))
+        return call.result()._replace(payload=PathTest(absent_if_false=(path,)) if path else None)
 
     def read_from(self, call: LibraryCall) -> Term:
         return Term(call.args[0].value)

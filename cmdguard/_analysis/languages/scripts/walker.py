@@ -15,7 +15,6 @@ from functools import partial, reduce
 from cmdguard._analysis.engine import flow
 from cmdguard._analysis.engine.context import Found
 from cmdguard._analysis.languages.scripts.conditions import (
-    ASKS_FOR_A_FILE,
     PathTest,
     absent_if,
     answer,
@@ -953,9 +952,6 @@ class Walker:
             )
             if method[1:] in _PARTS:
                 result = result._replace(value=unread(result.value))
-            elif method[1:] in ASKS_FOR_A_FILE and (call.args or asked):
-                path = known(self.library.located((call.args or asked)[0].value))
-                result = result._replace(payload=PathTest(absent_if_false=(path,)) if path else None)
         return result
 
     def use_parser(self, receiver: Term | None, method: str, call: LibraryCall) -> Term:

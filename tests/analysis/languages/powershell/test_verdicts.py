@@ -70,6 +70,12 @@ def test_a_script_is_followed_with_its_arguments(save, own, fired):
         assert fired(command, shell=shell) == rules, command
 
 
+def test_a_batch_file_goes_through_all_its_arguments(own, fired):
+    (own.project / "a.bat").write_text(':next\nif "%1"=="" goto :eof\nrd /s /q %1\nshift\ngoto next\n')
+    assert fired("a.bat dist build node_modules", shell="cmd") == set()
+    assert fired("a.bat dist build node_modules src", shell="cmd") == {"files.uncommitted-work"}
+
+
 def test_what_is_readable_in_a_broken_script_is_judged(own, fired):
     (own.project / "a.ps1").write_text("npm test <in\ngit stash clear\n")
     assert fired("./a.ps1", shell="powershell") == {"git.stash-clear"}
