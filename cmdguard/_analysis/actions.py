@@ -9,6 +9,7 @@ from cmdguard._analysis.engine.calls import perform
 from cmdguard._analysis.engine.context import Code, Context, Environment
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.overlay import Overlay
+from cmdguard._core.limits import MAX_COMMAND_LENGTH
 from cmdguard._core.model import Access, Action, Command, LimitExceeded, Opaque, Operation, Run, Site
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Call, Effect, Text
     from cmdguard._core.values import Value
 
-MAX_COMMAND_LENGTH = 2_000_000
 _PYTHON_FRAMES = 12_000
 _FAULTS = ("unparsable", "unreadable")
 

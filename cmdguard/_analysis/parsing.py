@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from cmdguard._core.limits import MAX_NESTING, MAX_STAGES
 from cmdguard._core.model import LimitExceeded
 
-MAX_NESTING = 100
-MAX_STAGES = 1000
 MAX_TOKENS = 1_000_000
 MAX_MISREAD = 100_000
 

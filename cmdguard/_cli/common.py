@@ -15,7 +15,7 @@ from itertools import chain, islice
 import click
 
 from cmdguard import _policy
-from cmdguard._analysis.actions import MAX_COMMAND_LENGTH
+from cmdguard._core.limits import MAX_COMMAND_LENGTH
 from cmdguard._core.model import SHELLS, Action, Decision
 from cmdguard._core.text import printable
 from cmdguard._library import action_in, decided, published

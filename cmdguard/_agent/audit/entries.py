@@ -10,6 +10,7 @@ from cmdguard._agent.audit import recording, writing
 from cmdguard._agent.audit.dialects import dialect_of
 from cmdguard._agent.audit.redaction import MARK, Redactor
 from cmdguard._core import jsonio, places
+from cmdguard._core.limits import MAX_LOGGED_LENGTH
 from cmdguard._core.model import Opaque
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from cmdguard._policy import Policy
 
 VERSION = 1
-MAX_COMMAND_LENGTH = 32_000
 _MAX_FINDINGS = 20
 _MAX_GAPS = 5
 _MAX_ID_LENGTH = 200
@@ -93,7 +93,7 @@ def log_act(act: Act, command: str, environ: Mapping[str, str], *, stop_id: str 
     try:
         record = _begun("allow", "done", policy, environ)
         record["act"], record["cwd"] = act, os.getcwd()
-        record["command"] = command[:MAX_COMMAND_LENGTH]
+        record["command"] = command[:MAX_LOGGED_LENGTH]
         if stop_id:
             record["stop"] = stop_id
         writing.append(_encoded(record), environ)
@@ -146,14 +146,14 @@ def _built_in_secrets() -> Mapping[str, tuple[str, ...]]:
 
 def _add_action(record: Record, action: Action, redact: Redactor) -> None:
     record["cwd"], record["project"], record["home"] = action.cwd, action.project, action.home
-    record["command"] = redact(action.command[:MAX_COMMAND_LENGTH])
-    if len(action.command) > MAX_COMMAND_LENGTH:
+    record["command"] = redact(action.command[:MAX_LOGGED_LENGTH])
+    if len(action.command) > MAX_LOGGED_LENGTH:
         record["truncated"] = True
     if action.files:
         record["files"] = action.files
     # Its headers name the files, and nothing else in a patch bears on the verdict.
     if headers := [line for line in action.patch.split("\n") if line.startswith("*** ")]:
-        record["patch"] = "\n".join(headers)[:MAX_COMMAND_LENGTH]
+        record["patch"] = "\n".join(headers)[:MAX_LOGGED_LENGTH]
     if action.env:
         record["env"] = {name: _variable(name, value[:1000], redact) for name, value in action.env[:100]}
     if (dialect := dialect_of(action.texts[0])) != "bash":
@@ -162,7 +162,7 @@ def _add_action(record: Record, action: Action, redact: Redactor) -> None:
         record["tool"] = action.tool
     if action.running:
         record["running"] = action.running  # It is redacted where it is remembered.
-    room, also = MAX_COMMAND_LENGTH, []
+    room, also = MAX_LOGGED_LENGTH, []
     for text in action.also:
         if room > 0:
             also.append((dialect_of(text), redact(text.source[:room])))
@@ -182,11 +182,11 @@ def _add_notes(record: Record, entry: Entry, redact: Redactor) -> None:
     if entry.id:
         record["id"], record["key"] = entry.id, entry.key
     if entry.rewritten:
-        record["rewritten"] = redact(entry.rewritten[:MAX_COMMAND_LENGTH])
+        record["rewritten"] = redact(entry.rewritten[:MAX_LOGGED_LENGTH])
     if entry.checkpoint:
         record["checkpoint"] = entry.checkpoint
     if entry.error:
-        record["error"] = redact.derived(entry.error[:MAX_COMMAND_LENGTH])
+        record["error"] = redact.derived(entry.error[:MAX_LOGGED_LENGTH])
 
 
 def _add_decision(record: Record, decision: Decision, redact: Redactor) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import marshal
 
 from cmdguard._core import jsonio
+from cmdguard._core.limits import MAX_FACTS_LENGTH
 from cmdguard._core.model import Command, GitEffect
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Action, Decision
     from cmdguard._policy import Policy
 
-MAX_FACTS_LENGTH = 64_000
 _MAX_TRIES = 60
 _MAX_EFFECTS_RETRIED = 1_500
 _MAX_FOLDERS = 5

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from cmdguard._core import places
+from cmdguard._core.limits import MAX_LOG_BYTES
 from cmdguard._core.platform import lock, native, os, turn_over
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
-
-MAX_LOG_BYTES = 25_000_000
 
 
 def log_files(environ: Mapping[str, str]) -> tuple[str, str]:

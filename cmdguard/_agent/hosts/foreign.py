@@ -7,6 +7,7 @@ from cmdguard._agent.hosts.events import BadEvent, Terminal
 from cmdguard._agent.hosts.fields import at, decoded, json_object, quoted
 from cmdguard._agent.hosts.tools import expand_home, moved, whole_text
 from cmdguard._core.jsonio import dumps
+from cmdguard._core.limits import MAX_TOOL_NAME_LENGTH
 from cmdguard._core.model import Text
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import matches
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from cmdguard._agent.hosts.events import Event, ForeignCall
     from cmdguard._policy.tools import ToolShape
 
-_MAX_NAME_LENGTH = 1_000
 _PREPOSITIONS = ("from", "in", "of", "on", "for", "to")
 
 
@@ -26,8 +26,8 @@ def resolved(event: Event, shapes: Iterable[ToolShape], environ: Mapping[str, st
     """The event with an action, if any table finds one. Tables only add to each other."""
     call = event.foreign
     assert call is not None
-    if len(call.name) > _MAX_NAME_LENGTH:
-        raise BadEvent(f"the tool's name is longer than the limit of {_MAX_NAME_LENGTH:,} characters")
+    if len(call.name) > MAX_TOOL_NAME_LENGTH:
+        raise BadEvent(f"the tool's name is longer than the limit of {MAX_TOOL_NAME_LENGTH:,} characters")
     name = words_of(call.name)
     # The user names the server, so where it can be told from the tool, its name excuses nothing.
     own_name = words_of(call.name.replace("/", "__").rpartition("__")[2])

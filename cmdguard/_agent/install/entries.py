@@ -5,8 +5,7 @@ from __future__ import annotations
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install.command import registered_command
 from cmdguard._agent.install.machine import HOSTS
-
-TIMEOUT_SECONDS = 10
+from cmdguard._core.limits import HOST_TIMEOUT_SECONDS
 
 
 def entries(host: Host, *, managed: bool, windows: bool) -> list[tuple[str, dict[str, object]]]:
@@ -34,7 +33,7 @@ def _item(host: Host, event: str, *, managed: bool, windows: bool) -> dict[str, 
     if windows:
         key = host.windows.command_key or host.command_key
         handler[key] = registered_command(host.name, guards=guards, windows=True)
-    timeout = {host.timeout[0]: TIMEOUT_SECONDS * host.timeout[1]} if host.timeout else {}
+    timeout = {host.timeout[0]: HOST_TIMEOUT_SECONDS * host.timeout[1]} if host.timeout else {}
     # No empty matcher: for one, Copilot rejects the whole of Claude Code's file.
     selection: dict[str, object] = {"matcher": tools} if tools else {}
     if host.layout == "triggers":

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install.command import registered_command
-from cmdguard._agent.install.entries import TIMEOUT_SECONDS, matcher
+from cmdguard._agent.install.entries import matcher
+from cmdguard._core.limits import HOST_TIMEOUT_SECONDS
 
 _SCRIPT_HEAD = "#!/bin/sh\n# Written by `cmdguard install`, which replaces this whole file.\n"
 
@@ -29,7 +30,7 @@ def text_of(host: Host, path: Path, windows: bool) -> str:
     for name, value in (
         ("COMMAND", registered_command(host.name, windows=windows)),
         ("MATCHER", matcher(host)),
-        ("TIMEOUT_MS", TIMEOUT_SECONDS * 1000),
+        ("TIMEOUT_MS", HOST_TIMEOUT_SECONDS * 1000),
     ):
         plugin = plugin.replace(f'"@{name}@"', json.dumps(value))
     return plugin

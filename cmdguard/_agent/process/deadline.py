@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import time
 
-PROCESSOR_SECONDS = 5  # A busy machine does not use these up.
-DEADLINE_SECONDS = 8
-GRACE_SECONDS = 1  # To answer and log after that.
+from cmdguard._core.limits import DEADLINE_SECONDS, GRACE_SECONDS, PROCESSOR_SECONDS
+
 BEAT_SECONDS = 0.1
 _REPEAT_SECONDS = 0.4
 

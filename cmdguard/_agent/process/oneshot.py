@@ -10,15 +10,14 @@ from cmdguard._agent.audit import writing
 from cmdguard._agent.hosts import BadEvent, without_result
 from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
-from cmdguard._agent.process.deadline import BEAT_SECONDS, GRACE_SECONDS, Deadline, Overdue
+from cmdguard._agent.process.deadline import BEAT_SECONDS, Deadline, Overdue
+from cmdguard._core.limits import GRACE_SECONDS, MAX_EVENT_BYTES, SILENCE_SECONDS
 from cmdguard._core.platform import end_process_in, keep_interrupting, read_input
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from typing import NoReturn
 
-SILENCE_SECONDS = 1.5
-MAX_EVENT_BYTES = 64_000_000
 _LOGGING_SECONDS = 1
 _STARTING_SECONDS = 3
 

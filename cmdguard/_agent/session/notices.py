@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from cmdguard._agent.checkpoints.store import Store
 from cmdguard._analysis.actions import analyse
-from cmdguard._analysis.facts import MAX_FILE_BYTES, Unavailable
+from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._core.limits import MAX_FILE_BYTES
 from cmdguard._core.model import File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING

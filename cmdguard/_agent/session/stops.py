@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from cmdguard._agent import hosts
-from cmdguard._agent.audit.recording import MAX_FACTS_LENGTH, written_texts
+from cmdguard._agent.audit.recording import written_texts
 from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._agent.hosts import Answer, Event
 from cmdguard._agent.session import allowances
+from cmdguard._core.limits import MAX_FACTS_LENGTH
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._policy.explaining.advice import advised
 from cmdguard._policy.explaining.message import message

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from cmdguard._analysis.steps import StepCounter
+from cmdguard._core.limits import (
+    EXACT_STEPS_A_SCRIPT,
+    MAX_DEPTH,
+    MAX_STEPS,
+    MAX_STEPS_WITH_FILES,
+    STEPS_A_SCRIPT,
+    STEPS_FOR_REPEATS,
+    STEPS_OF_A_COSTLY_FILE,
+)
 from cmdguard._core.model import LimitExceeded
 
-MAX_STEPS = 40_000
-MAX_STEPS_WITH_FILES = 120_000
-EXACT_STEPS_A_SCRIPT, STEPS_A_SCRIPT = 2_000, 6_000
-MAX_DEPTH = 200
 _LINT_STEPS_A_CHARACTER = 4
 _EXACT_LINT_STEPS, _CHARACTERS_AN_EXACT_LINT_STEP = 200, 20
 _LIBRARY_SHARES = 50, 200
-_STEPS_FOR_REPEATS, _STEPS_OF_A_COSTLY_FILE = 12_000, 2_000
 _CHARACTERS_A_STEP, _SCANNED_CHARACTERS_A_STEP = 3, 8
 
 
@@ -44,8 +48,8 @@ class Budget(StepCounter):
 
     def is_tired_of(self, file: str) -> bool:
         """A suite of tests starts the same scripts again and again, and would use up any budget."""
-        is_costly = bool(file) and self._by_file.get(file, 0) > _STEPS_OF_A_COSTLY_FILE
-        return is_costly and self.steps + self._scanning_steps > _STEPS_FOR_REPEATS
+        is_costly = bool(file) and self._by_file.get(file, 0) > STEPS_OF_A_COSTLY_FILE
+        return is_costly and self.steps + self._scanning_steps > STEPS_FOR_REPEATS
 
     def earn(self, file_length: int) -> None:
         """A long file is not refused for its length alone."""

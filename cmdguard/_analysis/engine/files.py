@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._core.limits import MAX_LISTED_NAMES
 from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, Access, File, Location, Site
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.platform import os
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 _NOT_THE_AGENTS = frozenset(("script", "override"))
 _WRITES = ("overwrite", "append", "edit")
 _MAX_PATH = 4096
-_MOST_LISTED = 2_000
 _BACKUP_SUFFIXES = (".bak", ".backup", ".orig", ".old", ".save", "~")
 
 
@@ -121,7 +121,7 @@ def _is_list(path: Value) -> bool:
 
 def _listed_in_file(engine: Engine, path: Value) -> list[str] | None:
     text = engine.disk.text(path[0].text) if path[0].kind == "contents" else None
-    return text.split() if text and len(text.split()) <= _MOST_LISTED else None
+    return text.split() if text and len(text.split()) <= MAX_LISTED_NAMES else None
 
 
 def _moved_there(engine: Engine, location: Location) -> list[str]:

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from cmdguard._core.limits import MAX_MENTIONS
 from cmdguard._core.model import Mentioned
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Call
     from cmdguard._core.values import Value
 
-MAX_MENTIONS = 1_000
 _LONGEST_PATH = 1_024
 _SCHEMES = ("file://", "file:", "sqlite:///", "@")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine.context import Code, Context, Frame
 from cmdguard._analysis.facts import size_limit
+from cmdguard._core.limits import MAX_JAVASCRIPT_LENGTH
 from cmdguard._core.model import Flow, LimitExceeded, Opaque, Operation, Run, Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, comes_from, compact, foreign_source, shown, traits_of
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
 
 _MAX_REENTRIES = 2
-_MAX_JAVASCRIPT = 200_000
 
 
 def entered(engine: Engine, context: Context, name: str, site: Site, arguments: int = 0) -> Context | None:
@@ -39,7 +39,11 @@ def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[
     is_file = any(piece.kind == "contents" for piece in run.code)
     file = run.code[0].text if is_file and len(compact(run.code)) == 1 else ""
     texts, cut = engine.disk.texts(run.code)
-    if run.language == "javascript" and is_file and any(len(shown(text)) > _MAX_JAVASCRIPT for text in texts):
+    if (
+        run.language == "javascript"
+        and is_file
+        and any(len(shown(text)) > MAX_JAVASCRIPT_LENGTH for text in texts)
+    ):
         texts, cut = [], "a bundle"
     if cut == "size":
         raise LimitExceeded(f"more than {size_limit(file):,} bytes in {file or 'a file that it runs'}")

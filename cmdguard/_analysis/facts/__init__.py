@@ -5,6 +5,7 @@ Every answer is remembered, so that it can go into the audit log and give the sa
 
 from __future__ import annotations
 
+from cmdguard._core.limits import MAX_DUMP_BYTES, MAX_FILE_BYTES
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     Question = tuple[object, ...]  # The name of a method of `Facts`, and its arguments.
 
 
-MAX_FILE_BYTES = 2_000_000
-MAX_DUMP_BYTES = 10_000_000
 ANY_DEPTH = 10_000
 
 

@@ -7,6 +7,7 @@ import time
 
 from cmdguard._analysis.facts import Facts, Unavailable, nothing, size_limit
 from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._core.limits import GIT_SECONDS
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_pattern, matches
@@ -237,6 +238,5 @@ class Disk:
 
 
 def _git_deadline() -> float:
-    from cmdguard._analysis.facts import git
 
-    return time.monotonic() + git.TIMEOUT_SECONDS
+    return time.monotonic() + GIT_SECONDS

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     Sink = Callable[[bytes], object]
 
-TIMEOUT_SECONDS = 2
 _INERT = {
     "core.fsmonitor": "",
     "core.hooksPath": os.devnull,

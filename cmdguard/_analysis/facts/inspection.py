@@ -9,6 +9,7 @@ import stat
 import time
 
 from cmdguard._analysis.facts.filters import Visit, words
+from cmdguard._core.limits import MAX_SEARCHED_BYTES
 from cmdguard._core.platform import native, os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import matches
@@ -16,7 +17,6 @@ from cmdguard._core.wildcards import matches
 if TYPE_CHECKING:
     from cmdguard._core.values import Test
 
-_MAX_SEARCHED_BYTES = 200_000
 _UNITS = {"c": 1, "w": 2, "b": 512, "k": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 # How `git status --short` may start the line of a file in each state.
 _STATUS_CODES = {
@@ -87,10 +87,10 @@ class RealPath(Visit):
 
     def _holds(self, regex: str, size: int) -> bool | None:
         with open(native(self.path), "rb") as file:
-            text = file.read(_MAX_SEARCHED_BYTES).decode(errors="replace")
+            text = file.read(MAX_SEARCHED_BYTES).decode(errors="replace")
         if re.search(regex, text, re.MULTILINE):
             return True
-        return None if size > _MAX_SEARCHED_BYTES and "\0" not in text else False
+        return None if size > MAX_SEARCHED_BYTES and "\0" not in text else False
 
 
 def _compares(amount: float, argument: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.filters import operands
 from cmdguard._analysis.facts.inspection import RealPath
+from cmdguard._core.limits import MAX_SEARCHED_ENTRIES
 from cmdguard._core.platform import WINDOWS, os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import folded
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
 
     Status = Callable[[tuple[str, ...]], list[tuple[str, str, bool]]]
 
-MAX_ENTRIES = 200_000
-
 
 class _Lister:
     def __init__(self) -> None:
@@ -30,8 +29,8 @@ class _Lister:
             with os.scandir(folder) as listing:
                 for entry in listing:
                     found.append(entry)
-                    if self._seen + len(found) > MAX_ENTRIES:
-                        raise Unavailable(f"it would take a look at more than {MAX_ENTRIES:,} files")
+                    if self._seen + len(found) > MAX_SEARCHED_ENTRIES:
+                        raise Unavailable(f"it would take a look at more than {MAX_SEARCHED_ENTRIES:,} files")
         except OSError:
             pass  # What we cannot list, the command cannot either.
         self._seen += len(found)

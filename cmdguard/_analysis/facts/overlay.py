@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Facts, Unavailable, nothing
+from cmdguard._core.limits import MAX_SCRIPTS_OF_A_GLOB
 from cmdguard._core.values import (
     Piece,
     Value,
@@ -18,7 +19,6 @@ from cmdguard._core.values import (
 from cmdguard._core.wildcards import ancestry, is_pattern
 
 _MAX_VERSIONS = 8
-_MAX_FILES_OF_A_GLOB = 20
 _MAX_PIECES = 20_000
 
 
@@ -99,7 +99,7 @@ class Overlay:
             found = self.facts.glob(path) if is_pattern(path) and not self.kind(path) else ()
         except Unavailable:
             found = ()
-        return list(found) if 0 < len(found) <= _MAX_FILES_OF_A_GLOB else [path]
+        return list(found) if 0 < len(found) <= MAX_SCRIPTS_OF_A_GLOB else [path]
 
     def text(self, path: str) -> str | None:
         """The file's latest text, if it exists and is known."""

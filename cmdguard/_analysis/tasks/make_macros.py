@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from cmdguard._analysis.scanners import Surroundings
+from cmdguard._core.limits import MAX_MAKE_STEPS
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, joined, known, literal, shown, unknown
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
     from cmdguard._core.values import Trait
 
-_MOST_STEPS = 2_000_000  # Characters read or made by expansion, besides 100 for each of the file's own.
 _BUILT_IN = {"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "g++", "AR": "ar", "SHELL": "/bin/sh"}
 
 
@@ -67,12 +67,12 @@ class Macros:
         self.span, self.target = (0, 0), ""
         self.has_gaps = False  # What we could not read may have set any variable.
         self.expanding: set[str] = set()
-        self.steps = _MOST_STEPS + 100 * size
+        self.steps = MAX_MAKE_STEPS + 100 * size
 
     def spend(self, steps: int) -> None:
         self.steps -= steps
         if self.steps < 0:
-            raise LimitExceeded(f"more than {_MOST_STEPS:,} steps to expand a Makefile")
+            raise LimitExceeded(f"more than {MAX_MAKE_STEPS:,} steps to expand a Makefile")
 
     def holds(self, condition: str) -> bool | None:
         word, rest = (*condition.split(None, 1), "", "")[:2]
@@ -202,8 +202,8 @@ def _text_function(name: str, args: list[str], cwd: str | None) -> str | None:
     import posixpath
 
     words, first = args[-1].split() if args else [], args[0] if args else ""
-    if max(map(len, args[:-1]), default=0) * len(words) > _MOST_STEPS:
-        raise LimitExceeded(f"more than {_MOST_STEPS:,} steps to expand a Makefile")
+    if max(map(len, args[:-1]), default=0) * len(words) > MAX_MAKE_STEPS:
+        raise LimitExceeded(f"more than {MAX_MAKE_STEPS:,} steps to expand a Makefile")
     match name, len(args):
         # The shell expands a wildcard's pattern to the same files.
         case (("strip" | "sort" | "wildcard"), 1):
@@ -224,7 +224,7 @@ def _text_function(name: str, args: list[str], cwd: str | None) -> str | None:
                 for w in words
                 if any(stem_of(p, w) is not None for p in first.split()) == (name == "filter")
             )
-        case "subst", 3 if first and len(args[1]) * args[2].count(first) < _MOST_STEPS:
+        case "subst", 3 if first and len(args[1]) * args[2].count(first) < MAX_MAKE_STEPS:
             return args[2].replace(first, args[1])
         case "patsubst", 3:
             stems = [(word, stem_of(first.strip(), word)) for word in words]

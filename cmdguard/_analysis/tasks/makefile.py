@@ -9,6 +9,7 @@ import re
 
 from cmdguard._analysis.scanners import Surroundings
 from cmdguard._analysis.tasks.make_macros import Macros, Recipe, split_outside_brackets, stem_of
+from cmdguard._core.limits import MAX_MAKE_INCLUDES
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, after, joined, known_prefix, literal
@@ -16,7 +17,6 @@ from cmdguard._core.values import Value, after, joined, known_prefix, literal
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping, Sequence
 
-_MOST_INCLUDES = 64
 _ASSIGNMENT = (
     r"(?s)\s*(?:(override|export|private)\s+)*((?:[^\s:=#?+!$]|\$[({][^)}]*[)}])+)"
     r"\s*(:{1,3}=|[?+!]?=)[ \t]*(.*)"
@@ -146,8 +146,8 @@ class _Makefile(Macros):
                 for path in self.words(rest):
                     if path not in self.included and (included := self.include(path)) is not None:
                         self.included.add(path)
-                        if len(self.included) > _MOST_INCLUDES:
-                            raise LimitExceeded(f"more than {_MOST_INCLUDES} included Makefiles")
+                        if len(self.included) > MAX_MAKE_INCLUDES:
+                            raise LimitExceeded(f"more than {MAX_MAKE_INCLUDES} included Makefiles")
                         self.has_gaps |= "$(eval" in included
                         self.read(included, origin or span)
                     self.has_gaps |= path not in self.included

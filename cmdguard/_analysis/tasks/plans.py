@@ -6,12 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from cmdguard._core.limits import MAX_TASK_FILES, MAX_TASK_STEPS
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.values import Value, compact, literal, shown, unknown
-
-_MOST_STEPS = 4_000_000  # Characters made, besides 100 for each that is read.
-_MOST_FILES = 256
 
 
 class Malformed(Exception):
@@ -52,7 +50,7 @@ class Plan:
         self.caller, self._supposed = caller, supposed
         self.jobs: dict[Job, None] = {}
         self.has_supposed = False
-        self._steps, self._files = _MOST_STEPS, 0
+        self._steps, self._files = MAX_TASK_STEPS, 0
 
     def add(self, job: Job) -> None:
         self.spend(len(shown(job.code)) + len(job.env) + 50)
@@ -66,7 +64,7 @@ class Plan:
     def spend(self, steps: int) -> None:
         self._steps -= steps
         if self._steps < 0:
-            raise LimitExceeded(f"more than {_MOST_STEPS:,} steps to expand its tasks")
+            raise LimitExceeded(f"more than {MAX_TASK_STEPS:,} steps to expand its tasks")
 
     def open(self, folder: str, names: Iterable[str]) -> Source | None:
         """The first of the files that can be read."""
@@ -75,8 +73,8 @@ class Plan:
             path = absolute(literal(folder), literal(home + name[1:] if name.startswith("~/") else name))
             if path and (text := self.caller.read(path)):
                 self._files += 1
-                if self._files > _MOST_FILES:
-                    raise LimitExceeded(f"more than {_MOST_FILES} files of tasks")
+                if self._files > MAX_TASK_FILES:
+                    raise LimitExceeded(f"more than {MAX_TASK_FILES} files of tasks")
                 self._steps += 100 * len(text)
                 return Source(path, text)
         return None

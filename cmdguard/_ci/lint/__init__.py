@@ -16,8 +16,8 @@ from cmdguard._ci.lint import files, formats, repository
 from cmdguard._ci.lint.findings import lint_file
 from cmdguard._ci.lint.scripts import LintedFile, decoded
 from cmdguard._ci.report import Report
+from cmdguard._core.limits import MAX_FILE_BYTES
 
-MAX_FILE_BYTES = 2_000_000
 _HEAD_BYTES = 8_000
 _CONTROLS = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _FEW_FILES = 16

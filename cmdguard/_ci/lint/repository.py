@@ -10,11 +10,12 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cmdguard._analysis.facts import MAX_FILE_BYTES, Facts, nothing
+from cmdguard._analysis.facts import Facts, nothing
 from cmdguard._analysis.facts.disk import Disk
 from cmdguard._analysis.facts.linted import LintedFacts
 from cmdguard._ci.lint.finder import Finder
 from cmdguard._ci.lint.scripts import PROJECT, decoded
+from cmdguard._core.limits import MAX_FILE_BYTES
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.wildcards import ancestry, is_within
 
@@ -130,7 +131,10 @@ def _candidates(script: str, text: str, spelled: str, comments: str) -> Iterator
         path = directive[1].strip("'\"").replace("SCRIPTDIR", folder)
     elif UNKNOWN_NAME in spelled:
         path = path[1:] if path.startswith("/") else ""
-    bases = [posixpath.join(PROJECT, each.strip("'\"").replace("SCRIPTDIR", folder)) for each in _source_paths(text)]
+    bases = [
+        posixpath.join(PROJECT, each.strip("'\"").replace("SCRIPTDIR", folder))
+        for each in _source_paths(text)
+    ]
     bases += [above for above in ancestry(folder) if is_within(above, PROJECT)]
     for base in bases if path else ():
         yield posixpath.normpath(posixpath.join(base, path))

@@ -6,14 +6,13 @@ import os
 import stat
 
 from cmdguard._core import places
+from cmdguard._core.limits import MAX_FILE_BYTES
 from cmdguard._core.platform import native, portable
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.wildcards import ancestry
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
-
-MAX_POLICY_BYTES = 2_000_000
 
 
 class PolicyError(Exception):
@@ -117,13 +116,13 @@ def _read(path: str) -> bytes | None:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise PolicyError(f"{path}: it is not a regular file")
         with open(path, "rb") as file:
-            content = file.read(MAX_POLICY_BYTES + 1)
+            content = file.read(MAX_FILE_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError, ValueError):
         if os.path.islink(path):
             raise PolicyError(f"{path}: it is a link to nothing") from None
         return None
     except OSError as error:
         raise PolicyError(f"{path}: it cannot be read: {error.strerror}") from None
-    if len(content) > MAX_POLICY_BYTES:
-        raise PolicyError(f"{path}: it is larger than the limit of {MAX_POLICY_BYTES:,} bytes")
+    if len(content) > MAX_FILE_BYTES:
+        raise PolicyError(f"{path}: it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
     return content

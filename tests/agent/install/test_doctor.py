@@ -238,7 +238,7 @@ def test_a_slow_hook_is_reported(monkeypatch):
 def test_a_hook_that_never_answers_is_ended(project, monkeypatch):
     installed("devin")
     put(project.parent / ".local/share/cmdguard/hook.sh", "/bin/sleep 60")
-    monkeypatch.setattr("cmdguard._agent.install.doctor.probes.TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr("cmdguard._agent.install.doctor.probes.HOST_TIMEOUT_SECONDS", 0.1)
     assert diagnosis("error") == {"slow"}
 
 

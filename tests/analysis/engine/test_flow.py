@@ -78,6 +78,13 @@ PROGRAMS = {
         "if not os.path.exists('X'): shutil.copy('README.md', '.env')",
         "fs.existsSync('X') || fs.copyFileSync('README.md', '.env')",
     ),
+    "a guard around a child shell": (
+        "[ -e X ] || sh -c 'cp README.md .env'",
+        "if (-not (Test-Path X)) { sh -c 'cp README.md .env' }",
+        'if not exist X sh -c "cp README.md .env"',
+        "if not os.path.exists('X'): os.system('cp README.md .env')",
+        "if (!fs.existsSync('X')) execSync('cp README.md .env')",
+    ),
     "a guard that leaves": (
         "if [ -f X ]; then exit; fi; echo A=1 > .env",
         "if (Test-Path X -PathType Leaf) { exit }; Set-Content .env A=1",
@@ -168,6 +175,7 @@ RULES = {
     "a move that must work": TREES,
     "a guard": GUARDS,
     "a guard that leaves": GUARDS,
+    "a guard around a child shell": GUARDS,
     "two guards": GUARDS,
     "a guard that has ended": WRITES,
     "the wrong side of a guard": WRITES,

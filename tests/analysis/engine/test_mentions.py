@@ -2,7 +2,7 @@
 
 import pytest
 
-from cmdguard._analysis.engine.mentions import MAX_MENTIONS
+from cmdguard._core.limits import MAX_MENTIONS
 from cmdguard._library import action_in, decided
 
 

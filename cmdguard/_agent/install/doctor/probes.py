@@ -17,10 +17,10 @@ from pathlib import Path
 from cmdguard._agent.hosts import forms
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install.doctor.findings import Check
-from cmdguard._agent.install.entries import TIMEOUT_SECONDS
 from cmdguard._agent.install.machine import Machine
 from cmdguard._agent.process.resident import control
 from cmdguard._core import platform
+from cmdguard._core.limits import HOST_TIMEOUT_SECONDS
 
 SLOW_SECONDS = 2.0 if platform.WINDOWS else 1.0  # PowerShell alone takes half a second to start.
 _FAILURE = "This call was blocked unchecked"
@@ -47,7 +47,7 @@ def probe(host: Host, command: str, machine: Machine, *, enforcing: bool, closed
             yield Check("dead-path", "error", f"The registered command does not run: {stderr.strip()}", fix)
             return
         if status is None:
-            yield Check("slow", "error", f"The {name} event had no answer in {TIMEOUT_SECONDS} s.", fix)
+            yield Check("slow", "error", f"The {name} event had no answer in {HOST_TIMEOUT_SECONDS} s.", fix)
             return
         passed = status == 0 and stdout.strip() in ("", "{}", '{"permission": "allow"}')
         blocked = _is_block(host, status, stdout, reason)
@@ -125,7 +125,7 @@ def _send(
         return 127, "", f"there is no {error.filename or 'shell'} to run it"
     with hook:
         with suppress(subprocess.TimeoutExpired):
-            stdout, stderr = hook.communicate(event, timeout=TIMEOUT_SECONDS)
+            stdout, stderr = hook.communicate(event, timeout=HOST_TIMEOUT_SECONDS)
             return hook.returncode, stdout, stderr
         if sys.platform == "win32":
             kill = [_system_program("taskkill.exe", environ), "/f", "/t", "/pid", str(hook.pid)]

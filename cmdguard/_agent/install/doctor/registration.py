@@ -17,11 +17,10 @@ from cmdguard._agent.install.command import (
 )
 from cmdguard._agent.install.doctor.findings import Check, Entry, reinstall, selects
 from cmdguard._agent.install.doctor.switches import check_switches
-from cmdguard._agent.install.entries import TIMEOUT_SECONDS
 from cmdguard._agent.install.machine import HOSTS, SCOPES, Machine, may_hold
 from cmdguard._agent.install.settings import Settings, SettingsError
-from cmdguard._agent.process.deadline import DEADLINE_SECONDS
 from cmdguard._core import platform
+from cmdguard._core.limits import DEADLINE_SECONDS, HOST_TIMEOUT_SECONDS
 
 _DEVIN_FILE = HOSTS["devin"].unwrapped
 _FAILING_CLOSED = ("onFailure", "on_failure", "failClosed")
@@ -171,7 +170,7 @@ def _check_entry(entry: Entry, live: list[Entry]) -> Iterator[Check]:
             message = (
                 f"The host gives up after {seconds:g} s, before the hook's deadline of {DEADLINE_SECONDS} s."
             )
-            fix_timeout = f"Set `{host.timeout[0]}` to {TIMEOUT_SECONDS * host.timeout[1]}."
+            fix_timeout = f"Set `{host.timeout[0]}` to {HOST_TIMEOUT_SECONDS * host.timeout[1]}."
             yield Check("timeout", "error", message, fix_timeout, file)
     if platform.WINDOWS and entry_format(hook.command) and not runs_in_powershell(hook.command):
         message = "The entry was written on another system, and PowerShell cannot run it."

@@ -15,10 +15,11 @@ from contextlib import suppress
 from cmdguard._agent.audit import writing
 from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
-from cmdguard._agent.process.deadline import BEAT_SECONDS, PROCESSOR_SECONDS, Deadline, Overdue
+from cmdguard._agent.process.deadline import BEAT_SECONDS, Deadline, Overdue
 from cmdguard._agent.process.resident import confinement, protocol, sockets
 from cmdguard._agent.process.resident.freshness import Installation
 from cmdguard._agent.process.resident.policies import Policies
+from cmdguard._core.limits import PROCESSOR_SECONDS
 
 IDLE_SECONDS = 30 * 60
 _SPARE_SECONDS = 5

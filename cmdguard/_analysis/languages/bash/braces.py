@@ -5,11 +5,9 @@ from __future__ import annotations
 import re
 
 from cmdguard._analysis.languages.bash.syntax.tree import Parameter, Part, Text
+from cmdguard._core.limits import MAX_BRACE_PAIRS, MAX_BRACE_WORDS, MAX_RANGE
 from cmdguard._core.model import LimitExceeded
 
-MAX_WORDS = 10_000
-_MAX_PAIRS = 200
-_LONGEST_RANGE = 1_000
 _ANY_NUMBER = "[-0-9]*"
 _RANGE = re.compile(
     r"(?:([-+]?\d{1,18})\.\.([-+]?\d{1,18})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.[-+]?(\d{1,18}))?"
@@ -27,8 +25,8 @@ def expand_braces(parts: tuple[Part, ...], has_extglob: bool = True) -> list[tup
             )
         else:
             tokens.append(part)
-    if tokens.count("{") > _MAX_PAIRS:
-        raise LimitExceeded(f"more than {_MAX_PAIRS} pairs of braces in one word")
+    if tokens.count("{") > MAX_BRACE_PAIRS:
+        raise LimitExceeded(f"more than {MAX_BRACE_PAIRS} pairs of braces in one word")
     return [_rejoined(word) for word in _expand(tokens)]
 
 
@@ -53,8 +51,8 @@ def _expand(tokens: list[Token]) -> list[list[Token]]:
             for alternative in alternatives:
                 for middle in _expand(alternative):
                     words += [tokens[:start] + middle + ending for ending in endings]
-                    if len(words) > MAX_WORDS:
-                        raise LimitExceeded(f"more than {MAX_WORDS:,} words from one brace expansion")
+                    if len(words) > MAX_BRACE_WORDS:
+                        raise LimitExceeded(f"more than {MAX_BRACE_WORDS:,} words from one brace expansion")
             return words
     return [tokens]
 
@@ -84,7 +82,7 @@ def _sequence(bounds: re.Match[str]) -> list[list[Token]]:
     numbers = range(first, last + direction, (int(bounds[5] or 1) or 1) * direction)
     if not bounds[1]:
         return [[chr(number)] for number in numbers]
-    if len(numbers) > _LONGEST_RANGE:
+    if len(numbers) > MAX_RANGE:
         return [[_ANY_NUMBER]]
     padded = any(re.match(r"-?0\d", bound) for bound in bounds.group(1, 2))
     width = max(map(len, bounds.group(1, 2))) if padded else 0

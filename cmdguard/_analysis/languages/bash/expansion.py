@@ -19,6 +19,7 @@ from cmdguard._analysis.languages.bash.syntax.tree import (
     Text,
     Word,
 )
+from cmdguard._core.limits import MAX_VALUE_LENGTH, MAX_VALUE_PIECES
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -47,8 +48,6 @@ if TYPE_CHECKING:
 
 
 _ACTIVE = frozenset("*?[{~(")
-MAX_VALUE_LENGTH = 4_000_000
-_MAX_PIECES = 200_000
 _BLANKS = " \t\n"
 _LONGEST_MATCHED = 1_000
 
@@ -261,8 +260,10 @@ class Fields:
 
 
 def check_size(characters: int, pieces: int = 1) -> None:
-    if characters > MAX_VALUE_LENGTH or pieces > _MAX_PIECES:
-        raise LimitExceeded(f"a value of more than {MAX_VALUE_LENGTH:,} characters or {_MAX_PIECES:,} parts")
+    if characters > MAX_VALUE_LENGTH or pieces > MAX_VALUE_PIECES:
+        raise LimitExceeded(
+            f"a value of more than {MAX_VALUE_LENGTH:,} characters or {MAX_VALUE_PIECES:,} parts"
+        )
 
 
 def field_separators(world: World) -> str | None:

@@ -6,7 +6,6 @@ from cmdguard._analysis.engine import flow
 from cmdguard._analysis.languages.bash.expansion import expand, expand_one
 from cmdguard._analysis.languages.bash.shell import World, in_each_world
 from cmdguard._analysis.languages.bash.state import (
-    MAX_OPTIONS,
     Binding,
     Outcome,
     State,
@@ -16,6 +15,7 @@ from cmdguard._analysis.languages.bash.state import (
     widened,
 )
 from cmdguard._analysis.languages.bash.syntax import tree
+from cmdguard._core.limits import MAX_OPTIONS
 from cmdguard._core.model import Operation
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (

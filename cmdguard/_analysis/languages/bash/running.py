@@ -63,7 +63,8 @@ def _first_state(code: Code, context: Context) -> State:
         slots = _inherited(slots) | {OUTPUT: NO_OUTPUT, ARGUMENTS: (Binding(code.argv[1:]),)}
     if code.argv:
         slots["0"] = slots["BASH_SOURCE"] = (Binding(code.argv[:1]),)
-    return State(slots | {CWD: (Binding((context.cwd,)),)})
+    state = State(slots | {CWD: (Binding((context.cwd,)),)})
+    return state.having(context.found) if any(context.found) else state
 
 
 def _inherited(slots: dict[str, tuple[Binding, ...]]) -> dict[str, tuple[Binding, ...]]:

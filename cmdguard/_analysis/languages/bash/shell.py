@@ -14,7 +14,6 @@ from cmdguard._analysis.languages.bash.state import (
     CWD,
     EXPORT_ALL,
     INHERITED,
-    MAX_OPTIONS,
     NEVER,
     OUTPUT,
     Binding,
@@ -26,6 +25,7 @@ from cmdguard._analysis.languages.bash.state import (
 )
 from cmdguard._analysis.languages.bash.syntax import Reader, parse, unreadable
 from cmdguard._analysis.parsing import ParseLimits
+from cmdguard._core.limits import MAX_OPTIONS
 from cmdguard._core.model import Opaque, Site
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, compact, derived, of_a_script, shown, unknown

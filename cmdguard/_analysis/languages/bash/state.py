@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine.context import NOTHING_FOUND, Branching, Found
 from cmdguard._analysis.engine.flow import riskiest
+from cmdguard._core.limits import MAX_OPTIONS
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Several, Value, origins_of, traits_of, unknown, unlikely
 
@@ -22,7 +23,6 @@ ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or 
 BENEATH = "global "  # Before a variable's name: what `declare -g` put under `name=value command`.
 
 DECLARATIONS = frozenset(("declare", "export", "local", "readonly", "typeset"))
-MAX_OPTIONS = 8
 _MAX_RECENT = 48
 _ELSEWHERE = unlikely("what a failed `cd` leaves")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.windows.environment import usual_value
+from cmdguard._core.limits import MAX_VALUE_LENGTH
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine.placeholders import Placeholders
     from cmdguard._analysis.languages.cmd.state import State
 
-_MAX_LENGTH, _MAX_NAME = 4_000_000, 200
+_MAX_NAME = 200
 _MODIFIERS = "fdpnxsatz"
 
 
@@ -30,8 +31,8 @@ class Expander:
             value, end = self._reference(text, mark, state)
             found += (text[position:mark], value)
             position, length = end, length + len(value)
-            if length > _MAX_LENGTH:
-                raise LimitExceeded(f"a value of more than {_MAX_LENGTH:,} characters")
+            if length > MAX_VALUE_LENGTH:
+                raise LimitExceeded(f"a value of more than {MAX_VALUE_LENGTH:,} characters")
         return "".join([*found, text[position:]])
 
     def _reference(self, text: str, start: int, state: State) -> tuple[str, int]:
@@ -65,7 +66,7 @@ class Expander:
             usual = state.cwd if name.upper() == "CD" else usual_value(name.upper(), home)
             value = self.encode(usual or unknown(f"%{name}%", may_be_empty=self._is_batch))
         old, equals, new = edit.partition("=")
-        if equals and old and len(new) * value.count(old) < _MAX_LENGTH:
+        if equals and old and len(new) * value.count(old) < MAX_VALUE_LENGTH:
             return value.replace(old, new)
         if edit == "~0,-1" and value[-1:] < FIRST_PLACEHOLDER:
             return value[:-1]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.engine.budget import STEPS_A_SCRIPT, deeper
+from cmdguard._analysis.engine.budget import deeper
 from cmdguard._analysis.engine.flow import Share
 from cmdguard._analysis.engine.nesting import entered, sources
 from cmdguard._analysis.languages.powershell import variables
@@ -22,6 +22,7 @@ from cmdguard._analysis.languages.powershell.data import (
 from cmdguard._analysis.languages.powershell.syntax import parse, tree, unreadable
 from cmdguard._analysis.languages.powershell.syntax.tree import ScriptBlock
 from cmdguard._analysis.parsing import ParseLimits
+from cmdguard._core.limits import STEPS_A_SCRIPT
 from cmdguard._core.model import Opaque, Run, Site
 from cmdguard._core.record import TYPE_CHECKING
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._core.limits import MAX_CHOICES, MAX_VALUE_PIECES
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, compact, derived, is_certain, joined, literal, maybe_empty, shown
@@ -12,8 +13,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine.context import Code
     from cmdguard._analysis.languages.powershell.syntax.tree import ScriptBlock
 
-MAX_OPTIONS = 16
-_MAX_SIZE, _CHARACTERS_A_PART = 200_000, 20
+_CHARACTERS_A_PART = 20
 _MAX_COMBINATIONS = 32
 
 
@@ -24,8 +24,8 @@ class Data:
         return type(self) is type(other) and vars(self) == vars(other)
 
     def _measure(self, size: int) -> None:
-        if size > _MAX_SIZE:
-            raise LimitExceeded(f"a value of more than {_MAX_SIZE * _CHARACTERS_A_PART:,} characters")
+        if size > MAX_VALUE_PIECES:
+            raise LimitExceeded(f"a value of more than {MAX_VALUE_PIECES * _CHARACTERS_A_PART:,} characters")
         self.size = size + 1
 
 
@@ -112,9 +112,9 @@ def options(data: Data) -> tuple[Data, ...]:
 def one_of(*candidates: Data) -> Data:
     found: list[Data] = []
     for option in [option for candidate in candidates for option in options(candidate)]:
-        if option not in found[:MAX_OPTIONS]:
+        if option not in found[:MAX_CHOICES]:
             found.append(option)
-    if len(found) <= MAX_OPTIONS:
+    if len(found) <= MAX_CHOICES:
         return found[0] if len(found) == 1 else OneOf(found) if found else NULL
     # Too many to keep apart. As one array they still name every path.
     distinct = {text(leaf): leaf for option in found for leaf in leaves(option)}

@@ -22,6 +22,7 @@ from cmdguard._analysis.languages.powershell.data import (
 )
 from cmdguard._analysis.languages.powershell.paths import located
 from cmdguard._analysis.languages.powershell.syntax import tree
+from cmdguard._core.limits import MAX_VALUE_LENGTH
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, compact, is_certain, literal, replaced, shown, unknown_name
 
@@ -42,7 +43,6 @@ _SAME_TYPES = (
     "scriptblock",
 )
 _REGEX_SIGNS = ".^$*+?()[]{}|"
-_MAX_PRODUCT = 4_000_000
 
 
 def operate(shell: Shell, node: tree.Cast | tree.Index | tree.Unary | tree.Binary) -> Data:
@@ -130,7 +130,7 @@ def _binary(operator: str, left: Data, right: Data) -> Data | None:
     if operator == "-f":
         return _formatted(text(left), elements(right))
     if operator == "-join" and (separator := plain(right)) is not None:
-        return String(text(left, separator)) if len(separator) * left.size < _MAX_PRODUCT else None
+        return String(text(left, separator)) if len(separator) * left.size < MAX_VALUE_LENGTH else None
     if operator in ("-eq", "-ne", "-ieq", "-ine") and not isinstance(left, Items):
         return _compared(left, right, wanted=operator.endswith("eq"))
     if operator.endswith(("replace", "split")):
@@ -157,7 +157,7 @@ def _compared(left: Data, right: Data, wanted: bool) -> Flag | None:
 
 def _formatted(form: Value, arguments: tuple[Data, ...]) -> Data | None:
     for index, argument in enumerate(arguments[:10]):
-        if len(shown(form)) * argument.size > _MAX_PRODUCT:
+        if len(shown(form)) * argument.size > MAX_VALUE_LENGTH:
             return None
         form = replaced(form, f"{{{index}}}", text(argument))
     return None if any(piece.kind == "text" and "{" in piece.text for piece in form) else String(form)
@@ -189,6 +189,6 @@ def _by_pattern(operator: str, left: Data, arguments: tuple[Data, ...]) -> Data 
 
 
 def substituted(whole: str, old: str, new: str | None) -> Data | None:
-    if new is None or len(new) * whole.count(old) > _MAX_PRODUCT:
+    if new is None or len(new) * whole.count(old) > MAX_VALUE_LENGTH:
         return None
     return String(literal(whole.replace(old, new)))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine import flow
-from cmdguard._analysis.engine.budget import STEPS_A_SCRIPT
 from cmdguard._analysis.languages.powershell.binding import as_argument
 from cmdguard._analysis.languages.powershell.blocks import call, read, run_script, run_uncalled
 from cmdguard._analysis.languages.powershell.data import NULL, String
@@ -12,6 +11,7 @@ from cmdguard._analysis.languages.powershell.native import lines_of, stream_of
 from cmdguard._analysis.languages.powershell.shell import Ended, Shell
 from cmdguard._analysis.languages.powershell.state import Exports, State
 from cmdguard._analysis.languages.powershell.statements import run_statement
+from cmdguard._core.limits import STEPS_A_SCRIPT
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from math import prod
 
+from cmdguard._core.limits import MAX_CHOICES
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.paths import join_paths, split_path
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -40,7 +41,6 @@ DOUBTED = -1  # No, and by none of its items or fields.
 UNSURE = 0  # No; but by those of its items or fields that are given.
 WRITTEN = 1  # Yes: it is a literal.
 GIVEN = 2  # Yes: it comes from the script's arguments.
-_MOST_CHOICES = 16
 
 
 class Term(NamedTuple):
@@ -217,7 +217,7 @@ def either(terms: Iterable[Term]) -> Term:
         choices = [*map(doubted, choices)]
     if len(choices) == 1:
         return choices[0]
-    if len(choices) <= _MOST_CHOICES:
+    if len(choices) <= MAX_CHOICES:
         return vague(UNKNOWN_NAME, *choices)._replace(choices=tuple(choices))
     if all(term.items is not None for term in choices):
         return longest(choices)
@@ -246,10 +246,10 @@ def combinations(terms: Sequence[Term]) -> list[list[Term]]:
     open_ = {id(one.choices): one.choices for term in terms for one in (term, *_parts(term)) if one.choices}
     if not open_:
         return [list(terms)]
-    if prod(map(len, open_.values())) <= _MOST_CHOICES:
+    if prod(map(len, open_.values())) <= MAX_CHOICES:
         ways: Iterable[Sequence[Term]] = product(*open_.values())
     else:
-        ways = [[choices[n % len(choices)] for choices in open_.values()] for n in range(_MOST_CHOICES)]
+        ways = [[choices[n % len(choices)] for choices in open_.values()] for n in range(MAX_CHOICES)]
     return [[_chosen(term, dict(zip(open_, way, strict=True))) for term in terms] for way in ways]
 
 

@@ -76,6 +76,7 @@ from cmdguard._analysis.languages.scripts.terms import (
 )
 from cmdguard._analysis.scanners import Surroundings
 from cmdguard._analysis.steps import StepCounter
+from cmdguard._core.limits import MAX_SCAN_STEPS, MAX_SCAN_STEPS_IN_A_FILE
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, is_certain, known, literal, shown, traits_of
@@ -83,7 +84,6 @@ from cmdguard._core.values import Value, is_certain, known, literal, shown, trai
 if TYPE_CHECKING:
     from cmdguard._analysis.languages.scripts.argument_parsers import ParserModel
 
-_SPARE_STEPS_IN_A_FILE, _SPARE_STEPS_INLINE = 20_000, 100_000
 _MAKE_VALUES = frozenset((ast.Constant, ast.JoinedStr, ast.BinOp, ast.Call))
 _ENVIRONMENTS = ("os.environ", "process.env", "Bun.env", "ENV", "%ENV", "$_ENV", "$_SERVER")
 # How much a path has left.
@@ -129,7 +129,7 @@ class Walker:
         self.library = Library(language, context)
         self.meanings = meanings(language)
         self.scope = Scope()
-        spare = _SPARE_STEPS_IN_A_FILE if context.file else _SPARE_STEPS_INLINE
+        spare = MAX_SCAN_STEPS_IN_A_FILE if context.file else MAX_SCAN_STEPS
         self.work = StepCounter(spare + size // 2, f"of {language} code")
         self.rereading = StepCounter(spare, "of loops")  # Their later rounds take nothing from what follows.
         self.open_modules = ["builtins", "globalThis", "global"]  # Their names need no prefix.

@@ -8,10 +8,10 @@ from cmdguard._analysis.languages.sql.rows import without_rows
 from cmdguard._analysis.languages.sql.statements import Classifier
 from cmdguard._analysis.languages.sql.tokens import Token, is_ordinary, tokenize
 from cmdguard._analysis.scanners import IN_MEMORY, Scanned, Surroundings
+from cmdguard._core.limits import MAX_DIALECT_SQL_LENGTH, MAX_SQL_LENGTH
 from cmdguard._core.model import LimitExceeded, Run
 from cmdguard._core.values import contents, literal
 
-_MAX_ORDINARY, _MAX_OTHER = 2_000_000, 600_000
 _OF_INTEREST = (
     r"(?i)(?<![a-z_])(?:drop|truncate|delete|update|source|system)\b|\\(?:i|!|\.)|\.(?:rea|sh|sy)|:r\b|!!"
 )
@@ -33,7 +33,11 @@ def scan(language: str, code: str, context: Surroundings) -> Scanned:
         return []
     code = _as_the_server_sees_it(language, code)
     size = len(code) - code.count(" ")
-    limit = _MAX_ORDINARY if size > _MAX_ORDINARY or size <= _MAX_OTHER or is_ordinary(code) else _MAX_OTHER
+    limit = (
+        MAX_SQL_LENGTH
+        if size > MAX_SQL_LENGTH or size <= MAX_DIALECT_SQL_LENGTH or is_ordinary(code)
+        else MAX_DIALECT_SQL_LENGTH
+    )
     if size > limit:
         raise LimitExceeded(f"more than {limit:,} characters of SQL, apart from rows of data")
     if context.argv and re.search(r"(?im)\battach\b|^[ \t]*\.open\b", code):

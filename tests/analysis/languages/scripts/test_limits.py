@@ -10,8 +10,8 @@ from tests.analysis.languages.scans import CONTEXT, describe, steps
 
 @pytest.fixture(autouse=True)
 def few_steps(monkeypatch):
-    monkeypatch.setattr(walker, "_SPARE_STEPS_INLINE", 2_000)
-    monkeypatch.setattr(walker, "_SPARE_STEPS_IN_A_FILE", 2_000)
+    monkeypatch.setattr(walker, "MAX_SCAN_STEPS", 2_000)
+    monkeypatch.setattr(walker, "MAX_SCAN_STEPS_IN_A_FILE", 2_000)
 
 
 BUSY = (
