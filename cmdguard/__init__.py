@@ -1,10 +1,10 @@
 """Judge a shell command before it runs. These names are the whole public interface; see docs/library.md."""
 
-__all__ = ["Decision", "Finding", "PolicyError", "check"]
+__all__ = ["Decision", "Finding", "Guard", "PolicyError", "check"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cmdguard._library import Decision, Finding, PolicyError, check
+    from cmdguard._library import Decision, Finding, Guard, PolicyError, check
 else:
 
     def __getattr__(name):

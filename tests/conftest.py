@@ -84,3 +84,19 @@ def hook(own):
         return done
 
     return send
+
+
+@pytest.fixture
+def in_terminal(own):
+    """Run cmdguard as a person would. Gives its status, and all that it showed."""
+
+    def run(*arguments, reply="y"):
+        ours, theirs = pytest.importorskip("pty").openpty()
+        os.write(ours, f"{reply}\n".encode())
+        words = [sys.executable, "-m", "cmdguard", *arguments]
+        status = subprocess.call(words, stdin=theirs, stdout=theirs, stderr=theirs)
+        shown = os.read(ours, 65_536).decode()
+        os.close(ours), os.close(theirs)
+        return status, shown
+
+    return run

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import sys
 
 from cmdguard._analysis.engine import Engine
@@ -36,11 +37,33 @@ class _Reading(NamedTuple):
     last_folder: Value | None
 
 
+class _DeepRecursion:
+    """Analysing raises the recursion limit, which all threads share. The last to leave this puts it back."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = _thread.allocate_lock(), 0, 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = sys.getrecursionlimit()
+            self._users += 1
+
+    def __exit__(self, *failure: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users and sys.getrecursionlimit() == _PYTHON_FRAMES:
+                sys.setrecursionlimit(self._limit)
+
+
+deep_recursion = _DeepRecursion()
+
+
 def analyse(
     action: Action, grammars: Grammars, facts: Facts, watched: frozenset[str] = frozenset()
 ) -> Engine:
     """Past a limit, the effects found so far stand, and an Opaque stands for all the rest."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))  # See `deep_recursion`.
     engine = Engine(Overlay(facts), grammars, _front_end, is_lint=action.is_lint)
     engine.watched, engine.home = watched, action.home
     if engine.is_lint:

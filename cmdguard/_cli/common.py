@@ -84,7 +84,7 @@ def page(lines: Iterable[str]) -> None:
     rest, rows = iter(lines), shutil.get_terminal_size().lines
     first = list(islice(rest, rows))
     if len(first) == rows and sys.stdin.isatty() and sys.stdout.isatty():
-        click.echo_via_pager(line + "\n" for line in chain(first, rest))
+        click.echo_via_pager(chain(["\n".join(first)], ("\n" + line for line in rest)))
         return
     for line in chain(first, rest):
         click.echo(line)

@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import pytest
 
 from tests import scenes
@@ -19,19 +15,3 @@ def outcome(own):
         return send.record["outcome"]
 
     return send
-
-
-@pytest.fixture
-def in_terminal(own):
-    """Run cmdguard as a person would. Gives its status, and all that it showed."""
-
-    def run(*arguments, reply="y"):
-        ours, theirs = pytest.importorskip("pty").openpty()
-        os.write(ours, f"{reply}\n".encode())
-        words = [sys.executable, "-m", "cmdguard", *arguments]
-        status = subprocess.call(words, stdin=theirs, stdout=theirs, stderr=theirs)
-        shown = os.read(ours, 65_536).decode()
-        os.close(ours), os.close(theirs)
-        return status, shown
-
-    return run

@@ -1,11 +1,9 @@
-"""check, explain, rules and completion, and the library."""
+"""check, explain, rules and completion."""
 
 import json
 import re
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -122,41 +120,3 @@ def test_completion(cli, monkeypatch):
     }.items():
         monkeypatch.setenv(name, value)
     assert "git.force-push" in subprocess.check_output([sys.executable, "-m", "cmdguard"], text=True)
-
-
-def test_the_library_is_typed_quiet_and_leaves_no_trace(own, capfd):
-    decision = cmdguard.check("git push -f", cwd=own.project)
-    assert isinstance(decision, cmdguard.Decision) and isinstance(decision.findings[0], cmdguard.Finding)
-    assert (decision.verdict, decision.allowed, bool(decision)) == ("block", False, False)
-    assert cmdguard.check("ls") == cmdguard.Decision("allow")
-    assert capfd.readouterr() == ("", "")
-    assert not (own.home / ".local").exists()
-    with pytest.raises(cmdguard.PolicyError, match="no such file"):
-        cmdguard.check("ls", policy="absent.toml")
-    with pytest.raises(TypeError):
-        cmdguard.check(["ls"])
-
-
-def test_the_library_is_thread_safe(here):
-    commands = [
-        "rm -rf src",
-        "ls | wc",
-        "make wipe",
-        "psql -c 'drop table a'",
-        "if",
-        "$(" * 99 + ")" * 99,
-    ] * 20
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(cmdguard.check, commands)) == list(map(cmdguard.check, commands))
-
-
-def test_the_documented_shell_tool_guards(own):
-    (example,) = re.findall(
-        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/library.md").read_text(), re.S
-    )
-    (own.project / ".cmdguard.toml").write_text('protected = ["marker"]')
-    names = {}
-    exec(example, names)
-    assert names["run_shell"]("echo hello", str(own.project)) == "hello\n"
-    assert "protected.path" in names["run_shell"]("touch marker", str(own.project))
-    assert not (own.project / "marker").exists()

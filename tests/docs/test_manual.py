@@ -126,14 +126,18 @@ def test_the_commands_of_the_example_workflow_run(day, cli):
 
 
 def test_the_library_example_runs_only_what_passes(own, monkeypatch):
-    ((_, code),), names, started = manual.fences("python"), {}, []
+    (code, *_), names, started = (
+        [code for _, code in manual.fences("python") if "def run_shell" in code],
+        {},
+        [],
+    )
     exec(code, names)
     finished = subprocess.CompletedProcess([], 0, "done", "")
     monkeypatch.setitem(
         names, "subprocess", type("Stub", (), {"run": lambda *a, **_: started.append(a) or finished})
     )
-    assert "git.force-push" in names["run_shell"]("git push -f", str(own.project))
-    assert names["run_shell"]("ls", str(own.project)) == "done"
+    assert "git.force-push" in names["run_shell"]("git push -f")
+    assert names["run_shell"]("ls") == "done"
     assert started == [(["bash", "-c", "ls"],)]
 
 

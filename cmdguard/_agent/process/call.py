@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Action, Decision
 
     LoadPolicy = Callable[[str, Mapping[str, str]], _policy.Policy]
+    Run = Callable[[Callable[[], "Response"]], "Response"]
 
 
 class Request(NamedTuple):
@@ -40,11 +41,11 @@ class Response(NamedTuple):
     uncompiled: str = ""  # The project whose policy was not ready by the deadline.
 
 
-def respond(request: Request, load_policy: LoadPolicy = _policy.load) -> Response:
-    """A failure becomes a block, unless the policy says otherwise."""
+def respond(request: Request, load_policy: LoadPolicy = _policy.load, run: Run | None = None) -> Response:
+    """A failure becomes a block, unless the policy says otherwise. `run` may keep the deadline."""
     call = _Call(request, load_policy)
     try:
-        return call.answer()
+        return run(call.answer) if run else call.answer()
     except (Exception, Overdue) as failure:
         response = call.failed(failure)
         if isinstance(failure, Overdue) and call.event and not call.policy:
