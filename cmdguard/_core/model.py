@@ -104,13 +104,35 @@ FILE_OPS = (
 ACTS_ON_LINKS = ("delete", "move", "discard", "stash")  # The others act on what a link leads to.
 
 
+class Manner(NamedTuple):
+    """What more is known of how a path is changed. Each field is for some of the FILE_OPS."""
+
+    mode: str = ""  # Of permissions: "777", or "locked" where the owner is locked out.
+    content: str = ""  # What a write leaves: "empty", "copied", "restored", "generated" or a "link".
+    is_edit: bool = False  # A write's text is made from the file's own.
+    is_new: bool = False  # It is written only where nothing was.
+    fate: str = ""  # What is moved is "kept" at a path that is listed too, or goes "away" by `git rm`.
+    version: str = ""  # A discard puts back git's "file", or one "side" of a conflict.
+    selection: str = ""  # What is deleted is an unknown "list", was "moved" there first, or is "filtered".
+
+    @property
+    def words(self) -> list[str]:
+        """As a rule's `detail` names them."""
+        edited, new = "edited" if self.is_edit else "", "new" if self.is_new else ""
+        words = self.mode, self.content, edited, new, self.fate, self.version, self.selection
+        return [word for word in words if word]
+
+
+PLAINLY = Manner()
+
+
 class Access(NamedTuple):
     """Something done to a path, as the program was told it: maybe relative, a glob or unknown."""
 
     op: str  # One of FILE_OPS.
     path: Value
     extent: str = "entry"  # Or "tree", with all below it; or "contents", only what is below it.
-    detail: str = ""  # The mode, for permissions.
+    manner: Manner = PLAINLY
     content: Value | None = None  # What is written, where that is known.
 
 
@@ -131,7 +153,7 @@ UNKNOWN_NAME = "\N{HORIZONTAL ELLIPSIS}"
 class File(NamedTuple):
     op: str
     location: Location
-    detail: str = ""
+    manner: Manner = PLAINLY
     assuming: str = ""  # Or it happens only after an "empty-variable" or a "failed-cd".
     culprit: str = ""  # That variable or `cd`, as written.
 

@@ -87,7 +87,7 @@ def git_calls(decision: Decision) -> list[GitCall]:
         calls.setdefault(call.site, []).append(call)
     found, moved = [], False
     for effect, site in decision.effects:
-        moved = moved or (type(effect) is File and effect.op == "move" and effect.detail != "away")
+        moved = moved or (type(effect) is File and effect.op == "move" and effect.manner.fate != "away")
         if type(effect) is Command and effect.words[0] == "git" and effect.words[1:]:
             name, operands = _subcommand(effect.words[1:])
             # In a loop, one site is several calls.

@@ -64,9 +64,11 @@ def _only_settles(words: list[str | None]) -> bool:
 
 def _changes_nothing_else(effect: Effect) -> bool:
     if isinstance(effect, File):
-        return effect.op == "read" or effect.detail == "side" or effect.location.path == "/dev/null"
+        return effect.op == "read" or effect.manner.version == "side" or effect.location.path == "/dev/null"
     return isinstance(effect, Command | GitEffect)
 
 
 def _is_choice_of_side(finding: Finding, path: str) -> bool:
-    return isinstance(finding.effect, File) and finding.effect.detail == "side" and path in finding.paths
+    return (
+        isinstance(finding.effect, File) and finding.effect.manner.version == "side" and path in finding.paths
+    )

@@ -42,7 +42,9 @@ def of_replaced(session: Session, call: Judged, checkpoint: Checkpoint, survey: 
     targets = {
         os.path.realpath(effect.location.path): effect.location.path
         for effect, _ in call.decision.effects
-        if type(effect) is File and effect.op == "overwrite" and effect.detail not in ("edited", "link")
+        if type(effect) is File
+        and effect.op == "overwrite"
+        and not (effect.manner.is_edit or effect.manner.content == "link")
     }
     users = [
         path for path in targets if path in at_risk and not path.endswith(".log") and session.is_users(path)

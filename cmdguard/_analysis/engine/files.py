@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._core.limits import MAX_LISTED_NAMES
-from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, Access, File, Location, Site
+from cmdguard._core.model import ACTS_ON_LINKS, PLAINLY, UNKNOWN_NAME, Access, File, Location, Manner, Site
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _NOT_THE_AGENTS = frozenset(("script", "override"))
 _WRITES = ("overwrite", "append", "edit")
+_MOVED, _FILTERED = Manner(selection="moved"), Manner(selection="filtered")
 _MAX_PATH = 4096
 _BACKUP_SUFFIXES = (".bak", ".backup", ".orig", ".old", ".save", "~")
 
@@ -45,7 +46,7 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
             for name in names:
                 touch(engine, context, access._replace(path=under(context.cwd, literal(name))), site)
             return
-        access = access._replace(detail="list")
+        access = access._replace(manner=Manner(selection="list"))
     if (listing := path[0].listing) is not None:
         from cmdguard._analysis.facts.filters import reads_files
 
@@ -68,11 +69,11 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
             for former in _moved_there(engine, location):
                 is_folder = engine.disk.facts.kind(former) == "folder" and location.extent != "entry"
                 moved = Location(former, "tree" if is_folder else "entry")
-                engine.emit(File(access.op, _as_on_disk(engine, moved), "moved", "", ""), site, context.doubt)
+                engine.emit(File(access.op, _as_on_disk(engine, moved), _MOVED), site, context.doubt)
         if not (_is_beyond_knowing(access, path, location) or _is_cleaning_up(engine, access, location)):
-            for op, detail in _meanings(context, access, location):
+            for op, manner in _meanings(context, access, location):
                 touched = location if op == "read" else _as_on_disk(engine, location)
-                engine.emit(File(op, touched, detail, "", ""), site, context.doubt)
+                engine.emit(File(op, touched, manner, "", ""), site, context.doubt)
     if engine.is_lint:
         _look_for_hazards(engine, context, access._replace(path=path), search, site)
     elif access.op == "delete" and access.extent != "entry" and not search:
@@ -134,18 +135,18 @@ def _moved_there(engine: Engine, location: Location) -> list[str]:
     return [former, *below] if former else below
 
 
-def _meanings(context: Context, access: Access, location: Location) -> list[tuple[str, str]]:
+def _meanings(context: Context, access: Access, location: Location) -> list[tuple[str, Manner]]:
     """What a write amounts to can hang on what is written, and on what the command has found out."""
     if access.op == "overwrite" and location.path in context.found.absent:
-        return [("overwrite", "new")]
+        return [("overwrite", Manner(is_new=True))]
     if access.op == "overwrite" and access.content is not None:
         if not access.content:
-            return [("overwrite", "empty")]
+            return [("overwrite", Manner(content="empty"))]
         if comes_from(access.content, "committed"):  # git show HEAD:file > file
-            return [("overwrite", "restored"), ("discard", "file")]
-        if access.detail != "link" and (nature := _nature(access.content, location.path)):
-            return [("overwrite", f"edited {nature}" if access.detail == "edited" else nature)]
-    return [(access.op, access.detail)]
+            return [("overwrite", Manner(content="restored")), ("discard", Manner(version="file"))]
+        if access.manner.content != "link" and (nature := _nature(access.content, location.path)):
+            return [("overwrite", Manner(content=nature, is_edit=access.manner.is_edit))]
+    return [(access.op, access.manner)]
 
 
 def _nature(content: Value, path: str) -> str:
@@ -167,11 +168,11 @@ def _look_for_hazards(
         return
     for supposed, culprit in hazards.if_empty(access, search, context.cwd):
         for location in _locations(engine, context, supposed, supposed.path, None):
-            detail = "filtered" if search else ""
-            engine.emit(File(access.op, location, detail, "empty-variable", culprit), site, context.doubt)
+            manner = _FILTERED if search else PLAINLY
+            engine.emit(File(access.op, location, manner, "empty-variable", culprit), site, context.doubt)
     if search and access.op == "delete" and hazards.sweeps(search):
         for location in _locations(engine, context, access._replace(extent="contents"), access.path, None):
-            engine.emit(File("delete", location, "filtered"), site, context.doubt)
+            engine.emit(File("delete", location, _FILTERED), site, context.doubt)
     for slip in (
         hazards.slips(access, engine.calls[-1]) if engine.calls and engine.calls[-1].site == site else ()
     ):
@@ -196,7 +197,7 @@ def _suppose_empty(engine: Engine, context: Context, access: Access, path: Value
             rest = context.cwd + literal("/") + rest
         for location in _locations(engine, context, access, rest, None):
             culprit = "its variable" if gone[0].kind == "text" else gone[0].text
-            effect = File("delete", _as_on_disk(engine, location), "", "empty-variable", culprit)
+            effect = File("delete", _as_on_disk(engine, location), PLAINLY, "empty-variable", culprit)
             engine.emit(effect, site, context.doubt)
 
 
@@ -217,7 +218,7 @@ def _locations(
             written, machine = _spelled(path), "local"
             break
     follow = access.op not in ACTS_ON_LINKS or written.endswith(("/", "/.")) or access.extent == "contents"
-    follow &= access.detail != "link"  # `ln -sf` replaces a link, and leaves what it led to.
+    follow &= access.manner.content != "link"  # `ln -sf` replaces a link, and leaves what it led to.
     place, extent, pattern = _normal(written), access.extent, ""
     if any(piece.kind == "glob" for piece in path):
         pattern = _normal("".join(p.text if p.kind == "glob" else escape(_spelled((p,))) for p in path))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.programs.arguments import read as read_arguments
 from cmdguard._analysis.programs.grammar import NO_GRAMMAR
-from cmdguard._core.model import UNKNOWN_NAME, Access, Call, Flow, Run, Step
+from cmdguard._core.model import PLAINLY, UNKNOWN_NAME, Access, Call, Flow, Manner, Run, Step
 from cmdguard._core.paths import STANDARD_INPUT, absolute, under
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -82,10 +82,15 @@ class Invocation:
         return self.disk.kind(place) if place else ""
 
     def access(
-        self, op: str, path: Value, extent: str = "entry", detail: str = "", content: Value | None = None
+        self,
+        op: str,
+        path: Value,
+        extent: str = "entry",
+        manner: Manner = PLAINLY,
+        content: Value | None = None,
     ) -> None:
         if path:
-            self.steps.append(Access(op, under(self.cwd, path), extent, detail, content))
+            self.steps.append(Access(op, under(self.cwd, path), extent, manner, content))
 
     def read(self, path: Value, extent: str = "entry") -> Value:
         if known(path) in STANDARD_INPUT:

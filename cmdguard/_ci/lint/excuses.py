@@ -35,7 +35,7 @@ def is_routine(finding: Finding, script: Script) -> bool:
         return False
     path, machine = effect.location.path, effect.location.machine
     machine = {"local": script.machine, "container": "image"}.get(machine, "own")
-    if effect.detail == "filtered" and not effect.assuming and finding.rule in _OF_THE_CHECKOUT:
+    if effect.manner.selection == "filtered" and not effect.assuming and finding.rule in _OF_THE_CHECKOUT:
         return True  # `find . -mtime +30 -delete` is meant for the folder that it is run in.
     if effect.op == "permissions" and is_within(path, "/home") and _is_given_to_its_user(finding):
         return True

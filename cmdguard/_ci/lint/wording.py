@@ -25,7 +25,7 @@ def fix(rule: str, instead: str = "") -> str:
 
 def message(finding: Finding) -> str:
     text, effect = finding.reason, finding.effect
-    if isinstance(effect, File) and effect.detail == "filtered":
+    if isinstance(effect, File) and effect.manner.selection == "filtered":
         text = re.sub(r"would delete(?: all that is in| in)?", "would delete what it finds in", text, count=1)
     if isinstance(effect, File) and effect.assuming and effect.op in _VERBS:
         text = re.sub(r"would delete(?: what it finds in| in)?", _VERBS[effect.op], text, count=1)

@@ -62,7 +62,7 @@ class Reach:
     def matching(self, match: FileMatch, excused: list[tuple[Pattern, ...]]) -> list[str]:
         """The paths for which the match holds."""
         effect, target = self._effect, self._effect.location
-        needs_disk, details = match.is_costly or match.exists, effect.detail.split()
+        needs_disk, details = match.is_costly or match.exists, effect.manner.words
         if (needs_disk and not self._on_disk) or any(word in match.unless_detail for word in details):
             return []
         fields = (

@@ -49,7 +49,7 @@ class Matcher:
                 for guess in self._guesses(effect, site, wrapper):
                     found.setdefault((guess.rule, wrapper), guess)
                 continue
-            if type(effect) is File and effect.op == "move" and effect.detail == "kept":
+            if type(effect) is File and effect.op == "move" and effect.manner.fate == "kept":
                 self._moves.append(effect)
             for hit in self._hits(effect, site):
                 key = hit[0].rule, site
@@ -154,7 +154,7 @@ class Matcher:
             reach = self._reach(effect)
             try:
                 paths = reach.matching(match, excused)
-                if paths and match.git and effect.op == "delete" and effect.detail != "moved":
+                if paths and match.git and effect.op == "delete" and effect.manner.selection != "moved":
                     moved = {path for earlier in self._moves for path in self._reach(earlier).selected()}
                     paths = [path for path in paths if moved.isdisjoint(ancestry(path))]
                 if not paths or (match.unless_tracked_script and self._in_tracked_script(site)):

@@ -232,4 +232,8 @@ def _upsets_places(effect: Effect) -> bool:
         return False
     path = effect.location.path
     changes_git = "/.git/" in path + "/" and not path.endswith((".lock", "/info/exclude"))
-    return changes_git or effect.detail == "link" or (effect.op == "move" and effect.detail != "away")
+    return (
+        changes_git
+        or effect.manner.content == "link"
+        or (effect.op == "move" and effect.manner.fate != "away")
+    )

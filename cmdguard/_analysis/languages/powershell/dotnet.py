@@ -24,7 +24,7 @@ from cmdguard._analysis.languages.powershell.listings import searched
 from cmdguard._analysis.languages.powershell.paths import joined_path, leaf_of, parent_of, temporary_file
 from cmdguard._analysis.programs.invocation import read_file, uploads
 from cmdguard._analysis.windows.environment import with_slashes
-from cmdguard._core.model import Access, Run, Site
+from cmdguard._core.model import Access, Manner, Run, Site
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -131,8 +131,8 @@ def _on_disk(shell: Shell, name: str, place: Value, rest: list[Data], site: Site
         return Entry(place)
     elif write:
         content = text(rest[0], "\n") if rest and name.startswith(("write", "append")) else None
-        detail = "edited" if known(place) in paths_behind(content or ()) else ""
-        shell.perform([Access(write, place, detail=detail, content=content)], site)
+        manner = Manner(is_edit=known(place) in paths_behind(content or ()))
+        shell.perform([Access(write, place, manner=manner, content=content)], site)
     elif name in ("move", "copy") and rest:
         program = literal("mv" if name == "move" else "cp")
         flags = literal("-T" if "true" in words[1:] else "-Tn")

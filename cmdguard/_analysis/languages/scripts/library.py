@@ -32,7 +32,7 @@ from cmdguard._analysis.languages.scripts.terms import (
 )
 from cmdguard._analysis.scanners import Guarded, Scanned, Surroundings
 from cmdguard._analysis.urls import host_of, is_local
-from cmdguard._core.model import UNKNOWN_NAME, Access, Flow, Operation, Run, Step
+from cmdguard._core.model import UNKNOWN_NAME, Access, Flow, Manner, Operation, Run, Step
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import (
     Origin,
@@ -366,13 +366,13 @@ class Library:
         ]
         return concatenate(tuple(pieces))
 
-    def access(self, call: LibraryCall, op: str, path: Term, extent: str = "entry", detail: str = "") -> None:
+    def access(self, call: LibraryCall, op: str, path: Term, extent: str = "entry", mode: str = "") -> None:
         self.use(self.located(path.value))
         place = self.public(self.located(path.value))
         if op == "overwrite" and known(place) in self.files_read:
             op = "edit"
         if place and not known_prefix(path.value).startswith("php://") and not call.flag("noop", "dry_run"):
-            self.emit(call, Access(op, place, extent, detail))
+            self.emit(call, Access(op, place, extent, Manner(mode)))
 
     def delete(self, call: LibraryCall) -> None:
         self.access(call, "delete", call.arg(0, "path"), "tree" if call.flag("recursive") else "entry")

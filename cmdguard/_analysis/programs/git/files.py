@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.programs.git import emit, has_only, pathspecs, refs
 from cmdguard._analysis.programs.git.settings import settings
-from cmdguard._core.model import Operation
+from cmdguard._core.model import Manner, Operation
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, comes_from, known, literal, paths_behind, shown
@@ -28,7 +28,7 @@ def _discard(invocation: Invocation, specs: list[Value], source: list[Value]) ->
             invocation.steps.append(Operation("git.discard-all"))
             return
     for path in pathspecs.selected(invocation, specs):
-        invocation.access("discard", path, "tree", "side" if takes_a_side else "file")
+        invocation.access("discard", path, "tree", Manner(version="side" if takes_a_side else "file"))
 
 
 def _is_whole_tree(invocation: Invocation, spec: Value) -> bool:
@@ -174,9 +174,9 @@ def remove(invocation: Invocation) -> None:
     is_orphan = bool(invocation.disk.notes.get(_orphan_note(invocation)))  # The old branch keeps the files.
     for path in pathspecs.selected(invocation, specs):
         if not is_orphan:
-            invocation.access("move", path, "tree", "away")
+            invocation.access("move", path, "tree", Manner(fate="away"))
         if invocation.has("force"):
-            invocation.access("discard", path, "tree", "file")
+            invocation.access("discard", path, "tree", Manner(version="file"))
 
 
 def move(invocation: Invocation) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.programs import program_name
 from cmdguard._analysis.windows.environment import with_slashes
-from cmdguard._core.model import Access, Opaque, Run
+from cmdguard._core.model import Access, Manner, Opaque, Run
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Origin, Value, joined, known, literal, paths_behind, shown, unknown
@@ -86,8 +86,8 @@ def write(invocation: Invocation) -> None:
     for path in invocation.values("path") or invocation.values("file"):
         if path and not (invocation.has("no-clobber") and invocation.kind(path)):
             # `(Get-Content file) -replace ... | Set-Content file` only edits the file.
-            detail = "edited" if invocation.locate(path) in paths_behind(invocation.stdin) else ""
-            invocation.access("append" if is_added else "overwrite", path, "entry", detail, invocation.stdin)
+            manner = Manner(is_edit=invocation.locate(path) in paths_behind(invocation.stdin))
+            invocation.access("append" if is_added else "overwrite", path, "entry", manner, invocation.stdin)
 
 
 def _with_destination(invocation: Invocation) -> None:
@@ -126,8 +126,8 @@ def new_item(invocation: Invocation) -> None:
                 invocation.disk.relocate(source, place, link=True)
         elif invocation.has("force") or not invocation.kind(path):
             # With -Force it empties a file that is there.
-            detail = "" if invocation.has("force") else "new"
-            invocation.steps.append(Access("overwrite", path, "entry", detail, target or invocation.stdin))
+            manner = Manner(is_new=not invocation.has("force"))
+            invocation.steps.append(Access("overwrite", path, "entry", manner, target or invocation.stdin))
 
 
 def web_request(invocation: Invocation) -> None:

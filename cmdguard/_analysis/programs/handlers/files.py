@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.programs.invocation import is_remote, read_file
-from cmdguard._core.model import Access, Run
+from cmdguard._core.model import Access, Manner, Run
 from cmdguard._core.paths import under
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -60,8 +60,8 @@ def _place(invocation: Invocation, source: Value, destination: Value, extent: st
     # `grep -v x file > new && mv new file` only edits the file.
     is_edit = invocation.locate(destination) in paths_behind(content)
     is_copy = len(content) == 1 and content[0].kind == "contents"
-    detail = "edited" if is_edit else "copied" if is_copy else ""
-    invocation.access("overwrite", destination, extent, detail, content)
+    manner = Manner(content="copied" if is_copy and not is_edit else "", is_edit=is_edit)
+    invocation.access("overwrite", destination, extent, manner, content)
 
 
 def copy(invocation: Invocation) -> None:
@@ -75,7 +75,7 @@ def move(invocation: Invocation) -> None:
         if known(invocation.operands[-1]) == "/dev/null":
             invocation.access("delete", source, "tree" if known(source) else "entry")
         else:
-            invocation.access("move", source, "tree", "kept")
+            invocation.access("move", source, "tree", Manner(fate="kept"))
     for source, destination in _placements(invocation):
         _place(invocation, source, destination)
         if (origin := invocation.locate(source)) and (place := invocation.locate(destination)):
@@ -93,7 +93,11 @@ def link(invocation: Invocation) -> None:
             read_file(invocation.disk, (), literal(origin)) if origin else unlikely(shown(source), source)
         )
         invocation.access(
-            "overwrite" if invocation.has("force") else "create", destination, "entry", "link", content
+            "overwrite" if invocation.has("force") else "create",
+            destination,
+            "entry",
+            Manner(content="link"),
+            content,
         )
 
 
@@ -155,9 +159,11 @@ def permissions(invocation: Invocation) -> None:
         mode = mode.zfill(3)[-3:] if mode.isdecimal() else mode
     locks = invocation.arguments.words == ["chmod"] and _locks_owner_out(mode or _dashed_mode(invocation))
     for path in operands:
-        invocation.access("permissions", path, "tree" if invocation.has("recursive") else "entry", mode)
+        invocation.access(
+            "permissions", path, "tree" if invocation.has("recursive") else "entry", Manner(mode)
+        )
         if locks and invocation.kind(path) == "folder":
-            invocation.access("permissions", path, "tree", "locked")
+            invocation.access("permissions", path, "tree", Manner("locked"))
 
 
 def _dashed_mode(invocation: Invocation) -> str:

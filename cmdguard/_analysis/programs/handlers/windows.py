@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._analysis.programs.handlers import files
 from cmdguard._analysis.windows.lines import join_line
-from cmdguard._core.model import Operation, Run
+from cmdguard._core.model import Manner, Operation, Run
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -110,7 +110,7 @@ def move(invocation: Invocation) -> None:
 def rename(invocation: Invocation) -> None:
     """It never replaces a file."""
     for path in invocation.operands[:-1]:
-        invocation.access("move", path, "tree", "kept")
+        invocation.access("move", path, "tree", Manner(fate="kept"))
         old, name = invocation.locate(path), known(invocation.operands[-1])
         if old and name:
             invocation.disk.relocate(old, f"{old.rpartition('/')[0]}/{name.rpartition('/')[2]}", link=False)
