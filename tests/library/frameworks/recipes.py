@@ -12,7 +12,7 @@ import threading
 import pytest
 
 from tests import workspace
-from tests.agent.clients.drivers import isolate
+from tests.agent.clients.drivers import raise_loopback
 from tests.agent.clients.mock_model import MockModel
 from tests.docs import manual
 
@@ -44,7 +44,7 @@ def test_every_recipe_is_run():
 @pytest.mark.parametrize("status", [0, 1])
 @pytest.mark.parametrize("module", FRAMEWORKS)
 def test_a_stop_reaches_the_model_and_a_loss_is_told_and_undone(module, status, own, cli):
-    isolate()
+    raise_loopback()
     prelude, tool = FRAMEWORKS[module]
     (recipe,) = (code for code in CODE if f"from {module} import" in code)
     notes, gate = own.project / "notes/ideas.md", own.home / "gate"
