@@ -15,7 +15,16 @@ if TYPE_CHECKING:
 # segments, between slashes. For a pattern that may stand anywhere, it is some text that any match holds.
 Pattern = tuple[bool, str, tuple[str, ...], str]
 
-COMPUTED_LABELS = ("home", "project", "project-root", "outside-project", "unknown", "draft")
+COMPUTED_LABELS = (
+    "home",
+    "project",
+    "project-root",
+    "outside-project",
+    "unknown",
+    "draft",
+    "conflicted",
+    "made",
+)
 ANYWHERE = "**"
 _MANY_PATHS = 100
 

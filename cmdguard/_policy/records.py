@@ -82,6 +82,7 @@ class FileMatch(NamedTuple):
     folder: bool | None
     users_work: bool
     unless_tracked_script: bool
+    unless_whole_service: bool
 
     @property
     def is_costly(self) -> bool:

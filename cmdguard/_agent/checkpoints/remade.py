@@ -28,7 +28,7 @@ class Remade:
 
     def named(self, paths: list[str]) -> set[str]:
         """The paths that have such a name anywhere in them."""
-        return {path for name in ("regenerable", *self._sets) for path in self._labels.having(name, paths)}
+        return {path for name in ("regenerable", *self._sets) for path in self._labels.named(name, paths)}
 
     def without(self, paths: list[str], ignored_by_name: bool = False) -> list[str]:
         certain, named = set(self._labels.having("regenerable", paths)), self.named(paths)

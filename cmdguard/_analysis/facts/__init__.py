@@ -95,6 +95,10 @@ class Facts:
         """
         return tuple(self._ask_for_list("status", paths))
 
+    def holds_tracked(self, folder: str) -> bool:
+        """Whether git tracks a file below the folder, other than a placeholder such as `.gitkeep`."""
+        return bool(self._ask_for_list("holds_tracked", folder))
+
     def clones(self, folder: str, skip: tuple[str, ...]) -> tuple[tuple[str, str, bool], ...]:
         """Like `status`, the user's work in repositories at or below a folder that git does not look into."""
         return tuple(self._ask_for_list("clones", folder, skip))

@@ -185,6 +185,16 @@ class Disk:
             (each.path, each.state, self._is_users(each.path)) for each in found if each.state != "deleted"
         ]
 
+    def holds_tracked(self, folder: str) -> list[str]:
+        from cmdguard._analysis.facts.git import Git
+
+        top = work_tree(folder)
+        if top is None:
+            return []
+        git = Git(top, self._environ, _git_deadline())
+        names = git.fields("ls-files", "-z", "--", os.path.relpath(folder, top))
+        return [name for name in names if not os.path.basename(name).startswith((".git", ".keep"))][:1]
+
     def clones(self, folder: str, skip: tuple[str, ...]) -> list[tuple[str, str, bool]]:
         from cmdguard._analysis.facts.changes import in_clones
 

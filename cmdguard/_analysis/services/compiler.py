@@ -9,11 +9,13 @@ from cmdguard._analysis.facts.configuration import FORMATS
 from cmdguard._analysis.services.records import Declaration, Step
 from cmdguard._core.schema import SchemaError, one_of, strings, table
 
-_ROLES = {"commands": "acts", "makers": "makes", "wrappers": "wraps", "upsets": "upsets", "guards": "guards"}
+_ROLES = {"commands": "acts", "makers": "makes", "copiers": "copies", "wrappers": "wraps"}
+_ROLES |= {"upsets": "upsets", "guards": "guards"}
 _SHAPE: dict[str, type] = dict.fromkeys((*_ROLES, "migrations", "settle"), tuple)
 _SHAPE |= {"kind": str, "handler": str, "switches": dict}
 _SOURCES = (
-    "option flag operand operands word assignment subcommand file variable switched default first module"
+    *("option", "flag", "other-flag", "operand", "operands", "word", "assignment", "subcommand", "file"),
+    *("variable", "switched", "default", "first", "module"),
 )
 _LOADS = ("each", "first", "maybe")
 
@@ -42,7 +44,7 @@ def compile_targets(tables: Mapping[str, object]) -> tuple[dict[str, bytes], fro
             patterns[f"switches {what}"] = strings(commands, place, what)
         for role, commands in patterns.items():
             for first, *rest in map(str.split, commands):
-                if role.startswith(("makes", "switches", "guards")):
+                if role.startswith(("makes", "copies", "switches", "guards")):
                     noted.update((first, *rest)[-1].split("|"))
                 for program in first.split("|"):
                     declaration = Declaration(role, (program, *rest), entry.get("kind", ""), handler, steps)
@@ -71,7 +73,7 @@ def _steps(tables: Mapping[str, object], title: str, users: tuple[str, ...]) -> 
 
 def _step(words: list[str], place: str) -> Step:
     field, _, source, *arguments = words
-    one_of(source, _LOADS if field == "load" else (*_SOURCES.split(), *FORMATS), place, "source")
+    one_of(source, _LOADS if field == "load" else (*_SOURCES, *FORMATS), place, "source")
     conditions = []
     while len(arguments) > 1 and arguments[-2] in ("if", "unless"):
         name, _, pattern = arguments.pop().partition("=")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from cmdguard._analysis.services import compose, repositories, statements
+from cmdguard._analysis.services.copies import Copy, copies
 from cmdguard._analysis.services.history import History, Started, fits
 from cmdguard._analysis.services.records import CallTarget
 from cmdguard._analysis.services.settling import Settling
@@ -28,6 +29,7 @@ class Finder:
         self.history, self._local_hosts = History(engine, declarations), local_hosts
         self._settled: dict[int, list[CallTarget]] = {}
         self._made: list[tuple[Started, CallTarget]] | None = None
+        self._copies: list[tuple[Started, list[Copy]]] | None = None
 
     def is_local(self, host: str) -> bool:
         """A path is a socket's."""
@@ -58,6 +60,17 @@ class Finder:
                 for target in self._cases(started, declaration, reading)
             ]
         return self._made
+
+    def copies(self) -> list[tuple[Started, list[Copy]]]:
+        if self._copies is None:
+            self._copies = [(found[0], self._copied(*found)) for found in self.history.in_role("copies")]
+        return self._copies
+
+    def _copied(self, started: Started, declaration: Declaration, reading: Arguments) -> list[Copy]:
+        """Where a variable leaves it open what the call does, nothing is known to be copied."""
+        cases = Cases()
+        found = cases.each(lambda: copies(Settling(self.history, started, declaration, reading, cases)), [])
+        return found[0] if len(found) == 1 else []
 
     def _acts_on(self, started: Started) -> list[CallTarget]:
         if started.number not in self._settled:

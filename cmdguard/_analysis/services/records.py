@@ -37,7 +37,7 @@ Step = tuple[str, str, tuple[str, ...], tuple[tuple[bool, str, str], ...]]
 class Declaration(NamedTuple):
     """One table of `grammars/targets/`, as it applies to the calls that start with `words`."""
 
-    role: str  # "acts", "makes", "wraps", "upsets", or "switches" and what.
+    role: str  # "acts", "makes", "copies", "wraps", "upsets", or "switches" and what.
     words: tuple[str, ...]
     kind: str
     handler: str

@@ -123,6 +123,8 @@ class Settling:
             return self._text(self.option(*words)[-1:])
         if source == "flag":
             return UNKNOWN_NAME if self.option(*words) else ""
+        if source == "other-flag":
+            return UNKNOWN_NAME if any(name not in words for name, _ in self.reading.options) else ""
         if source in ("operand", "file"):
             text = self._text(self.operands[int(words[0]) - 1 :][:1])
             return f"file:{text}" if text and source == "file" else text

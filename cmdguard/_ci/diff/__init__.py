@@ -63,7 +63,10 @@ def judge(
     policy = _policy_at(repository, tip, base or "HEAD")
     changes, paths = repository.changes(old, new), repository.paths(new)
     change = lockfiles.Change(changes, paths, partial(repository.read, old), partial(repository.read, new))
+    retired = _retired_services(policy, changes, paths)
     for path, kind in changes.items():
+        if path.startswith(retired):
+            continue
         if kind != "added" and _is_protected(policy, "migration", path):
             yield _report("diff.migration", path, f"This migration is {kind}, but may have been applied.")
         elif kind != "added" and _is_protected(policy, "lockfile", path):
@@ -74,6 +77,13 @@ def judge(
         yield from _regenerate(
             repository, new, number, compile_patterns(map(with_contents, patterns)), command
         )
+
+
+def _retired_services(policy: _policy.Policy, changes: dict[str, str], paths: list[str]) -> tuple[str, ...]:
+    """The folders that had a manifest of their own, and of which nothing is left."""
+    deleted = [path for path, kind in changes.items() if kind == "deleted" and "/" in path]
+    folders = {posixpath.dirname(path) + "/" for path in _fitting(policy.sets["service"], deleted)}
+    return tuple(folder for folder in folders if not any(path.startswith(folder) for path in paths))
 
 
 def _fitting(patterns: tuple[Pattern, ...], paths: Iterable[str]) -> list[str]:

@@ -46,7 +46,7 @@ def at_stake(kind: str, occasion: Occasion) -> list[str]:
 def _in_states(states: tuple[str, ...], paths: list[str], labels: Labels) -> list[str]:
     """What tools make again comes last."""
     found = [path for path, state, _ in labels.status(paths, below=True) if state in states]
-    remade = {path for label in ("regenerable", "build-output") for path in labels.having(label, found)}
+    remade = {path for label in ("regenerable", "build-output") for path in labels.named(label, found)}
     return sorted(found, key=lambda path: path in remade)
 
 

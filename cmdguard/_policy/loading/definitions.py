@@ -80,7 +80,7 @@ _COMMAND = _keys(tuple, "command with without operands unless") | {"options": di
 _MATCHES = {
     "command": _COMMAND,
     "file": _keys(tuple, "file extent by machine detail unless-detail is path unless holds git")
-    | _keys(bool, "exists folder users-work unless-tracked-script"),
+    | _keys(bool, "exists folder users-work unless-tracked-script unless-whole-service"),
     "operation": _keys(tuple, "operation subject"),
     "flow": _keys(tuple, "flow"),
     "opaque": _keys(tuple, "opaque"),
@@ -206,6 +206,7 @@ def _file(raw: object, place: str, sets: Collection[str]) -> FileMatch:
         folder=match.get("folder"),
         users_work=match.get("users-work", False),
         unless_tracked_script=match.get("unless-tracked-script", False),
+        unless_whole_service=match.get("unless-whole-service", False),
     )
 
 

@@ -53,9 +53,18 @@ class CallContext:
             ]
             return _fits_any(clause.target, names)
         kinds = self._disposal.lifted.get(clause.rule)
-        if kinds and "folder" in kinds:
-            return not (isinstance(effect, File) and self._is_new(effect, site))
+        if kinds and ("folder" in kinds or "copy" in kinds):
+            return not ("folder" in kinds and isinstance(effect, File) and self._is_new(effect, site))
         return not (kinds and self._disposables.lifts(clause, effect, site))
+
+    def not_copied(self, clause: Clause, effect: File, site: Site, paths: list[str]) -> list[str]:
+        """Without those that the command has just copied or packed, if that lifts the rule."""
+        is_lifted = "copy" in self._disposal.lifted.get(clause.rule, ())
+        if not (is_lifted and self._analysis.noted) or effect.detail == "moved":
+            return paths
+        from cmdguard._policy.matching.made import not_copied
+
+        return not_copied(self._finder, paths, site) if effect.location.machine == "local" else paths
 
     def _is_new(self, effect: File, site: Site) -> bool:
         """Whether the effect stays within a folder that this command, or else this session, has made."""
@@ -63,8 +72,11 @@ class CallContext:
             return False
         if any(type(other) is File and other.op == "move" for other, _ in self._analysis.effects):
             return False  # Something older may be in it by now.
-        if self._analysis.noted and self._disposables.is_in_new_folder(effect, site):
-            return True
+        if self._analysis.noted:
+            from cmdguard._policy.matching.made import is_in_new_folder
+
+            if is_in_new_folder(self._finder, effect, site):
+                return True
         folder = next(
             (
                 each

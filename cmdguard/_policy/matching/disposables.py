@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from cmdguard._analysis.services.finder import Finder
     from cmdguard._analysis.services.history import Started
-    from cmdguard._core.model import Effect, File, Site
+    from cmdguard._core.model import Effect, Site
     from cmdguard._policy.matching.labels import Labels
     from cmdguard._policy.records import Clause, Disposal
 
@@ -128,16 +128,6 @@ class Disposables:
         except Unavailable:
             return True
         return any(is_users and state != "ignored" for _, state, is_users in entries)
-
-    def is_in_new_folder(self, effect: File, site: Site) -> bool:
-        path = effect.location.path
-        makers = [
-            maker
-            for maker, made in self.finder.made()
-            if made.kind in (*_FOLDERS, "folder") and made.is_settled and is_within(path, made.name)
-        ]
-        callers = self._history.at(site)
-        return bool(callers) and all(any(map(started.follows, makers)) for started in callers)
 
     def described(self, effect: Effect, site: Site) -> tuple[str, tuple[str, ...]]:
         """The settled targets, for a reason ("the database shop on db.example.com") and for a policy."""

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cmdguard._policy.records import FileMatch
 
 _MANY = 1_000  # So many of a folder's entries are looked up by way of the folder.
+_ASKING_GIT = ("draft", "conflicted", "build-output")
 
 
 class Reach:
@@ -99,6 +100,9 @@ class Reach:
             paths = list(dict.fromkeys(path for label in match.holds for path in find(label, paths)))
             paths = [path for path in paths if labels.facts.kind(path)]
             paths = self._unexcused(paths, match, excused, False)
+        if paths and match.unless_whole_service and self._by != "filter" and extent != "entry":
+            retired = set(labels.in_retired_service(paths, [*self._roots, *self.selected()]))
+            paths = [path for path in paths if path not in retired]
         if paths and match.git:
             entries = _status(labels, paths, below=extent != "entry" and not match.holds)
             paths = [
@@ -112,7 +116,7 @@ class Reach:
     ) -> list[str]:
         """Of a folder that is only `emptied`, what lies in it must be exempt: /tmp/* is, /tmp is not."""
         tested = {_below(path) if emptied else path: path for path in paths}
-        for label in sorted(match.unless, key=lambda label: label == "draft"):  # Only that asks git.
+        for label in sorted(match.unless, key=_ASKING_GIT.__contains__):
             for path in self.labels.having(label, list(tested)):
                 del tested[path]
         for patterns in excused:

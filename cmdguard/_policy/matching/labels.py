@@ -37,6 +37,7 @@ class Labels:
         self.expected: Callable[[], list[str]] = list  # The paths that git will probably be asked about.
         self._asked: set[str] = set()
         self._status: dict[str, tuple[str, bool]] = {}
+        self._sources: dict[str, bool] = {}  # Whether a folder that is named as build output holds any.
         self._below: dict[str, list[str]] = {}
         self._above = {
             label: {folder.lower() for root in roots for folder in ancestry(root)}
@@ -59,6 +60,10 @@ class Labels:
             paths = self._having(word, paths) if paths else []
         return paths
 
+    def named(self, name: str, paths: list[str]) -> list[str]:
+        """The paths that fit a set's patterns, whatever the disk and git say of them."""
+        return self.anchors.select(self._policy.sets[name], paths)
+
     def _having(self, label: str, paths: list[str]) -> list[str]:
         homes, projects = self.anchors.homes, self.anchors.projects
         if label in self._above:
@@ -80,27 +85,67 @@ class Labels:
             return [path for path in paths if path == UNKNOWN_NAME]
         if label == "draft":
             return self._drafts(paths) if self._policy.settings.migrations != "existing" else []
-        found = self.anchors.select(self._policy.sets[label], paths)
+        if label == "conflicted":
+            return [path for path in paths if self._state(path) == "conflicted"]
+        if label == "made":
+            return [path for path in paths if self.facts.made_in_session(path)]
+        found = self.named(label, paths)
         if label == "temporary" and found:
             # A project or a home that lies under /tmp is no less precious for that.
             kept = tuple(
-                root + "/" for root in self.anchors.select(self._policy.sets[label], [*homes, *projects])
+                root + "/" for root in self.named(label, [*homes, *projects])
             )
             return [path for path in found if not (path + "/").startswith(kept)]
         if label == "disposable":
             return list(dict.fromkeys(found + self._having("temporary", paths)))
         if label == "project-cache" and self.local:
             return [path for path in found if self._is_seen_as_cache(path)]
+        if label == "build-output" and self.local:
+            return self._built(found)
         return found
+
+    def _state(self, path: str) -> str:
+        return next((state for _, state, _ in self.status([self.facts.resolve(path)], below=False)), "")
+
+    def _built(self, paths: list[str]) -> list[str]:
+        """Many projects keep sources in `build`, such as their packaging scripts."""
+        inside = self.named("build-output", list({each for path in paths for each in ancestry(path)}))
+        names = set(self.named("build-output", list({"/" + os.path.basename(each) for each in inside})))
+        tops = {each for each in inside if "/" + os.path.basename(each) in names}
+        return [
+            path
+            for path in paths
+            if any(each in tops and not self._holds_sources(each) for each in ancestry(path)[::-1])
+        ]
+
+    def _holds_sources(self, folder: str) -> bool:
+        if folder not in self._sources:
+            self._sources[folder] = (
+                self.facts.kind(folder) == "folder"
+                and self._state(folder) != "ignored"
+                and self.facts.holds_tracked(folder)
+            )
+        return self._sources[folder]
 
     def _is_seen_as_cache(self, path: str) -> bool:
         """Absence shows nothing, so the cache must be there, or else the project around it."""
-        cache = self.anchors.select(self._policy.sets["project-cache"], ancestry(path))[-1]
+        cache = self.named("project-cache", ancestry(path))[-1]
         if is_pattern(cache) or UNKNOWN_NAME in cache or self.facts.kind(cache):
             return True
         beside = list(self.facts.glob(escape(os.path.dirname(cache)) + "/*"))
         git = os.path.dirname(cache) + "/.git"
         return bool(self.facts.kind(git) or self.having("manifest", beside))
+
+    def in_retired_service(self, paths: list[str], deleted: list[str]) -> list[str]:
+        """The committed ones that go with the whole of a service: a folder that has its own manifest."""
+        roots, services = set(deleted), {}
+        for folder in {folder for path in paths for folder in ancestry(os.path.dirname(path))}:
+            is_deleted = not roots.isdisjoint(ancestry(folder)) and folder not in self.anchors.projects
+            if is_deleted and self.facts.kind(folder) == "folder":
+                services[folder] = self.having("service", list(self.facts.glob(escape(folder) + "/*")))
+        retired = [path for path in paths if any(map(services.get, ancestry(path)))]
+        uncommitted = set(self.uncommitted(retired))
+        return [path for path in retired if path not in uncommitted]
 
     def _drafts(self, paths: list[str]) -> list[str]:
         """Prisma and Diesel give each migration a folder, which is a draft if all that it holds is."""
@@ -174,7 +219,7 @@ class Labels:
         """Git looks into no ignored folder, and is silent on the history of a clone that it is asked in."""
         folders = [path for path, state, _ in entries if state == "ignored"]
         for label in ("regenerable", "build-output", "by-product"):
-            remade = set(self.having(label, folders))
+            remade = set(self.named(label, folders))
             folders = [path for path in folders if path not in remade]
         folders = [path for path in folders if self.facts.kind(path) == "folder"]
         folders += [

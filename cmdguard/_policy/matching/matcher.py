@@ -162,7 +162,8 @@ class Matcher:
             except Unavailable as problem:
                 yield clause._replace(verdict="ask"), {"unavailable": str(problem)}, ()
                 continue
-            if not self._context_of().upholds(clause, effect, site):
+            paths = self._context_of().not_copied(clause, effect, site, paths)
+            if not (paths and self._context_of().upholds(clause, effect, site)):
                 continue
             blocked |= clause.verdict == "block" and clause.rule not in self._policy.audited
             yield clause, {}, paths

@@ -222,3 +222,12 @@ def test_github_is_given_paths_from_the_root(monkeypatch):
     (log,) = json.loads(run("HEAD", "--format=sarif").stdout)["runs"]
     assert log["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == MIGRATION
     assert "migration" in log["tool"]["driver"]["rules"][0]["shortDescription"]["text"]
+
+
+def test_a_whole_service_may_go_with_its_migrations():
+    service = ["mail/go.mod", "mail/main.go", f"mail/{MIGRATION}"]
+    commit(dict.fromkeys(service, "1\n"))
+    change(dict.fromkeys(service[::2]))
+    assert found("HEAD") == {("diff.migration", service[2])}
+    change({service[1]: None})
+    assert found("HEAD") == set()

@@ -77,6 +77,27 @@ SQLITE = (
 LARAVEL_ENV = (
     'APP_NAME="My Shop"\nAPP_ENV=local\nDB_CONNECTION=mysql\nDB_HOST=%s\nDB_DATABASE=%s\nDB_PASSWORD=\n'
 )
+LARAVEL_CONNECTIONS = """<?php
+use Illuminate\\Support\\Str;
+return [
+    'default' => env('DB_CONNECTION', 'sqlite'),
+    'connections' => [
+        'mysql' => [
+            'driver' => 'mysql',
+            'url' => env('DB_URL'), // It wins.
+            'host' => env('DB_HOST', '127.0.0.1'),
+            'database' => env('DB_DATABASE', 'laravel'),
+            'options' => extension_loaded('pdo_mysql') ? array_filter([PDO::MYSQL_ATTR_SSL_CA => 1]) : [],
+        ],
+        "suite" => array('driver' => 'mysql', 'host' => 'localhost', 'database' => env('SUITE_DB', 'a_test')),
+        'memory' => ['driver' => 'sqlite', 'database' => ':memory:'],
+        'file' => ['driver' => 'sqlite', 'database' => database_path('test' . '.sqlite')],
+        'reports' => ['driver' => 'pgsql', 'host' => 'db.example.com', 'database' => 'reports_test'],
+        'replicated' => ['driver' => 'mysql', 'database' => 'a_test', 'write' => ['host' => ['192.0.2.1']]],
+        'computed' => ['driver' => 'mysql', 'database' => 'a_test', ...$overrides],
+    ],
+];
+"""
 SCHEMA = 'datasource db {\n  provider = "postgresql"\n  url = env("DATABASE_URL")\n}\n'
 COMPOSE = (
     "services:\n  db:\n    image: postgres:16\n    volumes: [%s:/var/lib/postgresql/data]\nvolumes:\n  %s:\n"
@@ -170,6 +191,23 @@ PROJECTS = {
         pass                 | DB_CONNECTION=sqlite DB_DATABASE=:memory: php artisan migrate:fresh
         database shop on     | php artisan migrate:fresh --seed
         database shop on     | php artisan migrate:fresh --env=test""",
+    ),
+    "laravel, named connections": (
+        {".env": LARAVEL_ENV % ("127.0.0.1", "shop"), "config/database.php": LARAVEL_CONNECTIONS},
+        """
+        pass                 | php artisan migrate:fresh --database=suite
+        pass                 | php artisan db:wipe --database memory
+        pass                 | php artisan migrate:fresh --database=file
+        pass                 | DB_CONNECTION=suite php artisan migrate:fresh
+        pass                 | DB_DATABASE=shop_test php artisan migrate:fresh
+        database shop on     | php artisan migrate:fresh
+        database shop on     | php artisan migrate:fresh --database=mysql
+        database shop on     | SUITE_DB=shop php artisan migrate:fresh --database=suite
+        db.example.com       | DB_URL=mysql://db.example.com/shop_test php artisan migrate:fresh
+        db.example.com       | DB_DATABASE=shop_test php artisan migrate:fresh --database=reports
+        artisan              | php artisan migrate:fresh --database=replicated
+        artisan              | php artisan migrate:fresh --database=computed
+        artisan              | DB_DATABASE=shop_test php artisan migrate:fresh --database=missing""",
     ),
     "laravel, tests on a server": (
         {".env.testing": LARAVEL_ENV % ("db.example.com", "shop_test")},

@@ -20,6 +20,7 @@ Entries = dict[str, str]
 _READERS = {
     **dict.fromkeys(("dotenv", "ini", "presence", "line", "words", "prisma", "elixir"), "plain"),
     **dict.fromkeys(("yaml", "rails", "kubeconfig", "azure", "compose"), "documents"),
+    "php": "php",
     "python": "python",
     "script": "script",
 }
