@@ -90,9 +90,11 @@ def test_a_person_lets_a_stop_through_once(guard, log, in_terminal):
 
 
 def test_a_given_policy_holds_and_a_broken_one_blocks(own):
-    file = own.home / "team.toml"
+    file = own.home / "[a] {b,c}.toml"
     guard = cmdguard.Guard(own.project, policy=file)
     assert "there is no such file" in guard.before("ls").reason
+    file.write_text("")
+    assert not guard.before_write(file) and not guard.before("echo >> '../[a] {b,c}.toml'")
     file.write_text('mode = "audit"')
     assert guard.before("git stash clear")
     file.write_text("mode = ")

@@ -19,11 +19,12 @@ if TYPE_CHECKING:
 PREFIX = "compiled-"
 _CHECKSUM_BYTES = 8
 _MAX_KEPT = 100
+_SHIPPED = ("grammars", "grammars/targets", "grammars/writes", "rules", "rules/targets")
 _COMPILERS = ("_policy", "_policy/loading", "_analysis/programs")
 
 
 def remembered(path: str, inputs: object, build: Callable[[], Data], mode: int) -> Data:
-    key = (sys.hexversion, _installation(), inputs)
+    key = (sys.hexversion, places.RELEASE, _installation(), inputs)
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
             stored = file.readall() or b""
@@ -58,7 +59,7 @@ def _checksum(body: bytes | memoryview) -> bytes:
 
 def _installation() -> list[tuple[str, int, int]]:
     """The state of each shipped file that goes into a compiled policy, the compilers among them."""
-    folders = [places.shipped(name) + below for name in ("grammars", "rules") for below in ("", "/targets")]
+    folders = list(map(places.shipped, _SHIPPED))
     folders += [f"{places.PACKAGE}/{name}" for name in _COMPILERS]
     return sorted(
         (entry.path, entry.stat().st_mtime_ns, entry.stat().st_size)

@@ -10,8 +10,10 @@ from cmdguard._analysis.programs import Grammars
 from cmdguard._analysis.programs.compiler import compile_grammars
 from cmdguard._core import places
 from cmdguard._core.model import STRICTNESS
+from cmdguard._core.platform import portable
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.schema import SchemaError, one_of, table
+from cmdguard._core.wildcards import escape
 from cmdguard._policy.loading import definitions, schema, shipped
 from cmdguard._policy.loading.cache import PREFIX, remembered
 from cmdguard._policy.loading.definitions import BUILT_IN, CommandText, ExceptionDefinition, RuleDefinition
@@ -130,6 +132,8 @@ class Layers:
             raise PolicyError(f"{source.path}{_line_of(error, text)}: {error}") from None
 
     def _apply(self, file: PolicyFile, source: LayerFile) -> None:
+        if source.layer == "given":  # Or an agent could edit the policy of its own Guard.
+            self.sets["guard"].append((escape(portable(source.path)).replace("{", "?"), BUILT_IN))
         self._add_grammars(file.grammars, source)
         for rule in file.rules:
             if rule.id not in self.rules or self._may_loosen(

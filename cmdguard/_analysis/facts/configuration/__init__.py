@@ -7,6 +7,7 @@ more than is listed.
 
 from __future__ import annotations
 
+import functools
 import importlib
 
 from cmdguard._analysis.facts import Unavailable
@@ -27,11 +28,16 @@ _READERS = {
 FORMATS = tuple(_READERS)
 
 
+@functools.lru_cache(4)  # Each call of kubectl is logged with its target, and YAML is slow to read.
+def _read(form: str, text: str) -> Entries:
+    entries: Entries = getattr(importlib.import_module(f"{__name__}.{_READERS[form]}"), f"read_{form}")(text)
+    return entries
+
+
 def values(form: str, path: str, text: str, key: str) -> list[tuple[str, str]]:
     """The entries whose keys fit the pattern, without passwords, since they go into the audit log."""
-    reader = getattr(importlib.import_module(f"{__name__}.{_READERS[form]}"), f"read_{form}")
     try:
-        entries: Entries = reader(text)
+        entries = _read(form, text)
     except (ValueError, SyntaxError, RecursionError) as error:
         raise Unavailable(f"{os.path.basename(path)} is malformed") from error
     found = [(name, without_secrets(value)) for name, value in entries.items() if matches(key, name)]
