@@ -9,7 +9,7 @@ from typing import TextIO
 
 import click
 
-from benchmarks import accuracy, growth, linting, process, resident, saving, shells, stages
+from benchmarks import accuracy, growth, linting, process, resident, saving, shells, stages, trial
 from benchmarks.bench import Bench, Row
 from cmdguard._agent.process.resident import control
 
@@ -22,6 +22,7 @@ SECTIONS = {
     "stages": stages.measure,
     "growth": growth.measure,
     "lint": linting.measure,
+    "trial": trial.measure,
     "accuracy": accuracy.measure,
 }
 

@@ -18,6 +18,7 @@ from cmdguard._policy import PolicyError
 _MODULES = {
     "check": "check",
     "explain": "explain",
+    "trial": "trial",
     "install": "install",
     "uninstall": "install",
     "doctor": "doctor",

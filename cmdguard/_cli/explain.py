@@ -76,7 +76,7 @@ def _lift(action: Action, decision: Decision, policy_file: str | None) -> str | 
     if not may_be_lifted(decision, policy):
         return None
     labels = Labels(action, policy, disk_facts(), local=True)
-    loss, lifts_all = loss_of(decision, labels, os.environ), policy.settings.checkpoints_lifts == "all"
+    loss, lifts_all = loss_of(decision, policy, labels), policy.settings.checkpoints_lifts == "all"
     if loss is None or not (loss.is_certain or lifts_all):
         return None
     if not (summary := loss.summary(labels)):

@@ -271,7 +271,7 @@ def test_a_discard_is_judged_at_its_place_in_the_call(agent):
         stop git stash && mv notes/ideas.md README.md && git reset --hard
         stop git stash && while test -f x; do git reset --hard; git stash pop; done
         stop git stash && { trap 'git reset --hard' EXIT; git stash pop; }
-        stop git stash && { git reset --hard & git stash pop; }
+        pass git stash && git merge-base main HEAD && rm -rf dist && git reset --hard
         stop git -C ../other-project stash && git reset --hard
         stop git --git-dir=../x/.git stash && git reset --hard
         stop ssh prod git stash && git reset --hard

@@ -46,7 +46,7 @@ def stake_of(decision: Decision, policy: Policy, facts: Facts, session: Session)
     labels = Labels(
         Action("", event.cwd, event.project, session.environ["HOME"]), policy, facts.aside(), True
     )
-    loss = loss_of(decision, labels, session.environ)
+    loss = loss_of(decision, policy, labels)
     if loss is None or not (policy.settings.checkpoints_lifts == "all" or _is_agents(loss, session)):
         return None
     commits = (*loss.stashes, *loss.tips)

@@ -9,6 +9,7 @@ from cmdguard._agent.session.lifting.rehearsal import LOSING, Rehearsal, Reposit
 from cmdguard._analysis.facts import Unavailable, history
 from cmdguard._analysis.facts.repository import by_work_tree
 from cmdguard._analysis.programs.git import REDIRECTING_VARIABLES
+from cmdguard._analysis.programs.quiet import declaration_for
 from cmdguard._core.model import UNKNOWN_NAME, Command, File, GitEffect, Opaque
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -18,7 +19,8 @@ from cmdguard._policy.matching.files import Reach, in_real_folders
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    from cmdguard._core.model import Decision, Effect, Site
+    from cmdguard._core.model import Call, Decision, Effect, Site
+    from cmdguard._policy import Policy
     from cmdguard._policy.matching.labels import Labels
 
     Course = tuple[tuple[Effect, Site], ...]
@@ -28,7 +30,7 @@ _MAX_STOPS = 100
 _MAX_FILES = 10_000
 _MAX_COMMITS = 200
 _TAKING = ("delete", "shred", "overwrite", "edit")
-_WRITES_NOTHING = "ls cat head tail grep echo printf pwd true false test [ wc which sleep date".split()
+_FORESEEN = ("git", "rm", "rmdir", "cp")  # Git is rehearsed, and the others do only what their effects say.
 
 
 class Loss:
@@ -47,12 +49,12 @@ class Loss:
         return excerpt(names[0], 80) + more if names else ""
 
 
-def loss_of(decision: Decision, labels: Labels, environ: Mapping[str, str]) -> Loss | None:
+def loss_of(decision: Decision, policy: Policy, labels: Labels) -> Loss | None:
     """None unless it is known, in the project, and no part of what is protected."""
-    sites = dict.fromkeys(finding.site for finding in decision.findings)
+    sites, environ = dict.fromkeys(finding.site for finding in decision.findings), policy.environ
     if len(sites) > _MAX_STOPS or any(map(environ.get, REDIRECTING_VARIABLES)):
         return None
-    forecast = _Forecast(decision, labels, Repositories(labels.facts, environ, time.monotonic() + _SECONDS))
+    forecast = _Forecast(decision, policy, labels)
     try:
         for site in sites:
             forecast.add(site)
@@ -66,20 +68,24 @@ def loss_of(decision: Decision, labels: Labels, environ: Mapping[str, str]) -> L
 
 
 class _Forecast:
-    def __init__(self, decision: Decision, labels: Labels, repositories: Repositories) -> None:
-        self._decision, self._labels, self._repositories = decision, labels, repositories
+    def __init__(self, decision: Decision, policy: Policy, labels: Labels) -> None:
+        self._decision, self._policy, self._labels = decision, policy, labels
+        self._repositories = Repositories(labels.facts, policy.environ, time.monotonic() + _SECONDS)
         self._remade = Remade(labels, ("build-output",))
         self.loss = Loss()
         self._effects = decision.effects
         self._at: dict[Site, list[Effect]] = {}
         for effect, site in self._effects:
             self._at.setdefault(site, []).append(effect)
+        self._calls: dict[Site, list[Call]] = {}
+        for call in decision.calls:
+            self._calls.setdefault(call.site, []).append(call)
         self._wrappers = {call.site.parent for call in decision.calls}
         self._repeating = {call.site for call in decision.calls if call.may_repeat}
 
     def add(self, site: Site) -> None:
         """The loss of the stopped command at this site."""
-        if any(call.doubt for call in self._decision.calls if call.site == site):
+        if any(call.doubt for call in self._calls.get(site, ())):
             raise Unforeseeable("it may run in another folder")
         findings = [finding for finding in self._decision.findings if finding.site == site]
         is_block = any(finding.verdict == "block" for finding in findings)
@@ -123,10 +129,16 @@ class _Forecast:
         return self._effects[:end] + again + again
 
     def _is_unforeseen(self, effect: Effect, site: Site) -> bool:
-        """Git is rehearsed, and a wrapper is judged by what it runs."""
         if type(effect) is not Command:
             return type(effect) is Opaque
-        return not (effect.words[0] in ("git", *_WRITES_NOTHING) or site in self._wrappers)
+        return not (effect.words[0] in _FORESEEN or self._does_nothing_itself(site))
+
+    def _does_nothing_itself(self, site: Site) -> bool:
+        """A wrapper or an alias is judged by what it runs."""
+        declared, grammars = self._policy.quiet, self._policy.grammars
+        calls = self._calls.get(site, ())
+        is_quiet = bool(calls) and all(declaration_for(call, declared, grammars) for call in calls)
+        return is_quiet or site in self._wrappers
 
     def _rehearse(self, top: str, site: Site, course: Course, with_own: bool) -> Rehearsal:
         rehearsal, has_begun = Rehearsal(top, self._repositories), False
@@ -144,8 +156,9 @@ class _Forecast:
         return rehearsal
 
     def _is_declared(self, site: Site) -> bool:
-        """Whether the git call at this site says what it does. An alias is judged by what it stands for."""
-        return site in self._wrappers or any(type(e) is GitEffect and e.op != "enter" for e in self._at[site])
+        """Whether the git call at this site says what it does."""
+        has_op = any(type(effect) is GitEffect and effect.op != "enter" for effect in self._at[site])
+        return has_op or self._does_nothing_itself(site)
 
     def _surely_precedes(self, earlier: Site, site: Site) -> bool:
         """`xargs git stash` succeeds without running, and a call that may be in two folders is in one."""

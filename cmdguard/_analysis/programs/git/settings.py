@@ -12,10 +12,12 @@ if TYPE_CHECKING:
 
 # Git ignores an alias that has the name of one of its own commands, so there is no need to ask about these.
 _OWN_COMMANDS = """
-    am annotate archive bugreport bundle check-attr check-ref-format commit-tree credential fast-export
-    fast-import format-patch fsck hash-object help interpret-trailers merge-file merge-tree mergetool mktree
-    notes pack-refs patch-id replace rerere subtree symbolic-ref update-index var verify-commit verify-pack
-    verify-tag whatchanged write-tree
+    am annotate archive blame bugreport bundle check-attr check-ignore check-ref-format cherry commit-tree
+    count-objects credential describe diff-files diff-index diff-tree fast-export fast-import for-each-ref
+    format-patch fsck hash-object help interpret-trailers ls-tree merge-base merge-file merge-tree mergetool
+    mktree name-rev notes pack-refs patch-id range-diff replace rerere rev-list shortlog show-branch
+    show-ref subtree symbolic-ref update-index var verify-commit verify-pack verify-tag version whatchanged
+    write-tree
 """.split()
 _NOTE = "git setting "
 
