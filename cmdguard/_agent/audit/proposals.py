@@ -40,7 +40,9 @@ def proposal(record: Record, policy: Policy) -> str:
             raise NoException("the managed policy demands this stop")
         if finding.rule.startswith("guard."):
             raise NoException("it would leave the guard itself open for good")
-        for table in _candidates(finding, decision, record) if len(tables) < _MAX_TABLES else ():
+        if len(tables) >= _MAX_TABLES:
+            raise NoException(f"it would take more than {_MAX_TABLES} of them")
+        for table in _candidates(finding, decision, record):
             after = _replayed_with([*tables, table], record, policy)
             if table not in tables and finding not in after.findings:
                 tables, decision = [*tables, table], after

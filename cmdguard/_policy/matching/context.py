@@ -60,7 +60,7 @@ class CallContext:
     def not_copied(self, clause: Clause, effect: File, site: Site, paths: list[str]) -> list[str]:
         """Without those that the command has just copied or packed, if that lifts the rule."""
         is_lifted = "copy" in self._disposal.lifted.get(clause.rule, ())
-        if not (is_lifted and self._analysis.noted) or effect.detail == "moved":
+        if not (is_lifted and self._analysis.noted) or effect.manner.selection == "moved":
             return paths
         from cmdguard._policy.matching.made import not_copied
 
