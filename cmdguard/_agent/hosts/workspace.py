@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 import sys
 
@@ -93,7 +94,8 @@ def cell_texts(path: str, cell_id: str) -> list[Text]:
     if at(notebook, "metadata.kernelspec.language") not in (None, "python"):
         cells = []
     cells = [cell for cell in cells if cell.get("id") == cell_id] or cells
-    sources = ["".join(map(str, cell.get("source") or "")) for cell in cells]
+    sources = [cell.get("source") or "" for cell in cells]
+    sources = ["".join(map(str, lines)) if isinstance(lines, list) else str(lines) for lines in sources]
     # The kernel holds what earlier cells left in it, so to the record it is a program that we do not know.
     return [Text(shlex.join(["notebook-kernel", path]), ("bash",)), *_ipython(sources)]
 
@@ -141,11 +143,13 @@ def _has_bare_space(word: str) -> bool:
 
 def _quoted(word: str) -> str:
     """VS Code's own variables stay in sight, so that they are replaced, or count as unknown."""
-    head, opening, rest = word.partition("${")
-    name, closing, tail = rest.partition("}")
-    if not closing:
-        return shlex.quote(word)
-    return (head and shlex.quote(head)) + f'"{opening}{name}}}"' + (tail and _quoted(tail))
+    parts = re.split(r"(\$\{[^{}]*\})", word)
+    return (
+        "".join(
+            [f'"{part}"' if index % 2 else part and shlex.quote(part) for index, part in enumerate(parts)]
+        )
+        or "''"
+    )
 
 
 def _json_file(path: str) -> object:

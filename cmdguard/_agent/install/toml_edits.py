@@ -35,7 +35,10 @@ def without_hooks(text: str, indexes: Sequence[int]) -> str:
         else:  # Deleting the table would also delete the comments between it and the next.
             hooks[index].clear()
             hooks[index].comment(_GONE)
-    return _like(text, re.sub(rf"(?m)(^\n)?^.*# {_GONE}\n", "", tomlkit.dumps(document)))
+    rest = re.sub(rf"(?m)(^\n)?^.*# {_GONE}\n", "", tomlkit.dumps(document))
+    # tomlkit gathers an array's tables in one place, and leaves behind the blank line that led to ours.
+    was_moved = rest.endswith("\n\n") and not re.search(rf"# {_GONE}\s*\Z", tomlkit.dumps(document))
+    return _like(text, rest[:-1] if was_moved else rest)
 
 
 def with_value(text: str, route: Sequence[str], value: object) -> str:

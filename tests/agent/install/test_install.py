@@ -146,6 +146,7 @@ def test_the_entry_has_its_hosts_form(host, route, expected, project):
             "kimi",
             '# Mine.\r\nmodel = "é"\r\n\r\n[[hooks]]\r\ncommand = "x"\r\n# End.\r\n',
         ),
+        ("kimi", '[[hooks]]\ncommand = "x"\n\n# Mine.\n[loop]\nsteps = 3\n'),
         ("kimi", "hooks = []\n\n[loop]\nsteps = 3\n"),
         ("kimi", 'hooks = [\n  { event = "Stop", command = "x" },\n]\n'),
         ("crush", json.dumps({"hooks": {"PreToolUse": [{"command": "./a.sh"}]}, "options": {}}, indent=2)),
