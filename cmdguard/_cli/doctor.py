@@ -12,11 +12,11 @@ import click
 
 from cmdguard import _policy
 from cmdguard._agent.install import HOSTS, Machine
-from cmdguard._agent.install.command import entry_format, is_our_own
 from cmdguard._agent.install.doctor.findings import Check
 from cmdguard._agent.install.doctor.installation import check_launcher, check_state
 from cmdguard._agent.install.doctor.probes import probe, probe_undo
 from cmdguard._agent.install.doctor.registration import examine
+from cmdguard._agent.install.entries import entry_format, is_our_own
 from cmdguard._core.text import counted, printable
 from cmdguard._policy.loading.layers import assemble
 from cmdguard._policy.loading.sources import sources

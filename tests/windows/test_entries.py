@@ -133,7 +133,7 @@ def test_what_would_not_work_is_refused(arguments, windows, cli):
     assert not list(windows.home.glob("Documents/Cline/**/PreToolUse"))
 
 
-@pytest.mark.parametrize("host", ["claude", "copilot", "opencode"])
+@pytest.mark.parametrize("host", ["claude", "qwen", "opencode"])
 def test_a_team_shares_one_committed_entry(host, windows, cli, monkeypatch):
     def on(is_windows, *arguments):
         monkeypatch.setattr(platform, "WINDOWS", is_windows)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install.client import build_client
-from cmdguard._agent.install.command import registered_command
+from cmdguard._agent.install.entries import registered_command
 from cmdguard._agent.install.launcher import launchers
 from cmdguard._agent.install.machine import HOSTS, Machine
 from cmdguard._agent.install.settings import Settings, SettingsError

@@ -7,8 +7,7 @@ import re
 from pathlib import Path
 
 from cmdguard._agent.hosts.host import Host
-from cmdguard._agent.install.command import registered_command
-from cmdguard._agent.install.entries import matcher
+from cmdguard._agent.install.entries import matcher, registered_command
 from cmdguard._core.limits import HOST_TIMEOUT_SECONDS
 
 _SCRIPT_HEAD = "#!/bin/sh\n# Written by `cmdguard install`, which replaces this whole file.\n"

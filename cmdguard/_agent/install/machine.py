@@ -68,9 +68,10 @@ class Machine:
         existing = self.files(host, scope)
         if host.reads_only == "last" and existing:
             return existing[-1]
-        for path in existing if host.reads_only == "first" else ():
-            if path.name == host.unwrapped or may_hold(path, b'"hooks"'):
-                return path
+        if host.reads_only == "first":
+            for path in existing:
+                if path.name == host.unwrapped or may_hold(path, b'"hooks"'):
+                    return path
         return self.path(host, scope, file_names(host, scope)[0])
 
     def companions(self, host: Host, target: Path) -> list[Path]:

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install import generated, json_edits, toml_edits
-from cmdguard._agent.install.command import FORMAT, entry_format, runs_in_powershell
-from cmdguard._agent.install.entries import entries
+from cmdguard._agent.install.entries import FORMAT, entries, entry_format, runs_in_powershell
 from cmdguard._core import platform
 from cmdguard._core.jsonc import plain_json, without_comments
 
@@ -111,8 +110,7 @@ class Settings:
     def hooks(self) -> Iterator[Hook]:
         """Every hook, also in a shape or under a key that the host would not take."""
         for base in (), ("hooks",):
-            events = self.at(base)
-            for key, items in events.items() if isinstance(events, dict) else ():
+            for key, items in self._object(base).items():
                 for index, item in _objects(items):
                     event = str(item.get("trigger") or item.get("event")) if key == "hooks" else key
                     route = (*base, key, index)
@@ -132,10 +130,8 @@ class Settings:
 
     def unknown_events(self) -> list[str]:
         """Those for which the host ignores the file's hooks, unless it is newer than what we know of it."""
-        events, known = self.at(self.base), self.host.only_events.split()
-        if not known or not isinstance(events, dict):
-            return []
-        return [name for name in events if name not in (*known, "hooks")]
+        known = self.host.only_events.split()
+        return [name for name in self._object(self.base) if known and name not in (*known, "hooks")]
 
     def with_guard(self, *, managed: bool) -> str:
         ours = self._ours()
@@ -171,8 +167,7 @@ class Settings:
         self._expect(route[:-1], dict, "an object")
         if self.path.suffix == ".toml":
             return toml_edits.with_value(self.text, route, True)
-        holder = self.at(route[:-1])
-        is_set = isinstance(holder, dict) and route[-1] in holder
+        is_set = route[-1] in self._object(route[:-1])
         return json_edits.put(
             json_edits.remove(self.text, route) if is_set else self._with_items([]), route, True
         )
@@ -199,13 +194,15 @@ class Settings:
     def holds_nothing(self, text: str) -> bool:
         return "".join(text.split()) in ("", "{}", json.dumps(self.host.required, separators=(",", ":")))
 
+    def _object(self, route: json_edits.Route) -> Mapping[str, object]:
+        return value if isinstance(value := self.at(route), dict) else {}
+
     def _list_for(self, event: str) -> json_edits.Route:
         if self.is_one_list:
             return ("hooks",)
         # OpenHands takes `pre_tool_use` for `PreToolUse`, and refuses a file that has both.
-        events = self.at(self.base)
-        for key in events if isinstance(events, dict) and self.host.takes_either_shape else ():
-            if key.replace("_", "") == event.lower():
+        for key in self._object(self.base):
+            if self.host.takes_either_shape and key.replace("_", "") == event.lower():
                 return (*self.base, key)
         return (*self.base, event)
 
@@ -251,8 +248,9 @@ class Settings:
 
 
 def _objects(items: object) -> list[tuple[int, dict[str, object]]]:
-    listed = enumerate(items) if isinstance(items, list) else ()
-    return [(index, item) for index, item in listed if isinstance(item, dict)]
+    if not isinstance(items, list):
+        return []
+    return [(index, item) for index, item in enumerate(items) if isinstance(item, dict)]
 
 
 def _is_single(holder: object) -> bool:

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from cmdguard._agent.install import HOSTS, Machine, Settings, registered_command
 from cmdguard._agent.install.client import build_client
-from cmdguard._agent.install.command import is_our_own, runs_in_powershell
+from cmdguard._agent.install.entries import is_our_own, runs_in_powershell
 from cmdguard._cli.install import install, uninstall
 
 PAYLOADS = Path(__file__).parents[2] / "data/payloads"
@@ -43,13 +43,14 @@ THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./audit.s
 
 
 @pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch):
+def project(tmp_path, monkeypatch, workspace):
     project = tmp_path / "it's a $home/app"
     (project / ".git").mkdir(parents=True)
     for name in list(os.environ):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(project.parent))
     monkeypatch.setenv("PATH", str(project.parent / "bin"))
+    monkeypatch.setenv("XDG_CACHE_HOME", workspace.environ["XDG_CACHE_HOME"])
     monkeypatch.setenv("CC", "false")  # No client, and so no server.
     monkeypatch.chdir(project)
     return project
@@ -394,7 +395,7 @@ def test_a_teammate_needs_only_the_package_on_path(home):
 
 
 def test_a_removed_package_blocks_with_advice_though_its_interpreter_is_left(home, monkeypatch):
-    monkeypatch.setattr("cmdguard._core.places.PACKAGE", str(home / "gone"))
+    monkeypatch.setattr("cmdguard._agent.install.launcher._hook_file", lambda: str(home / "gone.py"))
     run(install, "--host", "claude")
     done = send(registered_command(), bash_event("ls"))
     assert done.returncode == 2 and "is not installed" in done.stderr

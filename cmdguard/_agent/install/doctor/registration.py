@@ -8,15 +8,15 @@ from contextlib import suppress
 
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install import generated
-from cmdguard._agent.install.command import (
+from cmdguard._agent.install.doctor.findings import Check, Entry, reinstall, selects
+from cmdguard._agent.install.doctor.switches import check_switches
+from cmdguard._agent.install.entries import (
     ENTRY,
     entry_format,
     is_our_own,
     registered_command,
     runs_in_powershell,
 )
-from cmdguard._agent.install.doctor.findings import Check, Entry, reinstall, selects
-from cmdguard._agent.install.doctor.switches import check_switches
 from cmdguard._agent.install.machine import HOSTS, SCOPES, Machine, may_hold
 from cmdguard._agent.install.settings import Settings, SettingsError
 from cmdguard._core import platform
