@@ -45,7 +45,7 @@ def replayed(record: Record, policy: Policy, built_in: Policy) -> Replayed:
     if record.get("facts_incomplete"):
         return Replayed(decision, "some of its facts")
     if missing:
-        return Replayed(decision, "the fact " + " ".join(map(str, missing[0])))
+        return Replayed(decision, "the fact " + " ".join(map(str, missing[0][:2])))
     is_hidden = is_same and _hangs_on_a_hidden_value(decision, policy, built_in)
     return Replayed(decision, "a value that was redacted" if is_hidden else "")
 

@@ -25,6 +25,7 @@ class Deadline:
         self.end = time.monotonic() + max(DEADLINE_SECONDS - spent, _REPEAT_SECONDS)
         self._work_end = time.process_time() + PROCESSOR_SECONDS
         self._quiet_until = 0.0
+        self._last_ring = self.end + GRACE_SECONDS - _REPEAT_SECONDS
 
     def check(self) -> None:
         """Raises Overdue once the time is up, and then again and again, since a late step may catch it."""
@@ -35,8 +36,7 @@ class Deadline:
 
     def allow_only(self, seconds: float) -> None:
         """For what follows the answer, and must not hold it up."""
-        latest = self.end + GRACE_SECONDS - _REPEAT_SECONDS
-        self.end = self._quiet_until = min(time.monotonic() + seconds, latest)
+        self.end = self._quiet_until = min(time.monotonic() + seconds, self._last_ring)
 
     def cancel(self) -> None:
         self._quiet_until = float("inf")

@@ -133,6 +133,8 @@ def _marked(mark: str, words: list[str], stdin: str) -> list[Secret]:
                 found.append(_split(word, before, previous))
         elif not lead or _is(previous, lead):
             found.append(_split(word, before, previous))
+        elif before == "*=" and lead[0] != "-" and word[:1] != "-" and _has(words[:index], lead):
+            found.append(_split(word, before, previous))  # As in `secrets set A=1 B=2`.
         elif lead.startswith("-") and word.startswith(lead + "="):
             found.append(_split(word[len(lead) + 1 :], before, lead + "="))
         elif len(lead) == 2 and lead[0] == "-" and word.startswith(lead):

@@ -9,9 +9,9 @@ from cmdguard._agent.audit.redaction.arguments import Secret
 from cmdguard._agent.audit.redaction.signs import MARK, VENDORS
 
 _NAME = (
-    r"(?:key|token|secret|pass(?:word|wd|phrase|code)?|(?<=[\w;])(?<!old)pwd|(?<![a-z])pw|_pat|cred(?:ential)?s?|auth"
+    r"(?:key|token|secret|pass(?:wor[dt]|wd|phrase|code)?|(?<=[\w;])(?<!old)pwd|(?<![a-z])pw|_pat|cred(?:ential)?s?|auth"
     r"|jwt|bearer|pepper|(?<![a-z])(?:psk|t?otp|pin(?==[\"']?\d{4}))|_sas|(?:php|j)sess(?:ion)?id|seed_phrase"
-    r"|access_code|client_assertion"
+    r"|(?:access|licen[cs]e)_code|client_assertion"
     r"|(?-i:pwd)(?=[\"']?:)|cookie|(?<![a-z])sig|signature|mnemonic|(?-i:SALT))"
     r"(?:(?![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))[\w.-]{0,40}+"
     r"(?<!dir)(?<!file)(?<!path)(?<!name)(?<!stdin)(?<!checking)"  # These are only about a secret.
@@ -22,8 +22,11 @@ _QUOTE = r"""\\?["']?"""
 _VALUE = (
     r"""(?:\$?'|\\?")?(?P<secret>(?<=')(?![\s;&|)])[^'\n]++(?=')"""
     r"""|(?<=\\")[^"\\\n]++(?=\\")|(?<=[^\\]")(?![\s;&|)])(?:[^"\\\n]|\\.)++(?=")"""
-    r"""|(?<!["'])(?!\d>)(?:[^\s"'`\\;&|<>(){}]|\\[^\s"'n])++(?![({]))"""
+    r"""|(?<!["'])(?!\d>)(?:[^\s"'`\\;&|<>(){}]|\\[^\n"'n])++(?![({]))"""
 )
+# The value proper comes after an empty piece, a change of quotes, or a variable.
+_LEADING_PIECE = r"""(?:''(?=")|""(?=')|'(?="[^\s,}])|"(?='[^\s,}])|\$\{\w+\}(?=[a-z\d]))"""
+_BARE_PIECE = r"""(?:\w[\w!@#%^+=.-]*+|\\')"""
 # What a variable, a substitution or a file gives is not in the text, and a replay needs to see them.
 _EXPANSION = re.compile(r"\$\(|`|^\$\w+(?:/|$)|^\$\{")
 _NO_SECRET = re.compile(
@@ -74,6 +77,8 @@ _SHAPES = {
         rf"{_NAME}{_QUOTE}\]?{_NO_LINE_NUMBER}"
         r"(?:=|(?-i:(?<!\bPASS))[ \t]*:(?![:/+])[ \t]*|[ \t]+=>?[ \t]*)"
         rf"(?![=?-])(?!bearer |basic |token ){_VALUE}",
+        rf"(?:{_NAME}(?:=|: *)|bearer ){_LEADING_PIECE}{_VALUE}",
+        rf"""{_NAME}=(?:''|"")(?P<secret>{_BARE_PIECE})""",
         rf"--[\w-]{{0,30}}?{_NAME}(?:[ \t]|\\\n)+(?!-){_VALUE}",
         # PowerShell's and Go's options have one dash, but openssl's `-key` names a file.
         rf"(?<!\S)-[a-z]{{0,20}}?(?:password|passwd|pwd|token|secret|apikey)[ \t]+(?!-){_VALUE}",
@@ -107,7 +112,6 @@ _SHAPES = {
 }
 _QUOTED_PIECE = r"""(?:'(?![\s;&|)<>,}\]])[^'\n]*+'|"(?![\s;&|)<>,}\]])[^"$`\n]*+")"""
 _TIGHT_PIECE = r"""(?:'(?![)<>,}\]])[^'\s;&|]++'|"(?![)<>,}\]])[^"$`\s;&|]++")"""
-_BARE_PIECE = r"""(?:\w[\w!@#%^+=.-]*+|\\')"""
 _UNMISTAKABLE = r"(?=.*\d)(?=.*[A-Za-z])[^\s/.]{12,}"
 _BETWEEN = r"""['"\\]*"""
 _LONG = 8
@@ -158,12 +162,11 @@ def _rest_of_word(text: str, start: int, *, is_quoted: bool) -> str:
 
 def without_values(text: str, values: list[str]) -> str:
     """Each wherever it stands as a word, or its start where a quotation was cut short."""
-    for value in sorted(values, key=lambda value: (-len(value), value)):
-        if value != MARK:
-            start, whole = re.escape(value[:_LONG]), re.escape(value)
-            edge = "" if len(value) >= _LONG else r"(?![A-Za-z\d])"
-            text = re.sub(rf"(?<![A-Za-z\d]){whole}{edge}|{start}\S*?(?=\.\.\.)", MARK, text)
-    return text
+    longest_first = sorted(set(values) - {MARK}, key=lambda value: (-len(value), value))
+    whole = [re.escape(each) + (r"(?![A-Za-z\d])" if len(each) < _LONG else "") for each in longest_first]
+    starts = sorted({re.escape(each[:_LONG]) for each in longest_first})
+    pattern = rf"(?<![A-Za-z\d])(?:{'|'.join(whole)})|(?:{'|'.join(starts)})\S{{0,200}}?(?=\.\.\.)"
+    return re.sub(pattern, MARK, text) if whole else text
 
 
 def without_secrets(text: str, secrets: list[Secret]) -> str:
