@@ -24,6 +24,7 @@ from cmdguard._agent.transcripts.reading import PastCall
 from cmdguard._analysis.facts import Facts
 from cmdguard._analysis.facts.disk import Disk
 from cmdguard._core import places
+from cmdguard._core.limits import MAX_LOGGED_LENGTH
 from cmdguard._core.model import Action, Decision
 from cmdguard._core.platform import os, portable
 from cmdguard._policy.judge import judge
@@ -175,8 +176,8 @@ class _Batch:
         culprits = {}
         for finding in reversed(decision.findings):
             site = finding.site.chain()[0]
-            redact(site.source[: entries.MAX_COMMAND_LENGTH])  # A secret's name may stand elsewhere in it.
-            culprits[finding.rule] = redact.derived(site.text[: entries.MAX_COMMAND_LENGTH])
+            redact(site.source[:MAX_LOGGED_LENGTH])  # A secret's name may stand elsewhere in it.
+            culprits[finding.rule] = redact.derived(site.text[:MAX_LOGGED_LENGTH])
         return Stop(call._replace(arguments=None), record, culprits, may_be_lifted(decision, policy))
 
 

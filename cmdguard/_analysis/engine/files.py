@@ -48,7 +48,7 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
             return
         access = access._replace(manner=Manner(selection="list"))
     if (listing := path[0].listing) is not None:
-        from cmdguard._analysis.facts.filters import reads_files
+        from cmdguard._analysis.facts.searches import reads_files
 
         if reads_files(listing.filter.test) and access.op not in ("delete", "shred", "discard"):
             return  # `grep -rl old | xargs sed -i` is everyday work, and no reason to read every file.
@@ -57,7 +57,7 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
             # `"$found"/build` is no longer what the search selected, only something below its root.
             path, search = path + literal("/") + unknown_name(shown(access.path[:1])) + access.path[1:], None
     if search and access.op in ("delete", "shred", "move", "permissions"):
-        from cmdguard._analysis.facts.filters import whole_extent
+        from cmdguard._analysis.facts.searches import whole_extent
 
         if extent := whole_extent(search, recursive=access.extent != "entry" and access.op != "permissions"):
             access, search = access._replace(extent=extent), None

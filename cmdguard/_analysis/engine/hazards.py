@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from cmdguard._analysis.facts.filters import operands, words
+from cmdguard._analysis.facts.searches import operands, words
 from cmdguard._core.model import Access, Call, Operation
 from cmdguard._core.values import (
     Piece,

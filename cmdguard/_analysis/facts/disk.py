@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
     from cmdguard._analysis.facts import Answer, Question
     from cmdguard._analysis.facts.git import Git
-    from cmdguard._analysis.facts.spelling import Speller
     from cmdguard._core.values import Search
 
     class Session(Protocol):
@@ -46,7 +45,7 @@ class Disk:
         self._environ = session.environ if session else os.environ
         self._real_folders: dict[str, str] = {}
         self._spellings = {"": ""}
-        self._speller: Speller | None = None
+        self._listings: dict[str, set[str]] = {}
 
     def answer(self, question: Question) -> Answer:
         try:
@@ -84,10 +83,25 @@ class Disk:
         other = name.swapcase() if name.isascii() else name
         if (other == name and name.isascii()) or not os.path.lexists(f"{folder}/{other}"):
             return name
-        from cmdguard._analysis.facts.spelling import Speller
+        try:
+            return self._entry_opened_by(folder, name)
+        except OSError:
+            return name
 
-        self._speller = self._speller or Speller()
-        return self._speller.name_in(folder, name)
+    def _entry_opened_by(self, folder: str, name: str) -> str:
+        """A disk may ignore case or Unicode form. On Windows `src.` opens src, and PROGRA~1 a long name."""
+        from cmdguard._core.text import folded
+
+        if folder not in self._listings:
+            self._listings[folder] = set(os.listdir(folder or "/"))
+        if name in self._listings[folder]:
+            return name
+        wanted, names = os.lstat(f"{folder}/{name}"), sorted(self._listings[folder])
+        alike = [each for each in names if folded(each) == folded(name.rstrip(". "))]
+        if not alike and "~" in name:
+            present = [each for each in names if os.path.lexists(f"{folder}/{each}")]
+            alike = [each for each in present if os.lstat(f"{folder}/{each}").st_ino == wanted.st_ino]
+        return alike[0] if alike else name
 
     def text(self, path: str) -> tuple[str, str] | None:
         # Opening a FIFO or a device can hang or act, and so can reading some "regular" files of the kernel's.
@@ -147,8 +161,9 @@ class Disk:
             store = self._pointer(os.path.join(own, "commondir"), own) if own else ""
         trees = [top, os.path.dirname(store)] if os.path.basename(store) == ".git" else [top]
         linked = os.path.join(store, "worktrees")
-        for name in sorted(os.listdir(linked)) if store and os.path.isdir(linked) else ():
-            trees.append(os.path.dirname(self._pointer(f"{linked}/{name}/gitdir", f"{linked}/{name}")))
+        if store and os.path.isdir(linked):
+            records = [f"{linked}/{name}" for name in sorted(os.listdir(linked))]
+            trees += [os.path.dirname(self._pointer(f"{record}/gitdir", record)) for record in records]
         return [tree for tree in dict.fromkeys(trees) if tree]
 
     def branch(self, top: str) -> str | None:

@@ -144,21 +144,31 @@ else:
             try:
                 _drain({output: sink, errors: complaints.append}, deadline)
             except BaseException:
-                os.kill(child, 9)
+                try:
+                    os.kill(child, 9)
+                except ProcessLookupError:
+                    pass
                 raise
             finally:
-                status = os.waitpid(child, 0)[1]
+                try:
+                    status = os.waitpid(child, 0)[1]
+                except ChildProcessError:  # This process ignores SIGCHLD, so no status is kept for it.
+                    status = len(complaints)
         return status, b"".join(complaints)
 
     def _drain(sinks: dict[int, Sink], deadline: float) -> None:
         import select
 
+        waiting = select.poll()  # Unlike `select`, it takes a descriptor above 1023.
+        for descriptor in sinks:
+            waiting.register(descriptor, select.POLLIN)
         while sinks:
             left = deadline - time.monotonic()
-            if left <= 0 or not (ready := select.select(list(sinks), [], [], left)[0]):
+            if left <= 0 or not (ready := waiting.poll(min(left, 3600) * 1000)):
                 raise TimeoutError
-            for descriptor in ready:
+            for descriptor, _ in ready:
                 if chunk := os.read(descriptor, 1 << 16):
                     sinks[descriptor](chunk)
                 else:
+                    waiting.unregister(descriptor)
                     del sinks[descriptor]

@@ -113,7 +113,9 @@ class Overlay:
 
     def former_path(self, path: str, *, follow: bool, link: bool) -> str | None:
         """Where a path really leads, if the command has linked, or else moved, something onto it."""
-        for folder in ancestry(path) if self._origins else ():
+        if not self._origins:
+            return None
+        for folder in ancestry(path):
             if folder in self._origins:
                 source, is_link = self._origins[folder]
                 leads_there = is_link == link and (not link or follow or folder != path)

@@ -23,7 +23,7 @@ _READERS = {
     **dict.fromkeys(("yaml", "rails", "kubeconfig", "azure", "compose"), "documents"),
     "php": "php",
     "python": "python",
-    "script": "script",
+    "script": "javascript",
 }
 FORMATS = tuple(_READERS)
 
@@ -41,11 +41,13 @@ def values(form: str, path: str, text: str, key: str) -> list[tuple[str, str]]:
     except (ValueError, SyntaxError, RecursionError) as error:
         raise Unavailable(f"{os.path.basename(path)} is malformed") from error
     found = [(name, without_secrets(value)) for name, value in entries.items() if matches(key, name)]
+    if found:
+        return found
     words = key.split(".")
-    for length in reversed(range(len(words))) if not found else ():
+    for length in reversed(range(len(words))):
         parent = words[:length]
         if ".".join((*parent, UNKNOWN_NAME)) in entries or entries.get(".".join(parent)) == UNKNOWN_NAME:
             return [(key, UNKNOWN_NAME)]
         if any(name.startswith(".".join((*parent, ""))) for name in entries):
             break  # This table is given whole, whatever else those around it may hold.
-    return found
+    return []

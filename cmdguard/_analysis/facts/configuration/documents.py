@@ -120,10 +120,11 @@ def read_compose(text: str) -> dict[str, str]:
     document = _loaded(text)
     services, volumes = document.get("services"), document.get("volumes")
     entries = {f"services.{name}": str(name) for name in services} if isinstance(services, dict) else {}
-    for key, settings in volumes.items() if isinstance(volumes, dict) else ():
-        settings = settings if isinstance(settings, dict) else {}
-        if not settings.get("external"):
-            entries |= {f"volumes.{key}": str(key), f"names.{key}": str(settings.get("name") or "")}
+    if isinstance(volumes, dict):
+        for key, given in volumes.items():
+            settings = given if isinstance(given, dict) else {}
+            if not settings.get("external"):
+                entries |= {f"volumes.{key}": str(key), f"names.{key}": str(settings.get("name") or "")}
     if "include" in document:
         entries["volumes.included"] = UNKNOWN_NAME
     return entries

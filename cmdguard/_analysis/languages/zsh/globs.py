@@ -6,7 +6,7 @@ Where a pattern has no exact equal among those, it becomes one that selects more
 from __future__ import annotations
 
 from cmdguard._analysis.facts import ANY_DEPTH
-from cmdguard._analysis.facts.filters import whole_extent
+from cmdguard._analysis.facts.searches import whole_extent
 from cmdguard._analysis.languages.bash.lookup import value_of
 from cmdguard._analysis.languages.zsh.options import is_on, may_be_on
 from cmdguard._core.model import LimitExceeded

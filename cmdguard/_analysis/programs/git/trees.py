@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.programs.git import emit, pathspecs, refs
-from cmdguard._core.model import Operation, Run
+from cmdguard._core.model import Manner, Operation, Run
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, known, literal, shown, unknown_name
@@ -82,7 +82,7 @@ def update_submodules(invocation: Invocation) -> None:
     emit(invocation, "keep")
     if invocation.has("force"):
         for folder in _submodules(invocation):
-            invocation.access("discard", folder, "tree", "file")
+            invocation.access("discard", folder, "tree", Manner(version="file"))
 
 
 def remove_submodules(invocation: Invocation) -> None:

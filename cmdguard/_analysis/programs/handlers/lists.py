@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.facts.filters import with_operands
+from cmdguard._analysis.facts.searches import with_operands
 from cmdguard._analysis.programs.listings import MAYBE, TAKE, TRUE, found, regex_test
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Listing, Value, derived, joined, known, literal, shown, split_all

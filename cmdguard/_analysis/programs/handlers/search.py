@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import ANY_DEPTH
-from cmdguard._analysis.facts.filters import with_operands
+from cmdguard._analysis.facts.searches import with_operands
 from cmdguard._analysis.programs.listings import MAYBE, TAKE, TRUE, found, regex_test
 from cmdguard._core.model import Run
 from cmdguard._core.paths import absolute

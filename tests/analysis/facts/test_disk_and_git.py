@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import time
 
@@ -288,3 +289,12 @@ def test_no_question_to_git_is_too_long_for_windows(own, fired, monkeypatch):
     monkeypatch.setattr(Git, "stream", measured)
     assert fired("rm " + " ".join(names)) == {"files.users-work"}
     assert 0 < max(lengths) < 30_000
+
+
+def test_git_answers_in_a_process_that_ignores_its_children(own, fired):
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        assert fired("rm -rf src") == {"files.uncommitted-work"}
+        assert not fired("rm -rf docs")
+    finally:
+        signal.signal(signal.SIGCHLD, before)
