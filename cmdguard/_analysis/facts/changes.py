@@ -148,6 +148,17 @@ def _hidden(git: Git, index: bytes) -> Iterator[Change]:
             yield Change(os.path.normpath(os.path.join(git.top, name)), "modified", git.top, is_hidden=True)
 
 
+def differing_from_index(git: Git, commit: str, letters: str) -> tuple[str, ...]:
+    """With the letter D, the files that the commit has and the index has not."""
+    options = ("--cached", "-z", "--name-only", "--ignore-submodules=all", f"--diff-filter={letters}")
+    return git.absolute(git.fields("diff-index", *options, commit, "--"))
+
+
+def not_tracked(git: Git, *options: str) -> tuple[str, ...]:
+    """A folder with no tracked file in it is one entry."""
+    return git.absolute(git.fields("ls-files", "-z", "--others", "--directory", *options))
+
+
 def in_clones(
     folder: str, skip: tuple[str, ...], environ: Mapping[str, str], deadline: float
 ) -> list[Change]:

@@ -7,7 +7,7 @@ import sys
 import time
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._core.platform import native
+from cmdguard._core import platform
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -68,8 +68,12 @@ class Git:
     def lines(self, *arguments: str, given: list[str] | None = None) -> list[str]:
         return os.fsdecode(self.output(*arguments, given=given)).split("\n")[:-1]
 
+    def absolute(self, names: list[str]) -> tuple[str, ...]:
+        """The paths of names that git has listed, each once."""
+        return tuple(platform.os.path.normpath(f"{self.top}/{name}") for name in dict.fromkeys(names) if name)
+
     def stream(self, arguments: list[str], sink: Sink, given: BinaryIO | None = None) -> None:
-        top = native(self.top)
+        top = platform.native(self.top)
         env = {key: value for key, value in self.environ.items() if key[:4] != "GIT_" or key in _HEEDED}
         settings = [*_settings_in(self.environ), *self._settings.items()]  # The last one wins.
         # A relative entry would find a `git` in the repository.

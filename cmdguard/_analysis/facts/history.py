@@ -83,7 +83,7 @@ def described(git: Git, commits: list[str]) -> list[Commit]:
         heading, *names = entry.strip("\0").split("\0")
         if heading:
             name, written = heading.split()
-            found.append(Commit(name, int(written), _absolute(git, [each.lstrip("\n") for each in names])))
+            found.append(Commit(name, int(written), git.absolute([each.lstrip("\n") for each in names])))
     return found
 
 
@@ -94,19 +94,4 @@ def stashed_paths(git: Git, commit: str) -> tuple[str, ...]:
     names += git.fields("diff-tree", "-r", "-z", "--name-only", base, index)
     for parent in untracked:
         names += git.fields("ls-tree", "-r", "-z", "--name-only", parent)
-    return _absolute(git, names)
-
-
-def differing_from_index(git: Git, commit: str, letters: str) -> tuple[str, ...]:
-    """With the letter D, the files that the commit has and the index has not."""
-    options = ("--cached", "-z", "--name-only", "--ignore-submodules=all", f"--diff-filter={letters}")
-    return _absolute(git, git.fields("diff-index", *options, commit, "--"))
-
-
-def not_tracked(git: Git, *options: str) -> tuple[str, ...]:
-    """A folder with no tracked file in it is one entry."""
-    return _absolute(git, git.fields("ls-files", "-z", "--others", "--directory", *options))
-
-
-def _absolute(git: Git, names: list[str]) -> tuple[str, ...]:
-    return tuple(os.path.normpath(os.path.join(git.top, name)) for name in dict.fromkeys(names) if name)
+    return git.absolute(names)

@@ -102,7 +102,7 @@ def test_git_is_asked_only_where_a_verdict_hangs_on_it(command, processes, fired
 
 @pytest.mark.parametrize("script", ["exec sleep 30", "exit 128"])
 def test_a_git_that_hangs_or_fails_makes_it_ask(script, own, monkeypatch):
-    monkeypatch.setattr("cmdguard._analysis.facts.git.GIT_SECONDS", 0.2)
+    monkeypatch.setattr("cmdguard._analysis.facts.disk.GIT_SECONDS", 0.2)
     monkeypatch.setenv(
         "PATH", f"{put(own.home / 'bin/git', f'#!/bin/sh{os.linesep}{script}', 0o755).parent}:/bin"
     )

@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 
 from cmdguard._agent.checkpoints.remade import CACHE_MARKS, Remade
-from cmdguard._agent.session.lifting.rehearsal import LOSING, Rehearsal, Repositories, Unforeseeable
+from cmdguard._agent.session.lifting.rehearsal import LOSING, Rehearsal
+from cmdguard._agent.session.lifting.repositories import Repositories, Unforeseeable
 from cmdguard._analysis.facts import Unavailable, history
 from cmdguard._analysis.facts.repository import by_work_tree
 from cmdguard._analysis.programs.git import REDIRECTING_VARIABLES
