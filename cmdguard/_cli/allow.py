@@ -17,6 +17,7 @@ from cmdguard._agent.install import write
 from cmdguard._agent.session import allowances
 from cmdguard._cli.common import Failure, say
 from cmdguard._cli.why import describe, latest
+from cmdguard._core.text import decoded
 from cmdguard._policy.loading.sources import user_policy
 
 
@@ -66,7 +67,7 @@ def _add_exception(record: Record) -> None:
     addition = ("\n" if before.endswith("\n") else "\n\n") + tables
     text = before + (addition.replace("\n", "\r\n") if "\r\n" in before else addition)
     try:
-        tomllib.loads(text.removeprefix("\ufeff"))
+        tomllib.loads(decoded(text.encode()))
     except tomllib.TOMLDecodeError as error:
         raise Failure(f"It does not fit at the end of {path} ({error}), so add it by hand.") from None
     write(path, text)

@@ -21,6 +21,7 @@ from cmdguard._cli.common import (
     verdict_object,
 )
 from cmdguard._core.platform import os
+from cmdguard._core.text import decoded
 from cmdguard._library import action_in, decided
 from cmdguard._policy.explaining.message import headline
 
@@ -63,7 +64,7 @@ def _answer_lines(cwd: str, shell: str, policy_file: str | None) -> int:
     policy_in = functools.lru_cache(64)(lambda folder: _policy.load(folder, dict(os.environ), policy_file))
     status = 0
     for number, line in enumerate(sys.stdin.buffer, 1):
-        text = line.decode("utf-8-sig", errors="replace")
+        text = decoded(line)
         if not text.strip():
             continue
         try:

@@ -17,7 +17,7 @@ import click
 from cmdguard import _policy
 from cmdguard._core.limits import MAX_COMMAND_LENGTH
 from cmdguard._core.model import SHELLS, Action, Decision
-from cmdguard._core.text import printable
+from cmdguard._core.text import decoded, printable
 from cmdguard._library import action_in, decided, published
 
 _COLOURS = {"allow": "green", "ask": "yellow", "block": "red"}
@@ -105,7 +105,7 @@ def say_findings(findings: Iterable[Mapping[str, object]]) -> None:
 def judged(command: str, cwd: str, policy_file: str | None, shell: str = "bash") -> tuple[Action, Decision]:
     if command == "-":
         data = sys.stdin.buffer.read(4 * MAX_COMMAND_LENGTH + 4)
-        command = data.decode("utf-8-sig", errors="replace")
+        command = decoded(data)
     action = action_in(command, cwd, shell)
     return action, decided(action, _policy.load(action.cwd, os.environ, policy_file))
 

@@ -1,8 +1,21 @@
-"""Other people's text, made safe and short enough to show."""
+"""Other people's text: read from its bytes, and made safe and short enough to show."""
 
 from __future__ import annotations
 
 from cmdguard._core.values import FIRST_PLACEHOLDER
+
+BYTE_ORDER_MARK = "\ufeff"  # For an edit that must keep it, and for text that never was bytes to us.
+UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+def decoded(data: bytes, errors: str = "replace") -> str:
+    """Of any file, event or input that a person or another program wrote."""
+    return data.decode("utf-8-sig", errors)
+
+
+def script_as_utf8(data: bytes) -> bytes:
+    """Windows' own tools save scripts and SQL in UTF-16, and run them so."""
+    return data.decode("utf-16", "replace").encode() if data.startswith(UTF16_MARKS) else data
 
 
 def printable(text: str, keep: str = "") -> str:

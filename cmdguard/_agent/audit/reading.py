@@ -15,6 +15,7 @@ from pathlib import Path
 
 from cmdguard._agent.audit import entries, writing
 from cmdguard._agent.audit.records import Record
+from cmdguard._core.text import decoded
 
 STOPPING = ("stopped", "asked", "rewritten", "audited")  # Outcomes.
 _DAMAGE = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
@@ -76,7 +77,7 @@ def _lines(path: str) -> Iterator[str]:
     try:
         with sys.stdin.buffer if path == "-" else opener(path, "rb") as file:
             for line in file:  # Files that were joined may each begin with a byte order mark.
-                yield line.decode("utf-8-sig", "replace")
+                yield decoded(line)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise NoLog(f"{path} cannot be unpacked: {error}") from None
 
@@ -86,7 +87,7 @@ def newest_first(environ: Mapping[str, str], is_wanted: Callable[[bytes], bool])
     for path in reversed(own_files(environ)):
         for line in filter(is_wanted, reversed(Path(path).read_bytes().split(b"\n"))):
             with suppress(*_DAMAGE):
-                if not (record := _checked(json.loads(line.decode("utf-8-sig", "replace")))).get("probe"):
+                if not (record := _checked(json.loads(decoded(line)))).get("probe"):
                     yield record
 
 

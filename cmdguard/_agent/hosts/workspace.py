@@ -13,6 +13,7 @@ from cmdguard._core.jsonc import plain_json
 from cmdguard._core.model import Text
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.text import decoded
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -161,7 +162,7 @@ def _json_file(path: str) -> object:
             data = file.read(_MAX_FILE_BYTES + 1)
         if len(data) > _MAX_FILE_BYTES:
             raise BadEvent(f"{path} is larger than the limit of {_MAX_FILE_BYTES:,} bytes")
-        source = data.decode("utf-8-sig", "replace")
+        source = decoded(data)
         return jsonio.loads(source if path.endswith(".ipynb") else plain_json(source))
     except (OSError, ValueError, RecursionError):
         return None

@@ -14,6 +14,7 @@ from cmdguard._agent.install import generated, json_edits, toml_edits
 from cmdguard._agent.install.entries import FORMAT, entries, entry_format, runs_in_powershell
 from cmdguard._core import platform
 from cmdguard._core.jsonc import plain_json, without_comments
+from cmdguard._core.text import BYTE_ORDER_MARK
 
 
 class SettingsError(Exception):
@@ -46,7 +47,7 @@ class Settings:
 
     @classmethod
     def parse(cls, host: Host, path: Path, text: str) -> Settings:
-        plain = text.removeprefix("\ufeff")
+        plain = text.removeprefix(BYTE_ORDER_MARK)
         if generated.is_generated(host, path):
             data = generated.hooks_in(host, path, plain)
         elif path.suffix == ".toml":
@@ -212,9 +213,11 @@ class Settings:
             raise SettingsError(f"its `{route[-1]}` is not {name}")
 
     def _with_items(self, items: list[tuple[json_edits.Route, dict[str, object]]]) -> str:
-        text = self.text.removeprefix("\ufeff") if self.host.chokes_on_bom else self.text
+        text = self.text.removeprefix(BYTE_ORDER_MARK) if self.host.chokes_on_bom else self.text
         if not without_comments(text).strip():
-            text += "\n{}\n" if text.strip("\ufeff \t\r\n") and not text.endswith("\n") else "{}\n"
+            text += (
+                "\n{}\n" if text.strip(BYTE_ORDER_MARK + " \t\r\n") and not text.endswith("\n") else "{}\n"
+            )
         for key, value in (self.host.required or {}).items():
             text = text if key in self.data else json_edits.insert(text, (), key, value)
         for route, item in items:

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import tomlkit
 from tomlkit.items import AoT, Array
 
+from cmdguard._core.text import BYTE_ORDER_MARK
+
 _GONE = "cmdguard-removed"
 
 
@@ -50,9 +52,9 @@ def with_value(text: str, route: Sequence[str], value: object) -> str:
 
 
 def _parsed(text: str) -> tomlkit.TOMLDocument:
-    return tomlkit.parse(text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    return tomlkit.parse(text.removeprefix(BYTE_ORDER_MARK).replace("\r\n", "\n"))
 
 
 def _like(old: str, new: str) -> str:
-    mark = "\ufeff" if old.startswith("\ufeff") else ""
+    mark = BYTE_ORDER_MARK if old.startswith(BYTE_ORDER_MARK) else ""
     return mark + (new.replace("\n", "\r\n") if "\r\n" in old else new)

@@ -14,6 +14,7 @@ from cmdguard._agent.session.start import Session
 from cmdguard._core import jsonio, places
 from cmdguard._core.model import Command
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.text import decoded
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -174,7 +175,7 @@ class _Call:
 
 
 def _payload(event: bytes) -> object:
-    text = event.decode(errors="replace").removeprefix("\ufeff")
+    text = decoded(event)
     if not text or text.isspace():
         raise BadEvent("it is empty")
     try:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from cmdguard._agent.install.machine import HOSTS, Machine
+from cmdguard._core.text import decoded
 
 # Below each host's own folder.
 _PLACES = {
@@ -82,6 +83,6 @@ def _slug(name: str) -> str:
 
 def _text(file: Path) -> str:
     try:
-        return file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
+        return decoded(file.read_bytes()) if file.is_file() else ""
     except OSError:
         return ""

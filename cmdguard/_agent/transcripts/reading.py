@@ -15,6 +15,7 @@ from typing import BinaryIO, NamedTuple
 
 from cmdguard._agent.hosts.fields import at, decoded, first
 from cmdguard._agent.transcripts.finding import folder_by_slug, geminis_folder
+from cmdguard._core.text import decoded
 
 MAX_LINE_BYTES = 100_000_000
 _SQLITE = b"SQLite format 3\0"
@@ -69,7 +70,7 @@ class Reader:
             if not text.strip():
                 continue
             try:
-                entry = json.loads(text.decode("utf-8-sig", "replace") if isinstance(text, bytes) else text)
+                entry = json.loads(decoded(text) if isinstance(text, bytes) else text)
             except (ValueError, RecursionError):
                 entry = None
             if isinstance(entry, dict):

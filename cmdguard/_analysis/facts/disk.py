@@ -10,6 +10,7 @@ from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.limits import GIT_SECONDS
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.text import UTF16_MARKS, decoded, script_as_utf8
 from cmdguard._core.wildcards import is_pattern, matches
 
 if TYPE_CHECKING:
@@ -110,15 +111,14 @@ class Disk:
         limit = size_limit(path)
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             data = file.read(128)
-            is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # As Windows' tools save SQL and scripts.
-            if b"\0" in data and not is_wide:
+            if b"\0" in data and not data.startswith(UTF16_MARKS):
                 return None
             data += file.read(limit + 1 - len(data))
-        text = data[:limit].decode("utf-16" if is_wide else "utf-8", "replace")
+        text = decoded(script_as_utf8(data[:limit]))
         # A self-extracting installer is a script with an archive after it.
         head, binary, _ = text.partition("\0")
         cut = "binary" if binary else "size" if len(data) > limit else ""
-        return head.removeprefix("\ufeff").replace("\r\n", "\n"), cut
+        return head.replace("\r\n", "\n"), cut
 
     def is_draft(self, path: str) -> bool:
         return self._session is not None and self._session.is_draft(path)

@@ -8,6 +8,7 @@ from cmdguard._analysis.scanners import SCRIPTS, SQL, Guarded, Scanned, Surround
 from cmdguard._core.model import Access, LimitExceeded, Opaque, Run
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.text import BYTE_ORDER_MARK
 from cmdguard._core.values import (
     Piece,
     Value,
@@ -73,7 +74,7 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
 
 def scan(language: str, code: str, context: Surroundings) -> Scanned:
     """What the code would do, in order, each step with its span in `code`."""
-    if code.startswith("\ufeff"):
+    if code.startswith(BYTE_ORDER_MARK):
         return [(start + 1, end + 1, step) for start, end, step in _scan(language, code[1:], context)]
     return _scan(language, code, context)
 

@@ -85,7 +85,7 @@ def parse(text: str) -> Justfile:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.text, self.position = text, int(text.startswith("\ufeff"))
+        self.text, self.position = text, 0
         self.depth = 0  # Inside brackets, a line's end is a blank.
 
     def skip(self, blank: re.Pattern[str]) -> int:

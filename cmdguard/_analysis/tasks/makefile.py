@@ -68,7 +68,7 @@ def all_recipes(text: str, context: Surroundings) -> list[Recipe]:
 
 def _lines(text: str) -> Iterator[tuple[_Span, str]]:
     """Lines with their continuations."""
-    for match in re.compile(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?").finditer(text, text.startswith("\ufeff")):
+    for match in re.compile(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?").finditer(text):
         line = match[0].rstrip("\r\n")
         yield (match.start(), match.start() + len(line)), line.replace("\r\n", "\n")
 

@@ -190,7 +190,7 @@ def _header(script: str) -> Table:
 
 def _toml(text: str) -> Table:
     try:
-        return tomllib.loads(text.removeprefix("\ufeff"))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         problem, _, place = str(error).partition(" (at line ")
         line = int(place.partition(",")[0] or 1)

@@ -14,9 +14,10 @@ from typing import BinaryIO, NamedTuple
 from cmdguard import _policy
 from cmdguard._ci.lint import files, formats, repository
 from cmdguard._ci.lint.findings import lint_file
-from cmdguard._ci.lint.scripts import LintedFile, decoded
+from cmdguard._ci.lint.scripts import LintedFile, text_of
 from cmdguard._ci.report import Report
 from cmdguard._core.limits import MAX_FILE_BYTES
+from cmdguard._core.text import UTF16_MARKS, script_as_utf8
 
 _HEAD_BYTES = 8_000
 _CONTROLS = re.compile(rb"[\0-\x08\x0e-\x1a]")
@@ -67,14 +68,14 @@ def _lint_file(job: Job, target: tuple[str, bool]) -> Result:
 
 def lint_stream(job: Job, path: str, stream: BinaryIO, *, named: bool = True) -> Result:
     head = stream.read(_HEAD_BYTES)
-    read = files.reader(os.path.abspath(path), decoded(head), named=named)
+    read = files.reader(os.path.abspath(path), text_of(head), named=named)
     if read is None or (read is formats.markdown and not (job.markdown or named)):
         return Result(path)
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and read is not formats.powershell:
+    if head.startswith(UTF16_MARKS) and read is not formats.powershell:
         return Result(path, error="it is in UTF-16; save it as UTF-8")
     data = head + stream.read(MAX_FILE_BYTES)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and len(data) <= MAX_FILE_BYTES:
-        data = data.decode("utf-16", "replace").encode()  # Windows PowerShell saves and runs such files.
+    if len(data) <= MAX_FILE_BYTES:
+        data = script_as_utf8(data)
     nul = data.find(b"\0")
     if nul >= 0 and (b"\n" not in data[:nul] or len(_CONTROLS.findall(data, nul, nul + _HEAD_BYTES)) > 1):
         if not data.startswith(b"#!") or read is not formats.shell:
@@ -84,7 +85,7 @@ def lint_stream(job: Job, path: str, stream: BinaryIO, *, named: bool = True) ->
     if len(data) > MAX_FILE_BYTES:
         return Result(path, error=f"it has more than {MAX_FILE_BYTES:,} bytes; split it or exclude it")
     around = repository.around(path, job.project)
-    file = LintedFile(around.place_of(path), decoded(data), around.read)
+    file = LintedFile(around.place_of(path), text_of(data), around.read)
     reports, skipped = lint_file(path, file, read, policy_of(job), around)
     return Result(path, reports, skipped=skipped)
 

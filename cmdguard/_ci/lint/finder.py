@@ -10,6 +10,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from cmdguard._core.text import decoded
+
 _Ignores = tuple[tuple[Path, GitIgnoreSpec], ...]
 
 _NEVER_ENTERED = (".git", ".hg", ".svn", ".tox", ".venv", "node_modules")
@@ -60,7 +62,7 @@ def _ignores(folder: Path, name: str = ".gitignore") -> _Ignores:
     if not os.path.isfile(folder / name) or not os.access(folder / name, os.R_OK):
         return ()
     spec = GitIgnoreSpec([])
-    for line in (folder / name).read_text("utf-8-sig", "surrogateescape").splitlines():
+    for line in decoded((folder / name).read_bytes(), "surrogateescape").splitlines():
         with suppress(ValueError, re.error):  # Git passes over a pattern that it cannot read.
             spec += GitIgnoreSpec.from_lines([line])
     return ((folder, spec),)

@@ -14,7 +14,7 @@ from cmdguard._analysis.facts import Facts, nothing
 from cmdguard._analysis.facts.disk import Disk
 from cmdguard._analysis.facts.linted import LintedFacts
 from cmdguard._ci.lint.finder import Finder
-from cmdguard._ci.lint.scripts import PROJECT, decoded
+from cmdguard._ci.lint.scripts import PROJECT, text_of
 from cmdguard._core.limits import MAX_FILE_BYTES
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.wildcards import ancestry, is_within
@@ -47,7 +47,7 @@ class Repository:
                 data = stream.read(MAX_FILE_BYTES + 1)
         except OSError:
             return None
-        return decoded(data) if len(data) <= MAX_FILE_BYTES and b"\0" not in data else None
+        return text_of(data) if len(data) <= MAX_FILE_BYTES and b"\0" not in data else None
 
     def facts(self, script: str, text: str, sourced: dict[str, str] | None) -> Facts:
         """What the script sources is added to `sourced`. With None, nothing is followed."""

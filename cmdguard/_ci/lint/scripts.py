@@ -11,6 +11,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from cmdguard._analysis.tasks.plans import Malformed
+from cmdguard._core.text import decoded
 from cmdguard._core.values import Value, is_certain, literal, shown, unknown
 
 # The checkout lies so deep that no relative path reaches a system folder.
@@ -53,8 +54,8 @@ class Document:
     setters: tuple[str, ...] = ()  # Another file that holds one of these texts may set its variables.
 
 
-def decoded(data: bytes) -> str:
-    return data.decode("utf-8-sig", "replace").replace("\r\n" if b"\n" in data else "\r", "\n")
+def text_of(data: bytes) -> str:
+    return decoded(data).replace("\r\n" if b"\n" in data else "\r", "\n")
 
 
 def given(source: str) -> Value:

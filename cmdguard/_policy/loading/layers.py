@@ -13,6 +13,7 @@ from cmdguard._core.model import STRICTNESS
 from cmdguard._core.platform import portable
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.schema import SchemaError, one_of, table
+from cmdguard._core.text import decoded
 from cmdguard._core.wildcards import escape
 from cmdguard._policy.loading import definitions, schema, shipped
 from cmdguard._policy.loading.cache import PREFIX, remembered
@@ -114,7 +115,7 @@ class Layers:
 
     def add(self, source: LayerFile) -> None:
         try:
-            text = source.content.decode("utf-8-sig")
+            text = decoded(source.content, "strict")
         except UnicodeDecodeError as error:
             line = source.content.count(b"\n", 0, error.start) + 1
             raise PolicyError(f"{source.path}, line {line}: it is not UTF-8; save it as UTF-8") from None

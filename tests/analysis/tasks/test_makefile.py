@@ -29,7 +29,7 @@ def make(text, *targets):
 @pytest.mark.parametrize(("text", "expected"), MAKEFILES)
 def test_recipes(text, expected):
     text = text.replace("→", "\t")
-    for saved in (text, "\ufeff" + text.replace("\n", "\r\n")):
+    for saved in (text, text.replace("\n", "\r\n")):
         assert " | ".join(show(recipe.command) for recipe in make(saved)) == expected
 
 

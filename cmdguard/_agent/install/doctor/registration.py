@@ -21,6 +21,7 @@ from cmdguard._agent.install.machine import HOSTS, SCOPES, Machine, may_hold
 from cmdguard._agent.install.settings import Settings, SettingsError
 from cmdguard._core import platform
 from cmdguard._core.limits import DEADLINE_SECONDS, HOST_TIMEOUT_SECONDS
+from cmdguard._core.text import BYTE_ORDER_MARK
 
 _DEVIN_FILE = HOSTS["devin"].unwrapped
 _FAILING_CLOSED = ("onFailure", "on_failure", "failClosed")
@@ -108,7 +109,7 @@ def _check_file(entries: list[Entry], machine: Machine) -> Iterator[Check]:
         )
         yield Check("wrong-file", "error", message, f"Remove it, and run {reinstall(HOSTS['devin'])}.", file)
         return
-    if host.chokes_on_bom and settings.text.startswith("\ufeff") and settings.path.suffix == ".json":
+    if host.chokes_on_bom and settings.text.startswith(BYTE_ORDER_MARK) and settings.path.suffix == ".json":
         yield Check("unreadable", "error", "The host cannot read a file with a byte order mark.", fix, file)
     if host.layout == "script" and not os.access(settings.path, os.X_OK):
         yield Check("not-executable", "error", "The host skips a script that is not executable.", fix, file)

@@ -51,11 +51,9 @@ def manifest(invocation: Invocation, folder: str, name: str = "package.json") ->
     path = os.path.join(folder, name)
     text = source = invocation.disk.text(path) or ""
     if text and name != "package.json":
-        import re
+        from cmdguard._core.jsonc import plain_json
 
-        # The other tools' files may have comments, and a comma after the last item.
-        for extra in r"//.*|/\*(?s:.*?)\*/", r",(?=\s*[]}])":
-            source = re.sub(rf'("(?:[^"\\]|\\.)*+")|{extra}', r"\1", source)
+        source = plain_json(text)  # The other tools' files may have comments.
     try:
         data = jsonio.loads(source) if source else None
     except (ValueError, RecursionError):

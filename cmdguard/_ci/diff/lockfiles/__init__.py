@@ -12,7 +12,7 @@ from typing import NamedTuple
 from cmdguard._ci.diff.lockfiles import bun, bundler, cargo, composer, go, npm, pnpm, python, yarn
 from cmdguard._ci.diff.lockfiles.comparison import faults
 from cmdguard._ci.diff.lockfiles.model import Lockfile
-from cmdguard._core.text import excerpt
+from cmdguard._core.text import decoded, excerpt
 from cmdguard._core.wildcards import ancestry, is_within
 
 _READERS: dict[str, Callable[[str], Lockfile]] = {
@@ -84,7 +84,7 @@ def objections(path: str, manifests: Sequence[str], change: Change) -> Iterator[
 def _parsed(read: Callable[[str], Lockfile], data: bytes) -> Lockfile | str:
     """The file, or what is wrong with it."""
     try:
-        return read(data.decode("utf-8-sig"))
+        return read(decoded(data, "strict"))
     except ValueError as error:
         return excerpt(str(error), 200)
     except RecursionError:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import json
-import re
 
 from cmdguard._ci.diff.lockfiles import tarballs
 from cmdguard._ci.diff.lockfiles.model import Lockfile, Package, items, origins, table, text
-
-_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*[}\]])')
+from cmdguard._core.jsonc import plain_json
 
 
 def read(source: str) -> Lockfile:
-    top = table(json.loads(_STRING_OR_TRAILING_COMMA.sub(lambda found: found[1] or " ", source)))
+    top = table(json.loads(plain_json(source)))
     return Lockfile([_package(items(entry)) for entry in table(top.get("packages")).values()])
 
 
