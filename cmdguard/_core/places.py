@@ -92,14 +92,31 @@ def remove_older(folder: str, moment: float) -> None:
             pass  # Another hook is tidying too.
 
 
+class Replacing:
+    """`with Replacing(path) as draft:` puts the draft, if one is made, in the file's place in one step.
+
+    So a hook that runs beside this one never reads half of a file, and a failure leaves the old one.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path, self._draft = path, f"{path}.{os.urandom(4).hex()}.tmp"
+
+    def __enter__(self) -> str:
+        return self._draft
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if failure is None and os.path.exists(self._draft):
+                platform.os.replace(self._draft, self._path)
+        finally:
+            if os.path.exists(self._draft):
+                os.unlink(self._draft)
+
+
 def write_private(path: str, data: bytes, mode: int = 0o600) -> None:
-    """Replace a file in one step, so that a hook running beside this one never reads half of it."""
     make_private_folder(os.path.dirname(path))
-    draft = f"{path}.{os.urandom(4).hex()}.tmp"
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(data)
-        platform.os.replace(draft, path)
-    finally:
-        if os.path.exists(draft):
-            os.unlink(draft)
+    with (
+        Replacing(path) as draft,
+        open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file,
+    ):
+        file.write(data)

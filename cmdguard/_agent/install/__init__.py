@@ -16,7 +16,7 @@ from cmdguard._agent.install.entries import registered_command
 from cmdguard._agent.install.launcher import launchers
 from cmdguard._agent.install.machine import HOSTS, Machine
 from cmdguard._agent.install.settings import Settings, SettingsError
-from cmdguard._core import platform
+from cmdguard._core import places, platform
 
 __all__ = [
     "HOSTS",
@@ -46,16 +46,15 @@ def write(path: Path, text: str) -> None:
     if path.exists() and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cmdguard-") as folder:
-        draft = Path(folder, path.name)
-        with draft.open("wb") as file:
+    with places.Replacing(str(path)) as draft:
+        Path(draft).touch(0o600 if path.exists() else 0o666, exist_ok=False)
+        with open(draft, "wb") as file:
             file.write(text.encode(errors="surrogateescape"))
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
             shutil.copymode(path, draft)
-            platform.copy_owner(str(path), str(draft))
-        draft.replace(path)
+            platform.copy_owner(str(path), draft)
 
 
 def delete(path: Path, within: Path) -> None:

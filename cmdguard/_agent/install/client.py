@@ -10,7 +10,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -35,13 +34,14 @@ def build_client(environ: Mapping[str, str]) -> None:
     """Leaves a client that works, or none."""
     path = client_path(environ)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cmdguard-") as folder:
-        draft = Path(folder, path.name)
+    with places.Replacing(str(path)) as name:
+        draft = Path(name)
         if _copy_shipped(draft) or compile_client(draft, environ):
             draft.chmod(0o755)
-            draft.replace(path)
-        elif not client_works(path):
-            path.unlink(missing_ok=True)
+            return
+        draft.unlink(missing_ok=True)
+    if not client_works(path):
+        path.unlink(missing_ok=True)
 
 
 def compile_client(output: Path, environ: Mapping[str, str]) -> bool:

@@ -7,6 +7,7 @@ import time
 from cmdguard._core import places
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.state import ALLOWANCES
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -27,18 +28,13 @@ def key_of(action: Action) -> str:
     )
 
 
-def _folder(environ: Mapping[str, str]) -> str:
-    return os.path.join(places.state_dir(environ), "allowances-v1")
-
-
 def grant(key: str, environ: Mapping[str, str]) -> None:
-    places.write_private(os.path.join(_folder(environ), key), b"")
-    places.remove_older(_folder(environ), time.time() - 2 * LIFETIME_SECONDS)
+    ALLOWANCES.write(environ, key, b"")
 
 
 def spend(key: str, event: Event, environ: Mapping[str, str]) -> bool:
     """Renaming is atomic, so of many hooks one wins. A hook that is told of the same call passes with it."""
-    folder = _folder(environ)
+    folder = ALLOWANCES.path(environ)
     spent = f"{key}.{places.digest(event.session, event.report_id or os.urandom(8).hex())}"
     try:
         if 0 <= time.time() - os.stat(f"{folder}/{key}").st_mtime + 1 < LIFETIME_SECONDS:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import time
-
 from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._analysis.programs import program_name
 from cmdguard._core import jsonio, places
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.state import TERMINALS
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Action, Decision
     from cmdguard._policy import Policy
 
-_KEPT_SECONDS = 7 * 86_400
 _MAX_RUNNING_LENGTH = 2_000
 _LEAVES = ("\\q", "exit", "quit", "exit()", "quit()", ".exit", ".quit")
 
@@ -55,11 +53,9 @@ def remember(event: Event, decision: Decision, policy: Policy) -> None:
     names = [terminal.id] if action.is_typed else {terminal.id, ""}
     try:
         for name in names:
-            path = _path(event.session, name, policy.environ)
-            is_first = not os.path.exists(path)
-            places.write_private(path, jsonio.dumps(state._asdict()).encode())
-            if is_first:
-                places.remove_older(os.path.dirname(path), time.time() - _KEPT_SECONDS)
+            TERMINALS.write(
+                policy.environ, places.digest(event.session, name), jsonio.dumps(state._asdict()).encode()
+            )
     except OSError:
         pass
 
@@ -76,13 +72,9 @@ def _started(action: Action, decision: Decision, policy: Policy) -> str:
     return Redactor(policy.secrets, decision.calls)(text) if len(text) <= _MAX_RUNNING_LENGTH else ""
 
 
-def _path(session: str, name: str, environ: Mapping[str, str]) -> str:
-    return os.path.join(places.state_dir(environ), "terminals-v1", places.digest(session, name))
-
-
 def _load(session: str, name: str, environ: Mapping[str, str]) -> _State | None:
     try:
-        with open(_path(session, name, environ), "rb") as file:
+        with open(TERMINALS.path(environ, places.digest(session, name)), "rb") as file:
             stored = jsonio.loads(file.read().decode())
         return _State(*[str(stored[field]) for field in _State._fields])
     except (OSError, ValueError, LookupError, TypeError):

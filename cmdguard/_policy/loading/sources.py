@@ -9,6 +9,7 @@ from cmdguard._core import places
 from cmdguard._core.limits import MAX_FILE_BYTES
 from cmdguard._core.platform import native, portable
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.state import TRUSTED
 from cmdguard._core.wildcards import ancestry
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def user_policy(environ: Mapping[str, str]) -> str:
 
 def trust_record(path: str, environ: Mapping[str, str]) -> str:
     """Where a copy of the contents that the user trusts is kept."""
-    return os.path.join(places.state_dir(environ), "trusted-v1", places.digest(os.path.realpath(path)))
+    return TRUSTED.path(environ, places.digest(os.path.realpath(path)))
 
 
 def in_other_work_trees(path: str) -> list[str]:

@@ -10,14 +10,14 @@ import sys
 from collections.abc import Mapping
 from contextlib import chdir, suppress
 
-from cmdguard._core import places
+from cmdguard._core.state import RESIDENT
 
 _BACKLOG = 256
 
 
 def folder(environ: Mapping[str, str]) -> str:
     """The client works this out too."""
-    return os.path.join(places.state_dir(environ), "resident-v1")
+    return RESIDENT.path(environ)
 
 
 def is_private(path: str) -> bool:
