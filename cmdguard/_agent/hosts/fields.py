@@ -54,7 +54,7 @@ def json_object(tool: str, arguments: object) -> JsonObject:
     return arguments
 
 
-def decoded(value: object) -> object:
+def from_json_text(value: object) -> object:
     """Some hosts send an object or a list as JSON text."""
     if not isinstance(value, str):
         return value

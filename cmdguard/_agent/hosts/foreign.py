@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._agent.hosts import shells
 from cmdguard._agent.hosts.events import BadEvent, Terminal
-from cmdguard._agent.hosts.fields import at, decoded, json_object, quoted
+from cmdguard._agent.hosts.fields import at, from_json_text, json_object, quoted
 from cmdguard._agent.hosts.tools import expand_home, moved, whole_text
 from cmdguard._core.jsonio import dumps
 from cmdguard._core.limits import MAX_TOOL_NAME_LENGTH
@@ -148,7 +148,7 @@ class _Reader:
 
 
 def _decoded_list(value: object) -> object:
-    inner = decoded(value) if isinstance(value, str) and value.startswith("[") else value
+    inner = from_json_text(value) if isinstance(value, str) and value.startswith("[") else value
     return inner if isinstance(inner, list) else value
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from cmdguard._agent.hosts import shells
 from cmdguard._agent.hosts.events import BadEvent, ForeignCall, Terminal
-from cmdguard._agent.hosts.fields import at, decoded, first, json_object, quoted, required_text, text
+from cmdguard._agent.hosts.fields import at, first, from_json_text, json_object, quoted, required_text, text
 from cmdguard._core.model import Text
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -72,8 +72,8 @@ def read_call(
     if use is None:
         is_mcp = tool.startswith(("mcp", "MCP:", "@")) or any([s in tool for s in ("__", *host.mcp_signs)])
         if is_mcp or at(arguments, "command") is not None:
-            return event._replace(foreign=ForeignCall(tool, decoded(arguments), place))
-        if command := carried_command(decoded(arguments)):
+            return event._replace(foreign=ForeignCall(tool, from_json_text(arguments), place))
+        if command := carried_command(from_json_text(arguments)):
             return event._replace(foreign=ForeignCall(tool, command, place))
         return event
     # Copilot calls its patch tool `Edit` when it imitates Claude Code.
@@ -163,7 +163,7 @@ def _shells(call: _Call, command: str, named: str = "") -> tuple[str, ...]:
 def _run_each(call: _Call, arguments: object) -> Event:
     """Cline's: a list, or one item, of texts or of a `command` with `args`. Each gets a shell of its own."""
     listed = (
-        decoded(arguments["commands"])
+        from_json_text(arguments["commands"])
         if isinstance(arguments, dict) and "commands" in arguments
         else arguments
     )
@@ -177,7 +177,7 @@ def _run_each(call: _Call, arguments: object) -> Event:
 def _command_of(tool: str, item: object) -> str:
     if isinstance(item, str):
         return item
-    command, words = required_text(tool, item, "command cmd"), decoded(at(item, "args"))
+    command, words = required_text(tool, item, "command cmd"), from_json_text(at(item, "args"))
     return f"{command} {quoted(words, 'args')}" if words else command
 
 
@@ -251,7 +251,7 @@ def _pass_on(call: _Call, arguments: JsonObject) -> Event:
     """A tool whose arguments name an MCP tool, and hold that tool's own."""
     server = text(arguments, "server_name server mcp_server_name")
     tool = required_text(call.tool, arguments, "tool_name tool mcp_tool_name")
-    inner = decoded(first(arguments, "arguments args mcp_tool_arguments"))
+    inner = from_json_text(first(arguments, "arguments args mcp_tool_arguments"))
     return call.event._replace(foreign=ForeignCall(f"mcp__{server}__{tool}", inner or {}, call.place))
 
 

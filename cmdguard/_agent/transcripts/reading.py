@@ -13,7 +13,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from cmdguard._agent.hosts.fields import at, decoded, first
+from cmdguard._agent.hosts.fields import at, first, from_json_text
 from cmdguard._agent.transcripts.finding import folder_by_slug, geminis_folder
 from cmdguard._core.text import decoded
 
@@ -96,7 +96,7 @@ class Reader:
                 for message in self._parsed([_text(row, "chat_message")]):
                     for call in _objects(message, "tool_calls"):
                         made = _text(call, "id"), when, folder, folder, _text(call, "name")
-                        arguments = decoded(call.get("arguments"))
+                        arguments = from_json_text(call.get("arguments"))
                         yield PastCall("devin", str(row["session_id"]), *made, arguments, str(path))
 
 
@@ -154,7 +154,7 @@ class _Transcript:
         if kind != "response_item" or not _text(item, "type").endswith("_call"):
             return
         tool = _text(item, "name") or _text(item, "type").removesuffix("_call")
-        arguments = decoded(first(item, "arguments input action"))
+        arguments = from_json_text(first(item, "arguments input action"))
         if tool in _CODEX_SHELLS:
             tool, words = "Bash", at(arguments, "command")
             if isinstance(arguments, dict) and isinstance(words, list):
@@ -167,7 +167,7 @@ class _Transcript:
         if _text(entry, "type").startswith("session."):
             self._note(_text(entry, "data.sessionId"), _text(entry, "data.context.cwd data.cwd"))
         for request in _objects(entry, "data.toolRequests"):
-            tool, arguments = _text(request, "name"), decoded(request.get("arguments"))
+            tool, arguments = _text(request, "name"), from_json_text(request.get("arguments"))
             yield self._call("copilot", _text(request, "toolCallId"), entry.get("timestamp"), tool, arguments)
 
     def _gemini(self, entry: dict[str, object]) -> Iterator[PastCall]:

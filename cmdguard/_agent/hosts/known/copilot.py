@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts.fields import decoded
+from cmdguard._agent.hosts.fields import from_json_text
 from cmdguard._agent.hosts.forms import ARGUMENTS, COMMAND, NOTE, PROJECT, TEXT
 from cmdguard._agent.hosts.host import Fields, Host, Mcp, OnWindows
 from cmdguard._core.record import TYPE_CHECKING
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def _prepare(payload: JsonObject) -> JsonObject:
     return {
         "hook_event_name": payload.get("hook_event_name") or _event_name(payload),
-        "tool_input": decoded(payload.get("toolArgs", payload.get("tool_input"))),
+        "tool_input": from_json_text(payload.get("toolArgs", payload.get("tool_input"))),
         "timestamp": _time_of_day(payload.get("timestamp")),
     }
 
