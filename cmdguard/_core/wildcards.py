@@ -38,8 +38,9 @@ def matches(pattern: str, text: str) -> bool:
     if "?" in pattern or "[" in pattern:
         from fnmatch import fnmatchcase
 
-        for name, members in CLASSES.items() if "[:" in pattern else ():
-            pattern = pattern.replace(f"[:{name}:]", members)
+        if "[:" in pattern:
+            for name, members in CLASSES.items():
+                pattern = pattern.replace(f"[:{name}:]", members)
         return fnmatchcase(text, pattern.replace("[^", "[!"))
     if "*" not in pattern:
         return pattern == text

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -85,3 +86,15 @@ def test_deep_nesting_is_refused(language):
 @pytest.mark.parametrize("language", TABLES)
 def test_no_text_raises(language):
     check_damaged(language, TABLES[language])
+
+
+def test_scans_in_many_threads_give_what_one_gives():
+    samples = [
+        ("python", "os.remove('\\d')"),
+        ("javascript", "fs.rmSync('a')"),
+        ("ruby", "File.delete 'a'"),
+        ("php", "unlink('a');"),
+        ("mysql", "SET @a = 1; DROP TABLE a"),
+    ] * 20
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(steps, *zip(*samples, strict=True))) == [steps(*each) for each in samples]
