@@ -8,7 +8,7 @@ import pytest
 
 from cmdguard._analysis.languages.inline import scan
 from cmdguard._core.model import LimitExceeded
-from tests.analysis.languages.scans import CONTEXT, check_damaged, check_row, rows_of, table
+from tests.analysis.languages.scans import CONTEXT, check_damaged, check_row, rows_of, steps, table
 
 AWK = table(r"""
 { print > "a"; printf("%s", $1) >> "b" ".txt" } ==> overwrite a | append b.txt
