@@ -32,6 +32,7 @@ if TYPE_CHECKING:
         "generated",  # The output of a program that was handed no text.
         "edited",  # A file's text, which the command has since changed in some unknown way.
         "every-key",  # The list of all the keys in a store.
+        "answer",  # What a person has typed at a prompt.
         "item",  # A loop's item, in embedded code.
         "skipped",  # What embedded code could have told, but for a limit.
     ]
@@ -227,12 +228,20 @@ def word_pattern(text: str) -> Value:
 def compact(pieces: Iterable[Piece]) -> Value:
     """Join neighbouring texts."""
     result: list[Piece] = []
+    runs: dict[int, list[str]] = {}  # For a text of the result, those that join it.
     for piece in pieces:
         if piece.kind == "text" and result and result[-1].kind == "text" and result[-1][2:] == piece[2:]:
-            result[-1] = Piece("text", result[-1].text + piece.text, *piece[2:])
+            runs.setdefault(len(result) - 1, []).append(piece.text)
         elif piece.text:
             result.append(piece)
+    for index, texts in runs.items():
+        result[index] = Piece("text", result[index].text + "".join(texts), *result[index][2:])
     return tuple(result)
+
+
+def appended(value: Value, more: Value) -> Value:
+    """For a value that is compact already, and may be long."""
+    return value[:-1] + compact(value[-1:] + more)
 
 
 def split_all(value: Value, separators: str) -> list[Value]:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Protocol
 
-    from cmdguard._core.values import Value
+    from cmdguard._core.values import Piece, Value
 
     class Exports(Protocol):
         """A shell's own state, which a child of the same language can read more exactly than this."""
@@ -102,6 +102,13 @@ class Found(NamedTuple):
 NOTHING_FOUND = Found()
 
 
+class Spacing(NamedTuple):
+    """For the linter: where a blank has ended one of a command's words, or would."""
+
+    expanded: tuple[Piece, ...] = ()  # What was expanded outside quotes.
+    written: tuple[str, ...] = ()  # Each two neighbouring words' unquoted ends, with a blank between them.
+
+
 class Context(NamedTuple):
     cwd: Value
     env: Environment
@@ -119,6 +126,7 @@ class Context(NamedTuple):
     may_have_ended: bool = False  # An `exit` or `return` came before it on some path.
     found: Found = NOTHING_FOUND
     may_repeat: bool = False  # In a loop or a recursion, or started for each of some items.
+    spacing: Spacing = Spacing()
 
 
 class Code(NamedTuple):

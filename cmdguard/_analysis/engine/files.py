@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine.emptiness import NOT_THE_AGENTS, emptied
 from cmdguard._core.limits import MAX_LISTED_NAMES
 from cmdguard._core.model import ACTS_ON_LINKS, PLAINLY, UNKNOWN_NAME, Access, File, Location, Manner, Site
 from cmdguard._core.paths import absolute, under
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Context
 
-_NOT_THE_AGENTS = frozenset(("script", "override"))
 _WRITES = ("overwrite", "append", "edit")
 _MOVED, _FILTERED = Manner(selection="moved"), Manner(selection="filtered")
 _MAX_PATH = 4096
@@ -77,7 +77,7 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
     if engine.is_lint:
         _look_for_hazards(engine, context, access._replace(path=path), search, site)
     elif access.op == "delete" and access.extent != "entry" and not search:
-        _suppose_empty(engine, context, access, access.path, site)
+        _suppose_empty(engine, context, access, site)
     if access.op in _WRITES and not search and not context.doubt:
         place = absolute((), path)
         if place and access.op == "edit" and not access.content:
@@ -94,7 +94,7 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
 def _is_beyond_knowing(access: Access, path: Value, location: Location) -> bool:
     """A followed script's own unknowns stop nothing: its `"$clone/.git"` is not taken for the project's."""
     if location.path == UNKNOWN_NAME:
-        return bool(traits_of(path) & {*_NOT_THE_AGENTS, "unassigned"})
+        return bool(traits_of(path) & {*NOT_THE_AGENTS, "unassigned"})
     is_change = access.op not in ("read", "upload")
     return is_change and location.path.startswith(UNKNOWN_NAME) and "script" in path[0].traits
 
@@ -173,32 +173,21 @@ def _look_for_hazards(
     if search and access.op == "delete" and hazards.sweeps(search):
         for location in _locations(engine, context, access._replace(extent="contents"), access.path, None):
             engine.emit(File("delete", location, _FILTERED), site, context.doubt)
-    for slip in (
-        hazards.slips(access, engine.calls[-1]) if engine.calls and engine.calls[-1].site == site else ()
-    ):
-        engine.emit(slip, site, context.doubt)
+    if engine.calls and engine.calls[-1].site == site:
+        for slip in hazards.slips(access, engine.calls[-1], context.spacing):
+            engine.emit(slip, site, context.doubt)
 
 
-def _suppose_empty(engine: Engine, context: Context, access: Access, path: Value, site: Site) -> None:
-    """`rm -rf "$X/"*` is `rm -rf /*` if X is empty. Each variable may be, and so may all of them."""
-    suspects = [piece for piece in path if piece.may_be_empty and not piece.traits & _NOT_THE_AGENTS]
-    suspects += [piece for piece in path if piece.may_be_empty and _is_never_set(piece)]
-    cases = [[piece] for piece in suspects[:8]]
-    if len(suspects) > 1:
-        cases.append(suspects)
-    for gone in cases:
-        rest = compact(piece for piece in path if piece not in gone)
-        # A value that we know unless something failed, as for $TMPDIR, counts only where all would be lost.
-        # So does a variable that a followed script leaves to its environment.
-        is_unlikely = gone[0].kind == "text" or any(map(_is_never_set, gone))
-        if not rest or (is_unlikely and shown(rest).strip("/*.")):
-            continue
-        if rest[0].kind in ("text", "glob") and not rest[0].text.startswith("/"):
-            rest = context.cwd + literal("/") + rest
-        for location in _locations(engine, context, access, rest, None):
-            culprit = "its variable" if gone[0].kind == "text" else gone[0].text
-            effect = File("delete", _as_on_disk(engine, location), PLAINLY, "empty-variable", culprit)
-            engine.emit(effect, site, context.doubt)
+def _suppose_empty(engine: Engine, context: Context, access: Access, site: Site) -> None:
+    """A variable that a followed script leaves to its environment is unlikely to be empty."""
+    may_be_empty = [piece for piece in access.path if piece.may_be_empty]
+    suspects = [piece for piece in may_be_empty if not piece.traits & NOT_THE_AGENTS]
+    suspects += filter(_is_never_set, may_be_empty)
+    for rest, culprit in emptied(access.path, context.cwd, suspects, _is_never_set):
+        if rest:
+            for location in _locations(engine, context, access, rest, None):
+                effect = File("delete", _as_on_disk(engine, location), PLAINLY, "empty-variable", culprit)
+                engine.emit(effect, site, context.doubt)
 
 
 def _is_never_set(piece: Piece) -> bool:

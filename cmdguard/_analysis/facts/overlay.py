@@ -7,6 +7,7 @@ from cmdguard._core.limits import MAX_SCRIPTS_OF_A_GLOB
 from cmdguard._core.values import (
     Piece,
     Value,
+    appended,
     compact,
     contents,
     foreign_source,
@@ -61,7 +62,7 @@ class Overlay:
     def write(self, path: str, content: Value, *, append: bool, certain: bool) -> None:
         """A write that may not happen leaves the earlier text as a possibility."""
         before = self.versions(path)
-        after = [compact(version + content) for version in before] if append else [content]
+        after = [appended(version, content) for version in before] if append else [content]
         if not certain and not append:
             after = [*(version for version in before if version != content), content]
         if len(after) > _MAX_VERSIONS or len(after[-1]) > _MAX_PIECES:

@@ -56,6 +56,8 @@ def _run(world: World, node: Simple, site: Site) -> Outcome:
             world, node.redirects, site, lambda world: declare_words(world, first.text, words[1:])
         )
     argv = expand(world, words)
+    if world.engine.is_lint:
+        world.spacing = world.spacing._replace(written=_unquoted_gaps(words))
     was_code = isinstance(first, Text)  # Then what follows the unknown may start another line.
     if argv and is_wholly_unknown(argv[0][:1] if was_code else argv[0]):
         _note_unknown_code(world, argv, was_code, site)
@@ -71,6 +73,12 @@ def _run(world: World, node: Simple, site: Site) -> Outcome:
     # With no command, the status is that of the last substitution, if one ran.
     may_fail = words or world.engine.budget.steps > steps
     return redirected(world, node.redirects, site, World.finish if may_fail else World.succeed)
+
+
+def _unquoted_gaps(words: tuple[Word, ...]) -> tuple[str, ...]:
+    ends = [(words[n - 1].parts[-1], words[n].parts[0]) for n in range(2, len(words))]
+    texts = [(left, right) for left, right in ends if isinstance(left, Text) and isinstance(right, Text)]
+    return tuple([f"{left.text} {right.text}" for left, right in texts if not (left.quoted or right.quoted)])
 
 
 def _run_with(world: World, node: Simple, argv: list[Value], site: Site) -> Outcome:

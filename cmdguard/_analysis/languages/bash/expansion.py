@@ -5,6 +5,7 @@ In order: words and tildes, field splitting, parameters (`${x:-default}`, `"$@"`
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine.context import Spacing
 from cmdguard._analysis.languages.bash.lookup import blurred, integer, is_displaced, lookup, settled, value_of
 from cmdguard._analysis.languages.bash.shell import Abort
 from cmdguard._analysis.languages.bash.state import ERREXIT, INHERITED, NOUNSET, Binding
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
 
 
 _ACTIVE = frozenset("*?[{~(")
+_MOST_SPACED = 200
 _BLANKS = " \t\n"
 _LONGEST_MATCHED = 1_000
 
@@ -213,6 +215,9 @@ class Fields:
         if quoted or not self.split:
             self.add(value)
             return
+        if self.world.engine.is_lint:
+            expanded, written = self.world.spacing
+            self.world.spacing = Spacing((*expanded[-_MOST_SPACED:], *value), written)
         separators = field_separators(self.world)
         is_name = any(piece.kind in ("glob", "listing") for piece in value)
         if is_name and (separators or "").strip(_BLANKS) and self.world.supposes("a file's name is split"):

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 def read(world: World, names: list[str], options: dict[str, Value], whole: bool) -> Outcome:
     """`read` takes any one line of its input, since we do not track how much is used up; `mapfile`, all."""
     stdin = world.scope.stdin if world.scope.stdin is not None else world.unknown("$REPLY")
+    if world.scope.stdin is None and not world.scope.tested and world.engine.is_lint:
+        stdin = (stdin[0]._replace(traits=stdin[0].traits | {"answer"}),)
     if world.scope.stdin is world.shared_stdin and world.state.may_be_on(NEW_INPUT):
         stdin = derived("$REPLY", stdin, world.binding(NEW_INPUT).value)  # After `exec <file`.
     delimiter = (known(options["d"]) or "\0")[:1] if "d" in options else "\n"

@@ -78,10 +78,10 @@ def lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value,
 
 def is_displaced(world: World, name: str, items: tuple[Value, ...]) -> bool:
     """After `f $X y`, y is likely to be $2. In another world X was more or fewer words than one."""
+    if Several not in map(type, items):
+        return False
     several = [item for item in items if isinstance(item, Several)]
-    if several and "override" in traits_of(*several):
-        return True
-    return bool(several) and world.supposes(f"{name} is displaced")
+    return "override" in traits_of(*several) or world.supposes(f"{name} is displaced")
 
 
 def integer(text: str) -> int | None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine.budget import deeper
 from cmdguard._analysis.engine.calls import perform, run_program
-from cmdguard._analysis.engine.context import Context, Environment
+from cmdguard._analysis.engine.context import Context, Environment, Spacing
 from cmdguard._analysis.languages.bash.state import (
     ATTRIBUTE,
     CWD,
@@ -28,7 +28,7 @@ from cmdguard._analysis.parsing import ParseLimits
 from cmdguard._core.limits import MAX_OPTIONS
 from cmdguard._core.model import Opaque, Site
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Value, compact, derived, of_a_script, shown, unknown
+from cmdguard._core.values import Value, appended, derived, of_a_script, shown, unknown
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -68,6 +68,8 @@ _STEPS_A_FUNCTION, _STEPS_A_CALL = 100, 20
 _TOKENS_A_STEP, _TOKENS_A_STEP_IN_A_FILE = 3, 15  # Most of a long file is only skimmed.
 _MAX_GAPS_NAMED = 10
 MAX_WORLDS = 64
+COPIES_A_STEP = 4_096  # Of the pieces of a value, or the items of an array, that grows.
+_NO_SPACING = Spacing()
 _SCRIPT = frozenset(("script",))
 
 
@@ -143,6 +145,7 @@ class Shell:
         self.engine, self._run, self.dialect = engine, run, dialect
         self.reader = dialect.reader if dialect else Reader
         self.trees: dict[str, Node] = {}
+        self.last_recalled: tuple[tuple[Value, ...], tuple[Value, ...]] = (), ()  # A long array, and its items.
         self.reached: set[int] = set()
         self.uncalled: dict[int, tuple[Node, State, Scope]] = {}
         self._costs: dict[object, tuple[int, int]] = {}  # Each function's calls and steps.
@@ -205,6 +208,7 @@ class World:
         self._forked: dict[str, tuple[Binding, ...]] = {}
         self.forked: set[str] = set()
         self.captures: dict[object, tuple[Value, int]] = {}  # Shared by the worlds of one command.
+        self.spacing = _NO_SPACING
         self._captured = 0
         self._decisions = decisions
         self._breadth = 1
@@ -278,10 +282,20 @@ class World:
         items = binding.items or ()
         if self.scope.followed:
             return tuple(map(self.fresh, items)) if binding.wide else items
-        return tuple(
-            type(item)([p._replace(traits=p.traits - _SCRIPT) if p.traits else p for p in item])
-            for item in items
-        )
+        if items is not self.shell.last_recalled[0]:
+            own = [type(item)([p._replace(traits=p.traits - _SCRIPT) if p.traits else p for p in item]) for item in items]
+            if len(items) <= MAX_OPTIONS:
+                return tuple(own)
+            self.shell.last_recalled = items, tuple(own)
+        return self.shell.last_recalled[1]
+
+    def extended(self, name: str, more: Value) -> Value:
+        """For `name+=more`. An inherited variable may be unset, even under `set -u`."""
+        held = self.binding(name)
+        before = self.unknown(f"${name}") if held is INHERITED else held.value
+        value = appended(self.fresh(before) if held.wide else before, more)
+        self.engine.budget.spend(len(value) // COPIES_A_STEP + len(shown(value[-1:])) // 20_000)
+        return value
 
     def fresh(self, value: Value) -> Value:
         """Mark the unknowns that followed code makes for itself."""
@@ -308,8 +322,8 @@ class World:
     def print(self, value: Value) -> None:
         if self.scope.capturing and value:
             before = self.state.options(OUTPUT)
-            self.engine.budget.spend(sum(len(binding.value) for binding in before) // 64)
-            after = tuple(Binding((compact(binding.value + value),)) for binding in before)
+            self.engine.budget.spend(sum(len(binding.value) for binding in before) // COPIES_A_STEP)
+            after = tuple(Binding((appended(binding.value, value),)) for binding in before)
             self.state = self.state.updated({OUTPUT: (widened(OUTPUT, after),) if before[0].wide else after})
 
     def context(self, cwd: Value = ()) -> Context:
@@ -332,6 +346,7 @@ class World:
             bool(scope.returns or scope.exits),
             state.found,
             scope.may_repeat,
+            self.spacing,
         )
 
     def inside(self, site: Site, via: str) -> Scope:

@@ -6,7 +6,7 @@ from cmdguard._analysis.engine.context import NOTHING_FOUND, Branching, Found
 from cmdguard._analysis.engine.flow import riskiest
 from cmdguard._core.limits import MAX_OPTIONS
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Several, Value, origins_of, traits_of, unknown, unlikely
+from cmdguard._core.values import NO_ORIGINS, Several, Value, foreign_source, origins_of, traits_of, unknown, unlikely
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -213,6 +213,8 @@ def holds_values(name: str) -> bool:
 
 def widened(name: str, options: tuple[Binding, ...]) -> Binding:
     values = [item for binding in options for item in binding.items or ()]
+    if name == OUTPUT and any(map(foreign_source, values)):
+        values = [*map(_without_foreign_settings, values)]
     # A substitution drops the newlines at the end of the output.
     may_be_empty = not all(binding.items for binding in options) or any(
         all(piece.may_be_empty or not piece.text.strip("\n") for piece in value) for value in values
@@ -227,3 +229,27 @@ def widened(name: str, options: tuple[Binding, ...]) -> Binding:
     is_array = name.isidentifier() and any(len(binding.items or ()) > 1 for binding in options)
     items = (Several(value), Several(value)) if is_array else (Several(value),)
     return Binding(items, any(binding.exported for binding in options), "", True)
+
+
+def _without_foreign_settings(output: Value) -> Value:
+    """In the output `export ROOT='/opt/<a download>'`, what was downloaded is a value, and no code."""
+    pieces, statement = [], ""
+    for piece in output:
+        if piece.kind == "text":
+            statement = (statement + piece.text).replace(";", "\n").rpartition("\n")[2]
+        elif _is_in_a_value(statement):
+            piece = piece._replace(origins=NO_ORIGINS)
+        pieces.append(piece)
+    return tuple(pieces)
+
+
+def _is_in_a_value(statement: str) -> bool:
+    head, equals, value = statement.partition("=")
+    *declaration, name = head.split() or [""]
+    is_quoted = value[:1] in ("'", '"') and value.count(value[0]) % 2 == 1
+    return (
+        bool(equals and name.isidentifier())
+        and all(word in DECLARATIONS or word[0] == "-" for word in declaration)
+        and not {"(", "`"} & set(value)
+        and (is_quoted or not set(" \t&|") & set(value))
+    )

@@ -52,15 +52,13 @@ def assign(world: World, assignment: Assignment, export: bool | None = None) -> 
     if subscript is not None:
         position, items = known(expand_one(world, subscript)) or "", world.binding(name).items or ()
         if position.isascii() and position.isdigit() and len(position) < 9 and int(position) <= len(items):
-            if not append and not any(isinstance(item, Several) for item in items):
+            if not append and Several not in map(type, items):
                 world.assign(name, (*items[: int(position)], value, *items[int(position) + 1 :]), export)
                 return
         blur(world, name, world.binding(name), value)
         return
     if append:
-        is_inherited = world.binding(name) is INHERITED  # Then it may be unset, even under `set -u`.
-        value = compact((world.unknown(f"${name}") if is_inherited else value_of(world, name)) + value)
-        world.engine.budget.spend(len(value) // 64 + len(shown(value)) // 20_000)
+        value = world.extended(name, value)
     is_array = any(map(_later_elements, world.state.options(name)))
     world.assign(name, (value, *(_later_elements(world.binding(name)) if is_array else ())), export)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.languages.bash.expansion import expand, expand_one
 from cmdguard._analysis.languages.bash.lookup import blurred, integer, is_displaced, lookup, value_of
+from cmdguard._analysis.languages.bash.shell import COPIES_A_STEP
 from cmdguard._analysis.languages.bash.state import ARGUMENTS, INHERITED, Binding
 from cmdguard._analysis.languages.bash.syntax.tree import Array, Assignment, Text, Word
 from cmdguard._analysis.languages.bash.variables import blur
@@ -31,6 +32,7 @@ _USUAL_PATH = tuple(map(literal, ("/usr/local/bin", "/usr/bin", "/bin")))
 _NEVER_EMPTY = ("status", "ARGC", "HOST", "USERNAME", "ZSH_NAME", "ZSH_VERSION", "EPOCHSECONDS")
 _SET_BY_PATTERNS = ("match", "mbegin", "mend", "MATCH", "MBEGIN", "MEND")
 _LONGEST_GAP = 100
+_MOST_KEYED = 200  # Keys and values, or elements. Each use by a subscript goes through them all.
 
 
 class Elements(tuple[Value, ...]):
@@ -109,29 +111,32 @@ def subscripted(world: World, held: Held, subscript: Value, source: str) -> Held
     if items is None or shown(subscript) in ("@", "*"):
         return held._replace(is_array=held.is_array or not held.counted)
     is_range = "," in shown(subscript) or shown(subscript).startswith(("(R)", "(I)", "(K)"))
-    some = blurred(world, source, (), *items)
-    vague = Held((Several(some),), True, False) if is_range else Held((some,), False, False)
+
+    def vague() -> Held:
+        some = blurred(world, source, (), *items)
+        return Held((Several(some),), True, False) if is_range else Held((some,), False, False)
+
     if isinstance(items, Pairs):
         if not all(map(is_certain, (subscript, *items[::2]))) or shown(subscript).startswith("("):
-            return vague
+            return vague()
         table = dict(zip(map(shown, items[::2]), items[1::2], strict=False))
         return Held((table[shown(subscript)],) if shown(subscript) in table else None)
-    text = shown(joined(items))
+    text = "" if held.is_array else shown(joined(items))
     span = bounds(world, subscript, len(items) if held.is_array else len(text))
     if span is None or not (held.counted or held.is_array):
-        return vague
+        return vague()
     if not held.is_array:
-        return Held((literal(text[slice(*span)]),)) if is_certain(joined(items)) else vague
+        return Held((literal(text[slice(*span)]),)) if is_certain(joined(items)) else vague()
     return elements(world, held, span, is_range, source)
 
 
 def elements(world: World, held: Held, span: tuple[int, int], is_range: bool, source: str) -> Held:
     items, (start, end) = held.items or (), span
-    several = [index for index, item in enumerate(items) if isinstance(item, Several)]
     if is_displaced(world, source, items):
         return Held((Several(unlikely(source, *items)),), is_range, False)
-    if several and start >= len(items):  # As in `old=(*.log(om)); rm $old[4,-1]`.
-        start, end = several[-1], max(end, several[-1] + 1) if is_range else several[-1] + 1
+    if start >= len(items) and Several in map(type, items):  # As in `old=(*.log(om)); rm $old[4,-1]`.
+        start = max(index for index, item in enumerate(items) if isinstance(item, Several))
+        end = max(end, start + 1) if is_range else start + 1
     return Held(items[start:end] if is_range or items[start:end] else None, is_range, held.counted)
 
 
@@ -151,6 +156,9 @@ def assign(world: World, assignment: Assignment, export: bool | None) -> None:
         world.assign(
             name, Pairs(given) if is_table else given, False if isinstance(given, Elements) else export
         )
+    stored = world.state.options(name)[-1]
+    if isinstance(stored.items, Pairs) and len(stored.items) > _MOST_KEYED:
+        blur(world, name, stored)
     if name == "path":
         world.assign("PATH", (joined(held_in(world, name).items or (), ":"),), True)
     elif name == "PATH":
@@ -173,7 +181,8 @@ def _is_keyed(word: Word) -> bool:
 
 
 def _append(world: World, name: str, given: tuple[Value, ...], export: bool | None) -> None:
-    before = held_in(world, name)
+    stored = world.binding(name).items
+    before = Held(stored, True) if isinstance(stored, Elements) else held_in(world, name)
     items = () if before.items is None else before.items  # An empty array keeps its kind.
     if world.binding(name).wide and (before.is_array or isinstance(given, Elements)):
         blur(world, name, world.binding(name), *given)
@@ -181,21 +190,18 @@ def _append(world: World, name: str, given: tuple[Value, ...], export: bool | No
         # What the agent's shell has under a new array's name is unlikely to be anything.
         is_new = world.binding(name) is INHERITED and name != "path"
         kept = (Several(unlikely(f"${name}")),) if is_new else items
-        world.engine.budget.spend(len(kept) // 64)
+        world.engine.budget.spend(len(kept) // COPIES_A_STEP)
         world.assign(name, (Pairs if isinstance(items, Pairs) else Elements)((*kept, *given)), False)
     else:
-        value = compact(
-            (world.unknown(f"${name}") if world.binding(name) is INHERITED else joined(items)) + given[0]
-        )
-        world.engine.budget.spend(len(value) // 64 + len(shown(value)) // 20_000)
-        world.assign(name, (value,), export)
+        world.assign(name, (world.extended(name, given[0]),), export)
 
 
 def _set_some(world: World, name: str, subscript: Value, given: tuple[Value, ...], append: bool) -> None:
     """`a[2]=x`, `a[2,3]=()`, `table[key]=x`, or `text[1]=X`."""
     before = held_in(world, name)
     items = () if before.items is None else before.items  # An empty array keeps its kind.
-    is_plain = before.counted and not append and not any(isinstance(item, Several) for item in items)
+    is_plain = before.counted and not append and len(items) < _MOST_KEYED
+    is_plain = is_plain and not any(isinstance(item, Several) for item in items)
     span = bounds(world, subscript, len(items)) if before.is_array or before.items is None else None
     if is_plain and isinstance(items, Pairs) and all(map(is_certain, (subscript, *items[::2]))):
         table = dict(zip(map(shown, items[::2]), items[1::2], strict=False)) | {
