@@ -43,6 +43,9 @@ HOST_TIMEOUT_SECONDS = 10  # What hosts are told to wait. It must outlast the de
 
 GIT_SECONDS = 2
 MAX_SEARCHED_ENTRIES = 200_000  # For one glob or search.
+SURE_FILES_OF_A_GLOB = 20  # So many scripts or SQL files are always followed.
+STEPS_FOR_GLOBS = 25_000  # More are, until the analysis has taken these.
+MAX_JOINED_FILES = 2_000  # Where they make one text, as by `cat`: up to a quarter of one file's limit.
 
 # Past one of these the analysis goes on, less exactly.
 
@@ -52,7 +55,6 @@ STEPS_FOR_REPEATS = 12_000  # Then a script does not have a costly file followed
 STEPS_OF_A_COSTLY_FILE = 2_000
 MAX_SCAN_STEPS_IN_A_FILE = 20_000  # Then each loop and function of Python or the like is read only once.
 MAX_JAVASCRIPT_LENGTH = 200_000  # A longer file is taken for a bundle, and not read.
-MAX_SCRIPTS_OF_A_GLOB = 20  # A glob that names more scripts or SQL files is not followed.
 MAX_OPTIONS = 8  # A variable of bash or zsh with more possible values is unknown.
 MAX_CHOICES = 16  # The same in PowerShell, and in Python and the like.
 MAX_RANGE = 1_000  # A member of a longer `{1..N}` is unknown.

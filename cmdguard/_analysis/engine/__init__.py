@@ -40,6 +40,8 @@ class Engine:
         self.noted: set[str] = set()  # The calls whose success a shell keeps track of.
         self.effects: list[tuple[Effect, Site]] = []
         self.last_folder: Value | None = None  # Where the command leaves its shell, if it comes to its end.
+        self.followed_globs: set[object] = set()  # The runs of each file that a glob names.
+        self.unwaited: dict[int, object] = {}  # The shells that have jobs in the background, by their ids.
         self.has_gaps = False  # Code that we could not read may have set any variable.
         self.has_unlisted_writes = False  # Files may change in a way that is neither a call nor an effect.
         self.upsets = 0  # How often an unknown may have upset the output, as when `${X:?}` ends a shell.

@@ -38,6 +38,10 @@ class Budget(StepCounter):
     def is_coarse(self) -> bool:
         return self.steps > self.exact_steps
 
+    @property
+    def work(self) -> int:
+        return self.steps + self._scanning_steps
+
     def charge(self, file: str, steps: int) -> None:
         self._by_file[file] = self._by_file.get(file, 0) + steps
 
@@ -49,7 +53,7 @@ class Budget(StepCounter):
     def is_tired_of(self, file: str) -> bool:
         """A suite of tests starts the same scripts again and again, and would use up any budget."""
         is_costly = bool(file) and self._by_file.get(file, 0) > STEPS_OF_A_COSTLY_FILE
-        return is_costly and self.steps + self._scanning_steps > STEPS_FOR_REPEATS
+        return is_costly and self.work > STEPS_FOR_REPEATS
 
     def earn(self, file_length: int) -> None:
         """A long file is not refused for its length alone."""

@@ -5,9 +5,10 @@ from __future__ import annotations
 from cmdguard._analysis.engine.context import Code, Context, Frame
 from cmdguard._analysis.facts import size_limit
 from cmdguard._core.limits import MAX_JAVASCRIPT_LENGTH
+from cmdguard._core.limits import STEPS_FOR_GLOBS, SURE_FILES_OF_A_GLOB
 from cmdguard._core.model import Flow, LimitExceeded, Opaque, Operation, Run, Site
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, comes_from, compact, foreign_source, shown, traits_of
+from cmdguard._core.values import Value, comes_from, compact, contents, foreign_source, literal, shown, traits_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
 
 _MAX_REENTRIES = 2
+_STEPS_A_FILE = 5
 
 
 def entered(engine: Engine, context: Context, name: str, site: Site, arguments: int = 0) -> Context | None:
@@ -36,6 +38,33 @@ def entered(engine: Engine, context: Context, name: str, site: Site, arguments: 
 
 def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[tuple[Code, Context]]:
     """Each text that the code may be, with its files read, and the context in which to run it."""
+    pattern = run.code[0].text if run.may_repeat and len(run.code) == 1 and run.code[0].kind == "contents" else ""
+    files = engine.disk.selected(pattern) if pattern else None
+    if files is None or files == [pattern]:
+        yield from _texts(engine, context, run, site)
+        return
+    # A loop goes round more than once, and its glob would cost as much each time.
+    key = run, context.cwd, context.machine
+    is_repeat = key in engine.followed_globs
+    engine.followed_globs.add(key)
+    for number, file in enumerate(files):
+        if number >= SURE_FILES_OF_A_GLOB:
+            if is_repeat:
+                return
+            if engine.budget.work > STEPS_FOR_GLOBS:
+                return _note_unread_files(engine, context, pattern, site)
+        engine.budget.spend(_STEPS_A_FILE)
+        yield from _texts(engine, context, run._replace(code=contents(file), argv=(literal(file), *run.argv[1:])), site)
+
+
+def _note_unread_files(engine: Engine, context: Context, pattern: str, site: Site) -> None:
+    """A script's own glob, as in a runner of tests, is stopped only for what it is known to do."""
+    engine.has_gaps = True
+    why = "unread-script" if context.followed else "unknown-code"
+    engine.emit(Opaque(why, f"the unread rest of {pattern}"), site, context.doubt)
+
+
+def _texts(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[tuple[Code, Context]]:
     is_file = any(piece.kind == "contents" for piece in run.code)
     file = run.code[0].text if is_file and len(compact(run.code)) == 1 else ""
     texts, cut = engine.disk.texts(run.code)
@@ -47,7 +76,9 @@ def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[
         texts, cut = [], "a bundle"
     if cut == "size":
         raise LimitExceeded(f"more than {size_limit(file):,} bytes in {file or 'a file that it runs'}")
-    if cut:
+    if cut == "many":
+        _note_unread_files(engine, context, " ".join([p.text for p in run.code if p.kind == "contents"]), site)
+    elif cut:
         engine.emit(Opaque("unread-script", f"{file} is in part {cut}"), site, context.doubt)
     if file.startswith("/dev/fd/"):
         file, is_file = "", False
@@ -61,13 +92,19 @@ def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[
     # What the command itself wrote into the file is as much the agent's own as the rest of the command.
     written = [compact(version) for version in engine.disk.versions(file)] if file else []
     for text in texts:
+        is_followed = context.followed or (is_file and text not in written)
+        if len(text) == 1 and text[0].kind == "unknown" and comes_from(text, "file"):
+            from cmdguard._analysis.engine.copies import edited_script
+
+            if script := edited_script(engine, text):
+                text, is_followed = script, True
         source = engine.placeholders.encode(text)
         if is_file:
             engine.budget.earn(len(source))
         engine.budget.spend(len(source) // 2_000)
         code = Code(run.language, source, text, run.argv, file, run.via, site)
         start = engine.budget.steps
-        yield code, inner._replace(followed=context.followed or (is_file and text not in written))
+        yield code, inner._replace(followed=is_followed)
         engine.budget.charge(file, engine.budget.steps - start)
 
 

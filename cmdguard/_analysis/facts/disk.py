@@ -39,6 +39,9 @@ def disk_facts(session: Session | None = None) -> Facts:
     """With no session, all uncommitted content counts as the user's work."""
     return Facts(Disk(session).answer)
 
+_CONTROLS = bytes([*range(1, 9), *range(14, 27), 127])
+_MOST_STRAY_CONTROLS = 16
+
 
 class Disk:
     def __init__(self, session: Session | None) -> None:
@@ -111,11 +114,14 @@ class Disk:
         limit = size_limit(path)
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             data = file.read(128)
-            if b"\0" in data and not data.startswith(UTF16_MARKS):
+            is_marked = data.startswith((*UTF16_MARKS, b"#!"))
+            if b"\0" in data and not is_marked and _controls_in(data):
                 return None
             data += file.read(limit + 1 - len(data))
         text = decoded(script_as_utf8(data[:limit]))
-        # A self-extracting installer is a script with an archive after it.
+        # A shell passes over a stray NUL. But a self-extracting installer has an archive after its script.
+        if "\0" in text and len(data) <= limit and _controls_in(data) <= _MOST_STRAY_CONTROLS:
+            text = text.replace("\0", "")
         head, binary, _ = text.partition("\0")
         cut = "binary" if binary else "size" if len(data) > limit else ""
         return head.replace("\r\n", "\n"), cut
@@ -265,3 +271,7 @@ class Disk:
 def _git_deadline() -> float:
 
     return time.monotonic() + GIT_SECONDS
+
+
+def _controls_in(data: bytes) -> int:
+    return len(data) - len(data.translate(None, _CONTROLS))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.facts import Facts, Unavailable, nothing
-from cmdguard._core.limits import MAX_SCRIPTS_OF_A_GLOB
+from cmdguard._analysis.facts import Facts, Unavailable, nothing, size_limit
+from cmdguard._core.limits import MAX_JOINED_FILES, SURE_FILES_OF_A_GLOB
 from cmdguard._core.values import (
     Piece,
     Value,
@@ -88,23 +88,37 @@ class Overlay:
                 elif foreign_source((piece,)):  # A copy of what may be a download.
                     pieces += unknown(piece.text, origins=piece.origins, traits=piece.traits)
                 else:
-                    for text, why in filter(None, map(self.facts.text, self.selected(piece.text))):
-                        pieces += literal(text)
-                        cut = cut or why
+                    text, why = self._joined_text(piece.text)
+                    pieces += literal(text)
+                    cut = cut or why
             options[index] = compact(pieces)
         return options, cut
 
-    def selected(self, path: str) -> list[str]:
-        """The files to read for a path that may be a glob. Many files are a data set, and are not read."""
+    def _joined_text(self, path: str) -> tuple[str, str]:
+        """The text of all the files that a glob names, which is cut short where they are too "many"."""
+        files = self.selected(path)
+        if files is None:
+            return "", "many"
+        texts, room, cut = [], size_limit(path) // 4, ""
+        for number, file in enumerate(files):
+            if number >= MAX_JOINED_FILES or (number >= SURE_FILES_OF_A_GLOB and room < 0):
+                return "".join(texts), cut or "many"
+            text, why = self.facts.text(file) or ("", "")
+            texts.append(text)
+            room, cut = room - len(text), cut or why
+        return "".join(texts), cut
+
+    def selected(self, path: str) -> list[str] | None:
+        """The files to read for a path that may be a glob. None if they cannot be listed."""
         try:
-            found = self.facts.glob(path) if is_pattern(path) and not self.kind(path) else ()
+            return list(self.facts.glob(path) if is_pattern(path) and not self.kind(path) else ()) or [path]
         except Unavailable:
-            found = ()
-        return list(found) if 0 < len(found) <= MAX_SCRIPTS_OF_A_GLOB else [path]
+            return None
 
     def text(self, path: str) -> str | None:
         """The file's latest text, if it exists and is known."""
-        return known(self.texts(contents(path))[0][-1]) or None
+        texts, cut = self.texts(contents(path))
+        return None if cut == "many" else known(texts[-1]) or None
 
     def make_folder(self, path: str) -> None:
         self._folders.update(ancestry(path))

@@ -135,9 +135,8 @@ class Invocation:
             if not self.grammars.canonical(name := os.path.basename(place)):
                 # So that a rule on `./deploy.sh` holds for `bash deploy.sh` too.
                 self.steps.append(read_arguments(name, NO_GRAMMAR, arguments)[0].command())
-            for file in self.disk.selected(place):
-                script = path if file == place else literal(file)
-                self.run(Run((script, *arguments), contents(file), language, env=env))
+            is_glob = any([piece.kind == "glob" for piece in path])
+            self.run(Run((path, *arguments), contents(place), language, env=env, may_repeat=is_glob))
 
 
 def uploads(data: Value) -> list[Access | Flow]:

@@ -153,6 +153,8 @@ def run_as_in_bash(world: World, argv: list[Value], site: Site, words: tuple[Wor
             return _run_wrapped(world, name, argv[1:], site)
         return run_builtin(world, name, argv[1:], site, words[1:])
     world.run_program(argv, site)
+    if name == "wait" and not argv[1:] and not world.scope.branches:
+        world.engine.unwaited.pop(id(world.scope.exits), None)
     if world.engine.watched.isdisjoint([word[0].text for word in argv[:_WATCHED_WORDS] if word]):
         return world.finish()
     return _noting_success(world, success_key(site, argv))

@@ -46,7 +46,11 @@ def run(shell: Shell, node: tree.Node, state: State, scope: Scope) -> Outcome:
         return Outcome(outcome.failed, outcome.ok)
     if isinstance(node, tree.Subshell):
         outcome = run_subshell(shell, node.body, state, scope._replace(forks=scope.forks + node.background))
-        return Outcome(outcome.either, None) if node.background else _checked(outcome, scope)
+        if not node.background:
+            return _checked(outcome, scope)
+        shell.jobs_started += 1
+        shell.engine.unwaited[id(scope.exits)] = scope.exits
+        return Outcome(outcome.either, None)
     if isinstance(node, tree.Function):
         shell.uncalled[id(node.body)] = (node.body, state, scope)
         definition = Binding((), extra=Definition(node.body, scope.source, scope.file, scope.followed))

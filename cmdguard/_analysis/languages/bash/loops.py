@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 _EXACT_STEPS, _COARSE_STEPS = 2_000, 100  # For a loop with all the loops inside it.
 _MAX_COUNTED = 10_000
 _ALL_ARGUMENTS = (tree.Word((tree.Parameter("@", True, "$@"),), 0, 0),)
-_INSTANT = (":", "true", "echo", "printf", "disown", "let")
 
 
 def run_while(shell: Shell, node: tree.While, state: State, scope: Scope) -> Outcome:
@@ -51,12 +50,15 @@ def run_while(shell: Shell, node: tree.While, state: State, scope: Scope) -> Out
             return in_each_world(shell, state, scope, lambda world: _take_each(world, *counted, node.body))
         if header.count(";") == 2 and not header.split(";")[1].strip():
             condition = tree.Sequence(())  # `for ((;;))`
-    loop = _Loop(shell, node.body, scope)
+    loop, jobs = _Loop(shell, node.body, scope), shell.jobs_started
     testing = loop.scope._replace(tested=True)
     left = loop.repeat(state, lambda start: shell.run(condition, start, testing))
-    if left is None and not loop.always_leaves and (job := _spawned_without_pause(node.body)):
-        site = scope.site(job.start, job.end)
-        shell.engine.emit(Operation("machine.fork-bomb", "a loop"), site, scope.doubt)
+    if shell.jobs_started > jobs and not loop.always_leaves:
+        from cmdguard._analysis.languages.bash.jobs import runaway_job
+
+        if job := runaway_job(node, condition_never_fails=left is None):
+            site = scope.site(job.start, job.end)
+            shell.engine.emit(Operation("machine.fork-bomb", "a loop"), site, scope.doubt)
     # What follows a loop that seems endless is still judged: a signal or a trap may end it.
     return loop.outcome(left, otherwise=None if loop.always_leaves else state)
 
@@ -84,31 +86,6 @@ def _counted(header: str) -> tuple[str, list[Value]] | None:
         return None
     numbers = range(int(first), int(last) + ("<=" in test))
     return (name, [literal(str(n)) for n in numbers]) if len(numbers) <= _MAX_COUNTED else None
-
-
-def _spawned_without_pause(body: tree.Node) -> tree.Simple | None:
-    """A background job, if the body does nothing else that could wait or leave."""
-    job = None
-    for item in body.items if isinstance(body, tree.Sequence) else (body,):
-        if isinstance(item, tree.Subshell) and item.background:
-            job = job or _first_command(item)
-        elif isinstance(item, tree.Subshell) and (detached := _spawned_without_pause(item.body)):
-            job = job or detached
-        elif not (isinstance(item, tree.Test) or (isinstance(item, tree.Simple) and _is_instant(item))):
-            return None
-    return job if job and not _is_instant(job) else None
-
-
-def _first_command(node: object) -> tree.Simple | None:
-    if isinstance(node, tree.Simple):
-        return node
-    return next(filter(None, map(_first_command, node)), None) if isinstance(node, tuple) else None
-
-
-def _is_instant(command: tree.Simple) -> bool:
-    words = [*command.words, *(assignment.value for assignment in command.assignments)]
-    waits = any(isinstance(part, tree.Substitution) for word in words for part in word.parts)
-    return not waits and (not command.words or tree.name_of(command) in _INSTANT)
 
 
 def run_for(world: World, node: tree.For) -> Outcome:

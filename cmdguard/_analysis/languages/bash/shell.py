@@ -146,6 +146,7 @@ class Shell:
         self.reader = dialect.reader if dialect else Reader
         self.trees: dict[str, Node] = {}
         self.last_recalled: tuple[tuple[Value, ...], tuple[Value, ...]] = (), ()  # A long array, and its items.
+        self.jobs_started = 0
         self.reached: set[int] = set()
         self.uncalled: dict[int, tuple[Node, State, Scope]] = {}
         self._costs: dict[object, tuple[int, int]] = {}  # Each function's calls and steps.
