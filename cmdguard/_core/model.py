@@ -287,6 +287,7 @@ class Decision(NamedTuple):
     # Whether the call at the first site runs only once the one at the second has succeeded.
     follows: Callable[[Site, Site], bool] = lambda _site, _earlier: False
     find_writes: Callable[[], Writes] = lambda: "anything"  # Put off, since only the hook asks.
+    leaves_running: bool = False  # A program that it starts may go on after the call has ended.
 
     @property
     def writes(self) -> Writes:

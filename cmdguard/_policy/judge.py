@@ -34,7 +34,9 @@ def judge(action: Action, policy: Policy, facts: Facts) -> Decision:
     decision = Decision(
         verdict, tuple(findings), calls, effects, folder, analysis.mentioned, _follows(analysis)
     )
-    return decision._replace(find_writes=lambda: writes(action, analysis, policy.quiet))
+    return decision._replace(
+        find_writes=lambda: writes(action, analysis, policy.quiet), leaves_running=analysis.leaves_running()
+    )
 
 
 def _follows(analysis: Engine) -> Callable[[Site, Site], bool]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine.budget import Budget
 from cmdguard._analysis.engine.placeholders import Placeholders
+from cmdguard._analysis.programs import program_name
 from cmdguard._core.model import File
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -50,6 +51,11 @@ class Engine:
         # For each piece of inline code, what gives its strings and paths, each after its folder.
         self.mentions: list[Callable[[], Iterable[tuple[Value, Value]]]] = []
         self._mentioned: Mentioned | None = None
+
+    def leaves_running(self) -> bool:
+        names = {program_name(call.argv[0]) or "" for call in self.calls if call.machine == "local"}
+        grammars = self.grammars
+        return bool(self.unwaited) or any([grammars.get(grammars.canonical(name)).detaches for name in names])
 
     def mentioned(self) -> Mentioned:
         if self._mentioned is None:

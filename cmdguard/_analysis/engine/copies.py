@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from cmdguard._analysis.programs import program_name
-from cmdguard._core.model import File, LimitExceeded
 from cmdguard._core.limits import MAX_VALUE_LENGTH
+from cmdguard._core.model import File, LimitExceeded
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, contents, foreign_source, known, literal, paths_behind, shown
 
@@ -14,7 +14,21 @@ if TYPE_CHECKING:
 
 # What these print is their input, line for line, less some lines or with some words changed.
 _FILTERS = ("cat", "envsubst", "grep", "gsed", "head", "sed", "tail", "tr")
-_SUFFIXES = (".sh", ".bash", ".zsh", ".ps1", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".sql")
+_SUFFIXES = (
+    ".sh",
+    ".bash",
+    ".zsh",
+    ".ps1",
+    ".py",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".rb",
+    ".pl",
+    ".php",
+    ".sql",
+)
 _RECENT_CALLS = 200
 
 
@@ -44,7 +58,11 @@ def _calls_since_reading(engine: Engine, path: str) -> list[Call]:
         if type(effect) is File and effect.op == "read" and effect.location.path == path
     }
     calls = engine.calls[-_RECENT_CALLS:]
-    return calls[next((n for n, call in enumerate(calls) if (call.site.file, call.site.start) in readers), len(calls)) :]
+    return calls[
+        next(
+            (n for n, call in enumerate(calls) if (call.site.file, call.site.start) in readers), len(calls)
+        ) :
+    ]
 
 
 def _substituted(text: str, script: str) -> str:

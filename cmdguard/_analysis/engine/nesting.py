@@ -4,11 +4,19 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine.context import Code, Context, Frame
 from cmdguard._analysis.facts import size_limit
-from cmdguard._core.limits import MAX_JAVASCRIPT_LENGTH
-from cmdguard._core.limits import STEPS_FOR_GLOBS, SURE_FILES_OF_A_GLOB
+from cmdguard._core.limits import MAX_JAVASCRIPT_LENGTH, STEPS_FOR_GLOBS, SURE_FILES_OF_A_GLOB
 from cmdguard._core.model import Flow, LimitExceeded, Opaque, Operation, Run, Site
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, comes_from, compact, contents, foreign_source, literal, shown, traits_of
+from cmdguard._core.values import (
+    Value,
+    comes_from,
+    compact,
+    contents,
+    foreign_source,
+    literal,
+    shown,
+    traits_of,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -38,7 +46,9 @@ def entered(engine: Engine, context: Context, name: str, site: Site, arguments: 
 
 def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[tuple[Code, Context]]:
     """Each text that the code may be, with its files read, and the context in which to run it."""
-    pattern = run.code[0].text if run.may_repeat and len(run.code) == 1 and run.code[0].kind == "contents" else ""
+    pattern = (
+        run.code[0].text if run.may_repeat and len(run.code) == 1 and run.code[0].kind == "contents" else ""
+    )
     files = engine.disk.selected(pattern) if pattern else None
     if files is None or files == [pattern]:
         yield from _texts(engine, context, run, site)
@@ -54,7 +64,9 @@ def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[
             if engine.budget.work > STEPS_FOR_GLOBS:
                 return _note_unread_files(engine, context, pattern, site)
         engine.budget.spend(_STEPS_A_FILE)
-        yield from _texts(engine, context, run._replace(code=contents(file), argv=(literal(file), *run.argv[1:])), site)
+        yield from _texts(
+            engine, context, run._replace(code=contents(file), argv=(literal(file), *run.argv[1:])), site
+        )
 
 
 def _note_unread_files(engine: Engine, context: Context, pattern: str, site: Site) -> None:
@@ -77,7 +89,9 @@ def _texts(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[t
     if cut == "size":
         raise LimitExceeded(f"more than {size_limit(file):,} bytes in {file or 'a file that it runs'}")
     if cut == "many":
-        _note_unread_files(engine, context, " ".join([p.text for p in run.code if p.kind == "contents"]), site)
+        _note_unread_files(
+            engine, context, " ".join([p.text for p in run.code if p.kind == "contents"]), site
+        )
     elif cut:
         engine.emit(Opaque("unread-script", f"{file} is in part {cut}"), site, context.doubt)
     if file.startswith("/dev/fd/"):

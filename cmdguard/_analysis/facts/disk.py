@@ -39,6 +39,7 @@ def disk_facts(session: Session | None = None) -> Facts:
     """With no session, all uncommitted content counts as the user's work."""
     return Facts(Disk(session).answer)
 
+
 _CONTROLS = bytes([*range(1, 9), *range(14, 27), 127])
 _MOST_STRAY_CONTROLS = 16
 

@@ -97,6 +97,7 @@ def _level(fields: Fields, above: _Inherited) -> tuple[Grammar, _Inherited]:
         verbatim=roles.index(one_of(verbatim, roles, place, "operand")) if verbatim else None,
         final=fields.words("final"),
         assignments=fields.flag("assignments"),
+        detaches=fields.flag("detaches"),
         chdir=named("chdir"),
         workdir=named("workdir"),
         env=named("env"),

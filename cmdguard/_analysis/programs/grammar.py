@@ -52,6 +52,7 @@ class Grammar(NamedTuple):
     verbatim: int | None = None  # The index of the operand from which words are no longer options.
     final: tuple[str, ...] = ()
     assignments: bool = False
+    detaches: bool = False
     chdir: str = ""
     workdir: str = ""
     env: str = ""

@@ -16,7 +16,6 @@ from cmdguard._core.values import (
     derived,
     known,
     known_prefix,
-    literal,
     origins_of,
     paths_behind,
     shown,

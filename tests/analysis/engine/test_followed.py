@@ -23,6 +23,40 @@ BOMB = "machine.fork-bomb"
         ("while true; do sleep 1000 & done", BOMB),
         ("until false; do (yes | gzip) & n=1; done", BOMB),
         ("for ((;;)); do ./worker & done", BOMB),
+        *[
+            (f"{head}; do ./worker & done", BOMB)
+            for head in (
+                *("while [ 1 ]", "while ((1))", "while (( 1 < 2 ))", "until ((0))", "while /bin/true"),
+                *(
+                    "while echo",
+                    "while sleep 0",
+                    "while [ ! -f stop ]",
+                    "while ((n < 5))",
+                    "while [[ -d / ]]",
+                ),
+                *("for ((i = 0; ; i++))", "for ((i = 0; 1; i++))", "for ((i = 0; i >= 0; i++))"),
+            )
+        ],
+        *[
+            (f"{head}; do ./worker & done", None)
+            for head in (
+                *("while ((n++ < 5))", "while ((SECONDS < 2))", "while sleep 5", "until curl -s localhost"),
+                *("while false", "for ((i = 9; i > 0; i--))", "for ((i = 0; i < N; i += 2))"),
+                *("while [ $(jobs | wc -l) -lt 4 ]", "while let 'n++ < 5'"),
+            )
+        ],
+        ("while ./worker & do :; done", BOMB),
+        ("while :; do ./worker & ./worker & wait -n; done", BOMB),
+        ("while :; do ./worker & ./worker & wait $!; done", BOMB),
+        ("while :; do for i in 1 2 3; do ./worker & done; wait -n; done", BOMB),
+        ("while :; do if [ -f go ]; then ./worker & fi; done", BOMB),
+        ("while :; do ./worker & wait $!; done", None),
+        ("while :; do for i in 1 2 3; do ./worker & done; wait; done", None),
+        ('while :; do ./worker & a=$!; ./worker & wait "$a" $!; done', None),
+        ("while :; do ./worker & ((++n > 4)) && break; done", None),
+        ("n=0; while [ $n -lt 99 ]; do ./worker & n=$((n + 1)); done", None),
+        ("while [ $# -gt 0 ]; do ./worker $1 & shift; done", None),
+        ("zsh -c 'repeat 3 { ./worker & }'", None),
         ("while true; do ./worker & wait; done", None),
         ("while true; do ./worker & sleep 60; done", None),
         ("while read -r job; do ./worker $job & done < jobs.txt", None),

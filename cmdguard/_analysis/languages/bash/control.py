@@ -49,7 +49,8 @@ def run(shell: Shell, node: tree.Node, state: State, scope: Scope) -> Outcome:
         if not node.background:
             return _checked(outcome, scope)
         shell.jobs_started += 1
-        shell.engine.unwaited[id(scope.exits)] = scope.exits
+        if scope.machine == "local":
+            shell.engine.unwaited[id(scope.exits)] = scope.exits
         return Outcome(outcome.either, None)
     if isinstance(node, tree.Function):
         shell.uncalled[id(node.body)] = (node.body, state, scope)

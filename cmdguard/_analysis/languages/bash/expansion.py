@@ -118,12 +118,18 @@ def add_part(fields: Fields, parts: tuple[Part, ...], index: int, role: str) -> 
 def calculate(world: World, expression: Value) -> None:
     """We do no sums, but a variable that the expression may assign is from now on some number."""
     text = "".join(piece.text if piece.kind == "text" else " " for piece in expression)
+    for name in assigned_by_sum(text):
+        world.assign(name, (unknown_name(f"${name}"),))
+
+
+def assigned_by_sum(expression: str) -> list[str]:
     for comparison in ("==", "!=", "<=", ">="):
-        text = text.replace(comparison, " ")
-    if "=" in text or "++" in text or "--" in text:
-        for name in "".join(c if c.isalnum() or c == "_" else " " for c in text).split():
-            if name.isidentifier():
-                world.assign(name, (unknown_name(f"${name}"),))
+        expression = expression.replace(comparison, " ")
+    return names_in(expression) if "=" in expression or "++" in expression or "--" in expression else []
+
+
+def names_in(text: str) -> list[str]:
+    return [*filter(str.isidentifier, "".join([c if c.isalnum() or c == "_" else " " for c in text]).split())]
 
 
 def _add_with_tildes(fields: Fields, parts: tuple[Part, ...], index: int, role: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.languages.bash.expansion import assigned_by_sum, names_in
 from cmdguard._analysis.languages.bash.syntax import tree
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -48,7 +49,9 @@ def _is_instant(command: tree.Simple) -> bool:
     name = tree.name_of(command).rpartition("/")[2]
     if name == "sleep":
         seconds = _written(command.words[-1]).removesuffix("s")
-        return seconds.isascii() and seconds.replace(".", "", 1).isdigit() and float(seconds) < _SHORTEST_PAUSE
+        return (
+            seconds.isascii() and seconds.replace(".", "", 1).isdigit() and float(seconds) < _SHORTEST_PAUSE
+        )
     return not command.words or name in _INSTANT
 
 
@@ -58,7 +61,9 @@ def _waited_for(wait: tree.Simple) -> int:
     if any(_written(word) == "-n" for word in wait.words):
         return 1
     parts = [part for word in operands for part in word.parts]
-    is_counted = all(isinstance(p, tree.Text) or (isinstance(p, tree.Parameter) and p.name == "!") for p in parts)
+    is_counted = all(
+        isinstance(p, tree.Text) or (isinstance(p, tree.Parameter) and p.name == "!") for p in parts
+    )
     return len(operands) if operands and is_counted else _ALL
 
 
@@ -71,9 +76,9 @@ def _is_constant(loop: tree.While) -> bool:
         name, _, bound = test.partition(">")
         if step in (f"{name}++", f"++{name}") and bound.removeprefix("=").lstrip("-").isdigit():
             return True
-        if _assigns(test):
+        if assigned_by_sum(test):
             return False
-        read, assigned = _names(test), _names(step)
+        read, assigned = set(names_in(test)), set(names_in(step))
     else:
         read, assigned = _read_in(condition), _assigned_in(condition)
     return read.isdisjoint(assigned | _assigned_in(loop.body) | _CHANGING)
@@ -86,7 +91,7 @@ def _read_in(node: tuple[object, ...]) -> set[str]:
         if isinstance(each, tree.Substitution):
             return set(_CHANGING)
         if isinstance(each, tree.Word):
-            names |= _names(_written(each))
+            names.update(names_in(_written(each)))
     return names
 
 
@@ -95,8 +100,8 @@ def _assigned_in(node: tuple[object, ...]) -> set[str]:
     for each in _descendants(node):
         if isinstance(each, tree.Assignment):
             names.add(each.name)
-        elif isinstance(each, tree.Word) and _assigns(_written(each)):
-            names |= _names(_written(each))
+        elif isinstance(each, tree.Word):
+            names.update(assigned_by_sum(_written(each)))
     return names
 
 
@@ -105,17 +110,6 @@ def _descendants(node: tuple[object, ...]) -> Iterator[object]:
     for child in node:
         if isinstance(child, tuple):
             yield from _descendants(child)
-
-
-def _assigns(expression: str) -> bool:
-    for comparison in ("==", "!=", "<=", ">="):
-        expression = expression.replace(comparison, " ")
-    return "=" in expression or "++" in expression or "--" in expression
-
-
-def _names(text: str) -> set[str]:
-    words = "".join([c if c.isalnum() or c == "_" else " " for c in text]).split()
-    return {word for word in words if word.isidentifier()}
 
 
 def _written(word: tree.Word) -> str:

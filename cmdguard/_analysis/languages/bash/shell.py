@@ -145,7 +145,10 @@ class Shell:
         self.engine, self._run, self.dialect = engine, run, dialect
         self.reader = dialect.reader if dialect else Reader
         self.trees: dict[str, Node] = {}
-        self.last_recalled: tuple[tuple[Value, ...], tuple[Value, ...]] = (), ()  # A long array, and its items.
+        self.last_recalled: tuple[tuple[Value, ...], tuple[Value, ...]] = (
+            (),
+            (),
+        )  # A long array, and its items.
         self.jobs_started = 0
         self.reached: set[int] = set()
         self.uncalled: dict[int, tuple[Node, State, Scope]] = {}
@@ -284,7 +287,10 @@ class World:
         if self.scope.followed:
             return tuple(map(self.fresh, items)) if binding.wide else items
         if items is not self.shell.last_recalled[0]:
-            own = [type(item)([p._replace(traits=p.traits - _SCRIPT) if p.traits else p for p in item]) for item in items]
+            own = [
+                type(item)([p._replace(traits=p.traits - _SCRIPT) if p.traits else p for p in item])
+                for item in items
+            ]
             if len(items) <= MAX_OPTIONS:
                 return tuple(own)
             self.shell.last_recalled = items, tuple(own)

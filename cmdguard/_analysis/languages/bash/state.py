@@ -6,7 +6,16 @@ from cmdguard._analysis.engine.context import NOTHING_FOUND, Branching, Found
 from cmdguard._analysis.engine.flow import riskiest
 from cmdguard._core.limits import MAX_OPTIONS
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import NO_ORIGINS, Several, Value, foreign_source, origins_of, traits_of, unknown, unlikely
+from cmdguard._core.values import (
+    NO_ORIGINS,
+    Several,
+    Value,
+    foreign_source,
+    origins_of,
+    traits_of,
+    unknown,
+    unlikely,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping

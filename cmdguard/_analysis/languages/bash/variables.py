@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from cmdguard._analysis.languages.bash.expansion import brace_variants, expand, expand_one
-from cmdguard._analysis.languages.bash.lookup import value_of
 from cmdguard._analysis.languages.bash.state import (
     ATTRIBUTE,
     BENEATH,
@@ -21,7 +20,6 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Several,
     Value,
-    compact,
     known,
     known_prefix,
     literal,

@@ -725,8 +725,10 @@ class _Commands:
         reader, keyword, start = self.reader, self.keyword, self.reader.start
         if keyword == "repeat":
             self._advance(ARGUMENT)
-            count = reader.expect_word(self.token)  # It is counted down.
-            condition: Node = self._test((count._replace(parts=(*count.parts, Text("--", False))),), True, start)
+            count = reader.expect_word(self.token)
+            condition: Node = self._test(
+                (count._replace(parts=(*count.parts, Text(" > _++", False))),), True, start
+            )
         else:
             condition = self._list()
         return tree.While(tree.Not(condition) if keyword == "until" else condition, self._body())

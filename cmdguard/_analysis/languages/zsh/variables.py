@@ -14,7 +14,6 @@ from cmdguard._core.values import (
     Several,
     Value,
     after,
-    compact,
     is_certain,
     joined,
     literal,

@@ -200,6 +200,7 @@ def sed(invocation: Invocation) -> None:
         script = joined(scripts, "\n")
         # Most scripts have no letter that could write or run anything.
         if known_prefix(script) and not (is_certain(script) and set("weW").isdisjoint(shown(script))):
+            invocation.stdout = invocation.output()
             invocation.run(Run(code=script, language="sed"))
 
 
