@@ -46,6 +46,7 @@ class Action(NamedTuple):
     tool: str = ""  # The MCP tool that is called.
     destroys: bool = False  # That tool destroys a resource. Its arguments are a text in no language.
     is_lint: bool = False  # The command is a file that will run elsewhere and later.
+    is_throwaway: bool = False  # A linted `command` runs on a machine that is thrown away after it.
     unknowns: Value = ()  # What the placeholder characters in a linted `command` stand for, in order.
 
     @property

@@ -37,19 +37,11 @@ def is_routine(finding: Finding, script: Script) -> bool:
     machine = {"local": script.machine, "container": "image"}.get(machine, "own")
     if effect.manner.selection == "filtered" and not effect.assuming and finding.rule in _OF_THE_CHECKOUT:
         return True  # `find . -mtime +30 -delete` is meant for the folder that it is run in.
-    if effect.op == "permissions" and is_within(path, "/home") and _is_given_to_its_user(finding):
-        return True
     if machine == "own":
         return False
     if finding.rule in (*_OF_THE_CHECKOUT, *_OF_THE_MACHINE) or _ADDED_SOFTWARE.fullmatch(path):
         return True
     return machine == "image" and bool(_HOME.fullmatch(path))
-
-
-def _is_given_to_its_user(finding: Finding) -> bool:
-    """`chown -R app:app /home/app`."""
-    words = re.sub(r"""["'{}]""", "", finding.site.text)
-    return bool(re.search(r"\bchown\s(?:\s*-\S+\s)*\s*(\S+?)(?:[:.]\S*)?\s.*/home/\1/?\*?(?!\S)", words))
 
 
 def is_set_elsewhere(

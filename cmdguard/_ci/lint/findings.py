@@ -13,6 +13,7 @@ from cmdguard._analysis.tasks.plans import Malformed
 from cmdguard._ci.lint import excuses, templates, wording
 from cmdguard._ci.lint.files import Reader
 from cmdguard._ci.lint.ignores import Ignores, Lines
+from cmdguard._ci.lint.intent import Intent
 from cmdguard._ci.lint.repository import Repository
 from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, Script, opening
 from cmdguard._ci.report import Report
@@ -47,8 +48,9 @@ def lint_file(
     try:
         document = read(file)
         found = [_malformed(problem) for problem in document.problems]
-        for script in document.scripts:
-            found += _Judged(script, document, file, policy, repository).findings()
+        judged = [_Judged(script, document, file, policy, repository) for script in document.scripts]
+        intent = Intent(file.path, [each.decision for each in judged], policy.grammars, repository)
+        found += [finding for each in judged for finding in each.findings(intent)]
         ignores = Ignores(text, document)
         found = [each for each in found if not ignores.silence(each.rule, each.start, each.end)]
     except Malformed as problem:
@@ -98,20 +100,26 @@ class _Judged:
         self._written = [*accumulate((len(piece.text) for piece in script.code), initial=0)]
         self._sourced: dict[str, str] = {}
         project, home = (script.cwd, "/root") if script.machine == "image" else (PROJECT, HOME)
-        shell = "bash" if script.shell == "zsh" else script.shell
-        action = Action(
-            self._text, script.cwd, project, home, languages=(shell,), is_lint=True, unknowns=tuple(unknowns)
-        )
-        self._decision = judge.judge(action, policy, repository.facts(file.path, file.text, self._sourced))
-        if self._sourced and _is_cut_short(self._decision):  # A library must not cost the script its check.
-            self._decision = judge.judge(action, policy, repository.facts(file.path, file.text, None))
+        action = Action(self._text, script.cwd, project, home, is_lint=True, unknowns=tuple(unknowns))
+        action = action._replace(languages=(script.shell,), is_throwaway=script.machine == "hosted")
+        self.decision = self._judged(action, policy)
+        if script.may_be_zsh and _has_gap(self.decision, "unparsable"):
+            as_zsh = self._judged(action._replace(languages=("zsh",)), policy)
+            self.decision = self.decision if _has_gap(as_zsh, "unparsable") else as_zsh
 
-    def findings(self) -> Iterator[_Found]:
+    def _judged(self, action: Action, policy: Policy) -> Decision:
+        file, repository = self._file, self._repository
+        decision = judge.judge(action, policy, repository.facts(file.path, file.text, self._sourced))
+        if self._sourced and _has_gap(decision, "limit"):  # A library must not cost the script its check.
+            return judge.judge(action, policy, repository.facts(file.path, file.text, None))
+        return decision
+
+    def findings(self, intent: Intent) -> Iterator[_Found]:
         script, text = self._script, self._text
         comments, is_broken = cache(Ignores), False
         taken = set()  # The strictest rule speaks for a command.
-        for finding in self._decision.findings:
-            if self._is_excused(finding):
+        for finding in self.decision.findings:
+            if self._is_excused(finding) or intent.covers(finding, script, self.decision):
                 continue
             chain, message = finding.site.chain(), wording.message(finding)
             start, end = _span(chain, text)
@@ -164,12 +172,12 @@ class _Judged:
     @cached_property
     def _reached(self) -> set[int]:
         """Of what does not parse. A shell reads as it goes, so what follows its `exit` may be anything."""
-        return {site.start for effect, site in self._decision.effects if effect[0] == "unread-script"}
+        return {site.start for effect, site in self.decision.effects if effect[0] == "unread-script"}
 
     @cached_property
     def _feeders(self) -> dict[int, int]:
         """From the start of a pipeline's stage to that of the one before: `curl | sh` is one offence."""
-        sites = (call.site for call in self._decision.calls if call.site.source == self._text)
+        sites = (call.site for call in self.decision.calls if call.site.source == self._text)
         return {pipe.end(): site.start for site in sites if (pipe := _PIPE.match(self._text, site.end))}
 
     def _as_written(self, offset: int) -> int:
@@ -177,8 +185,8 @@ class _Judged:
         return max(self._written[piece] - (self._ends[piece] - offset), 0)
 
 
-def _is_cut_short(decision: Decision) -> bool:
-    return any(isinstance(effect, Opaque) and effect.why == "limit" for effect, _ in decision.effects)
+def _has_gap(decision: Decision, why: str) -> bool:
+    return any(isinstance(effect, Opaque) and effect.why == why for effect, _ in decision.effects)
 
 
 def _span(chain: list[Site], text: str) -> tuple[int, int]:

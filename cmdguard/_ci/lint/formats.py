@@ -25,6 +25,11 @@ from cmdguard._core.values import literal
 
 # The functions that a test runner calls before each test: those of Bats, and those of shUnit2.
 _SETUP = re.compile(r"(?m)^(?:function +)?(oneTimeSetUp|setUp) *[({]")
+# That zsh can parse a file is not sign enough: it takes common slips too, such as an empty `then`.
+_OF_ZSH = re.compile(
+    r"(?m)(?i:zsh)|\b(?:autoload|(?:un)?setopt|zstyle|zle|zmodload|compdef|bindkey|emulate|print -\w+)\s"
+    r"|\$\{[(=~^+]|\$\+|\bfor [\w ]+ \([^(]|\*[\w.]*\([\w./@*:^-]+\)|\} +always +\{|&[!|]\s*$|^\s*\(\) *\{"
+)
 _BATS_BEFORE, _BATS_AFTER = 'load() { . "$1"; }; ', "\nsetup_suite; setup_file; setup\n"
 
 
@@ -42,7 +47,10 @@ def shell(file: LintedFile) -> Document:
     text = file.text
     calls = "".join(f"\n{name}" for name in _SETUP.findall(text))
     options = shell_options(shebang(text)) or ""
-    return _whole(text, Script(literal(text + calls), lambda offset: min(offset, len(text)), options))
+    is_unnamed = not (shebang(text) or declared_shell(text))
+    may_be_zsh = is_unnamed and bool(_OF_ZSH.search(f"{file.path}\n{text}")) and "BASH_SOURCE" not in text
+    script = Script(literal(text + calls), lambda offset: min(offset, len(text)), options)
+    return _whole(text, replace(script, may_be_zsh=may_be_zsh))
 
 
 def self_extracting(file: LintedFile) -> Document:
@@ -131,7 +139,8 @@ def markdown(file: LintedFile) -> Document:
         code = "\n".join(lines)
         value = with_unknowns(code, r"(?<!<)<\w[\w ./-]{0,80}(?<! )>", given)
         shell = "bash" if not other else "powershell" if other[1] else "cmd"
-        document.scripts.append(Script(value, aligned(code, places), must_parse=False, shell=shell))
+        script = Script(value, aligned(code, places), must_parse=False, shell=shell, is_example=True)
+        document.scripts.append(script)
     return document
 
 

@@ -26,6 +26,12 @@ _MOST_SEARCHED_FILES, _LONGEST_SEARCHED = 20_000, 200_000
 _MAY_SET_VARIABLES = re.compile(
     r"(?i)(?:^|/)[^./]*$|\.(?:\w*sh|bats|ya?ml|mk|env|in|inc|conf|just)$|file[^/]*$|rc$"
 )
+_NAMING = {
+    "README.md": r"\A(?:(?!#).*\n)*# +`?([\w.-]+)`?[ \t]*(?:[\n:\[]|- )",
+    "package.json": r'"name"\s*:\s*"(?:@[\w.-]+/)?([\w.-]+)"',
+    "go.mod": r"(?m)^module .*?([\w.-]+)(?:/v\d+)?$",
+    **dict.fromkeys(("pyproject.toml", "Cargo.toml"), r'(?m)^name\s*=\s*"([\w.-]+)"'),
+}
 
 
 class Repository:
@@ -80,6 +86,18 @@ class Repository:
             name in text and path != script and sets(text, name) and re.search("|".join(mentions), text)
             for path, text in self._texts
         )
+
+    def has_text(self, pattern: str) -> bool:
+        """Whether one of its scripts or settings fits the pattern."""
+        return any(re.search(pattern, text) for _, text in self._texts)
+
+    @cached_property
+    def names(self) -> set[str]:
+        """What the project calls itself. Its folder's name differs from clone to clone."""
+        found = (
+            re.search(pattern, self.read(f"{PROJECT}/{file}") or "") for file, pattern in _NAMING.items()
+        )
+        return {name[1].lower() for name in found if name}
 
     @cached_property
     def _texts(self) -> list[tuple[str, str]]:

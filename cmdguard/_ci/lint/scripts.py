@@ -39,9 +39,13 @@ class Script:
     options: str = ""  # The shell's own: "e" for `sh -e`.
     variables: Mapping[str, Value] = field(default_factory=dict)
     cwd: str = PROJECT
-    machine: Literal["own", "runner", "image"] = "own"
+    # A CI service's own machine is "hosted", and is thrown away after the job. Another "runner" may last.
+    machine: Literal["own", "runner", "hosted", "image"] = "own"
     must_parse: bool = True  # Not so for zsh, or for an example in a document.
     shell: str = "bash"  # Or "zsh", "powershell" or "cmd".
+    may_be_zsh: bool = False  # Nothing names its shell, and it looks as if written for zsh.
+    is_example: bool = False  # It stands in a document.
+    job: str = ""  # The names of the CI job that runs it, and of that job's workflow.
 
 
 @dataclass

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.services.finder import Finder
-    from cmdguard._core.model import Effect, Site
+    from cmdguard._core.model import Action, Effect, Site
     from cmdguard._policy import Policy
     from cmdguard._policy.matching.disposables import Disposables
     from cmdguard._policy.matching.labels import Labels
@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 class CallContext:
     """The machinery for targets is loaded only for a rule that hangs on one."""
 
-    def __init__(self, analysis: Engine, policy: Policy, labels: Callable[[], Labels]) -> None:
-        self._analysis, self._policy, self._labels = analysis, policy, labels
+    def __init__(
+        self, action: Action, analysis: Engine, policy: Policy, labels: Callable[[], Labels]
+    ) -> None:
+        self._action, self._analysis, self._policy, self._labels = action, analysis, policy, labels
         self._disposal = policy.disposal()
         self._loaded: Disposables | None = None
 
@@ -34,7 +36,7 @@ class CallContext:
             from cmdguard._policy.matching.disposables import Disposables
 
             finder = Finder(self._analysis, self._policy.target_declarations(), self._disposal.local_hosts)
-            self._loaded = Disposables(finder, self._disposal, self._labels)
+            self._loaded = Disposables(finder, self._disposal, self._labels, self._action.is_throwaway)
         return self._loaded
 
     @property

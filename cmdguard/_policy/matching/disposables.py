@@ -23,13 +23,16 @@ if TYPE_CHECKING:
 
 _FOLDERS = ("repository", "work tree")
 _STORES = ("database", "store")
+_ON_A_MACHINE = (*_STORES, "engine", "compose project")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 class Disposables:
-    def __init__(self, finder: Finder, disposal: Disposal, labels: Callable[[], Labels]) -> None:
+    def __init__(
+        self, finder: Finder, disposal: Disposal, labels: Callable[[], Labels], is_throwaway: bool
+    ) -> None:
         self.finder, self._disposal, self._labels = finder, disposal, labels
-        self._history = finder.history
+        self._history, self._is_throwaway = finder.history, is_throwaway
 
     def lifts(self, clause: Clause, effect: Effect, site: Site) -> bool:
         """As with a delete, what a failed `cd` would lead to counts only where it would be blocked."""
@@ -41,6 +44,8 @@ class Disposables:
     def _is_disposable(self, target: CallTarget, started: Started, kinds: tuple[str, ...]) -> bool:
         if target.kind in _FOLDERS:
             return self._repository_kind(target, started) in kinds
+        if self._is_throwaway and target.kind in _ON_A_MACHINE and self.finder.is_local(target.host):
+            return True
         if target.kind not in kinds:
             return False
         if self._is_listed(target) or (target.is_settled and self._is_new(target, started)):

@@ -92,9 +92,7 @@ class Labels:
         found = self.named(label, paths)
         if label == "temporary" and found:
             # A project or a home that lies under /tmp is no less precious for that.
-            kept = tuple(
-                root + "/" for root in self.named(label, [*homes, *projects])
-            )
+            kept = tuple(root + "/" for root in self.named(label, [*homes, *projects]))
             return [path for path in found if not (path + "/").startswith(kept)]
         if label == "disposable":
             return list(dict.fromkeys(found + self._having("temporary", paths)))

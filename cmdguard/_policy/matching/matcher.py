@@ -192,7 +192,9 @@ class Matcher:
         if self._context is None:
             from cmdguard._policy.matching.context import CallContext
 
-            self._context = CallContext(self._analysis, self._policy, lambda: self._labels_of(True))
+            self._context = CallContext(
+                self._action, self._analysis, self._policy, lambda: self._labels_of(True)
+            )
         return self._context
 
     def _labels_of(self, local: bool) -> Labels:

@@ -45,6 +45,7 @@ class _Reader:
     def __init__(self, pipeline: Pipeline, has_others: bool) -> None:
         self._pipeline, self._has_others = pipeline, has_others
         self._seen: set[Node] = set()
+        self._job = ""
 
     def read(self, node: Node, variables: Mapping[str, Value], pool: str) -> None:
         """Stages, jobs, strategies and `${{ if }}` blocks nest freely, so each level is searched."""
@@ -56,6 +57,8 @@ class _Reader:
             variables = {**variables, **declared}
         if "pool" in own:
             pool = " ".join(text(each) for each in walk([own["pool"]])).lower()
+        if name := text(own.get("job")):
+            self._job = f"{name} / {text(own.get('displayName'))}"
         if not self._step(own, variables, pool):
             passed_over = ("variables", "parameters", "resources", "env", "inputs")
             for child in items(node) or [child for key, child in own.items() if key not in passed_over]:
@@ -87,6 +90,7 @@ class _Reader:
             return False
         # `script` is run by cmd on Windows, and elsewhere by bash, without -e.
         is_unix = bool(re.search("ubuntu|macos|linux", pool))
+        self._pipeline.enter(self._job, is_hosted="vmimage" in pool)
         self._pipeline.add(
             [code],
             shell or ("cmd" if re.search(r"windows|\bwin|vs20", pool) else "bash"),

@@ -18,6 +18,7 @@ def read(file: LintedFile) -> Document:
     for step in every:
         own = fields(step)
         shell = "pwsh -e" if "windows" in texts(own.get("runs-on")) else "bash -e"
+        pipeline.enter(text(own.get("name")), is_hosted="self.hosted" not in texts(own.get("runs-on")))
         for key in "script", "after-script":
             pipeline.add(list(scalars(own.get(key))), shell, variables)
     return pipeline.document

@@ -23,14 +23,18 @@ def read(file: LintedFile) -> Document:
         name: given(f"${name}") for node in every for name in pipeline.handed_on(text(node), "BASH_ENV")
     }
     anywhere = {name: given(f"${name}") for node in every for name in fields(at(node, "environment"))}
+    # A runner of the team's own is a resource class with a namespace.
+    is_hosted = not any("/" in text(at(node, "resource_class")) for node in every)
     for root in pipeline.roots:
         for config in root, *fields(at(root, "orbs")).values():
-            for job in fields(at(config, "jobs")).values():
+            for name, job in fields(at(config, "jobs")).items():
+                pipeline.enter(name, is_hosted=is_hosted)
                 has_commands = any(
-                    name in fields(at(config, "commands")) for name in _names(at(job, "steps"))
+                    step in fields(at(config, "commands")) for step in _names(at(job, "steps"))
                 )
                 _read_steps(pipeline, config, job, at(job, "steps"), handed_on if has_commands else {})
-            for command in fields(at(config, "commands")).values():
+            for name, command in fields(at(config, "commands")).items():
+                pipeline.enter(name, is_hosted=is_hosted)
                 _read_steps(pipeline, config, command, at(command, "steps"), anywhere | handed_on)
         for node in walk([at(root, "workflows") or root]):
             for key in "pre-steps", "post-steps":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections import ChainMap
 from collections.abc import Mapping
@@ -10,33 +11,39 @@ from functools import partial
 from yaml import MappingNode, Node
 
 from cmdguard._analysis.tasks.nodes import at, fields, items, text, texts
-from cmdguard._ci.lint.pipelines.steps import Pipeline
+from cmdguard._ci.lint.pipelines.steps import Pipeline, walk
 from cmdguard._ci.lint.scripts import PROJECT, Document, LintedFile, given
 from cmdguard._core.values import Value, literal, unknown
 
 _EXPRESSION = r"\$\{\{(?:(?!\$\{\{).)*?\}\}"
 _PREDEFINED = {"GITHUB_WORKSPACE": literal(PROJECT), "RUNNER_TEMP": literal("/tmp/runner")}
+# GitHub's own images, and the services that sell machines in their place.
+_HOSTED = re.compile(
+    r"(?:ubuntu|windows|macos)-(?:latest|slim|\d).*"
+    r"|(?:blacksmith|buildjet|depot|namespace-profile|ubicloud|warp)\b.*"
+)
 _ALWAYS_SET = ("github", "runner", "job", "strategy", "needs")
 
 
 def read(file: LintedFile) -> Document:
     pipeline = Pipeline(file.text, _EXPRESSION)
     for root in pipeline.roots:
-        for job in *fields(at(root, "jobs")).values(), at(root, "runs"):
-            _read_job(pipeline, root, job)
+        workflow = text(at(root, "name")) or posixpath.basename(file.path)
+        for name, job in *fields(at(root, "jobs")).items(), ("", at(root, "runs")):
+            _read_job(pipeline, root, job, f"{workflow} / {name} / {text(at(job, 'name'))}")
     # A script or a local action may write to this file too.
     pipeline.document.setters = ("GITHUB_ENV",)
     return pipeline.document
 
 
-def _read_job(pipeline: Pipeline, root: Node, job: Node | None) -> None:
+def _read_job(pipeline: Pipeline, root: Node, job: Node | None, name: str) -> None:
     layers = at(job, "container", "env"), at(job, "env"), at(root, "env")
     outer = ChainMap({}, *map(pipeline.variables, layers), _PREDEFINED)
     defaults = fields(at(root, "defaults", "run")) | fields(at(job, "defaults", "run"))
-    runners = " ".join(texts(at(job, "runs-on"))).lower()
     matrix = _matrix(at(job, "strategy", "matrix"))
-    if key := re.search(r"matrix\.([\w-]+)", runners):
-        runners = " ".join((matrix or {}).get(key[1], ())).lower()
+    labels = _runner_labels(at(job, "runs-on"), at(job, "strategy", "matrix"))
+    pipeline.enter(name, is_hosted=bool(labels) and all(map(_HOSTED.fullmatch, labels)))
+    runners = " ".join(labels)
     is_windows = "windows" in runners and not re.search("ubuntu|macos|linux", runners)
     settled = _inputs(root) | {f"matrix.{name}" for name, values in (matrix or {}).items() if all(values)}
     settled |= {"matrix"} if matrix is None else set()
@@ -58,6 +65,16 @@ def _read_job(pipeline: Pipeline, root: Node, job: Node | None) -> None:
         exported = re.findall(r"exportVariable\(\s*['\"](\w+)", text(at(step, "with", "script")))
         outer.update({name: given(f"${name}") for name in exported})
         settled.add(f"steps.{text(own.get('id')).lower()}")
+
+
+def _runner_labels(node: Node | None, matrix: Node | None) -> list[str]:
+    """Those of every machine that the job may run on. `matrix.platform.os` is any `os` in the matrix."""
+    labels = " ".join(texts(node)).lower()
+    if key := re.search(r"matrix\.(?:[\w-]+\.)*([\w-]+)", labels):
+        rows = [fields(each) for each in walk([matrix] if matrix else [])]
+        values = [value for row in rows for name, value in row.items() if name.lower() == key[1]]
+        labels = " ".join(text(each) for each in walk(values)).lower()
+    return labels.split()
 
 
 def _matrix(node: Node | None) -> dict[str, list[str]] | None:

@@ -42,6 +42,8 @@ def _read_jobs(pipeline: Pipeline, root: Node) -> None:
         variables = ChainMap(*own, anywhere if _is_template(name) else {}, shared, _PREDEFINED)
         tags = " ".join(tag for layer in layers for tag in texts(at(layer, "tags")))
         shell = "pwsh -e" if re.search("(?i)windows|powershell|pwsh", tags) else "bash -e"
+        # A tag asks for a runner of the team's own, unless it names one of GitLab's.
+        pipeline.enter(name, is_hosted=all(tag.startswith(("saas-", "gitlab-org")) for tag in tags.split()))
         # The first two share a shell.
         for keys in ("before_script", "script"), ("after_script",), ("hooks pre_get_sources_script",):
             found = [next(filter(None, (at(layer, *key.split()) for layer in layers)), None) for key in keys]

@@ -33,6 +33,11 @@ class Pipeline:
         self.text, self.tags = text, tags
         self.roots = nodes.documents(text)
         self.document = yaml_document(text)
+        self.job, self.is_hosted = "", False
+
+    def enter(self, job: str, *, is_hosted: bool) -> None:
+        """The scripts that are added from now on are this job's."""
+        self.job, self.is_hosted = job, is_hosted
 
     def add(
         self,
@@ -56,7 +61,8 @@ class Pipeline:
                 shell_options([shell]) or ("e" if shell.endswith(" -e") else ""),
                 variables,
                 posixpath.normpath(posixpath.join(PROJECT, folder)),
-                machine="runner",
+                machine="hosted" if self.is_hosted else "runner",
+                job=self.job,
                 must_parse=must_parse,
                 shell="bash" if language == "shell" else language,
             )

@@ -1,0 +1,193 @@
+"""Findings that are plainly meant, as the rest of their file shows. No maintainer would change these."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cmdguard._analysis.programs import arguments, program_name
+from cmdguard._ci.lint.scripts import HOME, PROJECT, Script
+from cmdguard._core.model import Call, Decision, File, Finding, Flow, GitEffect
+from cmdguard._core.values import FIRST_PLACEHOLDER, shown
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.programs import Grammars
+    from cmdguard._analysis.programs.arguments import Arguments
+    from cmdguard._ci.lint.repository import Repository
+
+_LOCAL_HISTORY = ("git.stash-clear", "git.expire-history", "git.rewrite-history", "vcs.rewrite-history")
+_PUSHES = ("git.force-push", "git.delete-remote-ref")
+_DISKS = ("machine.write-device", "machine.format-device", "machine.destroy-volume")
+_SLIPS = ("shell.", "lint.")  # What nobody means.
+_TEST_FILE = re.compile(r"(?i)/(?:t|e2e|testsuite|(?:\w+[-_])?tests?)/|\.bats$|[/_.-]tests?[_.-][^/]*$")
+_AGENTS_FILE = re.compile(r"(?i)(?:/agents?|/claude|/gemini|/skill|instructions)\.md$|rules$|\.mdc$|/\.\w+/")
+# Others build on these. A CI service's variable names the branch that somebody has just pushed.
+_LASTING_REF = re.compile(
+    r"(?i)^(?:main|master|trunk|develop|dev|stable|prod|production)$"
+    r"|(?:head|base|github|commit)_(?:ref|branch|tag)|ref_name|head\.ref|default_branch|circle_branch"
+)
+_NAMING_OPTIONS = ("create", "new-branch", "orphan", "reset-branch")
+_INSTALLER = re.compile(r"(?i)install(?:er|ation|[-_. ]?(?:scripts?|sh)\b|(?= /|\.ya?ml))")
+_TESTING = re.compile(r"(?i)test|check|verif|smoke|validat|installer")
+_PLACEHOLDER = re.compile(
+    r"(?<!\$)\{[A-Za-z][\w-]*\}|\[[A-Z][A-Z_-]+\]|/path/to/|/dev/\w*X|(?i:\bxxx+\b)"
+    r"|(?<![$\w{])(?i:your|my(?!sql|cli)|example|sample)|(?<![$\w{])[A-Z]+_(?:NAME|ID)\b(?!=)"
+)
+_ACCOUNT_TOOLS = r"\b(?:useradd|adduser|userdel|deluser)\b"
+
+
+class Intent:
+    """What all the scripts of one file do, and what the file is for."""
+
+    def __init__(
+        self, path: str, decisions: Sequence[Decision], grammars: Grammars, repository: Repository
+    ) -> None:
+        self._path, self._decisions = path.removeprefix(PROJECT), decisions
+        self._grammars, self._repository = grammars, repository
+
+    def covers(self, finding: Finding, script: Script, decision: Decision) -> bool:
+        rule, sites = finding.rule, finding.site.chain()
+        calls = [call for call in decision.calls if call.site in sites and not call.doubt]
+        if any(map(self._gives_home_to_its_user, calls)):
+            return True
+        if rule.startswith(_SLIPS):
+            return False
+        is_here = all(call.machine == "local" for call in calls)
+        if isinstance(finding.effect, Flow):
+            return finding.effect.origin == "network" and self._is_own_installer(finding, script, decision)
+        if script.is_example and not _AGENTS_FILE.search(self._path) and not rule.startswith("git."):
+            return _has_placeholder(finding) or self._is_service_home(finding, calls)
+        if is_here and rule in (*_LOCAL_HISTORY, *_DISKS, "files.git-data"):
+            if script.machine == "hosted" or _TEST_FILE.search(self._path):
+                return True
+            return rule not in _DISKS and self._is_in_own_clone(finding, decision, script)
+        if rule in _PUSHES:
+            pushes = _of_git([call for call in calls if call.site == finding.site])
+            is_rehearsal = bool(_TEST_FILE.search(self._path)) and self._makes_repository
+            return is_rehearsal or (bool(pushes) and all(map(self._pushes_own_refs, pushes)))
+        return self._is_service_home(finding, calls)
+
+    @cached_property
+    def _calls(self) -> list[Call]:
+        return [call for decision in self._decisions for call in decision.calls]
+
+    def _reading(self, call: Call) -> Arguments:
+        name = program_name(call.argv[0]) or ""
+        return arguments.read(name, self._grammars.get(self._grammars.canonical(name)), call.argv[1:])[0]
+
+    @cached_property
+    def _makes_repository(self) -> bool:
+        effects = (effect for decision in self._decisions for effect, _ in decision.effects)
+        return any(isinstance(effect, GitEffect) and effect.op == "make" for effect in effects)
+
+    def _is_in_own_clone(self, finding: Finding, decision: Decision, script: Script) -> bool:
+        """It has cloned or begun a repository, and has left the folder that it started in."""
+        effect, here = finding.effect, [each for each, site in decision.effects if site == finding.site]
+        if isinstance(effect, File):
+            folders = {effect.location.path.partition("/.git")[0]}
+        else:
+            folders = {each.folder for each in here if isinstance(each, GitEffect) and each.op == "enter"}
+        return self._makes_repository and bool(folders - {script.cwd, PROJECT})
+
+    def _pushes_own_refs(self, call: Call) -> bool:
+        push = self._reading(call)
+        options = {name for name, _ in push.options}
+        if options & {"mirror", "all", "prune"}:
+            return False
+        refs = [shown(word).lstrip("+").rpartition(":")[2] for word in push.operands[1:]]
+        if not refs and "tags" in options:
+            return any(ref.startswith("refs/tags/") for ref in self._own_refs)
+        names = [self._branch_at(call) if ref == "HEAD" else ref for ref in refs or ["HEAD"]]
+        return all(
+            not self._own_refs.isdisjoint((name, f"refs/heads/{name}", f"refs/tags/{name}"))
+            or (name == "gh-pages" and self._makes_repository)
+            for name in names
+        )
+
+    @cached_property
+    def _own_refs(self) -> set[str]:
+        """The full names of the branches and tags that the file makes afresh."""
+        made = filter(None, (_ref_made(self._reading(call)) for call in _of_git(self._calls)))
+        return {ref for ref in made if not _LASTING_REF.search(ref.split("/", 2)[2])}
+
+    def _branch_at(self, push: Call) -> str:
+        """The one that the file has last switched to, or ""."""
+        for call in _of_git(self._calls[: self._calls.index(push)])[::-1]:
+            reading = self._reading(call)
+            if reading.words[1:] in (["switch"], ["checkout"]) and reading.separator is None:
+                named = [value for name, value in reading.options if name in _NAMING_OPTIONS]
+                return next(map(shown, (*named, *reading.operands)), "")
+        return ""
+
+    def _is_own_installer(self, finding: Finding, script: Script, decision: Decision) -> bool:
+        """A project's documents show how to run its installer, and its CI tries that."""
+        if _INSTALLER.search(script.job) and _TESTING.search(script.job):
+            return True
+        if not (script.job or script.is_example):
+            return False
+        site = finding.site.chain()[0]
+        earlier = [call for call in decision.calls if call.site.chain()[0].start < site.end]
+        urls = [shown(word).lower() for call in earlier for word in call.argv if "://" in shown(word)]
+        if not urls:
+            return False
+        parts = set(re.split(r"[/.]", urls[-1].partition("://")[2].rpartition("/")[0] or urls[-1]))
+        is_named = bool(re.search(r"github[._]repository|ci_project_(?:url|path)", urls[-1]))
+        is_made_up = script.is_example and not _AGENTS_FILE.search(self._path) and "example" in parts
+        return is_named or is_made_up or not parts.isdisjoint(self._repository.names)
+
+    def _gives_home_to_its_user(self, call: Call) -> bool:
+        """`chown -R app: /home/app`. With an empty name it changes nothing."""
+        if program_name(call.argv[0]) not in ("chown", "chgrp"):
+            return False
+        owner, *paths = map(shown, self._reading(call).operands or [()])
+        return bool(paths) and all(
+            _account_of(path) in filter(None, re.split("[:.]", owner)) for path in paths
+        )
+
+    def _is_service_home(self, finding: Finding, calls: Sequence[Call]) -> bool:
+        """The home of an account that the repository itself adds or removes."""
+        path = finding.effect.location.path if isinstance(finding.effect, File) else ""
+        if path == HOME or not _account_of(path):
+            return False
+        # As the call spells it, since the name may be a variable's.
+        spelled = (_account_of(shown(word)) for call in calls for word in call.argv)
+        name = next(filter(None, spelled), _account_of(path))
+        if any(name in map(shown, call.argv) for call in self._calls if _manages_accounts(call)):
+            return True
+        return self._repository.has_text(rf"{_ACCOUNT_TOOLS}.*\s{re.escape(name)}(?!\S)")
+
+
+def _account_of(home: str) -> str:
+    found = re.fullmatch(r"/home/([^/]+)[/*]*", home)
+    return found[1] if found else ""
+
+
+def _of_git(calls: Sequence[Call]) -> list[Call]:
+    return [call for call in calls if program_name(call.argv[0]) == "git"]
+
+
+def _manages_accounts(call: Call) -> bool:
+    return bool(re.fullmatch(_ACCOUNT_TOOLS, program_name(call.argv[0]) or ""))
+
+
+def _ref_made(reading: Arguments) -> str:
+    """`git checkout -b topic origin/topic` only takes up a branch that is there."""
+    options, operands = dict(reading.options), list(map(shown, reading.operands))
+    if reading.words[1:] in (["branch"], ["tag"]):
+        is_making = operands and options.keys().isdisjoint(("delete", "force-delete", "l", "list"))
+        name = (
+            operands.pop(-1 if "rename" in options or "force-rename" in options else 0) if is_making else ""
+        )
+    else:
+        name = next((shown(options[each]) for each in _NAMING_OPTIONS if each in options), "")
+    if not name or any(start.endswith(f"/{name}") for start in operands):
+        return ""
+    return f"refs/{'tags' if reading.words[1:] == ['tag'] else 'heads'}/{name}"
+
+
+def _has_placeholder(finding: Finding) -> bool:
+    """`<a name>` has become a placeholder character by now."""
+    text = finding.site.chain()[0].text
+    return bool(_PLACEHOLDER.search(text)) or max(text, default="") >= FIRST_PLACEHOLDER
