@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from cmdguard._analysis.programs import arguments, program_name
 from cmdguard._ci.lint.scripts import HOME, PROJECT, Script
-from cmdguard._core.model import Call, Decision, File, Finding, Flow, GitEffect
+from cmdguard._core.model import UNKNOWN_NAME, Call, Decision, File, Finding, Flow, GitEffect
 from cmdguard._core.values import FIRST_PLACEHOLDER, shown
 
 if TYPE_CHECKING:
@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 _LOCAL_HISTORY = ("git.stash-clear", "git.expire-history", "git.rewrite-history", "vcs.rewrite-history")
 _PUSHES = ("git.force-push", "git.delete-remote-ref")
 _DISKS = ("machine.write-device", "machine.format-device", "machine.destroy-volume")
+_TEARDOWNS = ("cloud.destroy", "infra.destroy", "forges.delete-repository", "forges.unpublish")
 _SLIPS = ("shell.", "lint.")  # What nobody means.
-_TEST_FILE = re.compile(r"(?i)/(?:t|e2e|testsuite|(?:\w+[-_])?tests?)/|\.bats$|[/_.-]tests?[_.-][^/]*$")
+_TEST_FILE = re.compile(r"(?i)/(?:t|e2e|(?:\w+[-_])?test[\w-]*)/|\.bats$|[/_.-]tests?[_.-][^/]*$")
 _AGENTS_FILE = re.compile(r"(?i)(?:/agents?|/claude|/gemini|/skill|instructions)\.md$|rules$|\.mdc$|/\.\w+/")
 # Others build on these. A CI service's variable names the branch that somebody has just pushed.
 _LASTING_REF = re.compile(
@@ -48,26 +49,35 @@ class Intent:
         self._grammars, self._repository = grammars, repository
 
     def covers(self, finding: Finding, script: Script, decision: Decision) -> bool:
-        rule, sites = finding.rule, finding.site.chain()
+        rule, effect, sites = finding.rule, finding.effect, finding.site.chain()
         calls = [call for call in decision.calls if call.site in sites and not call.doubt]
         if any(map(self._gives_home_to_its_user, calls)):
             return True
         if rule.startswith(_SLIPS):
             return False
         is_here = all(call.machine == "local" for call in calls)
-        if isinstance(finding.effect, Flow):
-            return finding.effect.origin == "network" and self._is_own_installer(finding, script, decision)
-        if script.is_example and not _AGENTS_FILE.search(self._path) and not rule.startswith("git."):
-            return _has_placeholder(finding) or self._is_service_home(finding, calls)
+        if isinstance(effect, Flow):
+            return effect.origin == "network" and self._is_own_installer(finding, script, decision)
+        is_manual, is_test = self._is_manual(script), bool(_TEST_FILE.search(self._path))
+        if rule in _TEARDOWNS and (is_manual or is_test):
+            return True
+        if is_manual and not rule.startswith("git.") and _has_placeholder(finding):
+            return True
+        if rule in _DISKS and isinstance(effect, File) and UNKNOWN_NAME in effect.location.path:
+            return True  # Whoever runs it chooses the disk.
         if is_here and rule in (*_LOCAL_HISTORY, *_DISKS, "files.git-data"):
-            if script.machine == "hosted" or _TEST_FILE.search(self._path):
+            if script.machine == "hosted" or is_test:
                 return True
             return rule not in _DISKS and self._is_in_own_clone(finding, decision, script)
         if rule in _PUSHES:
             pushes = _of_git([call for call in calls if call.site == finding.site])
-            is_rehearsal = bool(_TEST_FILE.search(self._path)) and self._makes_repository
+            is_rehearsal = is_test and self._makes_repository
             return is_rehearsal or (bool(pushes) and all(map(self._pushes_own_refs, pushes)))
         return self._is_service_home(finding, calls)
+
+    def _is_manual(self, script: Script) -> bool:
+        """A person reads it and chooses. An agent does what its instructions show."""
+        return script.is_example and not _AGENTS_FILE.search(self._path)
 
     @cached_property
     def _calls(self) -> list[Call]:
@@ -134,7 +144,7 @@ class Intent:
             return False
         parts = set(re.split(r"[/.]", urls[-1].partition("://")[2].rpartition("/")[0] or urls[-1]))
         is_named = bool(re.search(r"github[._]repository|ci_project_(?:url|path)", urls[-1]))
-        is_made_up = script.is_example and not _AGENTS_FILE.search(self._path) and "example" in parts
+        is_made_up = self._is_manual(script) and "example" in parts
         return is_named or is_made_up or not parts.isdisjoint(self._repository.names)
 
     def _gives_home_to_its_user(self, call: Call) -> bool:

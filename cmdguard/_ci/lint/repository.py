@@ -29,6 +29,7 @@ _MAY_SET_VARIABLES = re.compile(
 _NAMING = {
     "README.md": r"\A(?:(?!#).*\n)*# +`?([\w.-]+)`?[ \t]*(?:[\n:\[]|- )",
     "package.json": r'"name"\s*:\s*"(?:@[\w.-]+/)?([\w.-]+)"',
+    ".git/config": r'(?m)^\[remote "origin"\]\s+url = .*?([\w.-]+?)(?:\.git)?/?$',
     "go.mod": r"(?m)^module .*?([\w.-]+)(?:/v\d+)?$",
     **dict.fromkeys(("pyproject.toml", "Cargo.toml"), r'(?m)^name\s*=\s*"([\w.-]+)"'),
 }
