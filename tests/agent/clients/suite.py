@@ -210,7 +210,7 @@ def test_an_allowance_holds_once_where_the_hook_is_registered_twice(host, tmp_pa
         yield "after", "touch blocked"
 
     with guarded(host, tmp_path, "project", "user") as session:
-        for path in Machine(session.project, session.env).files(HOSTS[host], "user"):
+        for path in Machine(session.project, session.env).files(HOSTS[host.removesuffix("2")], "user"):
             # Some clients run equal entries only once.
             path.write_text(path.read_text().replace(": cmdguard-entry", ": second cmdguard-entry"))
         seen = outcomes(session, calls())
