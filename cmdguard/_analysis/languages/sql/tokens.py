@@ -7,6 +7,7 @@ the rest of a hook. So text that every dialect reads alike is split without it.
 from __future__ import annotations
 
 import re
+from _thread import allocate_lock
 from bisect import bisect_right
 
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -33,6 +34,7 @@ _QUOTES = {
 }
 _GAP = " " * 100 + "+"
 _tokenizers: dict[str, type[Tokenizer]] = {}
+_importing = allocate_lock()  # sqlglot's modules import each other, so two threads would deadlock.
 
 
 class Token(NamedTuple):
@@ -76,7 +78,10 @@ def ordinary_tokens(language: str, sql: str, offset: int) -> list[Token] | None:
 
 
 def dialect_tokens(language: str, sql: str, offset: int) -> list[Token]:
-    from sqlglot.errors import TokenError
+    with _importing:
+        from sqlglot.errors import TokenError
+
+        tokenizer = _tokenizer(language)
 
     # The tokenizer would crawl through the blanks that stand for rows of data.
     starts, shifts = [0], [offset]
@@ -84,7 +89,6 @@ def dialect_tokens(language: str, sql: str, offset: int) -> list[Token]:
         starts.append(gap.start() + offset - shifts[-1] + 1)
         shifts.append(shifts[-1] + len(gap[0]) - 1)
     sql = re.sub(_GAP, " ", sql)
-    tokenizer = _tokenizer(language)
     try:
         tokens = tokenizer.tokenize(sql)
     except TokenError:
