@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import cmdguard
-from cmdguard._agent.process import deadline
+from cmdguard._core import limits
 from cmdguard._policy import judge
 from tests import workspace as layout
 
@@ -106,7 +106,7 @@ def test_a_given_policy_holds_and_a_broken_one_blocks(own):
 def test_a_crash_or_a_hang_blocks_unless_the_user_fails_open(hangs, words, own, guard, log, monkeypatch):
     guard.before("ls")
     released = threading.Event()
-    monkeypatch.setattr(deadline, "DEADLINE_SECONDS", 1)
+    monkeypatch.setattr(limits, "DEADLINE_SECONDS", 1)
     monkeypatch.setattr(judge, "judge", lambda *_: (hangs and released.wait()) / 0)
     try:
         with ThreadPoolExecutor(1) as pool:

@@ -108,7 +108,7 @@ def _begun(verdict: str, outcome: str, policy: Policy | None, environ: Mapping[s
         "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         "host": "",
         "user": _user(environ),
-        "machine": environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename,
+        "machine": _machine(environ),
         "release": places.RELEASE,
         "policy": policy.digest if policy else "",
         "session": "",
@@ -132,6 +132,12 @@ def _user(environ: Mapping[str, str]) -> str:
         return pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
         return str(os.getuid())
+
+
+def _machine(environ: Mapping[str, str]) -> str:
+    if sys.platform == "win32":
+        return environ.get("COMPUTERNAME", "")
+    return os.uname().nodename
 
 
 def _encoded(record: Record) -> bytes:

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from cmdguard import _policy
 from cmdguard._core import places
-from cmdguard._core.platform import end_process_in
+from cmdguard._core.platform import claim_folder, end_process_in
 
 _COMPILING_SECONDS = 300
 
@@ -28,8 +28,6 @@ def compile_behind(project: str) -> None:
     """A child finishes the policy that this process had no time for."""
     if sys.platform == "win32":
         return
-    import fcntl
-
     try:
         if os.fork():
             return
@@ -40,7 +38,7 @@ def compile_behind(project: str) -> None:
         os.closerange(0, 256)  # The host waits for its pipes.
         end_process_in(_COMPILING_SECONDS)
         places.make_private_folder(folder := places.cache_dir(os.environ))
-        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)  # One such child is enough.
-        _policy.load(project, os.environ)
+        if claim_folder(folder):  # One such child is enough.
+            _policy.load(project, os.environ)
     finally:
         os._exit(0)

@@ -9,10 +9,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from cmdguard._agent.audit import writing
-from cmdguard._agent.process import call, deadline
+from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
 from cmdguard._agent.process.deadline import Overdue
 from cmdguard._analysis.actions import deep_recursion
+from cmdguard._core import limits
 
 if TYPE_CHECKING:
     from cmdguard._agent.process.call import LoadPolicy
@@ -23,7 +24,7 @@ _LOGGING_SECONDS = 1
 def judge_and_log(request: Request, load_policy: LoadPolicy) -> Response:
     """Raises Overdue if not even the answer to a failure comes in time."""
     answering = _started(lambda: call.respond(request, load_policy, _by_the_deadline))
-    response = _result(answering, deadline.DEADLINE_SECONDS + deadline.GRACE_SECONDS / 2)
+    response = _result(answering, limits.DEADLINE_SECONDS + limits.GRACE_SECONDS / 2)
 
     def log() -> Response:
         writing.append(call.log_line(response, request.environ), request.environ)
@@ -36,7 +37,7 @@ def judge_and_log(request: Request, load_policy: LoadPolicy) -> Response:
 
 
 def _by_the_deadline(answer: Callable[[], Response]) -> Response:
-    return _result(_started(answer), deadline.DEADLINE_SECONDS)
+    return _result(_started(answer), limits.DEADLINE_SECONDS)
 
 
 def _started(work: Callable[[], Response]) -> Future[Response]:

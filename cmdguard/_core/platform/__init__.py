@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "WINDOWS",
+    "claim_folder",
     "copy_owner",
     "end_process_in",
     "keep_interrupting",
@@ -38,6 +39,7 @@ if sys.platform == "win32":
     from cmdguard._core.platform import windows_os as os
     from cmdguard._core.platform.windows_path import native
     from cmdguard._core.platform.windows_process import (
+        claim_folder,
         copy_owner,
         end_process_in,
         keep_interrupting,
@@ -94,6 +96,14 @@ else:
     def lock(file: BinaryIO) -> None:
         """Wait to be the only one that has locked the file. Closing it unlocks it."""
         fcntl.flock(file, fcntl.LOCK_EX)
+
+    def claim_folder(path: str) -> bool:
+        """Whether no other living process has claimed it."""
+        try:
+            fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
 
     def turn_over(file: BinaryIO, path: str, older: str) -> None:
         """Move a locked file's contents to `older`. What is at `path` afterwards must be opened anew."""

@@ -69,6 +69,11 @@ def lock(file: BinaryIO) -> None:
             time.sleep(0.002)  # The waiting mode sleeps for whole seconds.
 
 
+def claim_folder(path: str) -> bool:
+    """A folder cannot be locked here."""
+    return False
+
+
 def turn_over(file: BinaryIO, path: str, older: str) -> None:
     """A file that is open cannot be renamed."""
     import shutil

@@ -136,10 +136,10 @@ def _without_shape(text: str, shape: str, taken: set[str]) -> str:
         opening = text[start - 1 : start]
         quote = opening if opening in ("'", '"') and text.startswith(opening, end) else ""
         if opening != "'" and _EXPANSION.search(secret):
-            rest = re.compile(_QUOTED_PIECE + "++").match(text, end + len(quote)) if quote else None
-            if rest and not _NO_SECRET.match(rest[0][1:]) and rest[0][1] not in "/.":
-                parts += [text[done : rest.start()], MARK]
-                done = rest.end()
+            later = re.compile(_QUOTED_PIECE + "++").match(text, end + len(quote)) if quote else None
+            if later and not _NO_SECRET.match(later[0][1:]) and later[0][1] not in "/.":
+                parts += [text[done : later.start()], MARK]
+                done = later.end()
             continue
         rest = _rest_of_word(text, end + len(quote), is_quoted=bool(quote))
         taken.update((secret, secret + re.sub(r"""['"\\]""", "", rest)))

@@ -12,6 +12,8 @@ from contextlib import suppress
 
 from cmdguard._core import places
 
+assert sys.platform != "win32"
+
 _SIZES = (resource.RLIMIT_FSIZE, resource.RLIMIT_AS)
 _LIMITS = (*_SIZES, resource.RLIMIT_DATA, resource.RLIMIT_NOFILE, resource.RLIMIT_NPROC)
 

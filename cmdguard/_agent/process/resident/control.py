@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from contextlib import suppress
 
 from cmdguard._agent.process.resident import protocol, sockets
 from cmdguard._core import places
+from cmdguard._core.platform import claim_folder
 from cmdguard._core.record import NamedTuple
 
 _PATIENCE_SECONDS = 3
@@ -30,8 +30,8 @@ def start_server(path: str, *, hung: bool) -> None:
     if not sockets.is_private(folder):
         return
     os.chdir("/")
-    # Of many first calls, one gets past this. The lock ends with this process.
-    fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    if not claim_folder(folder):  # Of many first calls, one gets past this.
+        return
     if _is_served(path) and not (hung and time.time() - os.lstat(path).st_mtime > _TIME_TO_START_SECONDS):
         return
     listener = sockets.listen(path)

@@ -11,10 +11,11 @@ import socket
 import sys
 import time
 
-from cmdguard._agent.process.resident import confinement
+from cmdguard._agent.process.resident import confinement, worker
 from cmdguard._agent.process.resident.freshness import Installation
 from cmdguard._agent.process.resident.sockets import Address
-from cmdguard._agent.process.resident.worker import Worker
+
+assert sys.platform != "win32"
 
 MAX_WORKERS = 3
 _CHECK_SECONDS = 1
@@ -60,11 +61,11 @@ def _keep_workers(listener: socket.socket, address: Address, installation: Insta
     gc.freeze()  # Or a worker's collector would copy each page that it shares with this process.
 
     def fork(*, spare: bool) -> int:
-        if worker := os.fork():
-            return worker
+        if child := os.fork():
+            return child
         try:
             ours.close()
-            Worker(listener, theirs, address, installation).serve(spare=spare)
+            worker.Worker(listener, theirs, address, installation).serve(spare=spare)
         finally:
             os._exit(0)
 
@@ -81,8 +82,8 @@ def _keep_workers(listener: socket.socket, address: Address, installation: Insta
             spares.add(fork(spare=True))
 
 
-def _has_exited(worker: int) -> bool:
-    return os.waitpid(worker, os.WNOHANG)[0] == worker
+def _has_exited(child: int) -> bool:
+    return os.waitpid(child, os.WNOHANG)[0] == child
 
 
 def _queue_lasts(listener: socket.socket) -> bool:

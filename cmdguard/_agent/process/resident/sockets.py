@@ -14,6 +14,11 @@ from cmdguard._core.state import RESIDENT
 
 _BACKLOG = 256
 
+if sys.platform == "win32":  # It has no server, but `doctor` imports this.
+    _FAMILY, _user = socket.AF_UNSPEC, int
+else:
+    _FAMILY, _user = socket.AF_UNIX, os.geteuid
+
 
 def folder(environ: Mapping[str, str]) -> str:
     """The client works this out too."""
@@ -23,18 +28,20 @@ def folder(environ: Mapping[str, str]) -> str:
 def is_private(path: str) -> bool:
     """Some systems ignore a socket's own mode, so it is the folder that keeps others out."""
     status = os.lstat(path)
-    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and not status.st_mode & 0o077
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == _user() and not status.st_mode & 0o077
 
 
 def peer_is_this_user(connection: socket.socket) -> bool:
     # Linux gives (process, user, group). The BSDs' LOCAL_PEERCRED gives (version, user, groups).
-    level, option = (socket.SOL_SOCKET, socket.SO_PEERCRED) if sys.platform == "linux" else (0, 1)
+    level, option = 0, 1
+    if sys.platform == "linux":
+        level, option = socket.SOL_SOCKET, socket.SO_PEERCRED
     user: int = struct.unpack_from("=II", connection.getsockopt(level, option, 128))[1]
-    return user == os.geteuid()
+    return user == _user()
 
 
 def connect(path: str, timeout: float) -> socket.socket:
-    connection = socket.socket(socket.AF_UNIX)
+    connection = socket.socket(_FAMILY)
     try:
         connection.settimeout(timeout)
         with chdir(os.path.dirname(path)):  # An address has room for only about 100 bytes.
@@ -49,7 +56,7 @@ def connect(path: str, timeout: float) -> socket.socket:
 
 def listen(path: str) -> socket.socket:
     """Takes the place of any socket that was there, whose server then exits."""
-    listener, draft = socket.socket(socket.AF_UNIX), "draft"
+    listener, draft = socket.socket(_FAMILY), "draft"
     with chdir(os.path.dirname(path)):
         with suppress(FileNotFoundError):
             os.unlink(draft)

@@ -21,6 +21,8 @@ from cmdguard._agent.process.resident.freshness import Installation
 from cmdguard._agent.process.resident.policies import Policies
 from cmdguard._core.limits import PROCESSOR_SECONDS
 
+assert sys.platform != "win32"
+
 IDLE_SECONDS = 30 * 60
 _SPARE_SECONDS = 5
 _REQUEST_SECONDS = 1
