@@ -42,6 +42,9 @@ def recorded(
     for question, answer in facts.answers.items():
         if question[0] in ("resolve", "spelling") and answer == question[1]:
             continue  # As on an empty disk, which is what a replay supposes.
+        if question[0] == "text" and answer and len(answer[0]) > MAX_FACTS_LENGTH:
+            room = -1  # It has not been redacted.
+            break
         if question[0] == "git_alias" and isinstance(answer, list):
             answer = list(map(redact, answer))
         fact = _without_taken((question, answer), redact) if redact.has_taken else (question, answer)
