@@ -128,7 +128,7 @@ class _Call:
     def _completed(self, event: Event) -> Event:
         """The event with what only the policy, or the session's past, can tell."""
         if event.foreign:
-            from cmdguard._agent.hosts.foreign import resolved
+            from cmdguard._agent.hosts.mcp import resolved
 
             self.policy = self.load_policy(event.project, self.environ)
             event = resolved(event, self.policy.tool_shapes(), self.environ)

@@ -66,7 +66,7 @@ def describe_readings(
         _apply(invocation)
     first = readings[0]
     if may_guess and first.arguments.levels[0].partial and len(call.argv) > 1:
-        from cmdguard._analysis.programs.strangers import guess
+        from cmdguard._analysis.programs.guesses import guess
 
         guess(first)
     if first.stdout is None and len(call.argv) > 1 and known(call.argv[1]) in ("completion", "completions"):
@@ -134,7 +134,7 @@ def _apply_effect(invocation: Invocation, effect: Declared) -> None:
             elif kind == "send":
                 invocation.send(value)
             elif kind == "upload":
-                invocation.send(invocation.read(value, "tree"))
+                invocation.upload(value)
             elif kind == "read":
                 invocation.read(value, effect.extent)
             elif known(value) != "-":

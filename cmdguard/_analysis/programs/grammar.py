@@ -67,10 +67,10 @@ NO_GRAMMAR = Grammar(partial=True)
 
 
 def handler_place(handler: str) -> tuple[str, str]:
-    """The module and the function: `files.copy` is in handlers/, and `git.refs.push` in git/."""
+    """The module and the function: `files.copy` is in handlers/. git and the task runners have rooms."""
     module, _, function = handler.rpartition(".")
-    room = "" if module.startswith("git.") else "handlers."
-    return f"cmdguard._analysis.programs.{room}{module}", function
+    room = {"git": "programs.", "tasks": ""}.get(module.partition(".")[0], "programs.handlers.")
+    return f"cmdguard._analysis.{room}{module}", function
 
 
 def pack(grammar: Grammar, above: Grammar = NO_GRAMMAR) -> bytes:

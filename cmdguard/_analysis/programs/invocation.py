@@ -102,6 +102,9 @@ class Invocation:
         """Data leaves the machine: each file that it was made from is uploaded."""
         self.steps += uploads(data)
 
+    def upload(self, path: Value) -> None:
+        self.send(self.read(path, "tree"))
+
     def output(self) -> Value:
         if self.stdout is not None:
             return self.stdout

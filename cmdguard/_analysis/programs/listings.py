@@ -1,13 +1,24 @@
-"""What a program prints when it lists paths. `facts/filters.py` has the tests that select them."""
+"""What a program prints when it lists paths. `facts.searches.py` has the tests that select them."""
 
 from __future__ import annotations
 
 from cmdguard._analysis.facts import ANY_DEPTH
+from cmdguard._analysis.facts.searches import with_operands
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Listing, Piece, Search, Value, shown
+from cmdguard._core.values import (
+    Listing,
+    Piece,
+    Search,
+    Value,
+    joined,
+    shown,
+    split_all,
+)
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from cmdguard._analysis.programs.invocation import Invocation
     from cmdguard._core.values import Test
 
@@ -35,3 +46,23 @@ def regex_test(regex: str | None, flavour: str, form: str, around: str = "{}") -
     if form == "content":
         return ("holds", around.format(pattern or ""))
     return MAYBE if pattern is None else ("regex", around.format(pattern), form)
+
+
+def _narrowed(test: Test, condition: Test) -> Test:
+    if test == TAKE:
+        return ("and", condition, TAKE)
+    return with_operands(test, lambda operand: _narrowed(operand, condition))
+
+
+def narrow_input(invocation: Invocation, condition: Callable[[str], Test]) -> bool:
+    """If the input is a listing, print the part that meets the condition for its form of line."""
+    lines = split_all(invocation.stdin, "\n")
+    narrowed: list[Value] = []
+    for piece, *rest in lines:
+        if rest or not (listing := piece.listing):
+            return False
+        search = listing.filter._replace(test=_narrowed(listing.filter.test, condition(listing.form)))
+        narrowed.append((piece._replace(listing=Listing(listing.root, search, listing.form)),))
+    if narrowed:
+        invocation.stdout = joined([*narrowed, ()], "\n")
+    return bool(narrowed)

@@ -1,1 +1,1 @@
-"""Readers for the files of task runners. The hook asks one for some tasks, and the linter for all of them."""
+"""Task runners, each with the reader of its files. The hook asks for some tasks, and the linter for all."""

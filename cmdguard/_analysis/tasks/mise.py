@@ -6,13 +6,26 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cmdguard._analysis.tasks.interpreters import shebang
-from cmdguard._analysis.tasks.plans import Job, Malformed, Plan, Source, folder_in, from_dotenv, vague
+from cmdguard._analysis.tasks.plans import (
+    Job,
+    Malformed,
+    Plan,
+    TaskSource,
+    folder_in,
+    follow,
+    from_dotenv,
+    vague,
+)
 from cmdguard._analysis.tasks.templates import Data, Template
-from cmdguard._core.values import Value, literal, shown
-from cmdguard._core.wildcards import matches
+from cmdguard._core.platform import os
+from cmdguard._core.values import Value, known, literal, shown
+from cmdguard._core.wildcards import ancestry, matches
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.programs.invocation import Invocation
 
 # In one folder, the earlier wins.
 NAMES = (
@@ -22,12 +35,11 @@ NAMES = (
 _TASK_FOLDERS = ("mise-tasks", ".mise-tasks", "mise/tasks", ".mise/tasks", ".config/mise/tasks")
 _TAG = re.compile(r"(?s)\{%-?\s*(\w+)[^{}]*?%\}|\{\{-?((?:(?!\{\{).)*?)-?\}\}|\{#.*?#\}")
 _BLOCKS = {"if": "{{if tera}}", "elif": "{{else if tera}}", "else": "{{else}}", "endif": "{{end}}"}
-
 Table = Mapping[str, object]
 
 
 class _Task(NamedTuple):
-    source: Source
+    source: TaskSource
     root: str  # The folder that the configuration is for.
     table: Table
 
@@ -40,7 +52,7 @@ class Tasks:
         self._folders: list[tuple[str, str]] = []  # Each folder of scripts, after its root.
         self._done: set[tuple[str, tuple[Value, ...]]] = set()
 
-    def load(self, root: str, sources: Sequence[Source]) -> None:
+    def load(self, root: str, sources: Sequence[TaskSource]) -> None:
         """The configuration of one folder. What was loaded earlier wins."""
         places: Sequence[str] = _TASK_FOLDERS
         for source in sources:
@@ -53,7 +65,7 @@ class Tasks:
             elif included := self.plan.open(root, [place]):
                 self._define(included, root, _toml(included.text))
 
-    def _define(self, source: Source, root: str, tables: Table) -> None:
+    def _define(self, source: TaskSource, root: str, tables: Table) -> None:
         for name, table in tables.items():
             self.tasks.setdefault(name, _Task(source, root, _table(table) or {"run": table}))
 
@@ -119,7 +131,7 @@ class Tasks:
         cwd = folder_in(literal(root), render(table.get("dir")))
         shell = tuple(" ".join(_strings(table.get("shell"))).split()) or ("sh", "-e")
 
-        def add(source: Source, span: tuple[int, int], code: Value, given: Sequence[Value]) -> None:
+        def add(source: TaskSource, span: tuple[int, int], code: Value, given: Sequence[Value]) -> None:
             loaded = from_dotenv(code, {**self.plan.caller.env, **env}) if has_dotenv else {}
             interpreter = tuple(shebang(shown(code).lstrip())) or shell
             self.plan.add(
@@ -203,3 +215,29 @@ def _table(value: object) -> Table:
 
 def _strings(value: object) -> list[str]:
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+
+
+def run(invocation: Invocation) -> None:
+    """`mise run build --release ::: test`, or `mise build` if that is none of its own commands."""
+    here = invocation.locate(literal("."))
+    if not here or invocation.has("no-run") or not (invocation.operands or invocation.arguments.words[1:]):
+        return
+    calls: list[list[Value]] = [[]]
+    for word in invocation.operands:
+        if known(word) == ":::":
+            calls.append([])
+        elif known(word) != "--":
+            calls[-1].append(word)
+    chosen = shown(invocation.last("environment") or invocation.call.env().get("MISE_ENV", ()))
+    names = [f"{dot}mise.{each}.toml" for each in chosen.split(",") if each for dot in ("", ".")] + [*NAMES]
+
+    def fill(plan: Plan) -> None:
+        tasks = Tasks(plan)
+        for folder in ancestry(here):
+            paths = [os.path.join(folder, name) for name in names]
+            present = [path for path in paths if invocation.disk.kind(path) == "file"]
+            tasks.load(folder, [source for path in present if (source := plan.open(folder, [path]))])
+        for call in calls:
+            tasks.run(shown(call[0]) if call else "default", call[1:], not invocation.has("no-deps"))
+
+    follow(invocation, fill)

@@ -1,22 +1,29 @@
-"""What every reader is given, and what it gives back. Every task counts as out of date."""
+"""What every reader of tasks is given and gives back, and how its jobs are run. Every task is out of date."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+from cmdguard._analysis.steps import StepCounter
+from cmdguard._analysis.tasks.interpreters import language_of, shell_options
 from cmdguard._core.limits import MAX_TASK_FILES, MAX_TASK_STEPS
-from cmdguard._core.model import LimitExceeded
+from cmdguard._core.model import LimitExceeded, Opaque, Run, Site
 from cmdguard._core.paths import absolute, under
-from cmdguard._core.values import Value, compact, literal, shown, unknown
+from cmdguard._core.platform import os
+from cmdguard._core.values import Value, compact, known, literal, shown, split_once, unknown
+from cmdguard._core.wildcards import ancestry
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.programs.invocation import Invocation
 
 
 class Malformed(Exception):
     """The file around the commands does not parse. The arguments are the problem and its offset."""
 
 
-class Source(NamedTuple):
+class TaskSource(NamedTuple):
     path: str
     text: str
 
@@ -32,7 +39,7 @@ class Caller(NamedTuple):
 class Job(NamedTuple):
     """One text that a task hands to an interpreter, and the span of the source that it was made from."""
 
-    source: Source
+    source: TaskSource
     start: int
     end: int
     task: str
@@ -50,7 +57,7 @@ class Plan:
         self.caller, self._supposed = caller, supposed
         self.jobs: dict[Job, None] = {}
         self.has_supposed = False
-        self._steps, self._files = MAX_TASK_STEPS, 0
+        self._steps, self._files = StepCounter(MAX_TASK_STEPS, "to expand its tasks"), 0
 
     def add(self, job: Job) -> None:
         self.spend(len(shown(job.code)) + len(job.env) + 50)
@@ -62,11 +69,9 @@ class Plan:
         return self._supposed
 
     def spend(self, steps: int) -> None:
-        self._steps -= steps
-        if self._steps < 0:
-            raise LimitExceeded(f"more than {MAX_TASK_STEPS:,} steps to expand its tasks")
+        self._steps.spend(steps)
 
-    def open(self, folder: str, names: Iterable[str]) -> Source | None:
+    def open(self, folder: str, names: Iterable[str]) -> TaskSource | None:
         """The first of the files that can be read."""
         for name in names:
             home = shown(self.caller.env.get("HOME", ()))
@@ -75,8 +80,8 @@ class Plan:
                 self._files += 1
                 if self._files > MAX_TASK_FILES:
                     raise LimitExceeded(f"more than {MAX_TASK_FILES} files of tasks")
-                self._steps += 100 * len(text)
-                return Source(path, text)
+                self._steps.steps -= 100 * len(text)
+                return TaskSource(path, text)
         return None
 
 
@@ -110,3 +115,36 @@ def from_dotenv(code: Value, env: Mapping[str, Value]) -> dict[str, Value]:
     """A `.env` may set any variable. It matters for those that start a path, which would else be empty."""
     names = re.findall(r"\$\{?([A-Za-z_]\w*)\}?\"?/", shown(code))
     return {name: vague(f"${name}") for name in names if name not in env and name not in ("HOME", "PWD")}
+
+
+def follow(invocation: Invocation, fill: Callable[[Plan], None]) -> None:
+    try:
+        jobs = planned(Caller(invocation.cwd, invocation.call.env(), invocation.disk.text), fill)
+    except Malformed as problem:
+        invocation.steps.append(Opaque("unread-script", f"its tasks do not parse as {problem.args[0]}"))
+        return
+    for job in jobs:
+        options = tuple((f"-{letter}", literal("on")) for letter in shell_options(job.interpreter) or "")
+        via = f"{invocation.arguments.words[0]} {job.task}".strip()
+        site = Site(job.source.text, job.start, job.end, job.source.path)
+        argv, language = (literal(job.task or "sh"), *job.arguments), language_of(job.interpreter)
+        invocation.run(Run(argv, job.code, language, via, job.cwd, job.env + options, site=site))
+
+
+def files_above(invocation: Invocation, folder: Value, names: Sequence[str]) -> Iterator[TaskSource]:
+    """In the folder and each one above it, the first of the files that is there."""
+    start = invocation.locate(folder)
+    for place in ancestry(start) if start else ():
+        paths = (os.path.join(place, name) for name in names)
+        if path := next((path for path in paths if invocation.disk.kind(path) == "file"), None):
+            yield TaskSource(path, invocation.disk.text(path) or "")
+
+
+def file_named(invocation: Invocation, file: Value) -> TaskSource | None:
+    path = invocation.locate(file)
+    text = known(invocation.stdin) if known(file) == "-" else path and invocation.disk.text(path)
+    return TaskSource(path, text) if path and text else None
+
+
+def settings_in(words: Sequence[Value]) -> dict[str, Value]:
+    return {shown(name): value or () for name, value in (split_once(word, "=") for word in words)}

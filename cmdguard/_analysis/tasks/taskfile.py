@@ -6,16 +6,32 @@ import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from cmdguard._analysis.programs.invocation import is_assignment
 from cmdguard._analysis.tasks import nodes
 from cmdguard._analysis.tasks.nodes import at, fields, items, text, texts
-from cmdguard._analysis.tasks.plans import Job, Plan, Source, folder_in, from_dotenv, unset, vague
+from cmdguard._analysis.tasks.plans import (
+    Job,
+    Plan,
+    TaskSource,
+    file_named,
+    files_above,
+    folder_in,
+    follow,
+    from_dotenv,
+    settings_in,
+    unset,
+    vague,
+)
 from cmdguard._analysis.tasks.templates import Data, Template, printed
-from cmdguard._core.values import Value, known, literal, shown, split_all
+from cmdguard._core.values import Value, joined, known, literal, replaced, shown, split_all
 from cmdguard._core.wildcards import matches
+
+if TYPE_CHECKING:
+    from cmdguard._analysis.programs.invocation import Invocation
 
 NAMES = tuple(
     f"{name}{dist}.{end}"
@@ -27,7 +43,7 @@ _MOST_NESTED_CALLS = 2  # Of one task within itself.
 
 
 class _File(NamedTuple):
-    source: Source
+    source: TaskSource
     root: Node | None
     namespace: str  # With its colon.
     cwd: Value
@@ -40,7 +56,7 @@ class Taskfile:
     """A Taskfile with all that it includes. `given` are the variables of the command line."""
 
     def __init__(
-        self, plan: Plan, source: Source, given: Mapping[str, Data], cwd: Value | None = None
+        self, plan: Plan, source: TaskSource, given: Mapping[str, Data], cwd: Value | None = None
     ) -> None:
         self.plan, self._given = plan, given
         self.tasks: dict[str, tuple[_File, Node]] = {}
@@ -254,3 +270,27 @@ def _tested(code: Value, written: str, variables: Mapping[str, Data]) -> dict[st
     """A variable that a precondition speaks of has been seen to."""
     names = re.findall(r"\{\{\s*\.(\w+)\s*\}\}", written) if code else []
     return {name: vague("{{." + name + "}}") for name in names if name not in variables}
+
+
+def run(invocation: Invocation) -> None:
+    """Taskwarrior has the same name, and finds no Taskfile."""
+    if invocation.has("no-run"):
+        return
+    file, cut = invocation.last("file"), invocation.arguments.separator
+    folder = invocation.call.env().get("HOME", ()) if invocation.has("global") else literal(".")
+    if file and invocation.kind(file) == "folder":
+        file, folder = (), file
+    source = file_named(invocation, file) if file else next(files_above(invocation, folder, NAMES), None)
+    words, passed = invocation.operands[:cut], invocation.operands[cut:] if cut is not None else []
+    quoted = [literal("'") + replaced(word, "'", literal("'\\''")) + literal("'") for word in passed]
+    given = settings_in([word for word in words if is_assignment(word)]) | {"CLI_ARGS": joined(quoted)}
+
+    def fill(plan: Plan) -> None:
+        if source:
+            taskfile = Taskfile(
+                plan, source, given, invocation.cwd if file and invocation.has("folder") else None
+            )
+            for name in [shown(word) for word in words if not is_assignment(word)] or ["default"]:
+                taskfile.run(name, {})
+
+    follow(invocation, fill)

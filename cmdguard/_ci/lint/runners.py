@@ -10,12 +10,12 @@ from difflib import SequenceMatcher
 from functools import cache
 
 from cmdguard._analysis.scanners import Surroundings
-from cmdguard._analysis.tasks import just_syntax
 from cmdguard._analysis.tasks.interpreters import language_of, shell_options
-from cmdguard._analysis.tasks.just import Module
-from cmdguard._analysis.tasks.makefile import all_recipes
+from cmdguard._analysis.tasks.just import syntax as just_syntax
+from cmdguard._analysis.tasks.just.justfile import Module
+from cmdguard._analysis.tasks.make.makefile import all_recipes
 from cmdguard._analysis.tasks.mise import Tasks
-from cmdguard._analysis.tasks.plans import Caller, Plan, Source, planned
+from cmdguard._analysis.tasks.plans import Caller, Plan, TaskSource, planned
 from cmdguard._analysis.tasks.taskfile import Taskfile
 from cmdguard._ci.lint.pipelines.steps import yaml_document
 from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, Script
@@ -47,7 +47,7 @@ def makefile(file: LintedFile) -> Document:
 
 def justfile(file: LintedFile) -> Document:
     def fill(plan: Plan) -> None:
-        Module(plan, Source(file.path, file.text)).run_all()
+        Module(plan, TaskSource(file.path, file.text)).run_all()
 
     document = _tasks(file, Document(problems=just_syntax.parse(file.text).problems[:1]), fill)
     for recipe in just_syntax.parse(file.text).recipes:
@@ -59,7 +59,7 @@ def justfile(file: LintedFile) -> Document:
 
 def taskfile(file: LintedFile) -> Document:
     def fill(plan: Plan) -> None:
-        Taskfile(plan, Source(file.path, file.text), {}).run_all()
+        Taskfile(plan, TaskSource(file.path, file.text), {}).run_all()
 
     document = _tasks(file, yaml_document(file.text), fill)
     document.setters = ("includes:",)
@@ -70,7 +70,7 @@ def mise(file: LintedFile) -> Document:
     def fill(plan: Plan) -> None:
         tasks = Tasks(plan)
         root = re.sub(r"(/\.config)?(/\.?mise)?$", "", posixpath.dirname(file.path))
-        tasks.load(root, [Source(file.path, file.text)])
+        tasks.load(root, [TaskSource(file.path, file.text)])
         tasks.run("*")
 
     return _tasks(file, Document(), fill)

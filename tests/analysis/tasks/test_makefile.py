@@ -2,7 +2,7 @@
 
 import pytest
 
-from cmdguard._analysis.tasks.makefile import all_recipes, recipes
+from cmdguard._analysis.tasks.make.makefile import all_recipes, recipes
 from cmdguard._core.model import LimitExceeded
 from tests.analysis.languages.scans import CONTEXT, mutations, show, table
 

@@ -5,7 +5,13 @@ from __future__ import annotations
 from cmdguard._analysis.programs.git import pathspecs
 from cmdguard._analysis.programs.listings import MAYBE, TAKE, found
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Origin, known, literal, unknown
+from cmdguard._core.values import (
+    Origin,
+    joined,
+    known,
+    literal,
+    unknown,
+)
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
@@ -54,3 +60,11 @@ def diff(invocation: Invocation) -> None:
             )
             places = filter(None, map(invocation.locate, specs or [pathspecs.top(invocation)]))
             invocation.stdout = unknown("$(git diff)", origins=[Origin("changes", p) for p in places])
+
+
+def status(invocation: Invocation) -> None:
+    if invocation.has("short"):
+        changed = ("git", "modified", "added", "conflicted", "untracked")
+        roots = invocation.operands or [literal(".")]
+        listed = [found(invocation, root, ("and", changed, TAKE), form="status") for root in roots]
+        invocation.stdout = joined([*listed, ()], "\n")

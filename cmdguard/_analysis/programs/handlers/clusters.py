@@ -42,7 +42,7 @@ def get(invocation: Invocation) -> None:
 def copy(invocation: Invocation) -> None:
     """`kubectl cp FILE NAMESPACE/POD:PATH`."""
     if [":" in shown(operand) for operand in invocation.operands] == [False, True]:
-        invocation.send(invocation.read(invocation.operands[0], "tree"))
+        invocation.upload(invocation.operands[0])
 
 
 def bundled(invocation: Invocation) -> None:

@@ -54,14 +54,3 @@ def run(invocation: Invocation) -> None:
         if source and (inside := known(target)) and invocation.call.machine == "local"
     )
     invocation.run(wrapped(invocation, Run(argv, mounts=mounts)))
-
-
-def chroot(invocation: Invocation) -> None:
-    """A known root is a bind mount of `/`. Its /dev is usually the machine's own."""
-    argv, root = tuple(invocation.values("command")), invocation.locate(invocation.last("root") or ())
-    inner = Run(argv) if argv else Run(code=invocation.stdin, language="shell", stdin=())
-    if root and root != "/":
-        mounts = (("/", literal(root)), ("/dev", literal("/dev")))
-        inner = inner._replace(machine="container", mounts=mounts, cwd=literal("/"))
-    if argv or invocation.stdin:
-        invocation.run(inner)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.programs.invocation import is_remote, read_file
-from cmdguard._core.model import Access, Manner, Run
-from cmdguard._core.paths import under
+from cmdguard._core.model import Manner, Run
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -181,65 +180,6 @@ def _locks_owner_out(mode: str) -> bool:
             names_it = "x" in change.lower()
             may_run = names_it if change[0] == "=" else change[0] == "+" if names_it else may_run
     return not may_run
-
-
-def editor(invocation: Invocation) -> None:
-    """sed, awk and the like, whose first operand is their program unless an option gave it."""
-    operands = [word for word in invocation.operands if word]  # BSD's `sed -i ''` has an empty suffix.
-    in_place = invocation.has("in-place") or literal("inplace") in invocation.values("include")
-    for path in operands if invocation.has("program", "program-file") else operands[1:]:
-        invocation.read(path)
-        if in_place:
-            invocation.access("edit", path)
-    if invocation.arguments.words == ["awk"] or invocation.has("n", "r", "raw-output"):
-        fields(invocation)
-    else:
-        _passes_paths_on(invocation)
-
-
-def fields(invocation: Invocation) -> None:
-    """cut, awk, `sed -n` and `jq -r` pick values out of their input."""
-    if not _passes_paths_on(invocation):
-        invocation.stdout = tuple(p._replace(traits=p.traits | {"field"}) for p in invocation.output())
-
-
-def _passes_paths_on(invocation: Invocation) -> bool:
-    if not any(piece.listing for piece in invocation.stdin):
-        return False
-    from cmdguard._analysis.programs.handlers.lists import picked
-
-    return picked(invocation)
-
-
-def decompress(invocation: Invocation) -> None:
-    """`gunzip x.gz` leaves x, which comes from wherever x.gz came from."""
-    for path in invocation.operands:
-        packed = invocation.read(path)
-        stem, suffix = os.path.splitext(invocation.locate(path) or "")
-        if suffix in (".gz", ".bz2", ".xz", ".zst"):
-            invocation.disk.write(stem, derived(shown(path), packed), append=False, certain=False)
-
-
-def tar(invocation: Invocation) -> None:
-    argv = invocation.call.argv
-    if len(argv) > 1 and (letters := known(argv[1]) or "-").isalpha():
-        # In the old style, `tar czf x.tgz src`, the letters that take values take them in order.
-        words, rest = [], list(argv[2:])
-        for letter in letters:
-            words += [literal("-" + letter), *([rest.pop(0)] if letter in "fCTXbIFgHKLNV" and rest else [])]
-        invocation.run(Run((argv[0], *words, *rest)))
-        return
-    archive = invocation.last("file") or literal("-")
-    if not invocation.has("create"):
-        invocation.read(archive)
-        return
-    for path in invocation.operands:
-        invocation.read(path, "tree")
-        if invocation.has("remove-files"):
-            invocation.access("move", path, "tree")
-    if known(archive) != "-":
-        place = under(invocation.call.cwd, archive)
-        invocation.steps.append(Access("overwrite", place, content=invocation.output()))
 
 
 def new_key(invocation: Invocation) -> None:

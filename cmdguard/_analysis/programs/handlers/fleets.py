@@ -66,12 +66,6 @@ def salt(invocation: Invocation) -> None:
         invocation.run(Run((literal("rm"), literal("-r"), literal("--"), arguments[0]), machine="ssh"))
 
 
-def after_separator(invocation: Invocation) -> None:
-    """`distrobox enter NAME -- command`, which without the `--` only opens a shell."""
-    if invocation.arguments.separator is not None:
-        invocation.run(Run(tuple(invocation.operands[invocation.arguments.separator :])))
-
-
 def final_option(invocation: Invocation) -> None:
     """`nix develop .#ci -c make test`: the command starts at the value of the last option."""
     if program := invocation.last("program"):

@@ -9,8 +9,6 @@ from cmdguard._core.values import known
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
 
-_PARTED_WRITES = {"mklabel", "mktable", "mkpart", "rm", "resizepart"}
-
 
 def kill(invocation: Invocation) -> None:
     """The first option is the signal, so only a later `-1` means every process."""
@@ -29,17 +27,3 @@ def crontab(invocation: Invocation) -> None:
         invocation.steps.append(Operation("machine.remove-crontab"))
     elif table is not None:
         invocation.steps.append(Operation("machine.replace-crontab"))
-
-
-def parted(invocation: Invocation) -> None:
-    words = " ".join(known(word) or "" for word in invocation.values("commands")).split()
-    if _PARTED_WRITES & set(words):
-        invocation.access("format", invocation.operands[0])
-
-
-def fio(invocation: Invocation) -> None:
-    """A benchmark that writes, unless it is given a pattern that only reads."""
-    patterns = [known(value) or "" for value in invocation.values("rw") + invocation.values("readwrite")]
-    if any(pattern not in ("read", "randread") for pattern in patterns) and not invocation.has("readonly"):
-        for file in invocation.values("file"):
-            invocation.access("format", file)

@@ -52,7 +52,7 @@ def request(invocation: Invocation, method: Value | None, urls: list[Value], bod
     if remote and (bodies or shown(method or ()).upper() == "POST"):
         text = " ".join(map(shown, remote + bodies)).lower()
         if any(word in text for word in _TELLING):
-            from cmdguard._analysis.programs.handlers import payloads
+            from cmdguard._analysis.programs import payloads
 
             for url in remote:
                 payloads.judge(invocation, url, bodies)
@@ -192,7 +192,7 @@ def file_transfer(invocation: Invocation) -> None:
             verb, *words = split_all(line, " \t\r'\"") or [()]
             paths = [word for word in words if not shown(word).startswith("-")]
             for path in {"put": paths[:1], "mput": paths}.get(shown(verb).lstrip("-@"), ()):
-                invocation.send(invocation.read(word_pattern(shown(path)) if known(path) else path, "tree"))
+                invocation.upload(word_pattern(shown(path)) if known(path) else path)
 
 
 def named_pipe(invocation: Invocation) -> None:

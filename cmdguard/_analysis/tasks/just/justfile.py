@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from cmdguard._analysis.tasks.interpreters import shebang
-from cmdguard._analysis.tasks.just_syntax import Attribute, Expression, Line, Recipe, parse
-from cmdguard._analysis.tasks.just_values import Variables
-from cmdguard._analysis.tasks.plans import Job, Plan, Source, folder_in, from_dotenv, vague
+from cmdguard._analysis.tasks.just.syntax import Attribute, Expression, Line, Recipe, parse
+from cmdguard._analysis.tasks.just.values import Variables
+from cmdguard._analysis.tasks.plans import Job, Plan, TaskSource, folder_in, from_dotenv, vague
 from cmdguard._core.values import Value, after, joined, known, known_prefix, literal, shown, split_once
 
 NAMES = ("justfile", "Justfile", ".justfile", ".Justfile", "JUSTFILE")
@@ -20,15 +20,15 @@ class Module:
     """A justfile with all that it imports."""
 
     def __init__(
-        self, plan: Plan, source: Source, root: Source | None = None, cwd: Value | None = None
+        self, plan: Plan, source: TaskSource, root: TaskSource | None = None, cwd: Value | None = None
     ) -> None:
         self.plan, self.source = plan, source
         self.variables = Variables(plan, source, root or source, cwd or literal(_folder(source)))
-        self.recipes: dict[str, list[tuple[Recipe, Source]]] = {}
+        self.recipes: dict[str, list[tuple[Recipe, TaskSource]]] = {}
         self.settings: dict[str, Expression] = {}
         self.aliases: dict[str, str] = {}
         self.exported: list[str] = []
-        self._modules: dict[str, tuple[Expression | None, Source] | Module | None] = {}
+        self._modules: dict[str, tuple[Expression | None, TaskSource] | Module | None] = {}
         self._done: set[tuple[int, tuple[Value, ...]]] = set()
         self._has_started = False
         sources = [source]
@@ -64,7 +64,7 @@ class Module:
         parts = self.settings[setting].parts if setting in self.settings else ()
         return tuple(shown(self._value(part, self.source, {})) for part in parts)
 
-    def _value(self, expression: Expression, source: Source, local: Mapping[str, Value]) -> Value:
+    def _value(self, expression: Expression, source: TaskSource, local: Mapping[str, Value]) -> Value:
         return self.variables.evaluate(expression, source, local)
 
     def _module(self, name: str) -> Module | None:
@@ -98,7 +98,7 @@ class Module:
         marked = [name for name, each in self.recipes.items() if _attribute(each[0][0], "default")]
         return next(iter(marked or self.recipes), "")
 
-    def _find(self, path: str) -> tuple[Module, list[tuple[Recipe, Source]]]:
+    def _find(self, path: str) -> tuple[Module, list[tuple[Recipe, TaskSource]]]:
         """A recipe, or one for each system."""
         name, _, inner = self.aliases.get(path, path).partition("::")
         if inner and (module := self._module(name)):
@@ -118,7 +118,7 @@ class Module:
     def run(
         self,
         recipe: Recipe,
-        source: Source,
+        source: TaskSource,
         arguments: Sequence[Value],
         named: Mapping[str, Value],
         with_dependencies: bool = True,
@@ -146,13 +146,15 @@ class Module:
             self.plan.add(job._replace(arguments=positional) if is_positional else job)
         self._run_dependencies(recipe.after if with_dependencies else [], source, local)
 
-    def _run_dependencies(self, calls: list[Expression], source: Source, local: Mapping[str, Value]) -> None:
+    def _run_dependencies(
+        self, calls: list[Expression], source: TaskSource, local: Mapping[str, Value]
+    ) -> None:
         for call in calls:
             module, recipes = self._find(call.text)
             for recipe, its_source in recipes:
                 module.run(recipe, its_source, [self._value(part, source, local) for part in call.parts], {})
 
-    def _jobs(self, recipe: Recipe, source: Source, local: Mapping[str, Value]) -> Iterator[Job]:
+    def _jobs(self, recipe: Recipe, source: TaskSource, local: Mapping[str, Value]) -> Iterator[Job]:
         def values(expressions: Sequence[Expression]) -> list[Value]:
             return [self._value(each, source, local) for each in expressions]
 
@@ -227,5 +229,5 @@ def _is_for_windows(recipe: Recipe) -> bool:
     return bool(_attribute(recipe, "windows")) and not _attribute(recipe, *_SYSTEMS)
 
 
-def _folder(source: Source) -> str:
+def _folder(source: TaskSource) -> str:
     return posixpath.dirname(source.path)

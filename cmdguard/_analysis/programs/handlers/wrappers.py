@@ -1,13 +1,15 @@
-"""Programs that make commands out of their input: xargs and GNU parallel."""
+"""Programs that run another command: some make it out of their input, as xargs and GNU parallel do."""
 
 from __future__ import annotations
 
 import re
 
+from cmdguard._analysis.programs import wrapped
 from cmdguard._core.escapes import ansi_c
 from cmdguard._core.model import Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
+    Origin,
     Several,
     Value,
     derived,
@@ -20,6 +22,7 @@ from cmdguard._core.values import (
     shown,
     split_all,
     split_once,
+    unknown,
     unlikely,
 )
 
@@ -159,3 +162,62 @@ def parallel(invocation: Invocation) -> None:
         invocation.run(
             Run((literal("parallel"), *row), code or joined(row), "shell", stdin=(), may_repeat=True)
         )
+
+
+def su(invocation: Invocation) -> None:
+    operands = [word for word in invocation.operands if known(word) != "-"]
+    fresh = invocation.has("login") or operands != invocation.operands
+    if invocation.has("user"):  # runuser -u NAME command
+        invocation.run(Run(tuple(operands)))
+    elif command := invocation.last("command"):
+        invocation.run(Run(tuple(operands[1:]), command, "shell", fresh_env=fresh))
+    else:
+        invocation.run(Run((literal("sh"), *operands[1:]), fresh_env=fresh))
+
+
+def env(invocation: Invocation) -> None:
+    operands = invocation.operands
+    if text := invocation.last("split"):
+        code = joined([literal("env"), text, literal('"$@"')])
+        invocation.run(Run((literal("env"), *operands), code, "shell"))
+        return
+    clears = operands[:1] == [literal("-")]
+    unset = tuple((shown(name), None) for name in invocation.values("unset"))
+    run = Run(tuple(operands[clears:]), env=unset, fresh_env=clears or invocation.has("clear"))
+    invocation.run(wrapped(invocation, run))
+    printenv(invocation)
+
+
+def printenv(invocation: Invocation) -> None:
+    if not invocation.operands and not invocation.has("clear"):
+        invocation.stdout = unknown("$(env)", origins=[Origin("file", "/proc/self/environ")])
+
+
+def flock(invocation: Invocation) -> None:
+    command = invocation.operands[1:]
+    if code := invocation.last("command"):
+        invocation.run(Run(code=code, language="shell"))
+    else:
+        invocation.run(Run(tuple(command)))
+
+
+def after_separator(invocation: Invocation) -> None:
+    """`mise exec node@22 -- command`."""
+    invocation.run(Run(tuple(invocation.operands[invocation.arguments.separator or 0 :])))
+
+
+def chroot(invocation: Invocation) -> None:
+    """A known root is a bind mount of `/`. Its /dev is usually the machine's own."""
+    argv, root = tuple(invocation.values("command")), invocation.locate(invocation.last("root") or ())
+    inner = Run(argv) if argv else Run(code=invocation.stdin, language="shell", stdin=())
+    if root and root != "/":
+        mounts = (("/", literal(root)), ("/dev", literal("/dev")))
+        inner = inner._replace(machine="container", mounts=mounts, cwd=literal("/"))
+    if argv or invocation.stdin:
+        invocation.run(inner)
+
+
+def only_after_separator(invocation: Invocation) -> None:
+    """`distrobox enter NAME -- command`, which without the `--` only opens a shell."""
+    if invocation.arguments.separator is not None:
+        invocation.run(Run(tuple(invocation.operands[invocation.arguments.separator :])))

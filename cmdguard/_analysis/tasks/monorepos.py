@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from cmdguard._analysis.programs.handlers import packages
-from cmdguard._analysis.programs.handlers.packages import Manifest, strings, table
-from cmdguard._analysis.programs.handlers.projects import run_script
+from cmdguard._analysis.tasks import npm
+from cmdguard._analysis.tasks.npm import Manifest, run_script, strings, table
 from cmdguard._core.model import Run, Site
 from cmdguard._core.platform import os
 from cmdguard._core.values import Value, joined, literal, shown, unknown
@@ -47,18 +46,18 @@ def _own_and_passed(invocation: Invocation) -> tuple[list[str], list[Value]]:
 
 
 def turbo(invocation: Invocation) -> None:
-    root, members = packages.workspace(invocation)
-    nearest = next(iter(packages.above(invocation, "package.json")), None)
+    root, members = npm.workspace(invocation)
+    nearest = next(iter(npm.above(invocation, "package.json")), None)
     if invocation.has("no-run", "dry-run") or not (root or nearest):
         return
     root = root or (nearest.folder if nearest else "")
     by_name = {each.name: each for each in members}
-    if top := packages.manifest(invocation, root):
+    if top := npm.manifest(invocation, root):
         by_name[_ROOT] = top
 
     def settings(folder: str) -> Mapping[str, object]:
-        file = packages.manifest(invocation, folder, "turbo.json")
-        file = file or packages.manifest(invocation, folder, "turbo.jsonc")
+        file = npm.manifest(invocation, folder, "turbo.json")
+        file = file or npm.manifest(invocation, folder, "turbo.jsonc")
         return table(file.data, "tasks") or table(file.data, "pipeline") if file else {}
 
     shared = settings(root)
@@ -78,7 +77,7 @@ def turbo(invocation: Invocation) -> None:
     filters = [shown(value) for value in invocation.values("filter")]
     if not filters and nearest in members and nearest:
         filters = [nearest.name]
-    names = [each.name for each in packages.chosen(root, members, filters)]
+    names = [each.name for each in npm.chosen(root, members, filters)]
     wanted = []
     for task in tasks:
         package, _, name = task.rpartition("#")
@@ -90,9 +89,9 @@ def turbo(invocation: Invocation) -> None:
 
 
 def lerna(invocation: Invocation) -> None:
-    root, members = packages.workspace(invocation)
+    root, members = npm.workspace(invocation)
     filters = _listed(invocation, "scope") + [f"!{name}" for name in _listed(invocation, "ignore")]
-    for package in packages.chosen(root, members, filters) if invocation.operands else ():
+    for package in npm.chosen(root, members, filters) if invocation.operands else ():
         if invocation.arguments.words[-1] == "exec":
             invocation.run(
                 Run(code=joined(invocation.operands), language="shell", cwd=literal(package.folder))
@@ -116,15 +115,15 @@ class _Project(NamedTuple):
 class _Nx:
     def __init__(self, invocation: Invocation, workspace: Manifest) -> None:
         self.invocation, self.workspace = invocation, workspace
-        members = {each.folder: each for each in packages.workspace(invocation)[1]}
-        if (top := packages.manifest(invocation, workspace.folder)) and "nx" in top.data:
+        members = {each.folder: each for each in npm.workspace(invocation)[1]}
+        if (top := npm.manifest(invocation, workspace.folder)) and "nx" in top.data:
             members[top.folder] = top
         files = members | {
-            each.folder: each for each in packages.below(invocation, workspace.folder, "project.json")
+            each.folder: each for each in npm.below(invocation, workspace.folder, "project.json")
         }
         self.projects: dict[str, _Project] = {}
         for folder, file in files.items():
-            project = _Project(members.get(folder) or packages.manifest(invocation, folder), file)
+            project = _Project(members.get(folder) or npm.manifest(invocation, folder), file)
             self.projects[str(project.settings.get("name") or (project.package or file).name)] = project
 
     def chosen(self, patterns: list[str]) -> list[str]:
@@ -222,7 +221,7 @@ class _Nx:
 
 def nx(invocation: Invocation) -> None:
     """`nx run web:build:production`, `nx build web`, `nx run-many -t build` and `nx affected -t build`."""
-    workspace = next(iter(packages.above(invocation, "nx.json")), None)
+    workspace = next(iter(npm.above(invocation, "nx.json")), None)
     if workspace is None or invocation.has("no-run"):
         return
     tool, (words, passed) = _Nx(invocation, workspace), _own_and_passed(invocation)

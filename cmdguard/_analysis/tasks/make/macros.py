@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from cmdguard._analysis.scanners import Surroundings
+from cmdguard._analysis.steps import StepCounter
 from cmdguard._core.limits import MAX_MAKE_STEPS
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -67,12 +68,11 @@ class Macros:
         self.span, self.target = (0, 0), ""
         self.has_gaps = False  # What we could not read may have set any variable.
         self.expanding: set[str] = set()
-        self.steps = MAX_MAKE_STEPS + 100 * size
+        self._steps = StepCounter(MAX_MAKE_STEPS, "to expand a Makefile")
+        self._steps.steps -= 100 * size  # A long Makefile may take more.
 
     def spend(self, steps: int) -> None:
-        self.steps -= steps
-        if self.steps < 0:
-            raise LimitExceeded(f"more than {MAX_MAKE_STEPS:,} steps to expand a Makefile")
+        self._steps.spend(steps)
 
     def holds(self, condition: str) -> bool | None:
         word, rest = (*condition.split(None, 1), "", "")[:2]

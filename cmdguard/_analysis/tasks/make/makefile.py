@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 from cmdguard._analysis.scanners import Surroundings
-from cmdguard._analysis.tasks.make_macros import Macros, Recipe, split_outside_brackets, stem_of
+from cmdguard._analysis.tasks.make.macros import Macros, Recipe, split_outside_brackets, stem_of
 from cmdguard._core.limits import MAX_MAKE_INCLUDES
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple

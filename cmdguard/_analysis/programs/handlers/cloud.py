@@ -5,14 +5,10 @@ from __future__ import annotations
 from cmdguard._analysis.programs.invocation import is_remote
 from cmdguard._core.model import Operation
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Origin, Value, known, literal, shown, split_all, split_once, unknown
+from cmdguard._core.values import Origin, Value, known, literal, shown, split_all, unknown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
-
-
-def _upload(invocation: Invocation, path: Value) -> None:
-    invocation.send(invocation.read(path, "tree"))
 
 
 def _transfer(invocation: Invocation, operands: list[Value], *, mirrors: bool, moves: bool = False) -> None:
@@ -24,7 +20,7 @@ def _transfer(invocation: Invocation, operands: list[Value], *, mirrors: bool, m
     outward = is_remote(destination) or (bool(local) and destination[0].kind not in ("text", "glob"))
     for source in local:
         if outward:
-            _upload(invocation, source)
+            invocation.upload(source)
         if moves:
             invocation.access("move", source, "tree")
     if mirrors and (outward or invocation.has("delete")):
@@ -81,16 +77,3 @@ def remove(invocation: Invocation) -> None:
             invocation.steps.append(Operation("storage.delete", shown(path)))
         else:
             invocation.access("delete", path, extent)
-
-
-def assets(invocation: Invocation) -> None:
-    """`gh release upload TAG 'app.zip#A label'`."""
-    for asset in filter(None, invocation.operands[1:]):
-        _upload(invocation, split_once(asset, "#")[0])
-
-
-def fields(invocation: Invocation) -> None:
-    """`gh api -F body=@notes.md`."""
-    for field in invocation.values("field"):
-        if path := split_once(field, "=@")[1]:
-            _upload(invocation, path)

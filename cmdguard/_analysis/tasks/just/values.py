@@ -6,8 +6,8 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping
 
-from cmdguard._analysis.tasks.just_syntax import Expression
-from cmdguard._analysis.tasks.plans import Job, Plan, Source, vague
+from cmdguard._analysis.tasks.just.syntax import Expression
+from cmdguard._analysis.tasks.plans import Job, Plan, TaskSource, vague
 from cmdguard._core.values import Value, compact, joined, known, literal, maybe_empty, replaced, shown
 
 _OF_TEXT: dict[str, Callable[[str], str]] = {
@@ -40,9 +40,9 @@ _IN_HOME = {
 class Variables:
     """Those of one module. Each is worked out when it is first needed."""
 
-    def __init__(self, plan: Plan, source: Source, root: Source, cwd: Value) -> None:
+    def __init__(self, plan: Plan, source: TaskSource, root: TaskSource, cwd: Value) -> None:
         self.plan, self.source, self.root, self.cwd = plan, source, root, cwd
-        self.definitions: dict[str, tuple[Expression, Source]] = {}
+        self.definitions: dict[str, tuple[Expression, TaskSource]] = {}
         self.values: dict[str, Value] = {}
         self.shell: tuple[str, ...] = ("sh", "-cu")
 
@@ -53,7 +53,7 @@ class Variables:
                 self.values[name] = self.evaluate(*self.definitions[name], {})
         return self.values[name]
 
-    def evaluate(self, expression: Expression, source: Source, local: Mapping[str, Value]) -> Value:
+    def evaluate(self, expression: Expression, source: TaskSource, local: Mapping[str, Value]) -> Value:
         def value(part: Expression) -> Value:
             return self.evaluate(part, source, local)
 
@@ -103,7 +103,7 @@ class Variables:
     def _variable(self, name: str) -> Value:
         return self.plan.caller.env.get(name) or vague(f"${name}")
 
-    def _call(self, name: str, arguments: list[Value], source: Source) -> Value:
+    def _call(self, name: str, arguments: list[Value], source: TaskSource) -> Value:
         files = {"justfile": self.root, "source": source, "module": self.source}
         first, text = arguments[0] if arguments else (), "{{" + name + "()}}"
         if name in ("env", "env_var", "env_var_or_default"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.programs import wrapped
 from cmdguard._core.model import Run
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -11,13 +10,10 @@ from cmdguard._core.values import (
     Value,
     comes_from,
     derived,
-    is_certain,
     joined,
-    known,
     known_prefix,
     literal,
     shown,
-    unknown,
 )
 
 if TYPE_CHECKING:
@@ -72,43 +68,6 @@ def fish(invocation: Invocation) -> None:
         invocation.run_file(operands[0], "fish", tuple(operands[1:]))
     else:
         invocation.run(Run(code=invocation.stdin, language="fish", stdin=()))
-
-
-def su(invocation: Invocation) -> None:
-    operands = [word for word in invocation.operands if known(word) != "-"]
-    fresh = invocation.has("login") or operands != invocation.operands
-    if invocation.has("user"):  # runuser -u NAME command
-        invocation.run(Run(tuple(operands)))
-    elif command := invocation.last("command"):
-        invocation.run(Run(tuple(operands[1:]), command, "shell", fresh_env=fresh))
-    else:
-        invocation.run(Run((literal("sh"), *operands[1:]), fresh_env=fresh))
-
-
-def env(invocation: Invocation) -> None:
-    operands = invocation.operands
-    if text := invocation.last("split"):
-        code = joined([literal("env"), text, literal('"$@"')])
-        invocation.run(Run((literal("env"), *operands), code, "shell"))
-        return
-    clears = operands[:1] == [literal("-")]
-    unset = tuple((shown(name), None) for name in invocation.values("unset"))
-    run = Run(tuple(operands[clears:]), env=unset, fresh_env=clears or invocation.has("clear"))
-    invocation.run(wrapped(invocation, run))
-    printenv(invocation)
-
-
-def printenv(invocation: Invocation) -> None:
-    if not invocation.operands and not invocation.has("clear"):
-        invocation.stdout = unknown("$(env)", origins=[Origin("file", "/proc/self/environ")])
-
-
-def flock(invocation: Invocation) -> None:
-    command = invocation.operands[1:]
-    if code := invocation.last("command"):
-        invocation.run(Run(code=code, language="shell"))
-    else:
-        invocation.run(Run(tuple(command)))
 
 
 def _interpret(invocation: Invocation, language: str) -> None:
@@ -172,45 +131,3 @@ def php(invocation: Invocation) -> None:
 def unscanned(invocation: Invocation) -> None:
     """We have no scanner for the language, but it still matters where its code comes from."""
     _interpret(invocation, "other")
-
-
-def awk(invocation: Invocation) -> None:
-    from cmdguard._analysis.programs.handlers.files import editor
-
-    editor(invocation)
-    has_program = invocation.has("program")
-    arguments = (*invocation.values("variable"), *invocation.operands[0 if has_program else 1 :])
-    for program in invocation.values("program") if has_program else invocation.operands[:1]:
-        if any([mark in shown(program) for mark in (">", "|", "system", "@")]):
-            invocation.run(Run((literal("awk"), *arguments), program, "awk"))
-        elif has_program and "{" not in shown(program):  # The name of its file.
-            invocation.run_file(program, "awk", arguments)
-
-
-def sed(invocation: Invocation) -> None:
-    from cmdguard._analysis.programs.handlers.files import editor
-
-    editor(invocation)
-    scripts = invocation.values("program") or [word for word in invocation.operands if word][:1]
-    if invocation.has("sandbox"):
-        return
-    for path in invocation.values("program-file"):
-        invocation.run_file(path, "sed")
-    if scripts and (invocation.has("program") or not invocation.has("program-file")):
-        script = joined(scripts, "\n")
-        # Most scripts have no letter that could write or run anything.
-        if known_prefix(script) and not (is_certain(script) and set("weW").isdisjoint(shown(script))):
-            invocation.stdout = invocation.output()
-            invocation.run(Run(code=script, language="sed"))
-
-
-def python_tool(invocation: Invocation) -> None:
-    """`uv run`, which takes a Python file, or `-` for its input, as well as a program."""
-    argv = tuple(invocation.operands)
-    is_python = bool(argv) and (shown(argv[0]).endswith(".py") or known(argv[0]) == "-")
-    invocation.run(Run((literal("python"), *argv) if is_python else argv))
-
-
-def after_separator(invocation: Invocation) -> None:
-    """`mise exec node@22 -- command`."""
-    invocation.run(Run(tuple(invocation.operands[invocation.arguments.separator or 0 :])))
