@@ -17,7 +17,7 @@ from cmdguard._agent.audit import entries
 from cmdguard._agent.audit.records import Record
 from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._agent.hosts import BadEvent, Event, known
-from cmdguard._agent.hosts.foreign import resolved
+from cmdguard._agent.hosts.mcp import resolved
 from cmdguard._agent.hosts.tools import read_call
 from cmdguard._agent.session.lifting import may_be_lifted
 from cmdguard._agent.transcripts.reading import PastCall
