@@ -12,6 +12,7 @@ from cmdguard._analysis.languages.bash.state import (
     ERROR_TRAP,
     EXPORT_ALL,
     FOLDER_STACK,
+    GIVEN,
     INHERITED,
     LAST_PIPE,
     NEVER,
@@ -225,6 +226,7 @@ def _shift(world: World, count: str) -> Outcome:
 
     held = world.binding(ARGUMENTS)
     if held.items is None or held.wide:
+        world.state = world.state.bind(GIVEN, INHERITED)
         return world.finish()
     if not (count.isascii() and count.isdigit() and len(count) < 9):
         # After `shift $((OPTIND - 1))`, any tail of the arguments may be left.

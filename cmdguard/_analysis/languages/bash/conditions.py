@@ -5,11 +5,20 @@ from __future__ import annotations
 from cmdguard._analysis.languages.bash.expansion import calculate, expand_one, expand_pattern
 from cmdguard._analysis.languages.bash.lookup import known_not_empty
 from cmdguard._analysis.languages.bash.shell import Abort
-from cmdguard._analysis.languages.bash.state import ARGUMENTS, CWD, Binding, Outcome, State, merge
+from cmdguard._analysis.languages.bash.state import (
+    ARGUMENTS,
+    CWD,
+    GIVEN,
+    INHERITED,
+    Binding,
+    Outcome,
+    State,
+    merge,
+)
 from cmdguard._analysis.languages.bash.syntax import tree
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Several, Value, is_certain, maybe_empty, shown
+from cmdguard._core.values import Several, Value, is_certain, literal, maybe_empty, shown
 from cmdguard._core.wildcards import matches
 
 if TYPE_CHECKING:
@@ -118,6 +127,8 @@ def _evaluate(world: World, terms: list[_Term], either: str, both: str) -> Outco
     if len(terms) == 3 and texts[1] in ("=", "==", "!="):
         outcome = _equals(world, terms[0], terms[2])
         return _negated(outcome) if texts[1] == "!=" else outcome
+    if len(terms) == 3 and texts[1] == "=~" and terms[0].text is None and _needs_a_character(texts[2] or ""):
+        return Outcome(_has_text(world, terms[0]).ok, world.state)
     if len(terms) == 3 and texts[1] in _ORDERS and all(_is_number(text) for text in texts[::2]):
         first, second = (int(text or 0) for text in texts[::2])
         return _decided(world, (first > second) - (first < second) in _ORDERS[texts[1] or ""])
@@ -137,7 +148,20 @@ def _equals(world: World, left: _Term, right: _Term) -> Outcome:
         return _decided(world, matches(right.pattern, left.text))
     if left.text is not None and right.text is not None:
         return _decided(world, left.text == right.text)
-    return world.finish()
+    is_needed = right.text or (right.pattern and not matches(right.pattern, ""))
+    return Outcome(_has_text(world, left).ok, world.state) if is_needed else world.finish()
+
+
+def _needs_a_character(regex: str) -> bool:
+    """As `^[0-9]+$` does. Only its first part is looked at."""
+    rest = regex.removeprefix("^").replace(":]", ":")
+    if rest[:1] == "[":
+        rest = rest[2:].partition("]")[2]
+    elif rest[:1].isalnum() or rest[:1] in (".", "/", "-"):
+        rest = rest[1:]
+    else:
+        return False
+    return "|" not in regex and not rest.startswith(("*", "?", "{0", "{,"))
 
 
 def _has_text(world: World, term: _Term) -> Outcome:
@@ -161,6 +185,9 @@ def not_empty(world: World, word: tree.Word | None, value: Value) -> State:
     if part.name.isidentifier() and len(world.binding(part.name).items or ()) <= 1:
         return world.state.bind(part.name, known_not_empty(world.binding(part.name), value))
     arguments = world.binding(ARGUMENTS)
+    if arguments is INHERITED and _is_number(part.name):
+        given = dict.fromkeys((*(world.binding(GIVEN).items or ()), literal(f"${part.name}")))
+        return world.state.bind(GIVEN, Binding(tuple(given)))
     if _is_number(part.name) and 0 < int(part.name) <= len(arguments.items or ()) and not arguments.wide:
         items = list(arguments.items or ())
         items[int(part.name) - 1] = known_not_empty(arguments, value).value

@@ -23,7 +23,7 @@ from cmdguard._analysis.languages.bash.subshells import capture, run_subshell
 from cmdguard._analysis.languages.bash.syntax import tree
 from cmdguard._core.model import Opaque
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, is_certain, shown
+from cmdguard._core.values import Value, is_certain, maybe_empty, shown
 from cmdguard._core.wildcards import matches
 
 if TYPE_CHECKING:
@@ -194,7 +194,11 @@ def _run_case(shell: Shell, node: tree.Case, state: State, scope: Scope) -> Outc
             patterns = [expand_pattern(world, word) for word in arm.patterns]
             fits = [_fits(subject, pattern) for pattern in patterns]
             if any(fit is not False for fit in fits):
-                entries[index] = merge(entries[index], world.state)
+                may_be_empty = any(_fits((), pattern) is not False for pattern in patterns)
+                is_shown = maybe_empty(subject) and not may_be_empty
+                entries[index] = merge(
+                    entries[index], not_empty(world, node.subject, subject) if is_shown else world.state
+                )
             if any(fits) and not arm.falls_through:
                 return NEVER
             if "" in patterns:

@@ -191,8 +191,10 @@ class Fields:
 
     def pattern(self, word: Word | None) -> str | None:
         """Another word as a pattern, with its quoted parts escaped; None if it is not known."""
+        if word is None:
+            return ""
         pattern, is_known = "", True
-        for part in word.parts if word else ():
+        for part in word.parts:
             value = self.one(Word((part,), 0, 0))
             quoted = isinstance(part, Array) or part.quoted
             is_known &= is_certain(value) and (quoted or not {"(", "\\"} & set(shown(value)))

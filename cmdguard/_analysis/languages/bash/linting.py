@@ -9,6 +9,7 @@ from cmdguard._analysis.languages.bash.shell import World
 from cmdguard._analysis.languages.bash.state import (
     ARGUMENTS,
     CWD,
+    GIVEN,
     INHERITED,
     Binding,
     Outcome,
@@ -75,5 +76,5 @@ def _run_uncalled(shell: Shell, end: State | None) -> None:
         scope = scope._replace(
             via=IN_UNCALLED_FUNCTION, returns=[], local_names=[], tested=False, capturing=False, outer=None
         )
-        run_to_exit(shell, body, (end or defined).bind(ARGUMENTS, INHERITED), scope)
+        run_to_exit(shell, body, (end or defined).bind(ARGUMENTS, INHERITED).bind(GIVEN, INHERITED), scope)
         shell.uncalled.pop(id(body), None)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.state import ARGUMENTS, INHERITED, NOUNSET, Binding
+from cmdguard._analysis.languages.bash.state import ARGUMENTS, GIVEN, INHERITED, NOUNSET, Binding, Narrowed
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Piece,
     Several,
     Value,
+    literal,
     maybe_empty,
     origins_of,
     traits_of,
@@ -61,7 +62,10 @@ def lookup(world: World, name: str, subscript: str | None) -> tuple[tuple[Value,
             f"${int(subscript) + 1}" if name == ARGUMENTS and subscript != "@" and subscript else f"${name}"
         )
         world.engine.upsets += name not in _USUAL and world.state.may_be_on(NOUNSET)
-        value = _USUAL.get(name) or world.unknown(source, not world.state.is_on(NOUNSET))
+        is_given = name == ARGUMENTS and all(
+            literal(source) in (b.items or ()) for b in world.state.options(GIVEN)
+        )
+        value = _USUAL.get(name) or world.unknown(source, not (is_given or world.state.is_on(NOUNSET)))
         if world.scope.followed and name not in _USUAL and not world.engine.has_gaps:
             value = (value[0]._replace(traits=value[0].traits | {"environment"}),)
         return (value,), False
@@ -105,4 +109,4 @@ def settled(value: Value, non_empty: bool, mark: set[Trait]) -> Value:
 
 
 def known_not_empty(binding: Binding, value: Value) -> Binding:
-    return Binding((settled(value, True, set()),), binding.exported, binding.doubt)
+    return Binding((settled(value, True, set()),), binding.exported, binding.doubt, False, Narrowed(binding))

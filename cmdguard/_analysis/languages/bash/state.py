@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 CWD, ARGUMENTS, OUTPUT, TRAPS, FOLDER_STACK = ".", "@", ">", "<traps>", "<folders>"
 ERREXIT, NOUNSET, EXPORT_ALL, LAST_PIPE = "-e", "-u", "-a", "-lastpipe"
 ERROR_TRAP, NEW_INPUT = "<error trap>", "<exec stdin>"
+GIVEN = "<given>"  # Each inherited argument, as `$1`, that a test has shown not to be empty.
 FOUND = "<found>"  # What tests of paths have shown.
 ATTRIBUTE = "declare "  # Before a variable's name: "readonly", "converted", or "&" and whom it refers to.
 BENEATH = "global "  # Before a variable's name: what `declare -g` put under `name=value command`.
@@ -64,6 +65,12 @@ class OptionsTaken(NamedTuple):
     words: tuple[Value, ...] | None
 
 
+class Narrowed(NamedTuple):
+    """What a binding was before a test showed that it is not empty."""
+
+    before: Binding
+
+
 class Binding(NamedTuple):
     """One thing that a slot may hold."""
 
@@ -71,7 +78,7 @@ class Binding(NamedTuple):
     exported: bool = False
     doubt: str = ""  # It holds only if this `cd` failed.
     wide: bool = False  # It stands for more possibilities than we keep, so any merge leaves it as it is.
-    extra: Definition | TrapSites | Hidden | OptionsTaken | Found | None = None
+    extra: Definition | TrapSites | Hidden | OptionsTaken | Found | Narrowed | None = None
 
     @property
     def value(self) -> Value:
@@ -202,6 +209,8 @@ def _union(name: str, first: tuple[Binding, ...], second: tuple[Binding, ...]) -
         found = _found(first).merged(_found(second))
         return _UNTOUCHED if found == NOTHING_FOUND else (Binding((), extra=found),)
     options = first + tuple(binding for binding in second if binding not in first)
+    if any([type(binding.extra) is Narrowed for binding in options]):
+        options = tuple([b for b in options if not (type(b.extra) is Narrowed and b.extra.before in options)])
     sure = tuple(binding for binding in options if not binding.doubt)
     if len(sure) < len(options) and sure:
         # One way to reach each folder is enough.

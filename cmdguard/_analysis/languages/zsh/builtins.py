@@ -207,8 +207,9 @@ def _switch(world: World, written: str, turn_on: bool) -> None:
 
 
 def _make_options_local(world: World) -> None:
-    for slot in options.SLOTS if world.scope.local_names is not None else ():
-        save_outer(world, slot)
+    if world.scope.local_names is not None:
+        for slot in options.SLOTS:
+            save_outer(world, slot)
 
 
 def _setopt(world: World, arguments: list[Value], site: Site, turn_on: bool = True) -> Outcome:

@@ -67,7 +67,9 @@ def expand(world: World, words: tuple[Word, ...], role: str) -> list[Value]:
 def _combinations(world: World, word: Word) -> list[tuple[Part, ...]]:
     """`x${^a}y` is one word for each element."""
     variants, fields = [word.parts], ZshFields(world, True)
-    for index, part in enumerate(word.parts if word.parts[1:] else ()):
+    if not word.parts[1:]:
+        return variants
+    for index, part in enumerate(word.parts):
         if isinstance(part, Parameter) and fields.is_switched(part, "^", "rcexpandparam"):
             fields = ZshFields(world, True)
             whole = part._replace(quoted=True, flags=(*part.flags, ("@", Word((), 0, 0))))  # Empty ones too.
@@ -159,9 +161,11 @@ class ZshFields(Fields):
                 add_part(self, parts, index, role)
 
     def pattern(self, word: Word | None) -> str | None:
+        if word is None:
+            return ""
         pattern, is_known = "", True
         beyond_us = "(\\<|" + ("^#~" if is_on(self.world, "extendedglob") else "")
-        for part in word.parts if word else ():
+        for part in word.parts:
             value = self.one(Word((part,), 0, 0))
             is_active = not (isinstance(part, Array) or part.quoted)
             if isinstance(part, Parameter):
