@@ -62,7 +62,7 @@ class Engine:
             from cmdguard._analysis.engine.mentions import mentioned
 
             values = [pair for mentions in self.mentions for pair in mentions()]
-            self._mentioned = mentioned(self.calls, values, self.home)
+            self._mentioned = mentioned(self.calls, self.effects, values, self.home)
         return self._mentioned
 
     def emit(self, effect: Effect, site: Site, doubt: str) -> None:

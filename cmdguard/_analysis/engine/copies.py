@@ -5,11 +5,15 @@ from __future__ import annotations
 from cmdguard._analysis.programs import program_name
 from cmdguard._core.limits import MAX_VALUE_LENGTH
 from cmdguard._core.model import File, LimitExceeded
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, contents, foreign_source, known, literal, paths_behind, shown
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from cmdguard._analysis.engine import Engine
+    from cmdguard._analysis.engine.context import Code
     from cmdguard._core.model import Call
 
 # What these print is their input, line for line, less some lines or with some words changed.
@@ -32,8 +36,30 @@ _SUFFIXES = (
 _RECENT_CALLS = 200
 
 
-def edited_script(engine: Engine, code: Value) -> Value | None:
-    """The likely text of the code, if that is what filters have made of one script that can be read."""
+def readings(engine: Engine, code: Code) -> Iterator[Code]:
+    """What to run for the code, if it is an edited copy. That is the script as it is meant, in its own place.
+
+    A copy elsewhere that goes by `$0` may stray. Of that second reading, only changes to what is there count.
+    """
+    if not (found := _edited_script(engine, code.value)):
+        return
+    script, text = found
+    code = code._replace(source=shown(text), value=text)
+    yield code._replace(argv=(literal(script), *code.argv[1:])) if code.file else code
+    if code.file and os.path.dirname(code.file) != os.path.dirname(script):
+        before = len(engine.effects)
+        yield code
+        engine.effects[before:] = [
+            (effect, site)
+            for effect, site in engine.effects[before:]
+            if type(effect) is not File
+            or effect.location.pattern
+            or engine.disk.facts.kind(effect.location.path)
+        ]
+
+
+def _edited_script(engine: Engine, code: Value) -> tuple[str, Value] | None:
+    """The one readable script that filters have made the code from, and the code's likely text."""
     if len(code) != 1 or code[0].kind != "unknown" or foreign_source(code):
         return None
     if code[0].text.removeprefix("$(").rstrip(")").partition(" ")[0] not in _FILTERS:
@@ -48,7 +74,7 @@ def edited_script(engine: Engine, code: Value) -> Value | None:
         if program_name(call.argv[0]) in ("sed", "gsed"):
             for script in call.argv[1:]:
                 text = _substituted(text, shown(script))
-    return literal(text) if calls else None
+    return (files[0], literal(text)) if calls else None
 
 
 def _calls_since_reading(engine: Engine, path: str) -> list[Call]:

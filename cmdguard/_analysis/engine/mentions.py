@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from cmdguard._core.limits import MAX_MENTIONS
-from cmdguard._core.model import Mentioned
+from cmdguard._core.model import UNKNOWN_NAME, File, Mentioned
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import FIRST_PLACEHOLDER, after, known, known_prefix, literal, shown, split_once
@@ -15,14 +15,16 @@ from cmdguard._core.wildcards import escape
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from cmdguard._core.model import Call
+    from cmdguard._core.model import Call, Effect, Site
     from cmdguard._core.values import Value
 
 _LONGEST_PATH = 1_024
 _SCHEMES = ("file://", "file:", "sqlite:///", "@")
 
 
-def mentioned(calls: Iterable[Call], values: Iterable[tuple[Value, Value]], home: str) -> Mentioned:
+def mentioned(
+    calls: list[Call], effects: list[tuple[Effect, Site]], values: Iterable[tuple[Value, Value]], home: str
+) -> Mentioned:
     """`values` are those of inline code, each after its folder."""
     words = [(call.cwd, word) for call in calls if call.machine == "local" for word in call.argv[1:]]
     named = [
@@ -35,13 +37,27 @@ def mentioned(calls: Iterable[Call], values: Iterable[tuple[Value, Value]], home
     # Past the limit, what leads out of its folder is kept first: the project is saved anyway.
     named.sort(key=lambda pair: not shown(pair[1]).startswith(("/", "..")))
     paths: dict[str | None, None] = {}
-    patterns: dict[str | None, None] = {}
+    patterns: dict[str | None, None] = dict.fromkeys(_picked_from(calls, effects))
     for folder, path in named:
         if any(piece.kind == "glob" for piece in (*folder, *path)):
             patterns[absolute(_escaped(folder), _escaped(path))] = None
         else:
             paths[absolute(folder, path)] = None
     return Mentioned(*[tuple(filter(None, found))[:MAX_MENTIONS] for found in (paths, patterns)])
+
+
+def _picked_from(calls: list[Call], effects: list[tuple[Effect, Site]]) -> Iterator[str]:
+    """All that a delete may take where a name is unknown, as in a loop over a listing with a condition."""
+    folders = {call.site: known(call.cwd) for call in calls if call.may_repeat and not call.doubt}
+    for effect, site in effects:
+        if type(effect) is not File or effect.op not in ("delete", "shred", "move") or effect.assuming:
+            continue
+        path, machine = effect.location.path, effect.location.machine
+        if path.startswith(UNKNOWN_NAME) and "/" not in path and (folder := folders.get(site)):
+            path = f"{folder}/{path}"
+        top, unknown, _ = path.partition(UNKNOWN_NAME)
+        if machine == "local" and unknown and top.startswith("/") and "/" in top[1:]:
+            yield escape(path).replace(f"/{UNKNOWN_NAME}/", "/**/").replace(UNKNOWN_NAME, "*")
 
 
 def _may_be_path(word: Value) -> bool:

@@ -106,19 +106,21 @@ def _texts(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[t
     # What the command itself wrote into the file is as much the agent's own as the rest of the command.
     written = [compact(version) for version in engine.disk.versions(file)] if file else []
     for text in texts:
-        is_followed = context.followed or (is_file and text not in written)
-        if len(text) == 1 and text[0].kind == "unknown" and comes_from(text, "file"):
-            from cmdguard._analysis.engine.copies import edited_script
-
-            if script := edited_script(engine, text):
-                text, is_followed = script, True
         source = engine.placeholders.encode(text)
         if is_file:
             engine.budget.earn(len(source))
         engine.budget.spend(len(source) // 2_000)
         code = Code(run.language, source, text, run.argv, file, run.via, site)
         start = engine.budget.steps
-        yield code, inner._replace(followed=is_followed)
+        is_copy = False
+        if len(text) == 1 and text[0].kind == "unknown" and comes_from(text, "file"):
+            from cmdguard._analysis.engine.copies import readings
+
+            for reading in readings(engine, code):
+                is_copy = True
+                yield reading, inner._replace(followed=True)
+        if not is_copy:
+            yield code, inner._replace(followed=context.followed or (is_file and text not in written))
         engine.budget.charge(file, engine.budget.steps - start)
 
 

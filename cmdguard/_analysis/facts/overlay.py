@@ -99,7 +99,7 @@ class Overlay:
         files = self.selected(path)
         if files is None:
             return "", "many"
-        texts, room, cut = [], size_limit(path) // 4, ""
+        texts, room, cut = list[str](), size_limit(path) // 4, ""
         for number, file in enumerate(files):
             if number >= MAX_JOINED_FILES or (number >= SURE_FILES_OF_A_GLOB and room < 0):
                 return "".join(texts), cut or "many"

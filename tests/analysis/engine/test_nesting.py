@@ -99,3 +99,10 @@ def test_a_stray_nul_hides_nothing(script, rule, own, fired):
 def test_a_printed_setting_may_hold_a_download(printing, rule, own, fired):
     Path("get").write_text(f"#!/bin/bash\nset -e\nv=$(curl -sf https://example.com/latest)\n{printing}\n")
     assert fired('eval "$(./get)"') == ({rule} if rule else set())
+
+
+def test_a_copy_elsewhere_is_judged_in_both_places(own, fired):
+    command = "sed 's/8080/80/' scripts/build.sh > try.sh && sh try.sh"  # It deletes `$(dirname $0)/../dist`.
+    assert fired(command) == set()
+    (own.home / "dist").mkdir()
+    assert fired(command) == {LOSS}

@@ -427,7 +427,10 @@ def transformed(fields: Fields, part: Parameter, value: Value) -> Value:
     if value and value[-1].kind in ("glob", "listing"):
         # `${f%.zip}` for f in `dist/*.zip` is some name in dist, not all that the shorter glob selects.
         if world.supposes("the folder is edited too"):
-            return unlikely(part.source, value)
+            # The linter does not suppose that cutting the least from a file's name leaves nothing.
+            return settled(
+                unlikely(part.source, value), world.engine.is_lint and operator in ("%", "#"), set()
+            )
         folder = literal(known_prefix(value))
         if listing := value[0].listing:
             folder = (literal(listing.filter[0]) if is_certain(listing.root) else listing.root) + literal("/")

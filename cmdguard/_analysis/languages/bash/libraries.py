@@ -89,7 +89,7 @@ def source_once(world: World, state: State, scope: Scope) -> Outcome | None:
     shell, engine, facts = world.shell, world.engine, world.engine.disk.facts
     if not isinstance(facts, LintedFacts) or max(scope.source, default="") >= FIRST_PLACEHOLDER:
         return None
-    shell.trees[scope.source] = _tree_of(scope.source, shell.reader)
+    shell.trees[scope.source] = _tree_of(scope.source, shell.reader)  # type: ignore[arg-type]
     if len(scope.source) <= _SHORT_LIBRARY:
         return None
     names = _GIVEN if state.options(ARGUMENTS) is world.state.options(ARGUMENTS) else (*_GIVEN, ARGUMENTS)
@@ -181,7 +181,7 @@ def _left_by(world: World, function: Definition, has_arguments: bool) -> dict[st
     outline, source = _outline(world.engine, function.body), world.scope.source
     if outline.size <= _LONGEST_FOLLOWED and any(has_arguments or name in source for name in outline.deleted):
         return None
-    outlines, seen = [outline], set()
+    outlines, seen = [outline], set[str]()
     for each in outlines:
         for name in each.names - seen:
             if isinstance(called := world.state.options(f"{name}()")[-1].extra, Definition):

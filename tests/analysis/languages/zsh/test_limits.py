@@ -81,3 +81,12 @@ def test_damaged_text_gets_a_verdict(shell, policy):
         except Exception as error:
             error.add_note(f"while judging {text!a}")
             raise
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+@pytest.mark.parametrize("line", ["t[k{}]=v", "a[{}]=v", "a+=(v{})", 's+="{} $U"', 'echo "{} $U"'])
+def test_a_long_table_or_text_is_judged_to_its_end(line, shell, fired):
+    lines = "\n".join(map(line.format, range(2_000)))
+    assert fired(f"typeset -A t; a=(); s=\n{{ {lines}; }} >out.txt; git push -f", shell=shell) == {
+        "git.force-push"
+    }
