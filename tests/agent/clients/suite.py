@@ -215,7 +215,8 @@ def test_an_allowance_holds_once_where_the_hook_is_registered_twice(host, tmp_pa
             path.write_text(path.read_text().replace(": cmdguard-entry", ": second cmdguard-entry"))
         seen = outcomes(session, calls())
     assert ["blocked" in outcome.files for outcome in seen.values()] == [False, True, False]
-    assert [line["outcome"] for line in logged(session)].count("allowed-once") == 2
+    hooks = 1 if host == "opencode2" else 2  # It loads one plugin of an id.
+    assert [line["outcome"] for line in logged(session)].count("allowed-once") == hooks
 
 
 @pytest.mark.parametrize("host", ["claude", "codex"])
