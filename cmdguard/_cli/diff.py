@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 from cmdguard._ci import report
-from cmdguard._ci.diff import CHECKS, judge
-from cmdguard._ci.diff.git import DiffError, Repository
+from cmdguard._ci.diff import RULES, judge
+from cmdguard._ci.diff.trees import DiffError, Trees
 from cmdguard._ci.lint.ignores import selects
 from cmdguard._cli.common import Failure
 from cmdguard._cli.lint import format_option, selectors
@@ -31,7 +31,7 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
     """
     if base is None and not staged:
         raise click.UsageError("Give a BASE, such as origin/main, or --staged.")
-    ignored = selectors("--ignore", ignore, CHECKS)
+    ignored = selectors("--ignore", ignore, RULES)
 
     def note(rule: str, text: str) -> None:
         if not selects(ignored, rule):
@@ -39,7 +39,7 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
 
     try:
         with tempfile.TemporaryDirectory(prefix="cmdguard-", ignore_cleanup_errors=True) as scratch:
-            repository = Repository(Path(scratch).resolve())
+            repository = Trees(Path(scratch).resolve())
             judged = sorted(judge(repository, base, staged=staged, regenerate=regenerate, note=note))
     except DiffError as error:
         if error.args[1:]:
@@ -50,7 +50,7 @@ def diff(base: str | None, staged: bool, regenerate: bool, ignore: tuple[str, ..
         for each in judged
         if not selects(ignored, each.rule)
     ]
-    report.show(found, form, repository.root, lambda rule: CHECKS[rule].description)
+    report.show(found, form, repository.root, lambda rule: RULES[rule].description)
     if form == "text":
         click.echo(f"{report.how_many(len(found), 'finding').capitalize()} in the change.")
     raise SystemExit(int(bool(found)))

@@ -14,9 +14,9 @@ import click
 
 from cmdguard._agent.install import Machine
 from cmdguard._ci import report
-from cmdguard._ci.lint import Job, Result, baseline, lint_files, lint_stream, policy_of, start_afresh
-from cmdguard._ci.lint.finder import Finder
+from cmdguard._ci.lint import FileResult, Options, baseline, lint_files, lint_stream, policy_of, start_afresh
 from cmdguard._ci.lint.ignores import selects
+from cmdguard._ci.lint.walk import FileWalk
 from cmdguard._ci.report import how_many
 from cmdguard._cli.common import Failure, policy_option
 from cmdguard._core import places
@@ -86,9 +86,9 @@ def lint(
     project = Machine.around(Path.cwd(), os.environ).project
     # A file can silence the linter with a comment, so the project's policy needs no trust here.
     own = project / places.PROJECT_POLICY
-    job = Job(str(project), policy_file or (str(own) if os.path.lexists(own) else None), markdown)
+    options = Options(str(project), policy_file or (str(own) if os.path.lexists(own) else None), markdown)
     start_afresh()
-    policy = policy_of(job)
+    policy = policy_of(options)
     chosen = selectors("--select", select, policy.ids_in_force("lint"))
     # As in ruff, a selection on the command line replaces the settings' own.
     ignored = [*selectors("--ignore", ignore, policy.rule_ids), *(() if chosen else policy.lint["ignore"])]
@@ -107,7 +107,7 @@ def lint(
         ) from None
 
     patterns = [*policy.lint["exclude"], *(part for value in exclude for part in value.split(","))]
-    results = _run(job, paths or (os.path.relpath(project),), patterns, stdin_filename)
+    results = _run(options, paths or (os.path.relpath(project),), patterns, stdin_filename)
     linted = [result.path for result in results if result.reports is not None]
     errors = [(result.path, result.error) for result in results if result.error]
     found = [each for result in results for each in result.reports or () if is_selected(each.rule)]
@@ -133,31 +133,31 @@ def lint(
     raise SystemExit(2 if errors else int(fails))
 
 
-def _run(job: Job, paths: Iterable[str], exclude: list[str], stdin_name: str) -> list[Result]:
-    results: list[Result] = []
+def _run(options: Options, paths: Iterable[str], exclude: list[str], stdin_name: str) -> list[FileResult]:
+    results: list[FileResult] = []
 
     def unreadable(error: OSError) -> None:
-        results.append(Result(error.filename, error=error.strerror or ""))
+        results.append(FileResult(error.filename, error=error.strerror or ""))
 
     try:
-        finder = Finder(Path(job.project), exclude, unreadable)
+        walk = FileWalk(Path(options.project), exclude, unreadable)
     except (ValueError, re.error) as error:
         raise Failure(f"Cannot use an exclude pattern: {error}") from None
     targets: dict[str, tuple[str, bool]] = {}
     for path in dict.fromkeys(paths):
         absolute = Path(os.path.abspath(stdin_name if path == "-" else path))
         if path != "-" and os.path.isdir(path):
-            for file in finder.below(absolute):
+            for file in walk.below(absolute):
                 targets.setdefault(
                     str(file), (str(file) if os.path.isabs(path) else os.path.relpath(file), False)
                 )
-        elif finder.is_excluded(absolute):
+        elif walk.is_excluded(absolute):
             continue
         elif path == "-":
-            results.append(lint_stream(job, stdin_name, sys.stdin.buffer))
+            results.append(lint_stream(options, stdin_name, sys.stdin.buffer))
         else:
             targets[str(absolute)] = os.path.normpath(path), True
-    work = lint_files(job, list(targets.values()))
+    work = lint_files(options, list(targets.values()))
     is_quiet = len(targets) < 50 or not sys.stderr.isatty()
     with click.progressbar(
         work, len(targets), "Linting", hidden=is_quiet, show_pos=True, file=sys.stderr

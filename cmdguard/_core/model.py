@@ -74,6 +74,11 @@ class Site(NamedTuple):
         return self.source[self.start : self.end]
 
     @property
+    def span(self) -> tuple[str, int, int]:
+        """The same for a wrapper and the program that it starts."""
+        return self.source, self.start, self.end
+
+    @property
     def line(self) -> int:
         return self.source.count("\n", 0, self.start) + 1
 

@@ -57,6 +57,11 @@ def matches(pattern: str, text: str) -> bool:
     return True
 
 
+def fits(choices: str, word: str | None) -> bool:
+    """Whether the word fits one of the patterns in `a|b*`. One that is not known fits only `*`."""
+    return any([matches(choice, word or "") for choice in choices.split("|")])
+
+
 def matches_sequence(
     patterns: Sequence[str],
     items: Sequence[Item],

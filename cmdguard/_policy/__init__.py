@@ -8,7 +8,7 @@ import os
 from cmdguard._analysis.programs import Grammars
 from cmdguard._core import places
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import matches, matches_sequence
+from cmdguard._core.wildcards import fits, matches, matches_sequence
 from cmdguard._policy.loading.cache import PREFIX, remembered
 from cmdguard._policy.loading.sources import (
     Conflicted,
@@ -130,7 +130,7 @@ class Policy:
         """Whether one of these commands, each given by its words, applies a database's migrations."""
         known = marshal.loads(self._compiled.migrations)
         return any(
-            matches_sequence(pattern, words[1:], _fits)
+            matches_sequence(pattern, words[1:], fits)
             for words in commands
             for pattern in known.get(words[0], ())
         )
@@ -152,10 +152,6 @@ def exemptions(packed: bytes) -> list[Exemption]:
         Exemption(rules, tuple([CommandMatch(*fields) for fields in commands]), *rest)
         for rules, commands, *rest in marshal.loads(packed)
     ]
-
-
-def _fits(pattern: str, word: str | None) -> bool:
-    return any(matches(choice, word or "") for choice in pattern.split("|"))
 
 
 def load(project: str, environ: Mapping[str, str], file: str | None = None) -> Policy:

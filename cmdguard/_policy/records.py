@@ -116,12 +116,20 @@ class Lockfile(NamedTuple):
     manifests: tuple[str, ...]  # What it is made from.
 
 
+class Signs(NamedTuple):
+    """What shows a target on this machine to be disposable."""
+
+    words: tuple[str, ...]
+    names: tuple[str, ...]
+    ports: tuple[str, ...]
+
+
 class Disposal(NamedTuple):
     """Which targets are disposable."""
 
     local_hosts: tuple[str, ...]
     lifted: dict[str, tuple[str, ...]]  # For a built-in rule, the kinds of target that lift it.
-    signs: dict[str, tuple[tuple[str, ...], ...]]  # For a kind, the words, names and ports that tell.
+    signs: dict[str, tuple[tuple[str, ...], ...]]  # The fields of each kind's `Signs`.
     listed: tuple[str, ...]  # `disposable_targets`
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import marshal
-
 from cmdguard._core import jsonio
 from cmdguard._core.limits import MAX_FACTS_LENGTH
 from cmdguard._core.model import Command, GitEffect
@@ -15,7 +13,7 @@ if TYPE_CHECKING:
 
     from cmdguard._agent.audit.redaction import Redactor
     from cmdguard._analysis.facts import Facts, Question
-    from cmdguard._analysis.services.records import CallTarget
+    from cmdguard._analysis.services.records import Target
     from cmdguard._core.model import Action, Decision
     from cmdguard._policy import Policy
 
@@ -72,7 +70,7 @@ def _ask_for_branches(decision: Decision, facts: Facts) -> None:
         facts.branch(next(iter(facts.work_trees(folder)), folder))
 
 
-def _targets(action: Action, decision: Decision, facts: Facts, policy: Policy) -> list[CallTarget]:
+def _targets(action: Action, decision: Decision, facts: Facts, policy: Policy) -> list[Target]:
     """Where the calls act. Most have no target, and do not pay for the machinery."""
     declarations = policy.target_declarations()
     commands = [
@@ -83,29 +81,29 @@ def _targets(action: Action, decision: Decision, facts: Facts, policy: Policy) -
     if not commands or len(decision.effects) > _MAX_EFFECTS_RETRIED:
         return []
     from cmdguard._analysis.actions import analyse
-    from cmdguard._analysis.services.finder import Finder
+    from cmdguard._analysis.services.targets import Targets
 
     analysis = analyse(action, policy.grammars, facts, policy.watched)
-    finder = Finder(analysis, declarations, policy.disposal().local_hosts)
-    return [target for command in commands for _, target in finder.targets(*command)]
+    targets = Targets(analysis, declarations, policy.disposal().local_hosts)
+    return [target for command in commands for _, target in targets.of(*command)]
 
 
 def _may_have_target(command: Command, declarations: dict[str, bytes]) -> bool:
     program = command.words[0]
     if program not in declarations or program in _ON_THE_DISK:
         return False
-    from cmdguard._analysis.services.records import Declaration
+    from cmdguard._analysis.services.records import unpacked
 
     return any(
         each.role == "acts" and all([word in command.words or "|" in word for word in each.words[1:2]])
-        for each in [Declaration(*fields) for fields in marshal.loads(declarations[program])]
+        for each in unpacked(declarations[program])
     )
 
 
 def _without_data(
     action: Action,
     decision: Decision,
-    targets: list[CallTarget],
+    targets: list[Target],
     facts: Facts,
     policy: Policy,
     redact: Redactor,

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import marshal
 from collections.abc import Mapping
 
 from cmdguard._analysis.facts.configuration import FORMATS
-from cmdguard._analysis.services.records import Declaration, Step
+from cmdguard._analysis.services.records import Condition, Declaration, Step, packed
 from cmdguard._core.schema import SchemaError, one_of, strings, table
 
 _ROLES = {"commands": "acts", "makers": "makes", "copiers": "copies", "wrappers": "wraps"}
@@ -49,11 +48,11 @@ def compile_targets(tables: Mapping[str, object]) -> tuple[dict[str, bytes], fro
                 for program in first.split("|"):
                     declaration = Declaration(role, (program, *rest), entry.get("kind", ""), handler, steps)
                     programs.setdefault(program, []).append(declaration)
-    packed = {
-        program: marshal.dumps([tuple(each) for each in sorted(found, key=lambda each: -len(each.words))])
+    by_program = {
+        program: packed(sorted(found, key=lambda each: -len(each.words)))
         for program, found in programs.items()
     }
-    return packed, frozenset(noted)
+    return by_program, frozenset(noted)
 
 
 def _steps(tables: Mapping[str, object], title: str, users: tuple[str, ...]) -> list[Step]:
@@ -77,7 +76,7 @@ def _step(words: list[str], place: str) -> Step:
     conditions = []
     while len(arguments) > 1 and arguments[-2] in ("if", "unless"):
         name, _, pattern = arguments.pop().partition("=")
-        conditions.append((arguments.pop() == "if", name, pattern or "*"))
+        conditions.append(Condition(arguments.pop() == "if", name, pattern or "*"))
     if (source in FORMATS and len(arguments) != 2) or not (arguments or source == "operands"):
         raise SchemaError(place, f"`{source}` has the wrong number of words after it", source)
-    return field, source, tuple(arguments), tuple(conditions)
+    return Step(field, source, tuple(arguments), tuple(conditions))

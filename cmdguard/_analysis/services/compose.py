@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.services.records import CallTarget
+from cmdguard._analysis.services.records import Target
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -10,12 +10,12 @@ from cmdguard._core.values import shown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.services.settling import Settling
-    from cmdguard._analysis.services.variables import Surroundings
+    from cmdguard._analysis.services.variables import Lookup
 
 _MAIN_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 
 
-def project(call: Settling, host: str) -> CallTarget:
+def project(call: Settling, host: str) -> Target:
     """Unless it shares a volume with the main one, its label is its given name and its file's."""
     around = call.around
     around.loaded += [around.text(file) for file in call.option("env-file")][::-1] or [".env"]
@@ -38,23 +38,23 @@ def project(call: Settling, host: str) -> CallTarget:
     if files and set(files).isdisjoint(main) and all(map(around.exists, files)):
         label += " " + " ".join(os.path.basename(file) for file in files[:1])
     label, volumes = "" if is_shared else label.strip(), sorted(v for v in mine if UNKNOWN_NAME not in v)
-    return CallTarget(call.declaration.kind, own, host, label=label, volumes=tuple(volumes))
+    return Target(call.declaration.kind, own, host, label=label, volumes=tuple(volumes))
 
 
-def main_files(around: Surroundings) -> list[str]:
+def main_files(around: Lookup) -> list[str]:
     files = [file for file in _MAIN_FILES if around.exists(file)][:1]
     return files + [other for file in files if around.exists(other := file.replace(".", ".override."))]
 
 
-def _named(around: Surroundings, files: list[str]) -> str:
+def _named(around: Lookup, files: list[str]) -> str:
     return next(filter(None, (around.configured("yaml", file, "name") for file in files[::-1])), "")
 
 
-def _folder_name(around: Surroundings, folder: str) -> str:
+def _folder_name(around: Lookup, folder: str) -> str:
     return os.path.basename(around.place(folder or ".") or shown(around.folder)).lower()
 
 
-def _volumes(around: Surroundings, files: list[str], name: str) -> set[str]:
+def _volumes(around: Lookup, files: list[str], name: str) -> set[str]:
     """The names that Docker knows them by. An external one is never removed."""
     volumes = set()
     for file in files:

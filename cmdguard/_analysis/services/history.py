@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import marshal
-
 from cmdguard._analysis.engine.context import success_key
 from cmdguard._analysis.programs import arguments, program_name
-from cmdguard._analysis.services.records import Declaration
+from cmdguard._analysis.services.records import Declaration, unpacked
 from cmdguard._core.model import File
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import shown
-from cmdguard._core.wildcards import is_within, matches, matches_sequence
+from cmdguard._core.wildcards import fits, is_within, matches, matches_sequence
 
 if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
@@ -20,10 +18,6 @@ if TYPE_CHECKING:
     from cmdguard._analysis.programs.grammar import Grammar
     from cmdguard._core.model import Call, Site
     from cmdguard._core.values import Value
-
-
-def fits(pattern: str, word: str | None) -> bool:
-    return any(matches(choice, word or "") for choice in pattern.split("|"))
 
 
 def _with_every_option_named(grammar: Grammar) -> Grammar:
@@ -52,8 +46,8 @@ class Started:
 
     def follows(self, earlier: Started) -> bool:
         """Whether it runs only once the earlier call has succeeded. A wrapper passes that outcome on."""
-        span = earlier.call.site[:3]
-        outer = [each.call for each in earlier.chain() if each.call.site[:3] == span][-1]
+        span = earlier.call.site.span
+        outer = [each.call for each in earlier.chain() if each.call.site.span == span][-1]
         key = success_key(outer.site, outer.argv)
         return any(each.environment.has_succeeded(key) for each in self.chain())
 
@@ -98,7 +92,7 @@ class History:
         """For each reading of the call, the most exact declaration in that role."""
         program, grammars = self.program(call), self.engine.grammars
         if program in self._packed and program not in self._unpacked:
-            self._unpacked[program] = [Declaration(*each) for each in marshal.loads(self._packed[program])]
+            self._unpacked[program] = unpacked(self._packed[program])
         declarations = [each for each in self._unpacked.get(program, ()) if each.role == role]
         if not declarations:
             return []

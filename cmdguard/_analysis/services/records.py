@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import marshal
+
 from cmdguard._core.model import UNKNOWN_NAME
-from cmdguard._core.record import NamedTuple
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 NO_HOST = "-"  # The provider's own service, which has no address worth naming.
 
 
-class CallTarget(NamedTuple):
+class Target(NamedTuple):
     """`psql -h db shop` acts on ("database", "shop", "db"). What could not be settled is UNKNOWN_NAME."""
 
     kind: str
@@ -30,8 +35,21 @@ class CallTarget(NamedTuple):
         return [self.name, *hosts, *(f"{host}/{self.name}" for host in hosts)]
 
 
-Step = tuple[str, str, tuple[str, ...], tuple[tuple[bool, str, str], ...]]
-"""(field, source, arguments, conditions). A condition is (whether it must hold, field, pattern)."""
+class Condition(NamedTuple):
+    """`if connection=sqlite`, or `unless driver`."""
+
+    is_wanted: bool
+    field: str
+    pattern: str
+
+
+class Step(NamedTuple):
+    """`host = variable DB_HOST unless driver`."""
+
+    field: str
+    source: str
+    arguments: tuple[str, ...]
+    conditions: tuple[Condition, ...]
 
 
 class Declaration(NamedTuple):
@@ -42,3 +60,24 @@ class Declaration(NamedTuple):
     kind: str
     handler: str
     steps: tuple[Step, ...]
+
+
+def packed(declarations: Iterable[Declaration]) -> bytes:
+    """`marshal` stores only plain tuples."""
+
+    def plain(value: object) -> object:
+        return tuple(map(plain, value)) if isinstance(value, tuple) else value
+
+    return marshal.dumps(plain(tuple(declarations)))  # type: ignore[arg-type]
+
+
+def unpacked(data: bytes) -> list[Declaration]:
+    def step(
+        field: str, source: str, arguments: tuple[str, ...], conditions: Iterable[tuple[bool, str, str]]
+    ) -> Step:
+        return Step(field, source, arguments, tuple([Condition(*each) for each in conditions]))
+
+    return [
+        Declaration(role, words, kind, handler, tuple([step(*each) for each in steps]))
+        for role, words, kind, handler, steps in marshal.loads(data)
+    ]

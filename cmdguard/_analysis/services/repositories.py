@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.services.records import CallTarget
+from cmdguard._analysis.services.records import Target
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.platform import os
@@ -17,36 +17,36 @@ if TYPE_CHECKING:
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE")
 
 
-def _named(kind: str, call: Settling, path: Value) -> CallTarget:
+def _named(kind: str, call: Settling, path: Value) -> Target:
     """An unknown path keeps its spelling, by which a script's own clone is recognised."""
     place = absolute((), under(call.around.folder, path))
     if place is None:
         place = UNKNOWN_NAME + os.path.normpath(shown(under(call.around.folder, path)))
-    return CallTarget(kind, place, "localhost")
+    return Target(kind, place, "localhost")
 
 
-def folder(call: Settling) -> CallTarget:
+def folder(call: Settling) -> Target:
     """Without -p, `mkdir` fails on a folder that exists."""
     if call.reading.options or not call.operands:
-        return CallTarget("folder")
+        return Target("folder")
     return _named("folder", call, call.around.cases.one_of(call.operands))
 
 
-def repository(call: Settling) -> CallTarget:
+def repository(call: Settling) -> Target:
     words, operands, here = call.reading.words, call.operands, literal(".")
     if call.declaration.role == "makes":
         if "clone" not in call.declaration.words:
-            return _named("work tree", call, operands[0]) if operands else CallTarget("work tree")
+            return _named("work tree", call, operands[0]) if operands else Target("work tree")
         name = shown(operands[0]).rstrip("/").replace(":", "/").rpartition("/")[2] if operands else ""
         is_plain = len(operands) == 2 or (len(operands) == 1 and known(operands[0]))
         path = operands[-1] if operands[1:] else literal(name.removesuffix(".git"))
-        return _named("repository", call, path) if is_plain else CallTarget("repository")
+        return _named("repository", call, path) if is_plain else Target("repository")
     if call.option("git-dir") or any(call.started.environment.choices(name) != [None] for name in _ELSEWHERE):
-        return CallTarget("repository")
+        return Target("repository")
     if any(map(call.history.facts.variable, _ELSEWHERE)):
-        return CallTarget("repository")
+        return Target("repository")
     if words[1:] == ["worktree", "remove"]:
-        return _named("work tree", call, operands[-1]) if operands else CallTarget("work tree")
+        return _named("work tree", call, operands[-1]) if operands else Target("work tree")
     return _named("repository", call, here)
 
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.services.history import fits
-from cmdguard._analysis.services.variables import Cases, Surroundings
+from cmdguard._analysis.services.variables import Cases, Lookup
 from cmdguard._core.addresses import host_and_port, parts_of
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Several, Value, known, shown, split_once
+from cmdguard._core.wildcards import fits
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.arguments import Arguments
     from cmdguard._analysis.services.history import History, Started
-    from cmdguard._analysis.services.records import Declaration
+    from cmdguard._analysis.services.records import Condition, Declaration
 
 _FIELD = re.compile(r"\{(\w+)\}")
 _PARTS = {"url": ("name", "host"), "address": ("name", "host"), "database": ("name",)}
@@ -28,24 +28,25 @@ class Settling:
         self, history: History, started: Started, declaration: Declaration, reading: Arguments, cases: Cases
     ) -> None:
         self.history, self.started, self.declaration, self.reading = history, started, declaration, reading
-        self.around = Surroundings(history, started, started.folder(reading), cases)
+        self.around = Lookup(history, started, started.folder(reading), cases)
         self.operands = reading.operands[max(len(declaration.words) - len(reading.words), 0) :]
         self.fields: dict[str, str] = {}
         self._used: list[Value] = []
 
     def run(self) -> dict[str, str]:
-        for outer in self.started.chain()[:0:-1] if self.declaration.role != "wraps" else ():
-            if outer.call.machine == self.started.call.machine:
-                self._take_from_wrapper(outer)
-        for field, source, arguments, conditions in self.declaration.steps:
-            if all(part in self.fields for part in _PARTS.get(field, (field,))):
+        if self.declaration.role != "wraps":
+            for outer in self.started.chain()[:0:-1]:
+                if outer.call.machine == self.started.call.machine:
+                    self._take_from_wrapper(outer)
+        for step in self.declaration.steps:
+            if all(part in self.fields for part in _PARTS.get(step.field, (step.field,))):
                 continue
-            if all(self._holds(name, pattern) == wanted for wanted, name, pattern in conditions):
-                words = [filled for word in arguments if (filled := self._filled(word))]
-                if field == "load":
-                    self._load(source, words)
-                elif len(words) == len(arguments):
-                    self._give(field, self._value(source, words))
+            if all(map(self._is_met, step.conditions)):
+                words = [filled for word in step.arguments if (filled := self._filled(word))]
+                if step.field == "load":
+                    self._load(step.source, words)
+                elif len(words) == len(step.arguments):
+                    self._give(step.field, self._value(step.source, words))
         if self._may_hide_options():
             self.fields["host"] = UNKNOWN_NAME
         return self.fields
@@ -64,8 +65,9 @@ class Settling:
         loose = [word for word in words if isinstance(word, Several) and word[0].kind == "unknown"]
         return any(word not in self._used for word in loose)
 
-    def _holds(self, name: str, pattern: str) -> bool:
-        return name in self.fields and fits(pattern, self.fields[name])
+    def _is_met(self, condition: Condition) -> bool:
+        holds = condition.field in self.fields and fits(condition.pattern, self.fields[condition.field])
+        return holds == condition.is_wanted
 
     def _filled(self, word: str) -> str:
         """A word that names an unset field is left out."""
@@ -171,7 +173,7 @@ class Settling:
         return self.around.cases.one_of(list(dict.fromkeys(choices)))
 
     def choice(self) -> str:
-        if any(field == "choice" for field, *_ in self.declaration.steps):
+        if any(step.field == "choice" for step in self.declaration.steps):
             return self.run()["choice"]
         text = self._text(self.operands[:1])
         return UNKNOWN_NAME if text == "-" or self.option("kubeconfig") else text

@@ -10,7 +10,7 @@ from cmdguard._core.values import shown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.services.history import History, Started
-    from cmdguard._analysis.services.records import CallTarget
+    from cmdguard._analysis.services.records import Target
     from cmdguard._core.model import Operation, Site
 
 _SWITCH = re.compile(
@@ -26,8 +26,8 @@ _HAS_SCHEMAS = ("psql", "cockroach", "sqlcmd")
 
 
 def reached(
-    target: CallTarget, operation: Operation, site: Site, history: History, started: Started, program: str
-) -> list[CallTarget]:
+    target: Target, operation: Operation, site: Site, history: History, started: Started, program: str
+) -> list[Target]:
     names = _connected(target.name, site, history, started)
     if names is None:
         return [target._replace(name=UNKNOWN_NAME, host=UNKNOWN_NAME, label="")]

@@ -57,7 +57,7 @@ class Cases:
         return [*results, too_many]
 
 
-class Surroundings:
+class Lookup:
     """One case of one call. A text is "" where it is unset, and holds UNKNOWN_NAME where it is unknown."""
 
     def __init__(self, history: History, started: Started, folder: Value, cases: Cases) -> None:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from cmdguard import _policy
 from cmdguard._agent.install import HOSTS
 from cmdguard._ci.diff import lockfiles
-from cmdguard._ci.diff.git import DiffError, Repository
 from cmdguard._ci.diff.hooks import weakenings
+from cmdguard._ci.diff.trees import DiffError, Trees
 from cmdguard._ci.report import Report
 from cmdguard._core import places
 from cmdguard._core.text import excerpt
@@ -25,24 +25,24 @@ from cmdguard._policy.loading.sources import LayerFile
 from cmdguard._policy.patterns import Anchors, Pattern, compile_patterns, with_contents
 
 
-class Check(NamedTuple):
+class DiffRule(NamedTuple):
     description: str
     fix: str
 
 
 _REVIEW = "Undo it. If it is meant, make it a change of its own, for a maintainer to accept."
-CHECKS = {
-    "diff.migration": Check(
+RULES = {
+    "diff.migration": DiffRule(
         "Edits, renames or deletes a migration that databases may already have applied.",
         "Restore it, and put the change in a new migration.",
     ),
-    "diff.lockfile": Check(
+    "diff.lockfile": DiffRule(
         "Does to a lockfile what its package manager could not have done.",
         "Restore it, and let the package manager make the change.",
     ),
-    "diff.policy": Check("Loosens cmdguard's policy, or breaks it.", _REVIEW),
-    "diff.hook": Check("Removes or weakens cmdguard's entry in a host's settings.", _REVIEW),
-    "diff.generated": Check(
+    "diff.policy": DiffRule("Loosens cmdguard's policy, or breaks it.", _REVIEW),
+    "diff.hook": DiffRule("Removes or weakens cmdguard's entry in a host's settings.", _REVIEW),
+    "diff.generated": DiffRule(
         "Leaves a generated file different from what its command writes.",
         "Change what it is generated from, run that command, and commit the result.",
     ),
@@ -50,7 +50,7 @@ CHECKS = {
 
 
 def judge(
-    repository: Repository,
+    repository: Trees,
     base: str | None,
     *,
     staged: bool,
@@ -73,7 +73,9 @@ def judge(
             yield from _lockfile(policy, path, change, note)
     yield from _policies(repository, old, new, changes)
     yield from _hooks(repository, old, new, {*paths, *changes})
-    for number, (patterns, command) in enumerate(policy.generated if regenerate else ()):
+    if not regenerate:
+        return
+    for number, (patterns, command) in enumerate(policy.generated):
         yield from _regenerate(
             repository, new, number, compile_patterns(map(with_contents, patterns)), command
         )
@@ -101,10 +103,10 @@ def _is_protected(policy: _policy.Policy, label: str, path: str) -> bool:
 
 
 def _report(rule: str, path: str, message: str) -> Report:
-    return Report(path, rule, "block", message, CHECKS[rule].fix)
+    return Report(path, rule, "block", message, RULES[rule].fix)
 
 
-def _policy_at(repository: Repository, commit: str, name: str) -> _policy.Policy:
+def _policy_at(repository: Trees, commit: str, name: str) -> _policy.Policy:
     file = repository.scratch / places.PROJECT_POLICY
     file.write_bytes(repository.read(commit, file.name))
     try:
@@ -124,7 +126,7 @@ def _lockfile(
         note("diff.lockfile", f"{path} is not checked: {reason}.")
 
 
-def _policies(repository: Repository, old: str, new: str, changes: Iterable[str]) -> Iterator[Report]:
+def _policies(repository: Trees, old: str, new: str, changes: Iterable[str]) -> Iterator[Report]:
     """A folder's own policy is laid over those above it."""
     name = places.PROJECT_POLICY
     for path in {name, *(path for path in changes if posixpath.basename(path) == name)}:
@@ -140,7 +142,7 @@ def _policies(repository: Repository, old: str, new: str, changes: Iterable[str]
             yield from (_report("diff.policy", path, f"The policy is loosened: {each}.") for each in found)
 
 
-def _hooks(repository: Repository, old: str, new: str, paths: set[str]) -> Iterator[Report]:
+def _hooks(repository: Trees, old: str, new: str, paths: set[str]) -> Iterator[Report]:
     hidden = sorted(path for path in paths if path.startswith("."))
     for host in HOSTS.values():
         patterns = [name for name in f"{host.project} {host.preferences}".split() if not name.startswith("~")]
@@ -156,7 +158,7 @@ def _hooks(repository: Repository, old: str, new: str, paths: set[str]) -> Itera
 
 
 def _regenerate(
-    repository: Repository, tree: str, number: int, patterns: tuple[Pattern, ...], command: str
+    repository: Trees, tree: str, number: int, patterns: tuple[Pattern, ...], command: str
 ) -> Iterator[Report]:
     copy = repository.scratch / f"copy-{number}"
     repository.check_out(tree, copy)

@@ -80,7 +80,9 @@ def _switches(host: Host, files: Mapping[str, bytes]) -> set[tuple[str, str]]:
             keys.append(host.locations_setting)
         found |= {(path, f"`{key}` switches the guard off.") for key in keys}
         variables = settings.at(("env",))
-        for name, value in variables.items() if isinstance(variables, dict) else ():
+        if not isinstance(variables, dict):
+            continue
+        for name, value in variables.items():
             if name.startswith(_STEERING):
                 found.add((path, f"`env` sets {name} to `{value}`, which can change how the guard runs."))
     return found

@@ -105,17 +105,14 @@ def _instructions(
             continue
         joined, end, heredocs = "".join([text[at] for at in places]), line.end(), []
         head = _HEAD.match(joined)
-        for opener in _HEREDOC.finditer(joined) if head and head[1].upper() in ("RUN", "COPY", "ADD") else ():
-            if opener[3]:
-                last = next(
-                    (end for end in lines if end[0].lstrip("\t" if opener[1] else "") == opener[3]), None
-                )
-                if last is None:
-                    raise Malformed(
-                        f"a Dockerfile (no `{opener[3]}` ends the heredoc)", places[opener.start()]
-                    )
-                heredocs.append((end + 1, last.start(), last.end()))
-                document.data.append((end, end := last.end()))
+        takes_heredocs = head is not None and head[1].upper() in ("RUN", "COPY", "ADD")
+        openers = [each for each in _HEREDOC.finditer(joined) if each[3]] if takes_heredocs else []
+        for opener in openers:
+            last = next((end for end in lines if end[0].lstrip("\t" if opener[1] else "") == opener[3]), None)
+            if last is None:
+                raise Malformed(f"a Dockerfile (no `{opener[3]}` ends the heredoc)", places[opener.start()])
+            heredocs.append((end + 1, last.start(), last.end()))
+            document.data.append((end, end := last.end()))
         document.blocks.append((places[0], end))
         if head:
             yield head[1].upper(), joined[head.end() :], places[head.end() :], heredocs

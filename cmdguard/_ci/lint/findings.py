@@ -172,7 +172,8 @@ class _Judged:
     @cached_property
     def _reached(self) -> set[int]:
         """Of what does not parse. A shell reads as it goes, so what follows its `exit` may be anything."""
-        return {site.start for effect, site in self.decision.effects if effect[0] == "unread-script"}
+        gaps = ((effect, site) for effect, site in self.decision.effects if isinstance(effect, Opaque))
+        return {site.start for gap, site in gaps if gap.why == "unread-script"}
 
     @cached_property
     def _feeders(self) -> dict[int, int]:
@@ -200,8 +201,10 @@ def _span(chain: list[Site], text: str) -> tuple[int, int]:
         if (at := _find(text, site.source, start, stop)) >= 0:
             start, end = at + site.start, at + site.end
             continue
+        if stop - start >= _LONGEST_SEARCHED:
+            continue
         line = site.text.partition("\n")[0]
-        for needle in (line, " ".join(line.split()[:2])) if stop - start < _LONGEST_SEARCHED else ():
+        for needle in (line, " ".join(line.split()[:2])):
             pattern = re.compile(rf"(?<![\w-]){re.escape(needle)}")
             earlier = len(pattern.findall(site.source, 0, site.start))
             if needle and (hits := list(pattern.finditer(text, start, stop))[earlier:]):

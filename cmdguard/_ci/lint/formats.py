@@ -107,7 +107,9 @@ def package_json(file: LintedFile) -> Document:
         raise Malformed(f"JSON ({getattr(error, 'msg', error)})", getattr(error, "pos", 0)) from None
     scripts = package.get("scripts") if isinstance(package, dict) else None
     document = Document(data=[(0, len(text))])
-    for name, code in scripts.items() if isinstance(scripts, dict) else ():
+    if not isinstance(scripts, dict):
+        return document
+    for name, code in scripts.items():
         if isinstance(code, _Placed) and not name.startswith(("//", "#")):  # Such keys serve as comments.
             document.scripts.append(Script(literal(code), aligned(code, quoted_marks(text, *code.span))))
     return document

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from cmdguard._analysis.facts import Facts, nothing
 from cmdguard._analysis.facts.disk import Disk
 from cmdguard._analysis.facts.linted import LintedFacts
-from cmdguard._ci.lint.finder import Finder
 from cmdguard._ci.lint.scripts import PROJECT, text_of
+from cmdguard._ci.lint.walk import FileWalk
 from cmdguard._core.limits import MAX_FILE_BYTES
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.wildcards import ancestry, is_within
@@ -104,7 +104,7 @@ class Repository:
     def _texts(self) -> list[tuple[str, str]]:
         """Read only for a finding that hangs on them, which few runs have."""
         root, found = Path(self._root), []
-        for count, file in enumerate(Finder(root, (), lambda error: None).below(root)):
+        for count, file in enumerate(FileWalk(root, (), lambda error: None).below(root)):
             if count > _MOST_SEARCHED_FILES:
                 break
             path = PROJECT + str(file)[len(self._root.rstrip("/")) :]
@@ -150,12 +150,14 @@ def _candidates(script: str, text: str, spelled: str, comments: str) -> Iterator
         path = directive[1].strip("'\"").replace("SCRIPTDIR", folder)
     elif UNKNOWN_NAME in spelled:
         path = path[1:] if path.startswith("/") else ""
+    if not path:
+        return
     bases = [
         posixpath.join(PROJECT, each.strip("'\"").replace("SCRIPTDIR", folder))
         for each in _source_paths(text)
     ]
     bases += [above for above in ancestry(folder) if is_within(above, PROJECT)]
-    for base in bases if path else ():
+    for base in bases:
         yield posixpath.normpath(posixpath.join(base, path))
         if script.endswith(".bats"):  # Its `load helper` adds the ending.
             yield posixpath.normpath(posixpath.join(base, path + ".bash"))

@@ -9,7 +9,7 @@ from cmdguard._analysis.programs import arguments, program_name
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import after, known, known_prefix, literal, shown
-from cmdguard._core.wildcards import matches
+from cmdguard._core.wildcards import fits
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
@@ -49,7 +49,7 @@ class Spelled:
         self.call, self._calls, self._grammars, self._action = call, calls, grammars, action
         self.words = [shown(word) for word in call.argv[1:]]
         self._outermost = next(
-            each for each in calls if each.site[:3] == call.site[:3] and each.doubt == call.doubt
+            each for each in calls if each.site.span == call.site.span and each.doubt == call.doubt
         )
         self._shell = action.languages[0] if self._outermost.machine == "local" else "bash"
         self._home = REMOTE_HOMES.get(self._outermost.machine, action.home)
@@ -184,7 +184,7 @@ def _names(key: str, option: str, text: str, grammar: Grammar) -> bool:
     """Whether a key stands for this option, in any of its spellings, or else for this word."""
     if key[0] == "-":
         return _option_name(key, grammar) == option
-    return not option and any(matches(pattern, text) for pattern in key.split("|"))
+    return not option and fits(key, text)
 
 
 def _new_words(key: str, new: str, old: str) -> list[str]:

@@ -6,7 +6,7 @@ from cmdguard._core.model import UNKNOWN_NAME, Command, File, Flow, GitEffect, O
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known, literal, shown
-from cmdguard._core.wildcards import is_within, matches, matches_sequence
+from cmdguard._core.wildcards import fits, is_within, matches, matches_sequence
 from cmdguard._policy.explaining.spelling import Spelled, Unspellable, quoted
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Occasion:
             return False
         words = self.command.words if self.command else ()
         return not way.commands or any(
-            matches_sequence((*pattern.split(), "**"), words, _fits_word) for pattern in way.commands
+            matches_sequence((*pattern.split(), "**"), words, fits) for pattern in way.commands
         )
 
     def _filled(self, template: str, way: Way, lost: list[str], folder: str) -> str:
@@ -152,10 +152,6 @@ class Occasion:
         below = quoted(os.path.relpath(path, home or "/"), self._shell)
         is_home = home and is_within(path, home) and (self._shell == "bash" or below[0] != "'")
         return "~/" + below if is_home else quoted(path, self._shell)
-
-
-def _fits_word(pattern: str, word: str | None) -> bool:
-    return any(matches(choice, word or UNKNOWN_NAME) for choice in pattern.split("|"))
 
 
 def _call_of(finding: Finding, decision: Decision) -> Call | None:

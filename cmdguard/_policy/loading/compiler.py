@@ -13,7 +13,16 @@ from cmdguard._policy.loading.briefing import briefing
 from cmdguard._policy.loading.definitions import BUILT_IN, CommandText, ExceptionDefinition, Match, user_paths
 from cmdguard._policy.loading.layers import Layers
 from cmdguard._policy.patterns import compile_patterns, with_contents
-from cmdguard._policy.records import Clause, CommandMatch, Compiled, Disposal, FileMatch, NameMatch, Rule
+from cmdguard._policy.records import (
+    Clause,
+    CommandMatch,
+    Compiled,
+    Disposal,
+    FileMatch,
+    NameMatch,
+    Rule,
+    Signs,
+)
 
 _Entry = tuple[Clause, CommandMatch | FileMatch | NameMatch]
 
@@ -31,10 +40,12 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
         ways[rule_id] = marshal.dumps([tuple(way) for way in rule.ways])
         if rule.rewrite and rule_id in layers.rewrites:
             rewrites[rule_id] = marshal.dumps(tuple(rule.rewrite))
-        for match, surroundings in rule.matches if verdict != "allow" else ():
+        if verdict == "allow":
+            continue
+        for match, conditions in rule.matches:
             for key, compiled in _keyed(match, grammars):
                 index.setdefault(key, []).append(
-                    (Clause(rule_id, verdict, rule.scope, *surroundings), compiled)
+                    (Clause(rule_id, verdict, rule.scope, *conditions), compiled)
                 )
     sets = {name: _patterns(name, entries, floor) for name, entries in layers.sets.items()}
     settings = {key.replace(".", "_").replace("-", "_"): value for key, (value, _) in layers.settings.items()}
@@ -73,8 +84,8 @@ def _disposal(layers: Layers) -> Disposal:
     lifted: dict[str, tuple[str, ...]] = {}
     signs = {}
     for kind, entry in file["kinds"].items():
-        entry = table(entry, dict.fromkeys(("lifts", "words", "names", "ports"), tuple), kind)
-        signs[kind] = tuple(entry.get(key, ()) for key in ("words", "names", "ports"))
+        entry = table(entry, dict.fromkeys(("lifts", *Signs._fields), tuple), kind)
+        signs[kind] = tuple(entry.get(key, ()) for key in Signs._fields)
         for rule in [rule for name in entry["lifts"] for rule in layers.named(name, kind)]:
             if layers.rules[rule].origin == BUILT_IN:
                 lifted[rule] = (*lifted.get(rule, ()), kind)

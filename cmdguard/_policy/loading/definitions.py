@@ -31,7 +31,7 @@ class CommandText(NamedTuple):
 Match = CommandText | FileMatch | NameMatch
 
 
-class Surroundings(NamedTuple):
+class Conditions(NamedTuple):
     """The keys that any kind of match may have."""
 
     target: tuple[str, ...]
@@ -45,7 +45,7 @@ class RuleDefinition(NamedTuple):
     reason: str
     instead: str
     scope: tuple[str, ...]
-    matches: tuple[tuple[Match, Surroundings], ...]
+    matches: tuple[tuple[Match, Conditions], ...]
     stops: tuple[str, ...]
     allows: tuple[str, ...]
     rewrite: Rewrite | None
@@ -96,7 +96,7 @@ _CHOICES = {
     "opaque": OPAQUE_CAUSES,
     "assuming": ("empty-variable", "failed-cd"),
 }
-_SURROUNDINGS: dict[str, type] = {"target": tuple, "branch": tuple, "env": dict}
+_CONDITIONS: dict[str, type] = {"target": tuple, "branch": tuple, "env": dict}
 _NEGATIVE = ("unless", "unless-detail")
 
 
@@ -128,7 +128,7 @@ def _rule(entry: object, place: str, sets: Collection[str]) -> RuleDefinition:
         reason=rule["reason"],
         instead=rule.get("instead", ""),
         scope=tuple(one_of(scope, scopes, place, "scope") for scope in rule.get("scope", scopes)),
-        matches=tuple(_surrounded(match, place, sets) for match in given),
+        matches=tuple(_with_conditions(match, place, sets) for match in given),
         stops=rule.get("stops", ()),
         allows=rule.get("allows", ()),
         rewrite=_rewrite(rule["rewrite"], place) if "rewrite" in rule else None,
@@ -155,15 +155,15 @@ def _rewrite(raw: object, place: str) -> Rewrite:
     return Rewrite(rewrite.get("of", ""), rewrite.get("program", ()), rewrite.get("options", {}))
 
 
-def _surrounded(raw: object, place: str, sets: Collection[str]) -> tuple[Match, Surroundings]:
+def _with_conditions(raw: object, place: str, sets: Collection[str]) -> tuple[Match, Conditions]:
     keys: dict[str, type] = {key: object for shape in _MATCHES.values() for key in shape}
-    fields = table(raw, keys | _SURROUNDINGS, place)
-    for key in _SURROUNDINGS.keys() & fields.keys():
+    fields = table(raw, keys | _CONDITIONS, place)
+    for key in _CONDITIONS.keys() & fields.keys():
         if not fields[key]:
             raise SchemaError(place, f"{key!r} is empty", key)
     env = tuple((name, strings(value, place, name)) for name, value in fields.pop("env", {}).items())
-    surroundings = Surroundings(fields.pop("target", ()), fields.pop("branch", ()), env)
-    return _match(fields, place, sets), surroundings
+    conditions = Conditions(fields.pop("target", ()), fields.pop("branch", ()), env)
+    return _match(fields, place, sets), conditions
 
 
 def _match(raw: dict[str, object], place: str, sets: Collection[str]) -> Match:

@@ -272,9 +272,9 @@ class Layers:
         if file.generated:
             rule_ids.append("protected.generated")
         stopping = [rule for rule in rule_ids if rule in self.enforced]
-        self.floor = {rule: self.verdicts[rule][0] for rule in (*stopping, *(_UNSEEN if stopping else ()))}
         self.fixed = dict(file.settings)
         if stopping:
+            self.floor = {rule: self.verdicts[rule][0] for rule in (*stopping, *_UNSEEN)}
             self.fixed.setdefault("on_error", "block")
 
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.facts import Unavailable
-from cmdguard._core.model import UNKNOWN_NAME, File
+from cmdguard._core.model import File
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import ancestry, is_pattern, is_within, matches
+from cmdguard._core.wildcards import fits
+from cmdguard._policy.matching import made
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     from cmdguard._analysis.engine import Engine
-    from cmdguard._analysis.services.finder import Finder
+    from cmdguard._analysis.services.targets import Targets
     from cmdguard._core.model import Action, Effect, Site
     from cmdguard._policy import Policy
     from cmdguard._policy.matching.disposables import Disposables
@@ -32,27 +32,25 @@ class CallContext:
     @property
     def _disposables(self) -> Disposables:
         if self._loaded is None:
-            from cmdguard._analysis.services.finder import Finder
+            from cmdguard._analysis.services.targets import Targets
             from cmdguard._policy.matching.disposables import Disposables
 
-            finder = Finder(self._analysis, self._policy.target_declarations(), self._disposal.local_hosts)
-            self._loaded = Disposables(finder, self._disposal, self._labels, self._action.is_throwaway)
+            targets = Targets(self._analysis, self._policy.target_declarations(), self._disposal.local_hosts)
+            self._loaded = Disposables(targets, self._disposal, self._labels, self._action.is_throwaway)
         return self._loaded
 
     @property
-    def _finder(self) -> Finder:
-        return self._disposables.finder
+    def _targets(self) -> Targets:
+        return self._disposables.targets
 
     def upholds(self, clause: Clause, effect: Effect, site: Site) -> bool:
         for name, patterns in clause.env:
-            if not self._finder.has_variable(site, name, "|".join(patterns)):
+            if not self._targets.has_variable(site, name, "|".join(patterns)):
                 return False
-        if clause.branch and not _fits_any(clause.branch, self._finder.branches(site)):
+        if clause.branch and not _fits_any(clause.branch, self._targets.branches(site)):
             return False
         if clause.target:
-            names = [
-                name for _, each in self._finder.targets(effect, site) if each.kind for name in each.names()
-            ]
+            names = [name for _, each in self._targets.of(effect, site) if each.kind for name in each.names()]
             return _fits_any(clause.target, names)
         kinds = self._disposal.lifted.get(clause.rule)
         if kinds and ("folder" in kinds or "copy" in kinds):
@@ -64,9 +62,7 @@ class CallContext:
         is_lifted = "copy" in self._disposal.lifted.get(clause.rule, ())
         if not (is_lifted and self._analysis.noted) or effect.manner.selection == "moved":
             return paths
-        from cmdguard._policy.matching.made import not_copied
-
-        return not_copied(self._finder, paths, site) if effect.location.machine == "local" else paths
+        return made.not_copied(self._targets, paths, site) if effect.location.machine == "local" else paths
 
     def _is_new(self, effect: File, site: Site) -> bool:
         """Whether the effect stays within a folder that this command, or else this session, has made."""
@@ -74,31 +70,9 @@ class CallContext:
             return False
         if any(type(other) is File and other.op == "move" for other, _ in self._analysis.effects):
             return False  # Something older may be in it by now.
-        if self._analysis.noted:
-            from cmdguard._policy.matching.made import is_in_new_folder
-
-            if is_in_new_folder(self._finder, effect, site):
-                return True
-        folder = next(
-            (
-                each
-                for each in ancestry(effect.location.path)
-                if not is_pattern(each) and UNKNOWN_NAME not in each
-            ),
-            "",
-        )
-        disk = self._analysis.disk
-        if not folder or disk.former_path(effect.location.path, follow=True, link=True):
-            return False
-        facts = disk.facts
-        if not facts.made_in_session(facts.resolve(folder)):
-            return False
-        try:
-            paths = facts.glob(effect.location.pattern) if effect.location.pattern else ()
-        except Unavailable:
-            return False
-        # A glob may lead out through a link.
-        return all(is_within(facts.resolve(path), facts.resolve(folder)) for path in paths)
+        if self._analysis.noted and made.is_in_new_folder(self._targets, effect, site):
+            return True
+        return made.is_in_sessions_folder(self._analysis.disk, effect.location)
 
     def described(self, clause: Clause, effect: Effect, site: Site) -> tuple[str, tuple[str, ...]]:
         """The target, for a reason to name, if the rule is one that cares."""
@@ -107,12 +81,9 @@ class CallContext:
         return self._disposables.described(effect, site)
 
     def acts_only_on(self, patterns: tuple[str, ...], effect: Effect, site: Site) -> bool:
-        targets = [target for _, target in self._finder.targets(effect, site)]
-        return bool(targets) and all(
-            each.is_settled and _fits_any(patterns, each.names()) for each in targets
-        )
+        found = [target for _, target in self._targets.of(effect, site)]
+        return bool(found) and all(each.is_settled and _fits_any(patterns, each.names()) for each in found)
 
 
 def _fits_any(patterns: tuple[str, ...], names: Iterable[str]) -> bool:
-    choices = [choice.lower() for pattern in patterns for choice in pattern.split("|")]
-    return any(matches(choice, name.lower()) for name in names for choice in choices)
+    return any(fits(pattern.lower(), name.lower()) for name in names for pattern in patterns)

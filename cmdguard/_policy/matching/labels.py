@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action
     from cmdguard._policy import Policy
+    from cmdguard._policy.patterns import Pattern
 
 _REMOTE_HOMES = ("/home/user", "/root")
 _NOT_COMMITTED = ("untracked", "added", "ignored")
@@ -168,28 +169,42 @@ class Labels:
 
     def held(self, label: str, folders: list[str]) -> list[str]:
         """The paths of a set that exist at or below the folders."""
-        patterns = [pattern for pattern in self._policy.sets[label] if not pattern[0]]
         searched = [folder for folder in folders if self.facts.kind(folder) == "folder"]
-        found: list[str] = []
-        within = set(searched)
-        for _, anchor, segments, stem in patterns if searched else ():
-            for base in self.anchors.folders(anchor) if anchor != ANYWHERE else ():
-                if not within.isdisjoint(ancestry(os.path.normpath(base.rstrip("/") + stem))):
-                    found += self.facts.glob(
-                        (escape(base) + stem + "/".join(segments)).partition("/**")[0].rstrip("/")
-                    )
+        patterns = [pattern for pattern in self._policy.sets[label] if not pattern[0]]
+        found = [*self._anchored(patterns, searched), *self._by_name(patterns, searched)] if searched else []
+        return self.having(label, list(dict.fromkeys((*folders, *found))))
+
+    def _anchored(self, patterns: list[Pattern], folders: list[str]) -> list[str]:
+        """What the patterns that start from a known folder find in these."""
+        within = set(folders)
+        return [
+            path
+            for _, anchor, segments, stem in patterns
+            if anchor != ANYWHERE
+            for base in self.anchors.folders(anchor)
+            if not within.isdisjoint(ancestry(os.path.normpath(base.rstrip("/") + stem)))
+            for path in self.facts.glob(
+                (escape(base) + stem + "/".join(segments)).partition("/**")[0].rstrip("/")
+            )
+        ]
+
+    def _by_name(self, patterns: list[Pattern], folders: list[str]) -> list[str]:
+        """What a search of the project's folders finds for the others."""
         names = {
             next((name for name in (*stem.split("/"), *segments)[::-1] if name.strip("*")), "*")
             for _, anchor, segments, stem in patterns
             if anchor in (ANYWHERE, ".")
         }
+        if not names:
+            return []
         search = Search(".", 0, ANY_DEPTH, ("and", ("names", *sorted(names)), ("take",)))
-        skipped = set(self.having("regenerable", searched))
-        for folder in self.having("project", searched) if names else ():
-            # A link that is not followed holds nothing.
-            if folder not in skipped and self.facts.resolve(folder) == folder:
-                found += self.facts.select(folder, search, self.unvisited)
-        return self.having(label, list(dict.fromkeys((*folders, *found))))
+        skipped = set(self.having("regenerable", folders))
+        return [
+            path
+            for folder in self.having("project", folders)
+            if folder not in skipped and self.facts.resolve(folder) == folder  # A link holds nothing.
+            for path in self.facts.select(folder, search, self.unvisited)
+        ]
 
     def status(self, paths: list[str], below: bool) -> list[tuple[str, str, bool]]:
         """Git's word on the paths, and maybe on all below them: (path, state, the user's work)."""
@@ -202,14 +217,18 @@ class Labels:
                 for folder in ancestry(path)[1:]:
                     self._below.setdefault(folder, []).append(path)
             self._asked.update(new)
+        entries = self._entries(paths, below) if self._status else []
+        return entries + self._in_clones(paths, entries) if below else entries
+
+    def _entries(self, paths: list[str], below: bool) -> list[tuple[str, str, bool]]:
         found = {}
-        for path in paths if self._status else ():
+        for path in paths:
             # An ignored folder or a nested repository is a single entry.
             if entry := next((self._status[f] for f in ancestry(path) if f in self._status), None):
                 found[path] = entry
-            found.update((inner, self._status[inner]) for inner in self._below.get(path, ()) if below)
-        entries = [(path, *entry) for path, entry in found.items()]
-        return entries + self._in_clones(paths, entries) if below else entries
+            if below:
+                found.update((inner, self._status[inner]) for inner in self._below.get(path, ()))
+        return [(path, *entry) for path, entry in found.items()]
 
     def _in_clones(
         self, paths: list[str], entries: list[tuple[str, str, bool]]

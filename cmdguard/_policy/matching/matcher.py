@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.model import UNKNOWN_NAME, Command, File, Finding, Flow, GitEffect, Opaque, Operation
-from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import ancestry, is_within, matches, matches_sequence
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.wildcards import ancestry, fits, is_within, matches, matches_sequence
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -20,10 +20,15 @@ if TYPE_CHECKING:
     from cmdguard._policy.patterns import Pattern
     from cmdguard._policy.records import Clause, CommandMatch, Exemption
 
-    # With the evidence that fills in the rule's reason, and the paths for which it holds.
-    Hit = tuple[Clause, dict[str, str], Sequence[str]]
-
 _MANY_EFFECTS = 200
+
+
+class Hit(NamedTuple):
+    """A match that holds."""
+
+    clause: Clause
+    evidence: dict[str, str]  # What fills in the rule's reason.
+    paths: Sequence[str] = ()  # Those for which it holds.
 
 
 class Matcher:
@@ -40,7 +45,8 @@ class Matcher:
 
     def findings(self) -> list[Finding]:
         found: dict[tuple[str, Site], Finding] = {}
-        self._screen()
+        if len(self._effects) > _MANY_EFFECTS:
+            self._screen()
         wrappers: set[Site] = set()
         for effect, site in self._effects:
             if type(effect) is Operation and effect.name == "unknown.arguments":
@@ -52,14 +58,14 @@ class Matcher:
             if type(effect) is File and effect.op == "move" and effect.manner.fate == "kept":
                 self._moves.append(effect)
             for hit in self._hits(effect, site):
-                key = hit[0].rule, site
+                key = hit.clause.rule, site
                 if key not in found:
                     found[key] = self._finding(hit, effect, site)
-                elif hit[2] and len(found[key].paths) < _MANY_EFFECTS and effect[0] == found[key].effect[0]:
+                elif hit.paths and _goes_with(effect, found[key]):
                     # `rm a b` is one finding, which names both.
-                    paths = list(dict.fromkeys((*found[key].paths, *hit[2])))
+                    paths = list(dict.fromkeys((*found[key].paths, *hit.paths)))
                     first = found[key].effect
-                    found[key] = self._finding((hit[0], hit[1], paths), first, site)
+                    found[key] = self._finding(hit._replace(paths=paths), first, site)
         return list(found.values())
 
     def _finding(self, hit: Hit, effect: Effect, site: Site) -> Finding:
@@ -81,7 +87,7 @@ class Matcher:
     def _screen(self) -> None:
         """Many paths are tested far more quickly all at once, and few of them concern any one match."""
         by_op: dict[str, list[File]] = {}
-        for effect, _ in self._effects if len(self._effects) > _MANY_EFFECTS else ():
+        for effect, _ in self._effects:
             if type(effect) is File and effect.location.machine == "local":
                 if not (effect.location.pattern or effect.location.filter):
                     by_op.setdefault(effect.op, []).append(effect)
@@ -92,8 +98,9 @@ class Matcher:
             owners: dict[str, list[File]] = {}
             for effect in effects:
                 self._concerns[effect] = set()
-                for path in self._reach(effect).selected() if matches else ():
-                    owners.setdefault(path, []).append(effect)
+                if matches:
+                    for path in self._reach(effect).selected():
+                        owners.setdefault(path, []).append(effect)
             for number, match in enumerate(matches):
                 try:
                     paths = named_by(match, self._labels_of(True), list(owners))
@@ -104,10 +111,12 @@ class Matcher:
 
     def _guesses(self, effect: Effect, site: Site, wrapper: Site) -> Iterator[Finding]:
         """What an unknown program may only be running meets a rule of its own, in place of any other."""
-        for hit in () if isinstance(effect, Opaque) else self._hits(effect, site):
+        if isinstance(effect, Opaque):
+            return
+        for hit in self._hits(effect, site):
             from cmdguard._policy.matching.reasons import culprit
 
-            inner, wrapping = self._finding(hit, effect, site), Operation("unknown.wrapper", hit[0].rule)
+            inner, wrapping = self._finding(hit, effect, site), Operation("unknown.wrapper", hit.clause.rule)
             said = inner.reason
             if site.text == wrapper.text:
                 said = said.replace(culprit(site, self._action, self._analysis.calls), "That", 1)
@@ -140,7 +149,7 @@ class Matcher:
         for clause, evidence in hits:
             if self._scope in clause.scope and () not in self._excused(clause.rule, effect, site):
                 if self._context_of().upholds(clause, effect, site):
-                    yield clause, evidence, ()
+                    yield Hit(clause, evidence)
 
     def _file_hits(self, effect: File, site: Site) -> Iterator[Hit]:
         blocked, entries = False, self._policy.file_matches(effect.op)
@@ -160,13 +169,13 @@ class Matcher:
                 if not paths or (match.unless_tracked_script and self._in_tracked_script(site)):
                     continue
             except Unavailable as problem:
-                yield clause._replace(verdict="ask"), {"unavailable": str(problem)}, ()
+                yield Hit(clause._replace(verdict="ask"), {"unavailable": str(problem)})
                 continue
             paths = self._context_of().not_copied(clause, effect, site, paths)
             if not (paths and self._context_of().upholds(clause, effect, site)):
                 continue
             blocked |= clause.verdict == "block" and clause.rule not in self._policy.audited
-            yield clause, {}, paths
+            yield Hit(clause, {}, paths)
 
     def _supposed(self, effect: File, site: Site) -> Iterator[Hit]:
         """A delete that happens only if something goes wrong counts only where it would be blocked."""
@@ -183,9 +192,9 @@ class Matcher:
         for clause, match in self._policy.name_matches("assuming"):
             if effect.assuming in match.names and self._scope in clause.scope:
                 if () not in self._excused(clause.rule, effect, site):
-                    for hit, evidence, paths in self._file_hits(effect, site):
-                        if hit.verdict == "block" and self._context_of().upholds(clause, effect, site):
-                            yield clause, evidence | {"culprit": effect.culprit}, paths
+                    for hit in self._file_hits(effect, site):
+                        if hit.clause.verdict == "block" and self._context_of().upholds(clause, effect, site):
+                            yield Hit(clause, hit.evidence | {"culprit": effect.culprit}, hit.paths)
                             break
 
     def _context_of(self) -> CallContext:
@@ -260,27 +269,33 @@ class Matcher:
         )
 
 
+def _goes_with(effect: Effect, finding: Finding) -> bool:
+    first = finding.effect
+    is_alike = isinstance(effect, File) and isinstance(first, File) and effect.op == first.op
+    return is_alike and len(finding.paths) < _MANY_EFFECTS
+
+
 def _fits_command(match: CommandMatch, command: Command, home: str) -> bool:
-    def fits(pattern: str, word: str | None) -> bool:
+    def fits_word(pattern: str, word: str | None) -> bool:
         choices = [home + each[1:] if each.partition("/")[0] == "~" else each for each in pattern.split("|")]
         return any([matches(choice, UNKNOWN_NAME if word is None else word) for choice in choices])
 
     words = command.words
-    if not matches_sequence(match.words, words, fits):
+    if not matches_sequence(match.words, words, fits_word):
         return False
     given = {name for name, _ in command.options}
     operands = words[sum(word != "**" for word in match.words) :]
     return (
         any(map(given.issuperset, match.with_options))
         and given.isdisjoint(match.without)
-        and not any(matches_sequence(other, words, fits) for other in match.unless)
-        and (not match.operands or any(fits(p, word) for p in match.operands for word in operands))
+        and not any(matches_sequence(other, words, fits_word) for other in match.unless)
+        and (not match.operands or any(fits_word(p, word) for p in match.operands for word in operands))
         and all(
-            any(fits(p, value) for p in patterns for key, value in command.options if key == name)
+            any(fits_word(p, value) for p in patterns for key, value in command.options if key == name)
             for name, patterns in match.options.items()
         )
     )
 
 
 def _fits_any(patterns: Sequence[str], word: str) -> bool:
-    return any(matches(choice, word) for pattern in patterns for choice in pattern.split("|"))
+    return any(fits(pattern, word) for pattern in patterns)

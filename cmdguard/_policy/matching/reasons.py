@@ -65,7 +65,7 @@ def culprit(site: Site, action: Action, calls: Sequence[Call]) -> str:
         quoted = quoted.parent  # Code that was put together from the words of a call, as for redis-cli.
         chain = quoted.chain()
     text = _with_its_input(quoted, calls)
-    in_sight = [step for step in chain if step.parent and step.parent[:3] == quoted[:3]]
+    in_sight = [step for step in chain if step.parent and step.parent.span == quoted.span]
     steps = [excerpt(step.via, 40) for step in chain if step.via and step not in in_sight]
     steps = [step for step, previous in zip(steps, ["", *steps], strict=False) if step != previous]
     steps = steps if len(steps) <= _MAX_STEPS_NAMED else [*steps[:3], "...", *steps[-2:]]
@@ -79,7 +79,9 @@ def _with_its_input(site: Site, calls: Sequence[Call]) -> str:
     """`xargs rm` and `sh` say little without the stages of the pipeline before them."""
     source, start = site.source, site.start
     is_piped = source[max(start - _MAX_GAP, 0) : start].rstrip().endswith("|")
-    for call in reversed(calls) if is_piped and len(calls) <= _MAX_CALLS else ():
+    if not is_piped or len(calls) > _MAX_CALLS:
+        return site.text
+    for call in reversed(calls):
         earlier = call.site
         if 0 < start - earlier.end < _MAX_GAP and source[earlier.end : start].strip() == "|":
             if earlier.source == source and site.end - earlier.start <= _MAX_QUOTED:

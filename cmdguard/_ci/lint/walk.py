@@ -17,7 +17,7 @@ _Ignores = tuple[tuple[Path, GitIgnoreSpec], ...]
 _NEVER_ENTERED = (".git", ".hg", ".svn", ".tox", ".venv", "node_modules")
 
 
-class Finder:
+class FileWalk:
     def __init__(self, project: Path, exclude: Sequence[str], on_error: Callable[[OSError], None]) -> None:
         self._project, self._on_error = project, on_error
         self._exclude = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in exclude)

@@ -12,7 +12,7 @@ class DiffError(Exception):
     """Why the change cannot be judged, and maybe the output of a command that failed."""
 
 
-class Repository:
+class Trees:
     def __init__(self, scratch: Path) -> None:
         self.scratch, self.root, self._environ = scratch, Path.cwd(), dict(os.environ)
         self.root = Path(self.text("rev-parse", "--show-toplevel"))

@@ -1,4 +1,4 @@
-"""The questions that rules ask about an effect's surroundings."""
+"""What rules ask about an action's calls: where they act, and what they make or copy."""
 
 from __future__ import annotations
 
@@ -6,14 +6,15 @@ import re
 
 from cmdguard._analysis.services import compose, repositories, statements
 from cmdguard._analysis.services.copies import Copy, copies
-from cmdguard._analysis.services.history import History, Started, fits
-from cmdguard._analysis.services.records import CallTarget
+from cmdguard._analysis.services.history import History, Started
+from cmdguard._analysis.services.records import Target
 from cmdguard._analysis.services.settling import Settling
-from cmdguard._analysis.services.variables import Cases, Surroundings
+from cmdguard._analysis.services.variables import Cases, Lookup
 from cmdguard._core.model import UNKNOWN_NAME, Operation
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known
+from cmdguard._core.wildcards import fits
 
 if TYPE_CHECKING:
     from cmdguard._analysis.engine import Engine
@@ -21,14 +22,14 @@ if TYPE_CHECKING:
     from cmdguard._analysis.services.records import Declaration
     from cmdguard._core.model import Effect, Site
 
-UNDECLARED = CallTarget("")
+UNDECLARED = Target("")
 
 
-class Finder:
+class Targets:
     def __init__(self, engine: Engine, declarations: dict[str, bytes], local_hosts: tuple[str, ...]) -> None:
         self.history, self._local_hosts = History(engine, declarations), local_hosts
-        self._settled: dict[int, list[CallTarget]] = {}
-        self._made: list[tuple[Started, CallTarget]] | None = None
+        self._settled: dict[int, list[Target]] = {}
+        self._made: list[tuple[Started, Target]] | None = None
         self._copies: list[tuple[Started, list[Copy]]] | None = None
 
     def is_local(self, host: str) -> bool:
@@ -36,7 +37,7 @@ class Finder:
         is_path = host.startswith(("/", "%2F", "%2f")) and UNKNOWN_NAME not in host
         return is_path or any(fits(pattern, host.lower()) for pattern in self._local_hosts)
 
-    def targets(self, effect: Effect, site: Site) -> list[tuple[Started, CallTarget]]:
+    def of(self, effect: Effect, site: Site) -> list[tuple[Started, Target]]:
         """All that the effect may act on, each with its call."""
         found = []
         for started in self.history.at(site):
@@ -50,7 +51,7 @@ class Finder:
                 found += [(started, each) for each in reached]
         return found
 
-    def made(self) -> list[tuple[Started, CallTarget]]:
+    def made(self) -> list[tuple[Started, Target]]:
         """What the action's calls make, where making it fails if it exists."""
         if self._made is None:
             self._made = [
@@ -69,26 +70,28 @@ class Finder:
     def _copied(self, started: Started, declaration: Declaration, reading: Arguments) -> list[Copy]:
         """Where a variable leaves it open what the call does, nothing is known to be copied."""
         cases = Cases()
-        found = cases.each(lambda: copies(Settling(self.history, started, declaration, reading, cases)), [])
+        found: list[list[Copy]] = cases.each(
+            lambda: copies(Settling(self.history, started, declaration, reading, cases)), []
+        )
         return found[0] if len(found) == 1 else []
 
-    def _acts_on(self, started: Started) -> list[CallTarget]:
+    def _acts_on(self, started: Started) -> list[Target]:
         if started.number not in self._settled:
             found = self.history.declared(started.call, "acts")
             targets = [target for each in found for target in self._cases(started, *each)]
             self._settled[started.number] = list(dict.fromkeys(targets)) if found else [UNDECLARED]
         return self._settled[started.number]
 
-    def _cases(self, started: Started, declaration: Declaration, reading: Arguments) -> list[CallTarget]:
+    def _cases(self, started: Started, declaration: Declaration, reading: Arguments) -> list[Target]:
         cases = Cases()
 
-        def settle() -> CallTarget:
+        def settle() -> Target:
             call = Settling(self.history, started, declaration, reading, cases)
             return self._as_seen_from_here(call, _target(call))
 
-        return cases.each(settle, CallTarget(declaration.kind))
+        return cases.each(settle, Target(declaration.kind))
 
-    def _as_seen_from_here(self, call: Settling, target: CallTarget) -> CallTarget:
+    def _as_seen_from_here(self, call: Settling, target: Target) -> Target:
         """`localhost` is this machine only in a container that an engine on this machine runs."""
         if call.started.call.machine == "local":
             return target
@@ -105,7 +108,7 @@ class Finder:
         return target._replace(host=UNKNOWN_NAME) if self.is_local(target.host) else target
 
     def _is_service(self, carrier: Started, host: str) -> bool:
-        around = Surroundings(self.history, carrier, carrier.call.cwd, Cases())
+        around = Lookup(self.history, carrier, carrier.call.cwd, Cases())
         files = compose.main_files(around) if UNKNOWN_NAME not in host else []
         return any(around.raw("compose", file, f"services.{host}") == [host] for file in files)
 
@@ -128,7 +131,7 @@ class Finder:
         return False
 
 
-def _target(call: Settling) -> CallTarget:
+def _target(call: Settling) -> Target:
     kind, handler = call.declaration.kind, call.declaration.handler
     if handler == "repository":
         return repositories.repository(call)
@@ -140,4 +143,4 @@ def _target(call: Settling) -> CallTarget:
         return compose.project(call, host)
     name = fields.get("name", UNKNOWN_NAME) + re.sub("%env.*%", "", fields.get("suffix", ""))
     label = os.path.basename(name) if kind == "database" else name
-    return CallTarget(kind, name, host, fields.get("port", ""), fields.get("thing", ""), label)
+    return Target(kind, name, host, fields.get("port", ""), fields.get("thing", ""), label)
