@@ -51,14 +51,15 @@ def _users_shell(host: str, environ: Mapping[str, str]) -> tuple[str, ...]:
         return ("powershell", "bash")
     if shell not in ("bash", "zsh"):
         shell = "zsh" if sys.platform == "darwin" else "bash"
-    if host == "codex" and sys.platform != "win32" and (login := _login_shell()) not in ("", "fish", shell):
+    if host == "codex" and (login := _login_shell()) not in ("", "fish", shell):
         return (login, shell)
     return (shell,)
 
 
 def _login_shell() -> str:
     """Codex asks the account, and not $SHELL."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        return ""
     import os
     import pwd
 
