@@ -5,12 +5,16 @@ user's policy and `env` added to the hook's environment; `windows` adds Windows'
 step, or a list of `steps` in one agent session. A step has any of these, in this order:
 
   command | tool, input    a call to the hook, with `expect` (stop or allow), for a stop the `rule` that must
-                           fire, and optionally `shell`, `says` (text in the reply), `secret` and `keep`
-                           (text not in, and in, the log)
+                           fire, and optionally `shell`, `says` (text in the reply), `quiet` (no reply),
+                           `secret` and `keep` (text not in, and in, the log), `session` (another agent's)
+                           and `folder` (where the agent is)
   then                     what happens next, by the call or by the user: {"write", "move", "delete", "git"}
+  after                    the host reports the call's end (`failed`: with an error). These texts are in the
+                           reply; [] means that there is none, and null that any will do
+  cmdguard                 arguments to run it with; its output has each of `prints` and none of `hides`
   lint, expect_lines       the lines on which `cmdguard lint` reports that file
   undo                     the arguments of a `cmdguard undo` that must succeed
-  holds                    {path: text}: what files must now contain
+  holds                    {path: text}: what files must now contain; null for one that must not exist
   git_says                 [arguments, text]: text in that git command's output
 
 In `command` and `secret`, {A20} stands for 20 letters and digits, and {PK} for the two words of a key's
@@ -24,6 +28,7 @@ import re
 import shutil
 import tempfile
 import time
+import uuid
 from pathlib import Path
 from unittest import mock
 
@@ -73,9 +78,19 @@ class Stage:
 
 
 def _play_step(step, project, environ):
+    step = step | {"call_id": uuid.uuid4().hex}
     rules = _call(step, project, environ) if "command" in step or "tool" in step else []
     if "then" in step:
         _happen(step["then"], project, environ)
+    if "after" in step:
+        name = "PostToolUseFailure" if step.get("failed") else "PostToolUse"
+        status, reply, _ = _hook(_event(step, project) | {"hook_event_name": name}, environ)
+        assert not status and (step["after"] != [] or not reply), reply
+        assert all(text in reply for text in step["after"] or ()), reply
+    if "cmdguard" in step:
+        output = CliRunner().invoke(cli, step["cmdguard"], catch_exceptions=False).output
+        assert all(text in output for text in step.get("prints", ())), output
+        assert not any(text in output for text in step.get("hides", ())), output
     if "lint" in step:
         result = CliRunner().invoke(cli, ["lint", "--format", "sarif", step["lint"]], catch_exceptions=False)
         assert result.exit_code < 2, result.output
@@ -86,7 +101,7 @@ def _play_step(step, project, environ):
         result = CliRunner().invoke(cli, ["undo", *step["undo"]], catch_exceptions=False)
         assert result.exit_code == 0, result.output
     for name, text in step.get("holds", {}).items():
-        assert (project / name).read_text() == text, name
+        assert ((project / name).read_text() if (project / name).is_file() else None) == text, name
     if "git_says" in step:
         arguments, text = step["git_says"]
         assert text in workspace.git(project, environ, *arguments)
@@ -105,6 +120,7 @@ def _call(step, project, environ):
     if "rule" in step:
         assert step["rule"] in rules, reply
     assert step.get("says", "") in reply, reply
+    assert not (step.get("quiet") and reply), reply
     if "secret" in step:
         log = json.dumps(_log(project), ensure_ascii=False)
         assert _as_logged(step["secret"]) not in log, log
@@ -127,14 +143,14 @@ def _event(step, project):
     else:
         arguments = {"command": _filled(step["command"])}
     return {
-        "session_id": "scene",
+        "session_id": step.get("session", "scene"),
         "transcript_path": str(project.parent / ".claude/projects/app/scene.jsonl"),
-        "cwd": str(project),
+        "cwd": os.path.normpath(project / step.get("folder", ".")),
         "permission_mode": "default",
         "hook_event_name": "PreToolUse",
         "tool_name": step.get("tool", "PowerShell" if step.get("shell") == "powershell" else "Bash"),
         "tool_input": arguments,
-        "tool_use_id": "toolu_scene",
+        "tool_use_id": step["call_id"],
     }
 
 

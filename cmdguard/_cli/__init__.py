@@ -34,6 +34,7 @@ _MODULES = {
     "replay": "replay",
     "allow": "allow",
     "undo": "undo",
+    "history": "history",
     "checkpoints": "checkpoints",
 }
 

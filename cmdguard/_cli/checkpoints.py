@@ -3,52 +3,29 @@
 from __future__ import annotations
 
 import sys
-import time
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import click
 
-from cmdguard._agent.checkpoints import tidying
-from cmdguard._agent.checkpoints.manifest import Checkpoint
-from cmdguard._agent.checkpoints.store import Store
-from cmdguard._agent.session.start import project_of
-from cmdguard._analysis.facts.repository import work_tree
-from cmdguard._cli.common import json_option, say, say_json
-from cmdguard._core.platform import os
-from cmdguard._core.text import counted, excerpt, printable
-from cmdguard._core.wildcards import ancestry, is_within
+from cmdguard._agent.checkpoints import history
+from cmdguard._agent.checkpoints.record import Record
+from cmdguard._agent.checkpoints.store import remove_tree
+from cmdguard._agent.checkpoints.versions import FILES, REFS, Checkpoint, Version
+from cmdguard._cli.common import json_option, page, say_json
+from cmdguard._cli.records import Records, all_option, amount, heading, name_of, utc
+from cmdguard._core.text import counted, printable
 
-_OCCASIONS = {"session": "the start of a session", "prompt": "a prompt"}
 _NAMED = 3
 
-all_option = click.option("--all", "everywhere", is_flag=True, help="Every project's, not only this one's.")
 
-
-def this_project(store: Store) -> str:
-    """Without a repository, as after `.git` was deleted, it is the nearest folder that has checkpoints."""
-    project = project_of(os.getcwd(), os.environ)
-    if work_tree(project) == project:
-        return project
-    home = os.path.realpath(os.path.expanduser("~"))
-    folders = [folder for folder in ancestry(project) if not is_within(home, folder)]
-    return next((folder for folder in folders if store.manifests(folder)), project)
-
-
-def stored(store: Store, project: str | None) -> list[Checkpoint]:
-    found, damaged = store.checkpoints(project)
-    for path in damaged:
-        click.echo(f"Passing over {printable(path)}, which is damaged.", err=True)
-    return found
-
-
-def shown(path: str, project: str) -> str:
-    inside = os.path.isabs(path) and is_within(path, project)
-    return printable(os.path.relpath(path, project) if inside else path)
-
-
-def heading(checkpoint: Checkpoint) -> str:
-    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(checkpoint.time))
-    occasion = _OCCASIONS.get(checkpoint.kind) or f"before `{excerpt(checkpoint.command, 70)}`"
-    return f"{checkpoint.id}  {when}  {occasion}"
+class _Listed(NamedTuple):
+    checkpoint: Checkpoint
+    project: str
+    files: list[Version]
+    refs: list[Version]
+    gaps: list[Version]
+    size: int
 
 
 @click.group(invoke_without_command=True)
@@ -59,17 +36,17 @@ def checkpoints(context: click.Context, everywhere: bool, as_json: bool) -> None
     """List what has been saved for `cmdguard undo`, the latest first."""
     if context.invoked_subcommand:
         return
-    store = Store(os.environ)
-    found = stored(store, None if everywhere else this_project(store))
+    records = Records()
+    records.tidy()
+    found = sorted(
+        _all(records, everywhere), key=lambda listing: -listing[0].checkpoint.time if listing else 0
+    )
+    listed = [each for listing in found for each in listing]
     if as_json:
-        say_json({"version": 1, "checkpoints": list(map(_object, found))})
-        return
-    for checkpoint in found:
-        click.echo(heading(checkpoint))
-        say(_contents(checkpoint) + (f", in {checkpoint.project}" if everywhere else ""), "  ")
-        for gap in checkpoint.gaps[:_NAMED]:
-            click.echo(f"  partial: {shown(gap.what, checkpoint.project)} is not saved: {printable(gap.why)}")
-    if not found:
+        say_json({"version": 1, "checkpoints": list(map(_object, listed))})
+    elif listed:
+        page(line for each in listed for line in _lines(each, everywhere))
+    else:
         click.echo("There are no checkpoints." if everywhere else "This project has no checkpoints.")
 
 
@@ -79,36 +56,69 @@ def checkpoints(context: click.Context, everywhere: bool, as_json: bool) -> None
 @click.pass_context
 def clear(context: click.Context, everywhere: bool, yes: bool) -> None:
     """Forget this project's checkpoints, and remove their copies."""
-    store = Store(os.environ)
+    records = Records()
     everywhere = everywhere or bool(context.parent and context.parent.params["everywhere"])
-    project = None if everywhere else this_project(store)
-    if not yes and sys.stdin.isatty() and (count := len(store.manifests(project))):
+    try:
+        count = sum(map(len, _all(records, everywhere, settles=False)))
+    except click.ClickException:
+        count = 0  # A record that cannot be read can still be removed.
+    if not yes and sys.stdin.isatty() and count:
         click.confirm(f"Forget {counted(count, 'checkpoint')} for good?", abort=True)
-    click.echo(f"Forgot {counted(tidying.forget(store, project), 'checkpoint')}.")
+    records.store.remove(records.project)
+    if everywhere:
+        for version in ("v1", "v2"):
+            remove_tree(f"{records.store.state}/checkpoints-{version}")
+    click.echo(f"Forgot {counted(count, 'checkpoint')}.")
 
 
-def _contents(checkpoint: Checkpoint) -> str:
-    paths = list(dict.fromkeys(item.path for item in checkpoint.items if item.kind != "folder"))
-    names = [printable(ref.shown) for ref in checkpoint.refs] + [shown(p, checkpoint.project) for p in paths]
+def _all(records: Records, everywhere: bool, settles: bool = True) -> Iterator[list[_Listed]]:
+    for project in records.projects:
+        if everywhere or project == records.project:
+            with records.opened(project, settles and project == records.project) as record:
+                listing = list(_listing(record))
+            yield listing[::-1]
+
+
+def _listing(record: Record) -> Iterator[_Listed]:
+    """A checkpoint at which nothing was new, and whose call changed nothing, is left out."""
+    since = 0
+    for checkpoint in reversed(record.journal.checkpoints("kind != 'look'")):
+        held = history.held_by(record, checkpoint, checkpoint.tick - 1 if checkpoint.tick < 0 else since)
+        since = max(checkpoint.tick, 0)
+        saved = [each for each in held if not each.unsaved]
+        contents = {(each.path, each.content) for each in saved if each.kind == "file"}
+        files = [each for each in saved if each.kind in (*FILES, "folder", "staged")]
+        files = [each for each in files if each.kind != "staged" or (each.path, each.content) not in contents]
+        refs = [each for each in saved if each.kind in REFS and not (each.kind == "head" and each.state)]
+        gaps = [each for each in held if each.unsaved]
+        if files or refs or gaps or checkpoint.kind == "session":
+            size = sum(each.size for each in saved)
+            yield _Listed(checkpoint, record.project, sorted(files), refs, gaps, size)
+
+
+def _lines(listed: _Listed, everywhere: bool) -> Iterator[str]:
+    files = [each for each in listed.files if each.kind != "folder"]
+    names = [name_of(each, listed.project) for each in (*files, *listed.refs)]
     more = [f"and {len(names) - _NAMED:,} more"] if len(names) > _NAMED else []
-    size = checkpoint.size
-    amount = (
-        f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB" if size >= 1e3 else f"{size} B"
-    )
-    return f"{counted(len(paths), 'file')}, {amount}: {', '.join(names[:_NAMED] + more) or 'nothing'}"
+    place = f", in {printable(listed.project)}" if everywhere else ""
+    yield heading(listed.checkpoint)
+    yield f"  {counted(len(files), 'file')}, {amount(listed.size)}: {', '.join(names[:_NAMED] + more) or 'nothing'}{place}"
+    for gap in listed.gaps[:_NAMED]:
+        yield f"  partial: {name_of(gap, listed.project)} is not saved: {printable(gap.unsaved)}"
 
 
-def _object(checkpoint: Checkpoint) -> dict[str, object]:
+def _object(listed: _Listed) -> dict[str, object]:
+    checkpoint = listed.checkpoint
     return {
         "id": checkpoint.id,
-        "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(checkpoint.time)),
+        "time": utc(checkpoint),
         "kind": checkpoint.kind,
-        "project": checkpoint.project,
-        "session": checkpoint.session,
+        "project": listed.project,
+        "session": checkpoint.session_id,
         "command": checkpoint.command,
-        "files": [{"path": item.path, "kind": item.kind, "size": item.size} for item in checkpoint.items],
-        "refs": [{"name": ref.name, "commit": ref.commit, "subject": ref.subject} for ref in checkpoint.refs],
-        "size": checkpoint.size,
-        "partial": bool(checkpoint.gaps),
-        "unsaved": [gap._asdict() for gap in checkpoint.gaps],
+        "files": [{"path": each.path, "kind": each.kind, "size": each.size} for each in listed.files],
+        "refs": [{"name": each.ref, "commit": each.stamp, "subject": each.subject} for each in listed.refs],
+        "size": listed.size,
+        "partial": bool(listed.gaps),
+        "unsaved": [{"what": each.shown(str), "why": each.unsaved} for each in listed.gaps],
     }

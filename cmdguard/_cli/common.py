@@ -24,14 +24,18 @@ _COLOURS = {"allow": "green", "ask": "yellow", "block": "red"}
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
-def _parse_since(ctx: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
+def parse_moment(ctx: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
     try:
         if text and (ago := re.fullmatch(r"(\d+) *([smhdw])", text.lower())):
             return datetime.now(UTC) - timedelta(seconds=int(ago[1]) * _SECONDS[ago[2]])
+        if text and (clock := re.fullmatch(r"(\d\d?):(\d\d)(?::(\d\d))?", text.strip())):
+            hour, minute, second = (int(part or 0) for part in clock.groups())
+            moment = datetime.now().replace(hour=hour, minute=minute, second=second, microsecond=0)
+            return (moment - timedelta(days=moment > datetime.now())).astimezone()
         return None if text is None else datetime.fromisoformat(text).astimezone()
     except (ValueError, OverflowError):
         raise click.BadParameter(
-            "give an age such as 30m, 12h, 7d or 2w, or a date such as 2026-01-31"
+            "give an age such as 30m, 12h, 7d or 2w, a time such as 12:30, or a date such as 2026-01-31"
         ) from None
 
 
@@ -50,7 +54,7 @@ policy_option = click.option(
 )
 since_option = click.option(
     "--since",
-    callback=_parse_since,
+    callback=parse_moment,
     metavar="WHEN",
     help="An age (30m, 12h, 7d, 2w), or a local date or time.",
 )

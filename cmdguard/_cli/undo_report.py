@@ -2,117 +2,217 @@
 
 from __future__ import annotations
 
-import difflib
+import shlex
 import stat
-from typing import BinaryIO
+from collections.abc import Iterator
+from itertools import islice
 
 import click
 
-from cmdguard._agent.checkpoints.manifest import STASH, Gap
-from cmdguard._agent.checkpoints.plans import FileStep, Plan, RefStep, git_in
-from cmdguard._agent.checkpoints.restoring import Result
-from cmdguard._agent.checkpoints.store import Store, open_plain
-from cmdguard._agent.checkpoints.survey import is_git_state
-from cmdguard._analysis.facts import history
-from cmdguard._cli.checkpoints import heading, shown
+from cmdguard._agent.checkpoints import choosing, history
+from cmdguard._agent.checkpoints.contents import open_plain
+from cmdguard._agent.checkpoints.plans import Plan, Step
+from cmdguard._agent.checkpoints.record import Record
+from cmdguard._agent.checkpoints.restoring import Restore
+from cmdguard._agent.checkpoints.versions import BRANCHES, INDEX, Unsaved
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._analysis.facts.git import Git
+from cmdguard._analysis.facts.repository import work_tree
+from cmdguard._cli import diffs
+from cmdguard._cli.records import Records, amount, heading, name_of, shown, spellings
 from cmdguard._core.platform import os
 from cmdguard._core.text import counted, excerpt, printable
+from cmdguard._core.wildcards import is_within
 
-_MAX_DIFF_BYTES = 200_000
-_MAX_DIFF_LINES = 100
-_MAX_DIFFS = 50
+_MAX_LISTED = 40
+_SHORT_DIFFS, _SHORT_LINES = 5, 40
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
+Line = tuple[str, bool]  # Styled and escaped, and whether it is a complaint.
 
-def show(plan: Plan, project: str, store: Store, in_place: bool) -> None:
-    for checkpoint in plan.sources:
-        click.secho(f"Checkpoint {heading(checkpoint)}", bold=True)
-        for gap in checkpoint.gaps[:5]:
-            click.echo(f"It is partial: {shown(gap.what, project)} was not saved: {printable(gap.why)}")
-        if in_place and any(item.kind == "staged" for item in checkpoint.items):
-            click.echo(
-                f"It also has staged versions: `cmdguard undo --id {checkpoint.id} --to DIR` writes them."
+
+def show(lines: list[Line]) -> None:
+    for line, is_complaint in lines:
+        click.echo(line, err=is_complaint)
+
+
+def _complaint(text: str, colour: str = "yellow") -> Line:
+    return click.style(text, fg=colour), True
+
+
+def summary(record: Record, plan: Plan, shows_diffs: bool, is_plain: bool) -> Iterator[Line]:
+    """The files come first. Unless all are asked for, diffs follow only if they are few and short."""
+    project = record.project
+    for checkpoint in plan.sources[:5] if plan.steps or plan.gaps else ():
+        yield click.style(f"Checkpoint {heading(checkpoint)}", bold=True), False
+    steps = [step for step in plan.steps if not step.obstacle]
+    listed = [step for step in steps if step.version.kind != "folder"] or steps
+    for step in listed if shows_diffs else listed[:_MAX_LISTED]:
+        yield f"  {_name(step, project)}: {described(step)}", False
+    if listed[_MAX_LISTED:] and not shows_diffs:
+        yield f"  and {len(listed) - _MAX_LISTED:,} more", False
+    yield from ((line, False) for line in _diffs(record, steps, shows_diffs))
+    for gap in plan.gaps[:_MAX_LISTED]:
+        yield _complaint(
+            f"{name_of(gap, project)}: cannot come back, as it was not saved: {printable(gap.unsaved)}"
+        )
+    blocked = [step for step in plan.steps if step.obstacle]
+    for step in blocked[:_MAX_LISTED]:
+        yield _complaint(f"{_name(step, project)}: left as it is: {printable(step.obstacle)}")
+    if any(step.is_superseded for step in blocked):
+        command = f"cmdguard undo {printable(plan.sources[0].id)}"
+        yield _complaint(f"`{command}` replaces the later work too; with `--to DIR` it writes beside it.")
+        if not steps and (latest := choosing.latest_change(record)).sources:
+            yield _complaint(
+                f"`cmdguard undo {printable(latest.sources[0].id)}` takes back the latest change."
             )
-        if not in_place and checkpoint.refs:
-            click.echo("Its branches and stashes come back only without --to.")
-    files = [step for step in plan.files if not step.obstacle and not is_git_state(step.path)]
-    for number, step in enumerate(files):
-        click.echo(f"{shown(step.path, project)}: {_summary(step)}")
-        if number < _MAX_DIFFS:
-            _show_diff(step, store)
-    if hidden := sum(not step.obstacle for step in plan.files) - len(files):
-        click.echo(f"And {counted(hidden, 'file')} of git's own, in a repository that was deleted.")
-    for change in plan.refs:
-        if not change.obstacle:
-            click.echo(_ref_summary(change))
-    for gap in obstacles(plan):
-        click.secho(f"{shown(gap.what, project)}: left as it is: {printable(gap.why)}", fg="yellow", err=True)
+    if not (plan.steps or plan.gaps):
+        yield _nothing(plan, is_plain), False
 
 
-def obstacles(plan: Plan) -> list[Gap]:
-    files = [Gap(step.path, step.obstacle) for step in plan.files if step.obstacle]
-    return files + [Gap(step.ref.shown, step.obstacle) for step in plan.refs if step.obstacle]
+def _nothing(plan: Plan, is_plain: bool) -> str:
+    if is_plain:
+        return "Nothing differs from what was saved that is left to take back. `cmdguard history` lists the changes."
+    if len(plan.sources) == 1 and plan.sources[0].kind == "call":
+        return f"Nothing differs from what was saved. `cmdguard undo --before {printable(plan.sources[0].id)}` goes back to all as it was then."
+    return "Nothing differs from what was saved."
 
 
-def tell(result: Result, project: str) -> None:
-    for gap in result.failures:
-        click.secho(f"{shown(gap.what, project)}: not restored: {printable(gap.why)}", fg="red", err=True)
-    count = sum(step.item.kind != "folder" for step in result.files)
-    parts = [counted(count, "file")] if count or not result.refs else []
-    click.echo(f"Restored {', '.join(parts + [printable(step.ref.shown) for step in result.refs])}.")
-    for step in result.refs:
-        if step.now and history.full_name(git_in(step.ref.repository, os.environ), "HEAD") == step.ref.name:
-            click.echo(
-                "That branch is checked out, and the index and committed files are still those of "
-                f"{step.now[:10]}. To bring them along: git read-tree -m -u {step.now[:10]} HEAD"
-            )
-    if result.replaced.id:
-        click.echo(f"What it replaced is saved: `cmdguard undo --id {result.replaced.id}` takes this back.")
+def _name(step: Step, project: str) -> str:
+    return shown(step.place, project) if step.is_file else name_of(step.version, project)
 
 
-def _summary(step: FileStep) -> str:
-    item = step.item
-    if item.kind == "link":
-        return f"becomes a link to {printable(item.content)}"
-    if not os.path.lexists(step.path):
-        return "folder comes back" if item.kind == "folder" else f"comes back ({counted(item.size, 'byte')})"
-    if os.path.islink(step.path):
+def described(step: Step) -> str:
+    version = step.version
+    if step.is_file:
+        return _described_file(step)
+    if version.kind in INDEX:
+        return "is in conflict again" if version.kind == "conflict" else "comes back into the index"
+    if version.kind == "repository":
+        return "comes back, with the history that no remote has"
+    if version.kind == "stash":
+        return "comes back, as the newest stash"
+    commit = f"{version.stamp[:10]} ({excerpt(version.subject, 60)})"
+    if step.place == version.name:
+        return f"moves from {step.now[:10]} back to {commit}" if step.now else f"comes back at {commit}"
+    why = ", since it has moved on or is checked out elsewhere" if version.kind == "ref" else ""
+    return f"{commit} comes back as {printable(step.place.removeprefix(BRANCHES))}{why}"
+
+
+def _described_file(step: Step) -> str:
+    version = step.version
+    if version.kind == "link":
+        return f"becomes a link to {printable(version.detail)}"
+    if not os.path.lexists(step.place):
+        return "folder comes back" if version.kind == "folder" else f"comes back ({amount(version.size)})"
+    if os.path.islink(step.place):
         return "takes the place of the link that is there now"
-    mode = stat.S_IMODE(os.lstat(step.path).st_mode)
-    if item.kind == "folder":
-        return f"mode {mode:o} becomes {item.mode:o}"
-    return "is replaced" + (f", and mode {mode:o} becomes {item.mode & 0o777:o}" if mode != item.mode else "")
+    mode = stat.S_IMODE(os.lstat(step.place).st_mode)
+    if version.kind == "folder":
+        return f"mode {mode:o} becomes {version.mode:o}"
+    if step.data is not None:
+        return (
+            "gets the lost lines back, and keeps the later ones"
+            if version.content
+            else "is as committed again"
+        )
+    return "is replaced" + (
+        f", and mode {mode:o} becomes {version.mode & 0o777:o}" if mode != version.mode else ""
+    )
 
 
-def _ref_summary(step: RefStep) -> str:
-    ref = step.ref
-    if ref.name == STASH:
-        return f"{printable(ref.shown)}: comes back, as the newest stash"
-    move = f"moves from {step.now[:10]} back to" if step.now else "comes back at"
-    return f"{printable(ref.shown)}: {move} {ref.commit[:10]} ({excerpt(ref.subject, 60)})"
+def _diffs(record: Record, steps: list[Step], shows_all: bool) -> list[str]:
+    files = [step for step in steps if step.version.kind == "file" and not os.path.islink(step.place)]
+    if not shows_all:
+        # What git ignores is often settings, with passwords that no pattern knows.
+        files = [
+            s for s in files if os.path.lexists(s.place) and s.version.scope and s.version.state != "ignored"
+        ]
+    lines = []
+    for step in files if shows_all or len(files) <= _SHORT_DIFFS else ():
+        found = list(islice(diff_of(record, step), None if shows_all else _SHORT_LINES + 1))
+        lines.append(click.style(f"{shown(step.place, record.project)}:", bold=True))
+        lines += [click.style(f"  {line}", fg=_COLOURS.get(line[0])) for line in found]
+    if files and not shows_all and not 0 < len(lines) <= _SHORT_LINES:
+        return ["With --diff it shows what changes in each."]
+    return lines
 
 
-def _show_diff(step: FileStep, store: Store) -> None:
-    if step.item.kind not in ("file", "staged") or os.path.islink(step.path):
-        return
+def diff_of(record: Record, step: Step) -> Iterator[str]:
+    """From what is there now to what it would be."""
     try:
-        saved = _text(store.open(step.item.content))
-        now = _text(open_plain(step.path)) if os.path.lexists(step.path) else []
-    except OSError:
+        saved, now = step.data, b""
+        if saved is None:
+            with record.contents.open(step.version.content) as file:
+                saved = file.read(diffs.MAX_BYTES + 1)
+        if os.path.lexists(step.place):
+            with open_plain(step.place) as file:
+                now = file.read(diffs.MAX_BYTES + 1)
+    except (OSError, Unsaved):
         return  # Restoring it will say why.
-    if saved is None or now is None:
-        click.echo("  (binary, or too large to show)")
-        return
-    lines = list(difflib.unified_diff(now, saved))[2:]
-    for line in lines[:_MAX_DIFF_LINES]:
-        click.secho("  " + printable(line.removesuffix("\n")[:300], keep="\t"), fg=_COLOURS.get(line[0]))
-    if lines[_MAX_DIFF_LINES:]:
-        click.echo(f"  ({counted(len(lines) - _MAX_DIFF_LINES, 'more line')})")
+    yield from diffs.diff(record, step.version.path, now, saved)
 
 
-def _text(file: BinaryIO) -> list[str] | None:
-    with file:
-        data = file.read(_MAX_DIFF_BYTES + 1)
-    if len(data) > _MAX_DIFF_BYTES or b"\0" in data:
-        return None
-    return [line.decode(errors="backslashreplace") for line in data.splitlines(keepends=True)]
+def tell(record: Record, restore: Restore) -> None:
+    show(list(outcome(record, restore)))
+
+
+def outcome(record: Record, restore: Restore) -> Iterator[Line]:
+    project = record.project
+    for step in restore.failed:
+        yield _complaint(f"{_name(step, project)}: not restored: {printable(step.obstacle)}", "red")
+    count = sum(step.is_file and step.version.kind != "folder" for step in restore.done)
+    others = [
+        _name(step, project) for step in restore.done if not step.is_file and step.version.kind not in INDEX
+    ]
+    staged = sum(step.version.kind in INDEX for step in restore.done)
+    parts = [counted(staged, "staged version")] * bool(staged) + others
+    yield f"Restored {', '.join([counted(count, 'file')] * bool(count or not parts) + parts)}.", False
+    head = record.journal.living.get((project, "HEAD"))
+    for step in restore.done:
+        if step.now and head and head.state == step.place:
+            command = f"git read-tree -m -u {step.now[:10]} HEAD"
+            yield (
+                f"That branch is checked out, and the index and committed files are still those of {step.now[:10]}. To bring them along: {command}",
+                False,
+            )
+    for top in restore.partial:
+        git = "git" if top == project else f"git -C {printable(shlex.quote(top))}"
+        mark = f"{top}/.git/shallow"
+        unmark = f" && rm {printable(shlex.quote(os.path.relpath(mark)))}" if os.path.exists(mark) else ""
+        command = f"{git} fetch --refetch{unmark} && {git} reset"
+        yield f"The rest of its history is on its remote. To get it: {command}", False
+    if restore.replaced:
+        yield f"What it replaced is saved: `cmdguard undo {restore.replaced.id}` takes this back.", False
+
+
+def why_not_saved(records: Records, path: str, at_a_moment: bool) -> str:
+    real = spellings(path)[-1]
+    opening = f"No version of {printable(path)} is {'in that checkpoint' if at_a_moment else 'saved'}"
+    if (top := work_tree(os.path.dirname(real))) and real != top:
+        try:
+            if Git(top, os.environ, history.patience()).fields(
+                "ls-tree", "-z", "HEAD", "--", real[len(top) + 1 :]
+            ):
+                return f"{opening}: git has it, as committed. `git restore -- {printable(shlex.quote(path))}` puts that back."
+        except Unavailable:
+            pass
+    if records.project not in records.projects:
+        return f"{opening}: the hook has saved nothing in this project."
+    if not is_within(real, records.project):
+        return f"{opening}: it lies outside the project, and no call named it."
+    with records.opened(records.project, settles=False) as record:
+        gap = next(
+            (
+                v
+                for v in record.journal.versions("kind = 'gap' order by number desc")
+                if is_within(real, v.path)
+            ),
+            None,
+        )
+        sets = ("regenerable", "build-output", "by-product", "disposable")
+        if any(record.labels.named(label, [real]) for label in sets):
+            return f"{opening}: it counts as a cache, a log or build output, which tools make again."
+    if gap:
+        return f"{opening}: {name_of(gap, records.project)} was not saved whole: {printable(gap.unsaved)}."
+    return f"{opening}: no such file was there before any call that is on record."

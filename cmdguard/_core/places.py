@@ -9,6 +9,13 @@ from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Protocol
+
+    class Hasher(Protocol):
+        def update(self, data: bytes, /) -> None: ...
+
+        def hexdigest(self) -> str: ...
+
 
 # Any user can make a folder in ProgramData, and only an administrator in Program Files.
 MANAGED_POLICY = (
@@ -67,14 +74,20 @@ def shipped(name: str) -> str:
 
 def digest(*parts: str) -> str:
     """A file name that stands for some texts."""
-    data = ascii(parts).encode()
+    found = hasher(16)
+    found.update(ascii(parts).encode())
+    return found.hexdigest()[:32]
+
+
+def hasher(size: int) -> Hasher:
+    """Its digest has at least so many bytes."""
     try:
         from _blake2 import blake2b  # hashlib would load OpenSSL.
     except ImportError:  # Python can be built without it, and hashlib then lacks it too.
         from hashlib import sha256
 
-        return sha256(data).hexdigest()[:32]
-    return blake2b(data, digest_size=16).hexdigest()
+        return sha256()
+    return blake2b(digest_size=size)
 
 
 def make_private_folder(path: str) -> None:

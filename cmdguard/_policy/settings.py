@@ -16,6 +16,7 @@ class Settings(NamedTuple):
     resident: bool
     checkpoints_enabled: bool
     checkpoints_lifts: str
+    checkpoints_max_files: int
     checkpoints_max_file_mb: int
     checkpoints_max_save_mb: int
     checkpoints_max_store_mb: int
@@ -41,6 +42,7 @@ SETTINGS = {
     "resident": Setting(True, (False, True), personal=True),
     "checkpoints.enabled": Setting(True, (True, False)),
     "checkpoints.lifts": Setting("asks", ("none", "asks", "all")),
+    "checkpoints.max_files": Setting(20_000),
     "checkpoints.max_file_mb": Setting(50),
     "checkpoints.max_save_mb": Setting(200),
     # One store serves every project.

@@ -40,7 +40,7 @@ def day(own, hook, cli):
     saved = hook({"tool_name": "Write", "tool_input": {"file_path": str(notes), "content": "TODO\n"}}).stdout
     notes.write_text("TODO\n")
     own.stop_id = re.search(r"cmdguard allow (\w+)", hook("git push -f origin preview").stderr)[1]
-    own.checkpoint_id = re.search(r"--id (\w+)", saved)[1]
+    own.checkpoint_id = re.search(r"undo --yes (\w+)", saved)[1]
     return own
 
 

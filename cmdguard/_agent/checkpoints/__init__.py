@@ -1,6 +1,11 @@
-"""Saving what a call would lose, and bringing it back. docs/checkpoints.md describes both.
+"""The record: all that exists nowhere else in a project, over time. docs/checkpoints.md describes it.
 
-`losses` and `git_losses` say what a call puts at risk, with `survey` to tell work from what git or a build
-has. `saving` and `commits` copy that into the `store` under a `manifest`, which `tidying` removes in time.
-`plans` and `restoring` are the way back.
+| Job                                         | Modules                                             |
+| ------------------------------------------- | --------------------------------------------------- |
+| what is kept, and where                     | `versions`, `journal`, `contents`, `store`          |
+| finding what git has not got                | `scanning`, `watching`, `remade`, `repositories`    |
+| bringing the record up to date              | `record`, `looking`, `packing`                      |
+| which call made a change, and was it a loss | `claims`, `fates`, `likeness`                       |
+| the way back                                | `history`, `plans`, `restoring`                     |
+| size, age and earlier formats               | `tidying`, `migration`                              |
 """

@@ -1,57 +1,86 @@
-"""From what is at risk to a checkpoint, under the policy's settings."""
+"""The records that the resident server keeps open, watched, and up to date while the model thinks."""
 
 from __future__ import annotations
 
-from cmdguard._agent.checkpoints import tidying
-from cmdguard._agent.checkpoints.manifest import Gap
-from cmdguard._agent.checkpoints.saving import MEGABYTE, Limits, Save
-from cmdguard._agent.checkpoints.store import Store
-from cmdguard._agent.checkpoints.survey import is_git_state
-from cmdguard._core.platform import os
-from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import is_within
+import sys
+import time
+from collections.abc import Mapping
 
-if TYPE_CHECKING:
-    from cmdguard._agent.checkpoints.losses import Loss
-    from cmdguard._agent.checkpoints.manifest import Checkpoint
-    from cmdguard._agent.checkpoints.survey import Survey
-    from cmdguard._policy.settings import Settings
+from cmdguard._agent.checkpoints.looking import Look
+from cmdguard._agent.checkpoints.record import Record
+from cmdguard._agent.checkpoints.stamps import UNSURE
+from cmdguard._agent.checkpoints.versions import OUT_OF_TIME
+from cmdguard._policy import Policy
 
-EXCLUDED = "the policy excludes it"
+_MAX_KEPT = 4
+_FIRST_SECONDS, _LONGEST_SECONDS = 0.5, 32.0
 
 
-def keep(losses: list[Loss], heading: Checkpoint, survey: Survey, settings: Settings) -> Checkpoint:
-    """Raises OSError or Unsaved if the store cannot take even the manifest."""
-    store = Store(survey.environ)
-    state = os.path.realpath(os.path.dirname(store.root))
-    paths = [path for loss in losses for path in loss.paths if not is_within(path, state)]
-    staged = list(dict.fromkeys(change for loss in losses for change in loss.staged))
-    tips = list({tip.ref: tip for loss in losses for tip in loss.tips}.values())
-    gaps = [Gap(next(iter(loss.places), heading.project), loss.missed) for loss in losses if loss.missed]
-    if not (paths or staged or tips or gaps or heading.kind == "session"):
-        return heading
-    excluded = set(survey.labels.having("never-saved", paths + [change.path for change in staged]))
-    most = min(settings.checkpoints_max_save_mb, settings.checkpoints_max_store_mb) * MEGABYTE
-    with Save(store, Limits(settings.checkpoints_max_file_mb * MEGABYTE, most, survey.deadline)) as save:
-        save.gaps += gaps + [Gap(path, EXCLUDED) for path in sorted(excluded)]
-        save.add_paths(sorted(set(paths) - excluded, key=_urgency))
-        if staged or tips:
-            from cmdguard._agent.checkpoints import commits
-
-            commits.add_staged(save, [each for each in staged if each.path not in excluded], survey.environ)
-            commits.add_tips(save, tips, survey.environ)
-        checkpoint = save.commit(heading)
-    try:
-        size = settings.checkpoints_max_store_mb * MEGABYTE
-        tidying.after_save(store, len(checkpoint.items), size, settings.checkpoints_max_days)
-    except OSError:
-        pass  # The checkpoint is whole, and a later save tidies.
-    return checkpoint
+class _Kept:
+    def __init__(self, record: Record) -> None:
+        self.record, self.seconds = record, _FIRST_SECONDS
+        self.is_used = True  # Since it was last found to lack nothing.
 
 
-def _urgency(path: str) -> tuple[bool, int, str]:
-    """If not all fits, small files are the likeliest to be someone's work."""
-    try:
-        return is_git_state(path), os.lstat(path).st_size, path
-    except OSError:
-        return True, 0, path
+class KeptRecords:
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, str], _Kept] = {}
+
+    def open(self, project: str, policy: Policy, environ: Mapping[str, str]) -> Record:
+        key = project, environ.get("HOME", "") + environ.get("XDG_STATE_HOME", "")
+        kept = self._kept.pop(key, None)
+        if kept and not (kept.record.journal.is_there and kept.record.policy.digest == policy.digest):
+            kept.record.close()
+            kept = None
+        if kept is None:
+            kept = _Kept(Record(project, policy, environ))
+            if len(self._kept) >= _MAX_KEPT:
+                self._kept.pop(next(iter(self._kept))).record.close()
+        kept.record.environ, kept.is_used = environ, True
+        self._kept[key] = kept
+        return kept.record
+
+    @property
+    def may_be_behind(self) -> bool:
+        return any(kept.is_used for kept in self._kept.values())
+
+    def catch_up(self) -> None:
+        """One short step. A failure is left for the next call to meet, and to tell."""
+        for kept in [each for each in self._kept.values() if each.is_used][-1:]:
+            kept.is_used = False
+            try:
+                kept.is_used = kept.record.journal.is_there and _catch_up(kept)
+            except Exception:
+                kept.record.seen.clear()
+
+
+def _catch_up(kept: _Kept) -> bool:
+    """Whether there was anything to do."""
+    record = kept.record
+    if not record.settings.checkpoints_enabled:
+        return False
+    if record.watcher is None and sys.platform == "linux":
+        from cmdguard._agent.checkpoints.watching import Watcher
+
+        record.watcher = Watcher()
+    is_behind = False
+    for top, seen in record.seen.items():
+        if record.watcher and record.watcher.watch(
+            top, frozenset([*seen.listing.passed_over, *seen.listing.nested])
+        ):
+            is_behind = True
+        is_behind |= record.watcher is not None and seen.signature.endswith(UNSURE)
+    with record.locked(time.monotonic()):
+        before = _unfinished(record)
+        if not (is_behind or before):
+            return False
+        Look(record, time.monotonic() + max(kept.seconds, 2 * is_behind), False).run(record.roots, [])
+        after = _unfinished(record)
+    # One step that needs longer, such as a slow git or a very large file, is given longer.
+    kept.seconds = kept.seconds * 2 if after and after == before else _FIRST_SECONDS
+    return kept.seconds <= _LONGEST_SECONDS
+
+
+def _unfinished(record: Record) -> tuple[int, int] | None:
+    count = sum(each.unsaved == OUT_OF_TIME for each in record.journal.unsaved)
+    return (count, record.journal.living_bytes) if count else None

@@ -1,150 +1,317 @@
-"""Which saved versions an undo brings back, and what stands in their way. Planning changes nothing."""
+"""What it takes to bring versions back, and what stands in their way. Planning changes nothing in a project."""
 
 from __future__ import annotations
 
 import stat
-import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
-from cmdguard._agent.checkpoints.manifest import STASH, Checkpoint, Item, Ref
-from cmdguard._agent.checkpoints.store import chunks_of, digest_of, open_plain
-from cmdguard._agent.checkpoints.survey import is_git_state
+from cmdguard._agent.checkpoints.contents import digest_at, logs_of, open_plain
+from cmdguard._agent.checkpoints.history import patience
+from cmdguard._agent.checkpoints.likeness import MAX_COMPARED_BYTES, is_binary
+from cmdguard._agent.checkpoints.record import Record
+from cmdguard._agent.checkpoints.repositories import blobs, repository_at
+from cmdguard._agent.checkpoints.versions import FILES, INDEX, MEGABYTE, REFS, Checkpoint, Unsaved, Version
 from cmdguard._analysis.facts import Unavailable, history
 from cmdguard._analysis.facts.git import Git
-from cmdguard._core.platform import os
+from cmdguard._core.platform import native, os
 from cmdguard._core.wildcards import is_within
 
 OUTSIDE = "_outside"  # Under `--to`, the folder for what was not in the project.
-NO_REPOSITORY = "its repository is gone"
-_GIT_SECONDS = 600
+_SUPERSEDED = "it has been worked on since"
+_POINTER = b"version https://git-lfs"
 
 
-class FileStep(NamedTuple):
-    item: Item
-    path: str  # Where it is written.
+class Step(NamedTuple):
+    version: Version
+    place: str  # The path that is written, or the ref. Empty for the index.
     obstacle: str = ""
+    data: bytes | None = None  # In place of the version's own content: merged with later work, or git's.
+    now: str = ""  # The commit that the ref has now.
 
+    @property
+    def is_superseded(self) -> bool:
+        return self.obstacle == _SUPERSEDED
 
-class RefStep(NamedTuple):
-    ref: Ref
-    now: str = ""  # The commit that the branch has moved on to.
-    obstacle: str = ""
+    @property
+    def is_file(self) -> bool:
+        return self.version.kind in (*FILES, "folder")
 
 
 class Plan(NamedTuple):
     sources: tuple[Checkpoint, ...] = ()
-    files: tuple[FileStep, ...] = ()
-    refs: tuple[RefStep, ...] = ()
+    steps: tuple[Step, ...] = ()
+    gaps: tuple[Version, ...] = ()  # What it would have had, but was not saved.
+
+    @property
+    def can_restore(self) -> bool:
+        return any(not step.obstacle and step.version.kind != "folder" for step in self.steps)
 
 
-def git_in(repository: str, environ: Mapping[str, str]) -> Git:
-    return Git(repository, environ, time.monotonic() + _GIT_SECONDS)
+class Planner:
+    def __init__(
+        self, record: Record, source: Checkpoint, spares_later_work: bool, merges: bool = True
+    ) -> None:
+        self._record, self._journal, self._source = record, record.journal, source
+        self._spares_later_work, self._merges = spares_later_work, merges
+        self._committed_between = cache(self._find_committed)
+        self._head_at = cache(self._find_head)
+
+    def _git(self, top: str) -> Git:
+        return Git(top, self._record.environ, patience())
+
+    def plan(self, versions: list[Version]) -> Plan:
+        gaps = [each for each in versions if each.unsaved and (each.kind not in FILES or self.differs(each))]
+        saved = [each for each in versions if not each.unsaved]
+        coming = {each.scope for each in saved if each.kind == "repository"}
+        # So that a repository which format 1 saved as files counts too.
+        coming |= {each.path.removesuffix("/HEAD") for each in saved if each.path.endswith("/.git/HEAD")}
+        steps: list[Step | None] = []
+        for each in saved:
+            if each.kind in (*FILES, "folder"):
+                steps.append(self._file_step(each))
+            elif each.kind in INDEX:
+                steps += self._index_steps(each, saved)
+            elif each.kind in REFS:
+                steps.append(self._ref_step(each, coming))
+            elif each.kind == "repository" and not os.path.exists(f"{each.scope}/HEAD"):
+                steps.append(Step(each, each.scope, obstacle(each._replace(kind="folder"), each.scope)))
+        return Plan((self._source,), tuple(filter(None, steps)), tuple(gaps))
+
+    def differs(self, version: Version) -> bool:
+        now = self._journal.living.get(version.key)
+        if version.kind == "file" and not version.content:
+            return now is None or now.number != version.number
+        if now and now.detail == "database" and logs_of(now.path):
+            return now.content != version.content
+        return differs(version, version.path)
+
+    def _find_head(self, top: str, tick: int) -> str:
+        where = "path = ?1 and name = 'HEAD' and born <= ?2 and (died = 0 or died > ?2)"
+        return next((each.stamp for each in self._journal.versions(where, top, tick)), "")
+
+    def _find_committed(self, top: str, then: str) -> frozenset[str]:
+        """The paths that the commit which is checked out has otherwise than an earlier one had."""
+        now = self._journal.living.get((top, "HEAD"))
+        if not then or now is None or now.stamp == then:
+            return frozenset()
+        try:
+            names = self._git(top).fields("diff-tree", "-r", "-z", "--name-only", then, now.stamp)
+        except Unavailable:
+            return frozenset()
+        return frozenset(f"{top}/{name}" for name in names)
+
+    def _is_committed_since(self, version: Version, tick: int) -> bool:
+        return version.path in self._committed_between(version.scope, self._head_at(version.scope, tick))
+
+    def _file_step(self, version: Version) -> Step | None:
+        if not self.differs(version):
+            return None
+        step = Step(version, version.path, obstacle(version, version.path))
+        if step.obstacle or version.kind == "folder" or not version.died:
+            return step
+        is_committed = self._is_committed_since(version, version.died)
+        if self._spares_later_work and is_committed and version.key not in self._journal.living:
+            return None
+        if not (is_committed or self._has_later_work(version)):
+            return step
+        merged = self._merged(version) if self._merges else None
+        if merged is not None:
+            return step._replace(data=merged) if merged != _read(version.path) else None
+        return step._replace(obstacle=_SUPERSEDED) if self._spares_later_work else step
+
+    def _has_later_work(self, version: Version) -> bool:
+        """What a program has made of the file since is no one's work."""
+        if not os.path.lexists(version.path):
+            return False
+        later = self._journal.versions("path = ? and name = '' and born > ?", version.path, version.died)
+        is_the_calls = [bool(each.maker) and each.maker == version.taker for each in later]
+        return any(
+            each.kind in FILES and each.origin in ("", "written") and not own
+            for each, own in zip(later, is_the_calls, strict=True)
+        )
+
+    def _merged(self, version: Version) -> bytes | None:
+        """The lost work and the later one together, if they touch different lines."""
+        contents, top = self._record.contents, version.scope
+        if version.kind != "file" or version.size > MAX_COMPARED_BYTES or not repository_at(top):
+            return None
+        left = self._journal.versions("path = ? and name = '' and born = ?", version.path, version.died)
+        try:
+            name = f"{self._head_at(top, version.died)}:{version.path[len(top) + 1 :]}"
+            found = (data for _, _, data in blobs(self._git(top), [name], MAX_COMPARED_BYTES))
+            base = (
+                contents.read(left[0].content)
+                if left and left[0].content
+                else b""
+                if left
+                else next(found, b"")
+            )
+            texts = {".now": _read(version.path), ".base": base, ".lost": contents.read(version.content)}
+            if not all(text and not is_binary(text) for text in texts.values()):
+                return None
+            for ending, text in texts.items():
+                with contents.draft(ending) as file:
+                    file.write(text or b"")
+            drafts = [native(f"{contents.folder}/draft{ending}") for ending in texts]
+            return self._git(top).output("merge-file", "--stdout", "--quiet", *drafts)
+        except (OSError, Unsaved, Unavailable):
+            return None  # They conflict.
+        finally:
+            contents.remove(["draft.now", "draft.base", "draft.lost"])
+
+    def _index_steps(self, version: Version, others: list[Version]) -> list[Step | None]:
+        now = self._journal.living.get(version.key)
+        if now and (now.stamp == version.stamp or (now.content and now.content == version.content)):
+            return []
+        if version.fate == "committed" or self._is_committed_since(
+            version, max(version.died - 1, version.born)
+        ):
+            return []
+        if self._spares_later_work and now and now.born > version.died and now.maker != version.taker:
+            return []
+        has_index = repository_at(version.scope) or any(
+            v.key == (version.scope, "repository") for v in others
+        )
+        steps: list[Step | None] = [Step(version, "")] if has_index else []
+        has_file = os.path.lexists(version.path) or any(
+            v.key == (version.path, "") and v.kind in FILES for v in others
+        )
+        if version.kind == "staged" and not has_file:  # It is all that is left of the file.
+            file = as_file(version)
+            steps.append(Step(file, file.path, obstacle(file, file.path)))
+        return steps
+
+    def _ref_step(self, version: Version, coming: set[str]) -> Step | None:
+        if version.kind == "head" and version.state:
+            return None
+        if not (top := self._record.top_of(version)):
+            is_coming = version.scope in coming
+            return Step(version, version.ref, "" if is_coming else "its repository is gone")
+        git = self._git(top)
+        try:
+            if version.kind == "stash":
+                return None if version.stamp in dict(history.stashes(git)) else Step(version, version.ref)
+            if not (now := history.commit_of(git, version.ref)):
+                return Step(version, version.ref)
+            if _has(git, now, version.stamp):
+                return None
+            if self._may_move(version, now):
+                return Step(version, version.ref, now=now)
+            apart = f"{version.ref}-recovered-{version.stamp[:8]}"
+            return None if history.commit_of(git, apart) else Step(version, apart)
+        except Unavailable as problem:
+            return Step(version, version.ref, str(problem))
+
+    def _may_move(self, version: Version, now: str) -> bool:
+        """Only from where the call left it, and not under another work tree."""
+        left = self._journal.versions("path = ? and name = ? and born = ?", *version.key, version.died)
+        heads = [
+            v.path
+            for v in self._journal.living.values()
+            if v.kind == "head" and v.scope == version.scope and v.state == version.name
+        ]
+        return any(each.stamp == now for each in left) and set(heads) <= {self._record.project}
+
+    def from_commit(self, changed: list[Version]) -> tuple[Step, ...]:
+        """For files that were as the commit of the source's moment has them."""
+        steps = []
+        for top in {each.scope for each in changed}:
+            head = self._head_at(top, self._source.tick)
+            names = {f"{head}:{v.path[len(top) + 1 :]}": v for v in changed if v.scope == top and head}
+            if not (names and repository_at(top)):
+                continue
+            git = self._git(top)
+            modes = {
+                f"{head}:{row.partition(chr(9))[2]}": row[:6]
+                for row in git.fields("ls-tree", "-r", "-z", head)
+            }
+            for name, size, data in blobs(git, list(names), 100 * MEGABYTE):
+                if data is not None and not data.startswith(_POINTER) and data != _read(names[name].path):
+                    version = Version(
+                        names[name].path,
+                        "",
+                        "file",
+                        top,
+                        mode=0o755 if modes[name] == "100755" else 0o644,
+                        size=size,
+                    )
+                    if modes[name] == "120000":
+                        version, data = version._replace(kind="link", detail=os.fsdecode(data)), None
+                    steps.append(Step(version, version.path, obstacle(version, version.path), data))
+        return tuple(steps)
 
 
-def whole(checkpoint: Checkpoint, environ: Mapping[str, str]) -> Plan:
-    """All of a checkpoint that differs from the disk."""
-    refs = [step for ref in checkpoint.refs if (step := _ref_step(ref, environ))]
-    return Plan((checkpoint,), tuple(_in_place(checkpoint.items)), tuple(refs))
+def as_file(staged: Version) -> Version:
+    mode = staged.mode or int(staged.stamp[:6], 8) & 0o777
+    return staged._replace(kind="file", name="", mode=mode)
 
 
-def latest(checkpoints: list[Checkpoint], environ: Mapping[str, str]) -> Plan:
-    for checkpoint in checkpoints:
-        plan = whole(checkpoint, environ)
-        if plan.files or any(step.obstacle != NO_REPOSITORY for step in plan.refs):
-            return plan
-    return Plan()
-
-
-def of_paths(checkpoints: list[Checkpoint], paths: list[str]) -> Plan:
-    """For each file at or below the paths, its latest version that differs from the disk."""
-    steps: dict[str, FileStep] = {}
-    sources = []
-    for checkpoint in checkpoints:
-        if found := _in_place(item for item in below(checkpoint, paths) if item.path not in steps):
-            steps |= {step.path: step for step in found}
-            sources.append(checkpoint)
-    return Plan(tuple(sources), tuple(sorted(steps.values())))
-
-
-def below(checkpoint: Checkpoint, paths: list[str]) -> list[Item]:
-    return [item for item in checkpoint.items if any(is_within(item.path, path) for path in paths)]
-
-
-def elsewhere(sources: tuple[Checkpoint, ...], items: Iterable[Item], project: str, folder: str) -> Plan:
+def elsewhere(plan: Plan, versions: Iterable[Version], project: str, folder: str) -> Plan:
+    """The same files, under another folder. A staged version that is not the file's gets an ending."""
+    versions = [each for each in versions if each.kind in (*FILES, "folder", "staged")]
+    contents = {(each.path, each.content) for each in versions if each.kind == "file"}
     steps = []
-    for item in items:
-        if is_within(item.path, project):
-            path = os.path.join(folder, os.path.relpath(item.path, project))
-        else:
-            path = os.path.join(folder, OUTSIDE, item.path.lstrip("/"))
-        path = os.path.normpath(path) + (".staged" if item.kind == "staged" else "")
-        if differs(item, path):
-            problem = "it is part of a repository" if _in_living_repository(path) else obstacle(item, path)
-            steps.append(FileStep(item, path, problem))
-    return Plan(sources, tuple(steps))
+    for each in versions:
+        if each.unsaved or (each.kind == "staged" and (each.path, each.content) in contents):
+            continue
+        inner = each.path[len(project) :] if is_within(each.path, project) else f"/{OUTSIDE}{each.path}"
+        path = os.path.normpath(folder + inner) + ".staged" * (each.kind == "staged")
+        version = as_file(each) if each.kind == "staged" else each
+        if differs(version, path):
+            steps.append(Step(version, path, obstacle(version, path)))
+    return Plan(plan.sources, tuple(steps), tuple(each for each in versions if each.unsaved))
 
 
-def _in_place(items: Iterable[Item]) -> list[FileStep]:
-    items = list(items)
-    in_work_tree = {item.path for item in items if item.kind != "staged"}
-    return [
-        FileStep(item, item.path, obstacle(item, item.path))
-        for item in items
-        # The index is never written, so a staged version comes back only where it is all that is left.
-        if item.kind != "staged" or not (item.path in in_work_tree or os.path.lexists(item.path))
-        if not _in_living_repository(item.path) and differs(item, item.path)
-    ]
+def _has(git: Git, tip: str, commit: str) -> bool:
+    return bool(history.commit_of(git, commit)) and not git.lines("rev-list", "-1", commit, f"^{tip}", "--")
 
 
-def _in_living_repository(path: str) -> bool:
-    """Old refs and an old index would corrupt a repository that exists. An object that it lacks cannot."""
-    top, _, inner = (path + "/").partition("/.git/")
-    if not is_git_state(path) or (inner.split("/")[0] in ("objects", "lfs") and not os.path.lexists(path)):
-        return False
-    return os.path.isfile(os.path.join(top, ".git")) or os.path.exists(os.path.join(top, ".git", "HEAD"))
+def _read(path: str) -> bytes | None:
+    try:
+        with open_plain(path) as file:
+            return file.read(100 * MEGABYTE)
+    except OSError:
+        return None
 
 
-def differs(item: Item, path: str) -> bool:
+def differs(version: Version, path: str) -> bool:
     try:
         info = os.lstat(path)
-        if item.kind == "link":
-            return not stat.S_ISLNK(info.st_mode) or os.readlink(path) != item.content
-        if item.kind == "folder":
-            return not stat.S_ISDIR(info.st_mode) or stat.S_IMODE(info.st_mode) != item.mode
-        if not stat.S_ISREG(info.st_mode) or (info.st_mode & 0o777, info.st_size) != (
-            item.mode & 0o777,
-            item.size,
-        ):
-            return True
-        with open_plain(path) as file:
-            return digest_of(chunks_of(file))[0] != item.content
+        if version.kind == "link":
+            return not stat.S_ISLNK(info.st_mode) or os.readlink(path) != version.detail
     except OSError:
         return True
+    if version.kind == "folder":
+        return not stat.S_ISDIR(info.st_mode) or stat.S_IMODE(info.st_mode) != version.mode
+    is_alike = stat.S_ISREG(info.st_mode) and (info.st_mode & 0o777, info.st_size) == (
+        version.mode & 0o777,
+        version.size,
+    )
+    return not is_alike or digest_at(path) != version.content
 
 
-def obstacle(item: Item, path: str) -> str:
-    """Why the item cannot be put at the path without deleting something, or writing through a link."""
-    folder = path if item.kind == "folder" else os.path.dirname(path)
+def obstacle(version: Version, path: str) -> str:
+    """Why it cannot be put at the path without deleting something, or writing through a link."""
+    folder = path if version.kind == "folder" else os.path.dirname(path)
     while folder != os.path.dirname(folder):
         if os.path.islink(folder):
             return f"{folder} is now a link"
         if os.path.lexists(folder) and not os.path.isdir(folder):
             return f"{folder} is now a file"
         folder = os.path.dirname(folder)
-    if item.kind == "folder" or not os.path.lexists(path) or os.path.islink(path) or os.path.isfile(path):
+    if version.kind != "folder" and _is_living_git_state(path):
+        return "it is part of a repository that exists"
+    if version.kind == "folder" or not os.path.lexists(path) or os.path.islink(path) or os.path.isfile(path):
         return ""
     return "a folder is there now" if os.path.isdir(path) else "a special file is there now"
 
 
-def _ref_step(ref: Ref, environ: Mapping[str, str]) -> RefStep | None:
-    if not os.path.exists(os.path.join(ref.repository, ".git")):
-        return RefStep(ref, obstacle=NO_REPOSITORY)
-    git = git_in(ref.repository, environ)
-    try:
-        if ref.name == STASH:
-            return None if ref.commit in dict(history.stashes(git)) else RefStep(ref)
-        now = history.commit_of(git, ref.name)
-    except Unavailable as problem:
-        return RefStep(ref, obstacle=str(problem))
-    return None if now == ref.commit else RefStep(ref, now)
+def _is_living_git_state(path: str) -> bool:
+    """Format 1 saved a deleted clone's `.git` as files. Old refs would corrupt a repository; an object cannot."""
+    top, inside, inner = path.partition("/.git/")
+    if not inside or inner.startswith(("hooks/", "info/")):
+        return False
+    is_new_object = inner.startswith(("objects/", "lfs/")) and not os.path.lexists(path)
+    return not is_new_object and repository_at(top) is not None

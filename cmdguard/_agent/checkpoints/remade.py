@@ -2,62 +2,66 @@
 
 `node_modules` is that anywhere. A folder named `build`, `vendor` or `cache` may as well hold sources or
 uploads, so it counts only where git ignores it by that name, or where it lies beside a build's own files.
+Each thing is judged by its own name. The caller enters no such folder, and asks about none that holds
+tracked files.
 """
 
 from __future__ import annotations
 
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import ancestry
 
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
     from cmdguard._policy.matching.labels import Labels
 
 CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
-_BUILD_FILES = (
+BUILD_FILES = (
     *(".git", "Makefile", "CMakeLists.txt", "meson.build", "package.json", "pyproject.toml", "setup.py"),
     *("Cargo.toml", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "Gemfile"),
     *("composer.json", "mix.exs", "pubspec.yaml", "Podfile", "Package.swift", "dune-project", "build.zig"),
 )
+_SETS = {"untracked": ("build-output",), "ignored": ("build-output", "by-product")}
 
 
 class Remade:
-    def __init__(self, labels: Labels, sets: tuple[str, ...]) -> None:
-        self._labels, self._sets = labels, sets
-        self._is_output: dict[str, bool] = {}
+    def __init__(self, labels: Labels, own_folders: Collection[str] = ()) -> None:
+        """cmdguard's own folders count too, wherever they lie."""
+        self._labels, self._own = labels, own_folders
 
-    def named(self, paths: list[str]) -> set[str]:
-        """The paths that have such a name anywhere in them."""
-        return {path for name in ("regenerable", *self._sets) for path in self._labels.named(name, paths)}
+    def files(self, paths: Collection[str], state: str) -> set[str]:
+        """A script may be named `build`, as only folders of output are."""
+        names = self._named(("regenerable", *_SETS[state]), paths, "")
+        names -= self._named(("regenerable", *_SETS[state]), names, "/file")
+        return {path for path in paths if _name(path) in names} | self._disposable(paths)
 
-    def without(self, paths: list[str], ignored_by_name: bool = False) -> list[str]:
-        certain, named = set(self._labels.having("regenerable", paths)), self.named(paths)
+    def folders(self, paths: Collection[str], state: str, is_ignored_by_name: bool) -> set[str]:
+        certain, likely = (
+            self._named(("regenerable",), paths, "/file"),
+            self._named(_SETS[state], paths, "/file"),
+        )
+        return self._disposable(paths) | {
+            path
+            for path in paths
+            if path in self._own
+            or _name(path) in certain
+            or (_name(path) in likely and (is_ignored_by_name or self._lies_beside_a_build(path)))
+        }
 
-        def is_remade(path: str) -> bool:
-            if path in certain or (ignored_by_name and self._has_the_name(path)):
-                return True
-            return any(map(self._is_built, ancestry(path)))
+    def _named(self, sets: tuple[str, ...], paths: Collection[str], ending: str) -> set[str]:
+        asked = list({f"/{_name(path)}{ending}" for path in paths})
+        return {path.split("/")[1] for label in sets for path in self._labels.named(label, asked)}
 
-        return [path for path in paths if path not in named or not is_remade(path)]
+    def _disposable(self, paths: Collection[str]) -> set[str]:
+        return set(self._labels.having("disposable", list(paths)))
 
-    def _is_built(self, path: str) -> bool:
-        if path not in self._is_output:
-            self._is_output[path] = (
-                self._has_the_name(path)
-                and (not os.path.isdir(path) or self._is_built_in(os.path.dirname(path)))
-                and not self._holds_a_project(path)
-            )
-        return self._is_output[path]
-
-    def _holds_a_project(self, folder: str) -> bool:
-        return any(folder in ancestry(project) for project in self._labels.anchors.projects)
-
-    def _is_built_in(self, folder: str) -> bool:
+    def _lies_beside_a_build(self, path: str) -> bool:
+        folder = os.path.dirname(path)
         if folder in self._labels.anchors.projects:
             return True
-        return any(os.path.lexists(os.path.join(folder, name)) for name in _BUILD_FILES)
+        return any([os.path.lexists(os.path.join(folder, name)) for name in BUILD_FILES])
 
-    def _has_the_name(self, path: str) -> bool:
-        """By its own name alone. A script may be named `build`, as only folders of output are."""
-        name = "/" + os.path.basename(path)
-        return bool(self.named([name])) and (os.path.isdir(path) or not self.named([name + "/file"]))
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]

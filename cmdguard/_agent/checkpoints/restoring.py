@@ -2,144 +2,244 @@
 
 from __future__ import annotations
 
-import sys
-import time
-from collections.abc import Mapping
-from typing import NamedTuple
+from contextlib import suppress
 
-from cmdguard._agent.checkpoints import commits
-from cmdguard._agent.checkpoints.manifest import STASH, Checkpoint, Gap, Item, Ref
-from cmdguard._agent.checkpoints.plans import FileStep, Plan, RefStep, differs, git_in, obstacle
-from cmdguard._agent.checkpoints.saving import Limits, Save, Unsaved, reason_of
-from cmdguard._agent.checkpoints.store import Store, chunks_of, create, digest_of, discard
-from cmdguard._agent.checkpoints.survey import is_git_state
-from cmdguard._analysis.facts import Unavailable, history
+from cmdguard._agent.checkpoints import claims, history
+from cmdguard._agent.checkpoints.contents import DATABASE_SIDES, chunks_of, create, digest_of, discard
+from cmdguard._agent.checkpoints.looking import Look
+from cmdguard._agent.checkpoints.plans import Plan, Step, obstacle
+from cmdguard._agent.checkpoints.record import Record
+from cmdguard._agent.checkpoints.repositories import objects, only_in
+from cmdguard._agent.checkpoints.stamps import UNSURE, file_stamp
+from cmdguard._agent.checkpoints.versions import (
+    INDEX,
+    REFS,
+    STASH,
+    Checkpoint,
+    Reach,
+    Unsaved,
+    Version,
+    reason_of,
+)
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._analysis.facts import history as commits
+from cmdguard._analysis.facts.git import Git
+from cmdguard._core import jsonio
 from cmdguard._core.platform import copy_owner, os
 
-_SAVE_SECONDS = 540  # Less than it takes for a save to count as abandoned.
 
+class Restore:
+    """Use it while the record is locked. One step that fails does not keep the others back."""
 
-class Result(NamedTuple):
-    replaced: Checkpoint  # It has no id if nothing was in the way.
-    files: list[FileStep]
-    refs: list[RefStep]
-    failures: list[Gap]
+    def __init__(self, record: Record, trees: list[str]) -> None:
+        self._record, self._journal, self._trees = record, record.journal, trees
+        self.done: list[Step] = []
+        self.failed: list[Step] = []  # Each with its reason as the obstacle.
+        self.replaced: Checkpoint | None = None  # Set if there is something to take back.
+        self.partial: list[str] = []  # Repositories that have come back without what their remotes have.
+        self._new: set[str] = set()
+        self._unpacked: set[tuple[str, str]] = set()
 
+    def run(self, plan: Plan) -> None:
+        steps = sorted((step for step in plan.steps if not step.obstacle), key=_order)
+        paths = [step.place for step in steps if step.is_file and step.version.kind != "folder"]
+        sides = [s.place + end for s in steps if s.version.detail == "database" for end in DATABASE_SIDES]
+        Look(self._record, history.patience(), False).run(self._trees, paths + sides, has_limits=False)
+        named = tuple((step.place or step.version.path, "overwrite") for step in steps)
+        reach = Reach(len(paths) < sum(step.version.kind != "folder" for step in steps), named)
+        call = self._record.mark(
+            Checkpoint("undo", command="cmdguard undo", stored_reach=jsonio.dumps(reach))
+        )
+        for step in steps:
+            try:
+                self._take(step)
+                self.done.append(step)
+            except (OSError, Unsaved, Unavailable) as problem:
+                self.failed.append(step._replace(obstacle=reason_of(problem)))
+        for step in reversed(self.done):
+            if step.version.kind == "folder":  # Only now, since its mode may forbid writing in it.
+                with suppress(OSError):
+                    os.chmod(step.place, step.version.mode)
+        for step in self.done:
+            if step.version.notice and (step.place == step.version.path or not step.is_file):
+                self._journal.change(step.version, notice="undone")
+        Look(self._record, history.patience(), False).run(self._trees, paths, has_limits=False)
+        claims.claim(self._record, call, history.patience())
+        claims.close(self._record, call)
+        if any(change.before for change in history.changes_of(self._record, call)):
+            self.replaced = call
 
-def restore(plan: Plan, heading: Checkpoint, environ: Mapping[str, str]) -> Result:
-    """Steps with an obstacle are passed over. One that fails does not keep the others back."""
-    store = Store(environ)
-    files = sorted((step for step in plan.files if not step.obstacle), key=_order)
-    refs = [step for step in plan.refs if not step.obstacle]
-    result = Result(_save_present(files, refs, heading, store, environ), [], [], [])
-    saved = {item.path: item for item in result.replaced.items}
-    unsaved = dict(result.replaced.gaps)
-    for step in files:
-        try:
-            if step.path in unsaved:
-                raise Unsaved(f"what is there now could not be saved: {unsaved[step.path]}")
-            _write(step, saved.get(step.path), store)
-            result.files.append(step)
-        except (OSError, Unsaved) as problem:
-            result.failures.append(Gap(step.path, reason_of(problem)))
-    for step in reversed(result.files):
-        try:
-            if step.item.kind == "folder":  # Only now, since its mode may forbid writing in it.
-                os.chmod(step.path, step.item.mode)
-        except OSError as problem:
-            result.failures.append(Gap(step.path, reason_of(problem)))
-    for change in reversed(refs):  # The oldest stash goes on the stack first.
-        try:
-            if change.now and not any(ref[:2] == change.ref[:2] for ref in result.replaced.refs):
-                raise Unsaved("the commits that it has now could not be saved")
-            _restore_ref(change, store, environ)
-            result.refs.append(change)
-        except (OSError, Unsaved, Unavailable) as problem:
-            result.failures.append(Gap(change.ref.shown, reason_of(problem)))
-    return result
+    def _git(self, top: str) -> Git:
+        return Git(top, self._record.environ, history.patience())
 
-
-def _order(step: FileStep) -> tuple[bool, str]:
-    """A repository counts as there once it has a HEAD, so an undo that is cut short can be run again."""
-    return is_git_state(step.path) and os.path.basename(step.path) == "HEAD", step.path
-
-
-def _save_present(
-    files: list[FileStep], refs: list[RefStep], heading: Checkpoint, store: Store, environ: Mapping[str, str]
-) -> Checkpoint:
-    present = [step.path for step in files if os.path.lexists(step.path)]
-    tips = [_present_tip(step, refs, environ) for step in refs if step.now]
-    if not present and not tips:
-        return heading  # So what is merely missing comes back even if the store cannot be written.
-    limits = Limits(sys.maxsize, sys.maxsize, time.monotonic() + _SAVE_SECONDS, sys.maxsize)
-    with Save(store, limits) as save:
-        save.add_paths(present)
-        commits.add_tips(save, tips, environ)
-        return save.commit(heading)
-
-
-def _present_tip(step: RefStep, moving: list[RefStep], environ: Mapping[str, str]) -> commits.Tip:
-    git = git_in(step.ref.repository, environ)
-    doomed = {STASH, *(each.ref.name for each in moving)}
-    survivors = {commit for name, commit in history.refs(git).items() if name not in doomed}
-    survivors.update(filter(None, [history.commit_of(git, step.ref.commit)]))
-    ref = Ref(step.ref.repository, step.ref.name, step.now, history.subject(git, step.now))
-    return commits.Tip(ref, tuple(sorted(survivors)))
-
-
-def _write(step: FileStep, saved: Item | None, store: Store) -> None:
-    item, path, folder = step.item, step.path, os.path.dirname(step.path)
-    if problem := obstacle(item, path):
-        raise Unsaved(problem)
-    os.makedirs(folder, exist_ok=True)
-    if item.kind == "folder":
-        os.makedirs(path, mode=0o700, exist_ok=True)
-        return
-    # A rename replaces a link, or one of a file's several names, where a write would go through it.
-    draft = os.path.join(folder, f".cmdguard-{os.urandom(4).hex()}.tmp")
-    try:
-        if item.kind == "link":
-            os.symlink(item.content, draft)
+    def _take(self, step: Step) -> None:
+        if step.is_file:
+            self._write(step)
+        elif step.version.kind == "repository":
+            self._make_repository(step.version)
+        elif step.version.kind in INDEX:
+            self._stage(step.version)
         else:
-            _copy(item, draft, store)
-            # Root, as in a container, would leave a file that its user cannot write.
-            copy_owner(path if os.path.isfile(path) and not os.path.islink(path) else folder, draft)
-        if os.path.lexists(path) and (saved is None or differs(saved, path)):
-            raise Unsaved("it changed while the undo was under way")
-        os.replace(draft, path)
-    finally:
-        discard(draft)
+            self._set_ref(step)
 
-
-def _copy(item: Item, draft: str, store: Store) -> None:
-    try:
-        source = store.open(item.content)
-    except FileNotFoundError:
-        raise Unsaved("its saved copy is missing") from None
-    with source, create(draft) as copy:
-        if digest_of(chunks_of(source), copy)[0] != item.content:
-            raise Unsaved("its saved copy is damaged")
-    os.chmod(draft, item.mode & 0o777)  # No set-user-id bit: the owner may be another now.
-
-
-def _restore_ref(step: RefStep, store: Store, environ: Mapping[str, str]) -> None:
-    ref = step.ref
-    git = git_in(ref.repository, environ)
-    # Its older commits may have been dropped since, and are then in a later checkpoint.
-    later = [
-        each.pack for saved in store.checkpoints()[0] for each in saved.refs if each[0] == ref.repository
-    ]
-    for pack in dict.fromkeys([ref.pack, *later]):
-        with store.open(pack) as file:
-            git.stream(["unpack-objects", "-q"], len, file)
+    def _write(self, step: Step) -> None:
+        version, path, folder = step.version, step.place, os.path.dirname(step.place)
+        if problem := obstacle(version, path):
+            raise Unsaved(problem)
+        os.makedirs(folder, exist_ok=True)
+        if version.kind == "folder":
+            os.makedirs(path, mode=0o700, exist_ok=True)
+            return
+        # A rename replaces a link, or one of a file's several names, where a write would go through it.
+        draft = os.path.join(folder, f".cmdguard-{os.urandom(4).hex()}.tmp")
         try:
-            git.stream(["rev-list", "--objects", "--quiet", ref.commit, "--not", "--all", "--"], len)
-            break
-        except Unavailable:
-            continue
-    else:
-        raise Unsaved("the commits that it was built on are no longer in the repository")
-    if ref.name == STASH:
-        git.output("update-ref", "--create-reflog", "-m", ref.subject or "cmdguard undo", STASH, ref.commit)
-    else:  # This fails if the branch has moved again.
-        git.output("update-ref", "--create-reflog", "-m", "cmdguard undo", ref.name, ref.commit, step.now)
+            if version.kind == "link":
+                os.symlink(version.detail, draft)
+            else:
+                self._copy(step, draft)
+                # Root, as in a container, would leave a file that its user cannot write.
+                copy_owner(path if os.path.isfile(path) and not os.path.islink(path) else folder, draft)
+            self._check_saved(path)
+            for ending in DATABASE_SIDES if version.detail == "database" else ():
+                discard(path + ending)  # Another state's log would corrupt it.
+            os.replace(draft, path)
+        finally:
+            discard(draft)
+
+    def _check_saved(self, path: str) -> None:
+        if not os.path.lexists(path):
+            return
+        now = self._journal.living.get((path, ""))
+        if now is None or now.unsaved:
+            raise Unsaved(f"what is there now cannot be saved: {now.unsaved if now else 'it cannot be read'}")
+        if now.kind == "file":
+            if file_stamp(path, os.lstat(path), now.detail).removesuffix(UNSURE) != now.stamp.removesuffix(
+                UNSURE
+            ):
+                raise Unsaved("it changed while the undo was under way")
+            if not self._record.contents.is_whole(now.content):
+                self._record.contents.add_file(path, now.size, history.patience())
+
+    def _copy(self, step: Step, draft: str) -> None:
+        with create(draft) as copy:
+            if step.data is not None:
+                copy.write(step.data)
+            else:
+                with self._record.contents.open(step.version.content) as source:
+                    if digest_of(chunks_of(source), copy) != step.version.content:
+                        raise Unsaved("its saved copy is damaged")
+        os.chmod(draft, step.version.mode & 0o777)  # No set-user-id bit: the owner may be another now.
+
+    def _stage(self, version: Version) -> None:
+        git, contents = self._git(version.scope), self._record.contents
+        name = version.path[len(version.scope) + 1 :]
+        if (now := self._journal.living.get(version.key)) and now.unsaved:
+            raise Unsaved(f"what is staged now cannot be saved: {now.unsaved}")
+        fields = version.stamp.split() or [f"100{version.mode:o}"]
+        if version.kind == "staged":
+            arguments = ["hash-object", "-w", "--no-filters", "--stdin"]
+            blob = git.output(*arguments, given=contents.read(version.content)).decode().strip()
+            rows = [f"{fields[0]} {blob} 0"]
+        else:
+            stages = [f"{fields[2 * n]} {fields[2 * n + 1]} {n + 1}" for n in range(3) if int(fields[2 * n])]
+            rows = [f"0 {'0' * len(fields[1])} 0", *stages]
+        question = os.fsencode("".join(f"{row}\t{name}\0" for row in rows))
+        git.output("update-index", "-z", "--index-info", given=question)
+
+    def _make_repository(self, version: Version) -> None:
+        """These few files are all that makes a folder a repository. HEAD comes last, and marks it as one."""
+        folder, head = version.scope, version.subject
+        for name in ("objects/pack", "refs/heads", "refs/tags"):
+            os.makedirs(f"{folder}/{name}", exist_ok=True)
+        files = {f"{folder}/config": self._record.contents.read(version.content) if version.content else b""}
+        if folder != f"{version.path}/.git" and not os.path.lexists(f"{version.path}/.git"):
+            os.makedirs(version.path, exist_ok=True)
+            files[f"{version.path}/.git"] = os.fsencode(f"gitdir: {os.path.relpath(folder, version.path)}\n")
+        files[f"{folder}/HEAD"] = os.fsencode(f"ref: {head}\n" if "/" in head else f"{head}\n")
+        for path, data in files.items():
+            if not os.path.lexists(path):
+                with create(path) as file:
+                    file.write(data)
+                os.chmod(path, 0o644)
+        self._new.add(folder)
+
+    def _set_ref(self, step: Step) -> None:
+        version = step.version
+        git = self._git(self._record.top_of(version) or version.path)
+        has_gap = any(each.scope == version.scope for each in self._journal.unsaved)
+        if step.now and has_gap and only_in(git, [step.now], [version.stamp], "-1", "--ignore-missing"):
+            raise Unsaved("the commits that it has now could not be saved")
+        self._bring_objects(git, version)
+        if version.kind == "stash":
+            git.output(
+                "update-ref",
+                "--create-reflog",
+                "-m",
+                version.subject or "cmdguard undo",
+                STASH,
+                version.stamp,
+            )
+        else:  # This fails if the branch has moved again.
+            git.output(
+                "update-ref", "--create-reflog", "-m", "cmdguard undo", step.place, version.stamp, step.now
+            )
+        is_checked_out = version.scope in self._new and commits.commit_of(git, "HEAD") == version.stamp
+        if is_checked_out and git.top not in self.partial and not os.path.exists(f"{version.scope}/index"):
+            git.output("read-tree", "HEAD")
+            with suppress(Unavailable):  # It writes the committed files that are missing, and no others.
+                git.output("checkout-index", "--all", "--quiet")
+
+    def _bring_objects(self, git: Git, version: Version) -> None:
+        packs = self._journal.versions("kind = 'pack' and scope = ? and content != ''", version.scope)
+        own = [each for each in packs if each.born < version.died and not 0 < each.died < version.died]
+        # In format 1, a branch's older commits may be in a later checkpoint.
+        for more in ([], own, packs):
+            for pack in [each for each in more if (git.top, each.content) not in self._unpacked]:
+                self._unpacked.add((git.top, pack.content))
+                with suppress(Unsaved, Unavailable), self._record.contents.open(pack.content) as file:
+                    git.stream(["index-pack", "--stdin"], len, file)
+            with suppress(Unavailable):
+                git.stream(
+                    [
+                        "rev-list",
+                        "--objects",
+                        "--quiet",
+                        "--missing=allow-promisor",
+                        version.stamp,
+                        "--not",
+                        "--all",
+                        "--",
+                    ],
+                    len,
+                )
+                return
+        if version.scope not in self._new:
+            raise Unsaved(
+                "some of its commits are neither saved nor in the repository; fetch, and undo again"
+            )
+        if git.top not in self.partial:
+            self.partial.append(git.top)
+            self._cut_off(git, version.scope)
+        if not commits.commit_of(git, version.stamp):
+            raise Unsaved("its remote has it; fetch, and undo again")
+
+    def _cut_off(self, git: Git, folder: str) -> None:
+        """Commits whose parents only a remote has are marked as those of a shallow clone are."""
+        rows = git.lines("cat-file", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)")
+        present = [row.split()[1] for row in rows if row.startswith("commit ")]
+        headers = (body.partition(b"\n\n")[0].splitlines() for body in objects(git, present))
+        parents = (
+            {line[7:].decode() for line in header if line.startswith(b"parent ")} for header in headers
+        )
+        known = set(present)
+        edge = [commit for commit, its in zip(present, parents, strict=True) if not its <= known]
+        if edge and not os.path.exists(f"{folder}/shallow"):
+            with create(f"{folder}/shallow") as file:
+                file.write("".join(f"{commit}\n" for commit in edge).encode())
+
+
+def _order(step: Step) -> tuple[int, bool, str, int]:
+    """Files, then the repository, its refs with the oldest stash first, and its index."""
+    kind = step.version.kind
+    rank = 0 if step.is_file else 1 if kind == "repository" else 2 if kind in REFS else 3
+    return rank, step.place.endswith("/.git/HEAD"), step.place if step.is_file else "", step.version.number

@@ -1,159 +1,121 @@
-"""Where checkpoints are kept. Nothing here takes a lock, and every file appears whole, by a rename.
+"""Where the records lie, and the clock by which they age.
 
-contents/DIGEST         each content once
-projects/DIGEST/ID      a checkpoint's manifest, written last
-drafts/                 files being written, and a mark for each save in progress
-added                   a line for each save since the last tidying, with its time, bytes and items
+DIGEST/project      the project's path
+DIGEST/journal      its versions and checkpoints
+DIGEST/contents/    its copies
+clock               the wall clock and the store's own, as they stood at the last tidying
+grown               a byte for each 16 kB that was added since then
 """
 
 from __future__ import annotations
 
+import sys
 import time
-from _blake2 import blake2b  # hashlib would load OpenSSL.
 
-from cmdguard._agent.checkpoints import manifest
+from cmdguard._agent.checkpoints.contents import discard, listed
+from cmdguard._agent.checkpoints.versions import MEGABYTE
 from cmdguard._core import places
-from cmdguard._core.platform import os
+from cmdguard._core.platform import native, os, portable
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Mapping
-    from typing import BinaryIO
+    from collections.abc import Mapping
 
-    from cmdguard._agent.checkpoints.manifest import Checkpoint
-
-    Chunks = Callable[[], Iterable[bytes]]  # Each call reads the content from its start.
-
-CHUNK_BYTES = 1 << 18
-CONDEMNED = ".condemned"  # The ending of a content that tidying is about to remove.
-_ID_LENGTH = 10
-
-
-def chunks_of(file: BinaryIO) -> Iterator[bytes]:
-    file.seek(0)
-    while chunk := file.read(CHUNK_BYTES):
-        yield chunk
-
-
-def digest_of(chunks: Iterable[bytes], copy: BinaryIO | None = None) -> tuple[str, int]:
-    """A content's name in the store, and its size."""
-    digest, size = blake2b(digest_size=20), 0
-    for chunk in chunks:
-        digest.update(chunk)
-        size += len(chunk)
-        if copy:
-            copy.write(chunk)
-    return digest.hexdigest(), size
-
-
-def create(path: str) -> BinaryIO:
-    """A new file that only the user can read. It fails on whatever is there already, a link too."""
-    return open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b")
-
-
-def open_plain(path: str) -> BinaryIO:
-    """Open what was a regular file a moment ago. Follow no link, and wait for no pipe."""
-    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
-
-
-def discard(path: str) -> None:
-    try:
-        os.unlink(path)
-    except FileNotFoundError:
-        pass
-
-
-def listed(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-
-
-def _read(path: str) -> Checkpoint:
-    with open(path, "rb") as file:
-        return manifest.decode(file.read())
+DAY = 86_400
+_TIDY_SECONDS = 6 * 3_600
+_GROWTH_UNIT = 16_384
+_SPARE_BYTES = 500 * MEGABYTE  # What a save leaves free, or a twentieth of a smaller disk.
 
 
 class Store:
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self.root = os.path.join(places.state_dir(environ), "checkpoints-v1")
-        self.contents, self.projects, self.drafts, self.ledger = (
-            os.path.join(self.root, name) for name in ("contents", "projects", "drafts", "added")
-        )
-        self.added = 0  # The bytes that this object has written.
+        self.state = portable(places.state_dir(environ))
+        self.root = os.path.join(self.state, "checkpoints-v2")
+        self._clock, self._grown = os.path.join(self.root, "clock"), os.path.join(self.root, "grown")
 
-    def prepare(self) -> None:
-        if not all(map(os.path.isdir, (self.contents, self.projects, self.drafts))):
-            for folder in (self.root, self.contents, self.projects, self.drafts):
-                places.make_private_folder(folder)
+    def folder_of(self, project: str) -> str:
+        return os.path.join(self.root, places.digest(project))
 
-    def draft_path(self) -> str:
-        return os.path.join(self.drafts, os.urandom(8).hex())
+    def projects(self) -> list[str]:
+        found = []
+        for entry in listed(self.root):
+            try:
+                with open(os.path.join(entry.path, "project"), "rb") as file:
+                    project = os.fsdecode(file.read())
+            except OSError:
+                continue
+            if self.folder_of(project) == entry.path:
+                found.append(project)
+        return sorted(found)
 
-    def add(self, chunks: Chunks) -> tuple[str, int]:
-        """Keep a content, unless it is here already. Returns its name and size."""
-        name, size = digest_of(chunks())
+    def name(self, project: str) -> None:
+        """Make the project's folder, or mark one that was moved here as its own."""
+        for folder in (self.root, self.folder_of(project), os.path.join(self.folder_of(project), "contents")):
+            places.make_private_folder(folder)
+        places.write_private(os.path.join(self.folder_of(project), "project"), os.fsencode(project))
+
+    def remove(self, project: str) -> None:
+        remove_tree(self.folder_of(project))
+
+    def size(self, project: str | None = None) -> int:
+        return size_of(self.folder_of(project) if project else self.root)
+
+    def _last_tidying(self) -> tuple[float, float] | None:
         try:
-            # The new time tells a tidying beside us that the content is in use again.
-            os.utime(os.path.join(self.contents, name))
-            if os.stat(os.path.join(self.contents, name)).st_size == size:
-                return name, size
+            with open(self._clock, "rb") as file:
+                wall, steady = map(float, file.read().split())
+        except (OSError, ValueError):
+            return None
+        return wall, steady
+
+    def now(self, max_days: int) -> float:
+        """The store's time never goes back, and one jump of the wall clock takes at most half a lifetime."""
+        wall, steady = self._last_tidying() or (time.time(), 0)
+        return steady + min(max(time.time() - wall, 0), max(max_days * DAY / 2, _TIDY_SECONDS))
+
+    def needs_tidying(self, max_bytes: int) -> bool:
+        last = self._last_tidying()
+        if last is None or not 0 <= time.time() - last[0] < _TIDY_SECONDS:
+            return True
+        return os.path.exists(self._grown) and os.path.getsize(self._grown) * _GROWTH_UNIT > max_bytes // 10
+
+    def note_tidying(self, max_days: int) -> None:
+        places.write_private(self._clock, b"%f %f" % (time.time() - 1e-3, self.now(max_days)))
+        discard(self._grown)
+
+    def note_growth(self, size: int) -> None:
+        """Before the bytes are written, so that a killed save counts too."""
+        with open(os.open(self._grown, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab", 0) as file:
+            file.write(bytes(size // _GROWTH_UNIT + 1))
+
+    def free_bytes(self) -> int:
+        if sys.platform == "win32":
+            import shutil  # Too slow an import for where there is another way.
+
+            total, _, free = shutil.disk_usage(native(self.root))
+        else:
+            disk = os.statvfs(self.root)
+            total, free = disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize
+        # Some network file systems report no size at all.
+        return free - min(_SPARE_BYTES, total // 20) if total else sys.maxsize
+
+
+def on_disk(size: int) -> int:
+    return -(-size // 4_096) * 4_096
+
+
+def size_of(folder: str) -> int:
+    total = 0
+    for entry in listed(folder):
+        try:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            total += size_of(entry.path) if is_folder else on_disk(entry.stat().st_size)
         except FileNotFoundError:
             pass
-        draft = self.draft_path()
-        try:
-            with create(draft) as copy:
-                name, size = digest_of(chunks(), copy)  # The file may have changed since the first reading.
-            os.replace(draft, os.path.join(self.contents, name))
-        finally:
-            discard(draft)
-        self.added += size
-        return name, size
+    return total
 
-    def open(self, name: str) -> BinaryIO:
-        path = os.path.join(self.contents, name)
-        try:
-            return open(path, "rb")
-        except FileNotFoundError:
-            return open(path + CONDEMNED, "rb")
 
-    def commit(self, checkpoint: Checkpoint) -> Checkpoint:
-        """The id stands for all that it holds, so a call that is reported twice has one checkpoint."""
-        checkpoint = checkpoint._replace(id=places.digest(ascii(checkpoint))[:_ID_LENGTH], time=time.time())
-        folder, draft, data = self._folder(checkpoint.project), self.draft_path(), manifest.encode(checkpoint)
-        try:
-            with create(draft) as file:
-                file.write(data)
-            os.makedirs(folder, mode=0o700, exist_ok=True)
-            os.replace(draft, os.path.join(folder, checkpoint.id))
-        finally:
-            discard(draft)
-        self.added += len(data)
-        return checkpoint
+def remove_tree(folder: str) -> None:
+    import shutil
 
-    def manifests(self, project: str | None = None) -> list[str]:
-        """The files of one project's checkpoints, or of all."""
-        folders = [self._folder(project)] if project else [entry.path for entry in listed(self.projects)]
-        return [entry.path for folder in folders for entry in listed(folder)]
-
-    def checkpoints(self, project: str | None = None) -> tuple[list[Checkpoint], list[str]]:
-        """The checkpoints, the latest first, and the manifests that are damaged."""
-        found, damaged = [], []
-        for path in self.manifests(project):
-            try:
-                found.append(_read(path))
-            except FileNotFoundError:
-                pass  # It has just been tidied away.
-            except ValueError:
-                damaged.append(path)
-        return sorted(found, key=lambda checkpoint: -checkpoint.time), damaged
-
-    def checkpoint(self, project: str, checkpoint_id: str) -> Checkpoint:
-        return _read(os.path.join(self._folder(project), checkpoint_id))
-
-    def path_of(self, checkpoint: Checkpoint) -> str:
-        return os.path.join(self._folder(checkpoint.project), checkpoint.id)
-
-    def _folder(self, project: str) -> str:
-        return os.path.join(self.projects, places.digest(project))
+    shutil.rmtree(native(folder), ignore_errors=True)

@@ -1,126 +1,197 @@
-"""Holding the store to its size and age, while other hooks go on saving.
-
-A save marks itself in `drafts/` before it touches any content, and sets the time of each content that it
-uses. So a content that no manifest names, and that is older than every mark, belongs to nobody.
-"""
+"""Holding the store to its age and its size. The last thing to go is the only copy of something lost."""
 
 from __future__ import annotations
 
 import time
+from contextlib import closing, suppress
+from typing import NamedTuple
 
-from cmdguard._agent.checkpoints.store import CONDEMNED, create, discard, listed
-from cmdguard._core import places
+from cmdguard._agent.checkpoints import journal, migration
+from cmdguard._agent.checkpoints.contents import Contents, listed
+from cmdguard._agent.checkpoints.journal import Journal
+from cmdguard._agent.checkpoints.stamps import stamp_of
+from cmdguard._agent.checkpoints.store import DAY, Store, on_disk, remove_tree
+from cmdguard._agent.checkpoints.versions import (
+    CHANGES,
+    EVICTED,
+    LOSSES,
+    MEGABYTE,
+    SHREDDED,
+    Unsaved,
+    Version,
+)
 from cmdguard._core.platform import os
-from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.wildcards import is_within
+from cmdguard._policy.settings import Settings
 
-if TYPE_CHECKING:
-    from cmdguard._agent.checkpoints.manifest import Checkpoint
-    from cmdguard._agent.checkpoints.store import Store
-
-MAX_CHECKPOINTS = 5_000
-MAX_ITEMS = 200_000  # In all manifests together, which a hook must have the time to read.
-_ABANDONED_SECONDS = 600  # A draft as old as this was left by a kill.
-_SAVES_BETWEEN = 200
-_SECONDS_BETWEEN = 6 * 3_600
-_BLOCK = 4_096  # The least that a file takes on the disk.
+_KEPT_OF_A_LARGE_FILE = 10  # Of one that changes at every call, such as a development database.
+_KEPT_WHEN_FULL = 2
+_WAIT_SECONDS = 0.3
+_ROW_BYTES = 400
+# What goes first when the store is full.
+_ELSEWHERE, _THINNED, _IDLE, _EDITED, _IN_USE, _UNTOLD, _LOST = range(7)
 
 
-def after_save(store: Store, items: int, max_bytes: int, max_days: int) -> None:
-    """Tidying reads every manifest, so it waits until the store may have grown by a tenth of its limit."""
-    with open(os.open(store.ledger, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "r+b") as ledger:
-        ledger.write(b"%d %d %d\n" % (time.time(), store.added, items))
-        ledger.seek(0)
-        rows = [row for row in map(bytes.split, ledger) if len(row) == 3 and b"".join(row).isdigit()]
-    grown, listed_since = (sum(int(row[column]) for row in rows) for column in (1, 2))
-    is_small = grown <= max_bytes // 10 and listed_since <= MAX_ITEMS // 10 and len(rows) <= _SAVES_BETWEEN
-    is_recent = bool(rows) and time.time() - int(rows[0][0]) < _SECONDS_BETWEEN
-    if not (is_small and is_recent):
-        places.write_private(store.ledger, b"%d 0 0\n" % time.time())
-        tidy(store, max_bytes - max_bytes // 10, max_days)
+class _Candidate(NamedTuple):
+    worth: tuple[int, float, int]
+    project: str
+    content: str
+    size: int
 
 
-def tidy(store: Store, max_bytes: int, max_days: int) -> None:
-    quiet = _before_every_save(store)
-    checkpoints, damaged = store.checkpoints()
-    sizes = {entry.name: max(info.st_size, _BLOCK) for entry, info in _contents(store)}
-    needed: set[str] = set()
-    room, items, oldest = max_bytes, MAX_ITEMS, time.time() - max_days * 86_400
-    for count, checkpoint in enumerate(_by_worth(checkpoints)):
-        new = checkpoint.contents - needed
-        size = sum(sizes.get(name, 0) for name in new) + _BLOCK + 200 * len(checkpoint.items)
-        fits = size <= room and len(checkpoint.items) <= items and count < MAX_CHECKPOINTS
-        # The latest stays whatever its size: a stop may just have been lifted for it.
-        if (fits and checkpoint.time >= oldest) or not count:
-            needed |= new
-            room -= size
-            items -= len(checkpoint.items)
-        else:
-            discard(store.path_of(checkpoint))
-    for path in damaged:
-        discard(path)
-    _sweep(store, needed, quiet)
+def tidy(store: Store, settings: Settings, current: str, deadline: float) -> None:
+    """`current` is the project in use. What is not done by the deadline stays due."""
+    days, most = settings.checkpoints_max_days, settings.checkpoints_max_store_mb * MEGABYTE
+    oldest = store.now(days) - days * DAY
+    migration.migrate(store, days, deadline)
+    for project in sorted(store.projects(), key=lambda project: project != current):
+        if time.monotonic() > deadline:
+            return
+        with suppress(OSError, Unsaved, journal.Error, journal.Damaged):
+            _age(store, project, oldest, project == current)
+    for entry in listed(store.root):
+        if ".damaged-" in entry.name and abs(time.time() - entry.stat().st_mtime) > days * DAY:
+            remove_tree(entry.path)
+    # A tenth is left for what is added before the next tidying.
+    if (excess := store.size() - (most - most // 10)) > 0:
+        _evict(store, current, excess)
+    store.note_tidying(days)
 
 
-def forget(store: Store, project: str | None) -> int:
-    """Remove one project's checkpoints, or all, with the contents that only they need."""
-    manifests = store.manifests(project)
-    for path in manifests:
-        discard(path)
-    if os.path.isdir(store.root):
-        time.sleep(0.02)  # File times are coarse, and a content saved just now must count as older.
-        quiet = _before_every_save(store)
-        _sweep(store, {name for each in store.checkpoints()[0] for name in each.contents}, quiet)
-    return len(manifests)
+def shred(store: Store, paths: list[str]) -> None:
+    """What a person agreed to shred is not kept, in any version or project."""
+    for project in store.projects() if paths else ():
+        with suppress(OSError, Unsaved, journal.Error, journal.Damaged), _opened(store, project) as entries:
+            copies = entries.versions("content != '' and kind in ('file', 'staged')")
+            named = [each for each in copies if any(is_within(each.path, path) for path in paths)]
+            doomed = {each.content for each in named if each.died and not _is_on_disk(each)}
+            for each in copies:
+                if each.content in doomed and each.died:
+                    entries.change(each, content="", unsaved=SHREDDED, notice="")
+            _sweep(store, project, entries)
 
 
-def _by_worth(checkpoints: list[Checkpoint]) -> list[Checkpoint]:
-    """The latest, then what `undo --session` would take in each project, then the others by time."""
-    sessions = {each.project: each.id for each in reversed(checkpoints) if each.kind == "session"}
-    return checkpoints[:1] + sorted(checkpoints[1:], key=lambda each: sessions.get(each.project) != each.id)
+def _opened(store: Store, project: str) -> closing[Journal]:
+    entries = Journal(os.path.join(store.folder_of(project), "journal"))
+    try:
+        entries.lock(time.monotonic() + _WAIT_SECONDS)
+    except BaseException:
+        entries.close()
+        raise
+    return closing(entries)
 
 
-def _before_every_save(store: Store) -> float:
-    """A time, by the clock that stamps files, before which no save now in progress began."""
-    store.prepare()
-    mark = store.draft_path()
-    create(mark).close()
-    now = earliest = os.stat(mark).st_mtime
-    discard(mark)
-    for entry in listed(store.drafts):
-        try:
-            began = entry.stat().st_mtime
-        except FileNotFoundError:
-            continue
-        if began < now - _ABANDONED_SECONDS:
-            discard(entry.path)
-        else:
-            earliest = min(earliest, began)
-    return earliest
+def _age(store: Store, project: str, oldest: float, is_current: bool) -> None:
+    with _opened(store, project) as entries:
+        latest = entries.value("select max(steady) from checkpoints")
+        is_abandoned = latest is not None and latest < oldest and not is_current
+        if (cut := entries.value("select max(tick) from checkpoints where steady < ?", oldest)) is not None:
+            entries.remove("(died != 0 and died <= ?1) or (scope = '' and born <= ?1)", cut)
+            entries.run("delete from checkpoints where tick <= ?", cut)
+        # A project or a work tree that nobody has used for so long loses its living copies too.
+        scopes = entries.note("scopes", {})
+        for scope in [scope for scope, seen in scopes.items() if seen + 3_600 < oldest or is_abandoned]:
+            entries.remove("scope = ? and died = 0", scope)
+            entries.set_note(f"refs {scope}", None)
+            entries.set_note("scopes", scopes := {s: seen for s, seen in scopes.items() if s != scope})
+        for (name,) in entries.run("select name from notes where name like 'session %'"):
+            if entries.note(name, {}).get("seen", 0) + DAY < oldest:
+                entries.set_note(name, None)
+        large = entries.versions("died != 0 and size >= ? and kind = 'file' order by died desc", MEGABYTE)
+        _drop(
+            entries,
+            [v for v, depth in _with_depths(large) if depth >= _KEPT_OF_A_LARGE_FILE and not v.notice],
+        )
+        _sweep(store, project, entries)
+    if is_abandoned:
+        store.remove(project)
 
 
-def _contents(store: Store) -> list[tuple[os.DirEntry[str], os.stat_result]]:
+def _with_depths(versions: list[Version]) -> list[tuple[Version, int]]:
+    """Each with the number of later versions of its file, given the latest first."""
+    counts: dict[str, int] = {}
     found = []
-    for entry in listed(store.contents):
-        try:
-            found.append((entry, entry.stat()))
-        except FileNotFoundError:
-            pass
+    for each in versions:
+        found.append((each, counts.get(each.path, 0)))
+        counts[each.path] = found[-1][1] + (each.kind == "file" and each.died != 0)
     return found
 
 
-def _sweep(store: Store, needed: set[str], quiet: float) -> None:
-    for entry, info in _contents(store):
-        path = entry.path.removesuffix(CONDEMNED)
-        is_needed = os.path.basename(path) in needed
-        try:
-            if path == entry.path:
-                if is_needed or info.st_mtime >= quiet:
-                    continue
-                # A save either has touched it by now, which shows below, or finds it gone and writes it anew.
-                os.replace(path, path + CONDEMNED)
-            if is_needed or os.stat(path + CONDEMNED).st_mtime >= quiet:
-                os.replace(path + CONDEMNED, path)
-            else:
-                os.unlink(path + CONDEMNED)
-        except FileNotFoundError:
-            pass  # Another hook is tidying too.
+def _sweep(store: Store, project: str, entries: Journal) -> None:
+    """Commit, and remove the copies that nothing names: those of a killed save too."""
+    entries.commit()
+    entries.lock(time.monotonic() + _WAIT_SECONDS)
+    needed = {content for (content,) in entries.run("select distinct content from versions")}
+    contents = Contents(os.path.join(store.folder_of(project), "contents"))
+    contents.remove([entry.name for entry in listed(contents.folder) if entry.name not in needed])
+    entries.commit()
+    entries.shrink()
+
+
+def _drop(entries: Journal, versions: list[Version]) -> None:
+    """A gap takes their place, so that no checkpoint passes for whole."""
+    spans: dict[str, Version] = {}
+    for each in versions:
+        if not each.died or each.notice or each.kind == "pack":
+            entries.change(each, content="", unsaved=EVICTED)
+            continue
+        entries.remove("number = ?", each.number)
+        place = each.path if len(spans) < 20 or each.path in spans else each.scope or each.path
+        span = spans.get(place, each)
+        spans[place] = each._replace(born=min(span.born, each.born), died=max(span.died, each.died))
+    for place, span in spans.items():
+        gap = Version(place, "evicted", "gap", span.scope, unsaved=EVICTED, born=span.born, died=span.died)
+        entries.add(gap._replace(maker=span.born, taker=span.died, fate="kept"))
+
+
+def _evict(store: Store, current: str, excess: int) -> None:
+    candidates = []
+    for project in store.projects():
+        with suppress(OSError, Unsaved, journal.Error, journal.Damaged), _opened(store, project) as entries:
+            candidates += _candidates(entries, project, project == current)
+    chosen: dict[str, set[str]] = {}
+    for each in sorted(candidates):
+        if excess > 0:
+            chosen.setdefault(each.project, set()).add(each.content)
+            excess -= on_disk(each.size) + _ROW_BYTES
+    for project, contents in chosen.items():
+        with suppress(OSError, Unsaved, journal.Error, journal.Damaged), _opened(store, project) as entries:
+            _drop(entries, [each for each in entries.versions("content != ''") if each.content in contents])
+            _sweep(store, project, entries)
+
+
+def _candidates(entries: Journal, project: str, is_current: bool) -> list[_Candidate]:
+    """A content is worth as much as the best version that has it."""
+    times = dict(entries.run("select tick, steady from checkpoints"))
+    latest = max(times.values(), default=0)
+    best: dict[str, _Candidate] = {}
+    for each, depth in _with_depths(entries.versions("content != '' order by died desc")):
+        worth = _rank(each, depth, is_current), times.get(each.died, latest), each.died or -each.size
+        candidate = _Candidate(worth, project, each.content, each.size)
+        best[each.content] = max(candidate, best.get(each.content, candidate))
+    return list(best.values())
+
+
+def _rank(version: Version, depth: int, is_current: bool) -> int:
+    if not version.died:
+        if version.kind == "file" and not _is_on_disk(version):
+            return _LOST  # Its project has not been looked at since.
+        return _IN_USE if is_current else _IDLE
+    if version.notice in ("due", "told"):
+        return _LOST if depth < _KEPT_WHEN_FULL or version.origin != "remade" else _THINNED
+    if version.kind == "pack":
+        return _LOST  # A lost branch may build on it.
+    if version.fate not in (*LOSSES, *CHANGES):
+        return _ELSEWHERE
+    if depth >= _KEPT_WHEN_FULL:
+        return _THINNED
+    if version.fate == "gone" and not version.taker:
+        return _LOST
+    return _UNTOLD if version.fate in LOSSES or not version.taker else _EDITED
+
+
+def _is_on_disk(version: Version) -> bool:
+    try:
+        return version.stamp.startswith(stamp_of(os.lstat(version.path)))
+    except OSError:
+        return False

@@ -8,8 +8,9 @@ from cmdguard._agent.audit import entries
 from cmdguard._agent.audit.entries import Entry
 from cmdguard._agent.hosts import Answer, BadEvent, Event, Reply
 from cmdguard._agent.process.deadline import Overdue
-from cmdguard._agent.session import migrations, safeguards
-from cmdguard._agent.session.stakes import Judged
+from cmdguard._agent.session import migrations
+from cmdguard._agent.session.judged import Judged
+from cmdguard._agent.session.safeguards import Safeguards
 from cmdguard._agent.session.start import Session
 from cmdguard._core import jsonio, places
 from cmdguard._core.model import Command
@@ -19,6 +20,7 @@ from cmdguard._core.text import decoded
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
+    from cmdguard._agent.session.safeguards import Records
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action, Decision
 
@@ -42,9 +44,14 @@ class Response(NamedTuple):
     uncompiled: str = ""  # The project whose policy was not ready by the deadline.
 
 
-def respond(request: Request, load_policy: LoadPolicy = _policy.load, run: Run | None = None) -> Response:
+def respond(
+    request: Request,
+    load_policy: LoadPolicy = _policy.load,
+    run: Run | None = None,
+    records: Records | None = None,
+) -> Response:
     """A failure becomes a block, unless the policy says otherwise. `run` may keep the deadline."""
-    call = _Call(request, load_policy)
+    call = _Call(request, load_policy, records)
     try:
         return run(call.answer) if run else call.answer()
     except (Exception, Overdue) as failure:
@@ -69,8 +76,8 @@ def log_line(response: Response, environ: Mapping[str, str]) -> bytes:
 
 
 class _Call:
-    def __init__(self, request: Request, load_policy: LoadPolicy) -> None:
-        self.request, self.load_policy = request, load_policy
+    def __init__(self, request: Request, load_policy: LoadPolicy, records: Records | None = None) -> None:
+        self.request, self.load_policy, self.records = request, load_policy, records
         self.folder = request.folder or request.environ.get("PWD") or "/"
         self.environ = {**request.environ, "HOME": places.home(request.environ), "PWD": self.folder}
         self.payload: object = None
@@ -81,22 +88,35 @@ class _Call:
         self.payload = _payload(self.request.event)
         event = hosts.read(self.payload, self.environ)
         self.event = event = event._replace(report_id=event.report_id or self.request.ticket)
-        if event.kind in ("after", "turn-end"):
-            return self._response(Answer("pass"))
-        self.event = event = self._completed(event)
+        if event.kind not in ("after", "turn-end"):
+            self.event = event = self._completed(event)
         session = Session(event, self.environ)
-        safeguards.before_judging(session)
+        safeguards = Safeguards(session, self._loaded, self.records)
+        try:
+            answer, entry = self._decided(event, session, safeguards)
+            return self._response(safeguards.finish(answer), entry)
+        finally:
+            safeguards.close()
+
+    def _loaded(self) -> _policy.Policy:
+        assert self.event
+        self.policy = self.policy or self.load_policy(self.event.project, self.environ)
+        return self.policy
+
+    def _decided(self, event: Event, session: Session, safeguards: Safeguards) -> tuple[Answer, Entry | None]:
         if event.kind in ("session-start", "compaction"):
-            self.policy = self.load_policy(event.project, self.environ)
-            enforcing = [each for each in (self.policy, self.policy.floor) if each and each.mode == "enforce"]
-            return self._response(Answer("context", enforcing[0].briefing) if enforcing else Answer("pass"))
-        if event.action is None:
-            return self._response(Answer("pass"))
+            policy = self._loaded()
+            enforcing = [each for each in (policy, policy.floor) if each and each.mode == "enforce"]
+            return Answer("context", enforcing[0].briefing) if enforcing else Answer("pass"), None
+        if event.kind == "after" or event.action is None:
+            if event.kind != "after" and event.foreign:
+                safeguards.before_unknown_tool()
+            return Answer("pass"), None
         from cmdguard._analysis.facts.disk import disk_facts
         from cmdguard._policy.judge import judge
 
-        self.policy = self.policy or self.load_policy(event.project, self.environ)
-        facts = disk_facts(session)
+        self.policy = self._loaded()
+        facts = disk_facts(safeguards.ownership)
         decision = judge(event.action, self.policy, facts)
         entry = Entry(event, decision.verdict, "passed", decision, facts)
         judged = Judged(decision, self.policy, facts, Answer("pass"), {})
@@ -106,7 +126,7 @@ class _Call:
             decision = self._told(event.action, decision, self.policy, facts)
             entry = entry._replace(decision=decision)
             judged = settle(event, judged._replace(decision=decision))
-        judged = safeguards.after_judging(session, judged)
+        judged = safeguards.after_judging(judged)
         if event.session and judged.may_run:
             commands = [effect.words for effect, _ in decision.effects if type(effect) is Command]
             migrations.note_call(session.migrations, self.policy.migrates(commands))
@@ -114,7 +134,7 @@ class _Call:
             from cmdguard._agent.session.terminals import remember
 
             remember(event, decision, self.policy)
-        return self._response(judged.answer, entry.with_notes(judged.notes))
+        return judged.answer, entry.with_notes(judged.notes)
 
     def _told(self, action: Action, decision: Decision, policy: _policy.Policy, facts: Facts) -> Decision:
         """No failure here, the deadline included, may turn a stop into an error that could fail open."""

@@ -16,10 +16,26 @@ from cmdguard._core.platform import end_process_in, keep_interrupting, read_inpu
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from collections.abc import Mapping
+    from typing import ClassVar, NoReturn
+
+    from cmdguard._agent.checkpoints.record import Record
+    from cmdguard._policy import Policy
 
 _LOGGING_SECONDS = 1
 _STARTING_SECONDS = 3
+
+
+class _Unclosed:
+    """Closing a record would wait for the disk. What is committed needs none: the process just ends."""
+
+    _records: ClassVar[list[Record]] = []
+
+    def open(self, project: str, policy: Policy, environ: Mapping[str, str]) -> Record:
+        from cmdguard._agent.checkpoints.record import Record
+
+        self._records.append(Record(project, policy, environ))
+        return self._records[-1]
 
 
 def main(began: float) -> NoReturn:
@@ -61,7 +77,7 @@ def _start_clock(began: float) -> Deadline:
 def _judge_and_log(deadline: Deadline, received: bytes = b"", ticket: str = "") -> Response:
     request = Request(b"", dict(os.environ), _folder(), ticket)
     try:
-        response = call.respond(request._replace(event=_input(received)))
+        response = call.respond(request._replace(event=_input(received)), records=_Unclosed())
     except (Exception, Overdue) as failure:
         response = call.respond_to_failure(request, failure)
     deadline.allow_only(_LOGGING_SECONDS)

@@ -1,110 +1,159 @@
-"""The one line that tells the user and the model of a save. Most saves are silent."""
+"""What the model and the user are told of losses and of gaps in the record. Each thing is told once."""
 
 from __future__ import annotations
 
-from cmdguard._agent.checkpoints.store import Store
-from cmdguard._analysis.actions import analyse
-from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.facts.repository import work_tree
-from cmdguard._core.limits import MAX_FILE_BYTES
+from cmdguard._agent.checkpoints.versions import CHOSEN, OUT_OF_TIME, REFS
+from cmdguard._core import places
 from cmdguard._core.model import File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import excerpt
 
 if TYPE_CHECKING:
-    from cmdguard._agent.checkpoints.manifest import Checkpoint
-    from cmdguard._agent.checkpoints.survey import Survey
-    from cmdguard._agent.session.stakes import Judged
+    from cmdguard._agent.checkpoints.record import Record
+    from cmdguard._agent.checkpoints.versions import Checkpoint, Version
     from cmdguard._agent.session.start import Session
+    from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Decision
 
-_MAX_COMPARED = 20
+_VERBS = {
+    "gone": "deleted",
+    "emptied": "emptied",
+    "reverted": "reverted",
+    "replaced": "replaced",
+    "reset": "reset",
+}
+_NAMED = 3
+_MAX_FORESEEN = 20
+_MAX_SAID = 2_000
+_MANY_GAPS = 20  # With one reason. They are told together, and those that follow not at all.
 
 
-def of_lift(decision: Decision, checkpoint: Checkpoint, survey: Survey) -> str:
+def way_back(call: Checkpoint) -> str:
+    return f"`cmdguard undo --yes {call.id}`"
+
+
+def _some(record: Record, versions: list[Version]) -> str:
+    names = list(dict.fromkeys([excerpt(each.shown(record.labels.shown), 80) for each in sorted(versions)]))
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
+
+def of_losses(record: Record, session: str) -> list[str]:
+    journal, by_call = record.journal, dict[int, list["Version"]]()
+    for each in journal.versions("notice = 'due'"):
+        by_call.setdefault(each.taker, []).append(each)
+    lines = []
+    for tick, lost in sorted(by_call.items()):
+        for call in journal.checkpoints("tick = ? and session = ?", tick, session):
+            lines += _of_call(record, call, lost)
+            journal.run("update versions set notice = 'told' where notice = 'due' and taker = ?", tick)
+    return lines
+
+
+def _of_call(record: Record, call: Checkpoint, lost: list[Version]) -> list[str]:
+    if repositories := [each for each in lost if each.kind == "repository"]:
+        scopes = {each.scope for each in repositories}
+        lost = repositories + [each for each in lost if each.scope not in scopes]
+    parts = [
+        f"{verb} {_some(record, versions)}"
+        for fate, verb in _VERBS.items()
+        if (versions := [each for each in lost if each.fate == fate])
+    ]
+    lines = [
+        f"cmdguard: `{excerpt(call.command, 80)}` lost work that exists nowhere else: it {'; '.join(parts)}."
+    ]
+    packs = record.journal.at(call.tick, "kind in ('pack', 'gap') and unsaved != ''")
+    gaps = {each.scope: each.unsaved for each in packs}
+    whys = {each: each.unsaved or (gaps.get(each.scope, "") if each.kind in REFS else "") for each in lost}
+    unsaved = [each for each in lost if whys[each]]
+    if len(unsaved) < len(lost):
+        what = "The rest is saved" if unsaved else "It is saved"
+        lines.append(f"{what}. Unless this was meant, {way_back(call)} brings it back.")
+    if unsaved:
+        why = excerpt(whys[unsaved[0]], 160)
+        lines.insert(1, f"{_some(record, unsaved)} could not be saved, and is beyond `cmdguard undo`: {why}.")
+    return lines
+
+
+def _unsaid(record: Record, keys: list[str]) -> set[str]:
+    said = record.journal.note("said", [])
+    new = set(keys).difference(said)
+    if new:
+        record.journal.set_note("said", [*said, *sorted(new)][-_MAX_SAID:])
+    return new
+
+
+def of_gaps(record: Record, session: str, at_risk: bool, places_named: tuple[str, ...]) -> list[str]:
+    """A save that will go on matters only when a call that may write is about to run."""
+    by_reason: dict[str, list[Version]] = {}
+    for each in record.journal.unsaved:
+        if each.unsaved not in CHOSEN and (each.scope or each.path in places_named):
+            if at_risk or each.unsaved != OUT_OF_TIME:
+                by_reason.setdefault(each.unsaved, []).append(each)
+    lines = []
+    for why, gaps in by_reason.items():
+        if why == OUT_OF_TIME or len(gaps) > _MANY_GAPS:
+            new = gaps if _unsaid(record, [places.digest(why, session * (why == OUT_OF_TIME))[:12]]) else []
+        else:
+            keys = {places.digest(why, each.path)[:12]: each for each in gaps}
+            new = [keys[key] for key in sorted(_unsaid(record, list(keys)))]
+        if new:
+            lines.append(f"cmdguard has no copy of {_some(record, new)}: {excerpt(why, 160)}.")
+    if any(["`max_" in line for line in lines]):
+        lines.append("The user can raise that limit under `[checkpoints]` in the policy.")
+    return lines
+
+
+def of_stashes(record: Record, session: str) -> list[str]:
+    """At the end of a turn: the user would find their files without their changes."""
+    journal, lines = record.journal, []
+    for stash in [each for each in journal.living.values() if each.kind == "stash" and each.maker]:
+        if stash.owner != session and journal.checkpoints("tick = ? and session = ?", stash.maker, session):
+            if _unsaid(record, [stash.stamp[:12]]):
+                names = stash.detail.split("\0")[1:]
+                shown = excerpt(", ".join(names[:_NAMED])) + (" and more" if names[_NAMED:] else "")
+                lines.append(
+                    f"cmdguard: the agent stashed the user's uncommitted work ({shown}), and it is still in the "
+                    f"stash '{excerpt(stash.subject, 60)}'. `git stash apply {stash.stamp[:10]}` puts it back."
+                )
+    return lines
+
+
+def of_lift(decision: Decision, summary: str, call: Checkpoint) -> str:
     command = excerpt(decision.findings[0].site.text, 60)
-    if not checkpoint.id:
-        return f"cmdguard let `{command}` through: it loses nothing, so `cmdguard undo` is not needed."
-    names = [ref.shown for ref in checkpoint.refs]
-    names += [survey.labels.shown(item.path) for item in checkpoint.items if item.kind != "folder"]
-    return f"cmdguard saved {_some(names or ['a folder'])} before `{command}`; {_way_back(checkpoint)}"
+    return f"cmdguard saved {summary} before `{command}`; {way_back(call)} brings it back."
 
 
-def of_failure(checkpoint: Checkpoint, survey: Survey) -> str:
-    names = [survey.labels.shown(gap.what) for gap in checkpoint.gaps]
-    return f"It would pass once saved, but {_some(names)} could not be: {excerpt(checkpoint.gaps[0].why)}."
-
-
-def of_replaced(session: Session, call: Judged, checkpoint: Checkpoint, survey: Survey) -> str:
-    """For a call that replaces files of the user's work, and keeps none of their uncommitted lines."""
-    at_risk = {item.path for item in checkpoint.items if item.kind == "file"} | dict(checkpoint.gaps).keys()
+def foreseen_losses(record: Record, session: Session, decision: Decision, facts: Facts) -> list[Version]:
+    """The user's files that the call is known to replace, for a host that may never report its end."""
     targets = {
         os.path.realpath(effect.location.path): effect.location.path
-        for effect, _ in call.decision.effects
-        if type(effect) is File
-        and effect.op == "overwrite"
-        and not (effect.manner.is_edit or effect.manner.content == "link")
+        for effect, _ in decision.effects
+        if type(effect) is File and effect.op == "overwrite" and not effect.location.pattern
     }
+    living = [record.journal.living.get((path, "")) for path in targets]
     users = [
-        path for path in targets if path in at_risk and not path.endswith(".log") and session.is_users(path)
+        each for each in living if each and each.content and each.size and each.owner != (session.key or "-")
     ]
     if not users or session.event.action is None:
-        return ""
-    # Few calls come this far, so they are followed again, for what they write.
-    written = analyse(session.event.action, call.policy.grammars, survey.labels.facts).disk
-    lost = [
-        path
-        for path in users[:_MAX_COMPARED]
-        if _keeps_none(path, session.event.written or written.text(targets[path]) or "", session, survey)
+        return []
+    from cmdguard._agent.checkpoints.fates import would_replace
+    from cmdguard._analysis.actions import analyse
+
+    texts: list[str | None] = [session.event.written] * len(users)
+    if (
+        session.event.written is None
+    ):  # Few calls come this far, so they are followed again, for what they write.
+        disk = analyse(session.event.action, record.policy.grammars, facts).disk
+        texts = [disk.text(targets[each.path]) for each in users[:_MAX_FORESEEN]]
+    return [
+        each
+        for each, text in zip(users, texts, strict=False)
+        if text is not None and would_replace(record, each, text.encode(errors="replace"))
     ]
-    if not lost:
-        return ""
-    names = _some([survey.labels.shown(path) for path in lost])
-    if why := next(filter(None, map(dict(checkpoint.gaps).get, lost)), ""):
-        return (
-            f"This replaces the user's uncommitted work in {names}, beyond `cmdguard undo`: {excerpt(why)}."
-        )
-    return f"This replaces the user's uncommitted work in {names}. cmdguard saved it; {_way_back(checkpoint)}"
 
 
-def _way_back(checkpoint: Checkpoint) -> str:
-    return f"`cmdguard undo --id {checkpoint.id}` brings it back."
-
-
-def _some(names: list[str]) -> str:
-    return excerpt(names[0], 80) + (f" and {len(names) - 1:,} more" if names[1:] else "")
-
-
-def _keeps_none(path: str, new_text: str, session: Session, survey: Survey) -> bool:
-    """A text that cannot be known counts as empty, and a file that is no text as one line."""
-    old = survey.labels.facts.text(path)
-    if old is None or old[1]:
-        return True
-    lines = _lines(old[0])
-    if first := _as_session_found_it(path, session):
-        lines &= _lines(first)  # The others are the agent's.
-    if lines and (top := work_tree(path)):
-        try:
-            name = os.path.relpath(path, top)
-            lines -= _lines(
-                survey.git(top).output("cat-file", "blob", f"HEAD:{name}").decode(errors="replace")
-            )
-        except Unavailable:
-            pass  # It is not committed.
-    return bool(lines) and lines.isdisjoint(_lines(new_text))
-
-
-def _lines(text: str) -> set[str]:
-    return {line.strip() for line in text.removeprefix("\ufeff").splitlines()} - {""}
-
-
-def _as_session_found_it(path: str, session: Session) -> str:
-    store = Store(session.environ)
-    try:
-        first = store.checkpoint(session.project, session.ownership.checkpoint)
-        item = next(item for item in first.items if item.path == path and item.kind == "file")
-        with store.open(item.content) as file:
-            return file.read(MAX_FILE_BYTES).decode(errors="replace")
-    except (OSError, ValueError, StopIteration):
-        return ""
+def of_foreseen(record: Record, lost: list[Version], call: Checkpoint) -> str:
+    names = _some(record, lost)
+    return f"This replaces the user's uncommitted work in {names}. cmdguard saved it; {way_back(call)} brings it back."

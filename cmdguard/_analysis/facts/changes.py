@@ -13,13 +13,14 @@ from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
+    from typing import Any
 
 _MAX_PATHSPECS = 500
 _MAX_PATHSPEC_CHARACTERS = 24_000  # A command line has room for 32,767 on Windows.
 _LEFT_FOR_GIT = 0.5  # Seconds. A large file that is not read by then counts as modified.
 _CLONE_DEPTH = 4
 _CLONE_SEARCH_ENTRIES = 10_000
-_STATUS = ("status", "--porcelain=v2", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames")
+_STATUS = ("status", "--porcelain=v2", "-z", "--ignored=matching", "--no-renames")
 
 
 class Change(NamedTuple):
@@ -38,20 +39,21 @@ def changes(paths: Iterable[str], environ: Mapping[str, str], deadline: float) -
     return [each for top, asked in trees.items() if top for each in _in(Git(top, environ, deadline), asked)]
 
 
+def status(git: Git, untracked: str, *pathspecs: str) -> list[str]:
+    """The entries of `git status --porcelain=v2`. A submodule has filters of its own, so it is asked apart."""
+    git.switch_off_filters()
+    lines = git.fields(*_STATUS, f"--untracked-files={untracked}", "--ignore-submodules=all", *pathspecs)
+    return _with_lfs_compared(git, lines) if "lfs" in git.filters else lines
+
+
 def _in(git: Git, paths: list[str]) -> list[Change]:
     pathspecs = ["--", *_pathspecs(git.top, paths)]
-    git.switch_off_filters()
-    # A submodule has filters of its own, so it is asked separately.
-    lines = git.fields(*_STATUS, "--ignore-submodules=all", *pathspecs)
-    if "lfs" in git.filters:
-        lines = _with_lfs_compared(git, lines)
-    found = [change for line in lines if (change := _change(line, git.top))]
-    index = b"\0" + git.output("ls-files", "-z", "-v", "--stage", *pathspecs)
-    listed = {change.path for change in found}
-    found += [change for change in _hidden(git, index) if change.path not in listed]
-    for _, module in _entries(index, b"H 160000 ", git.top):
-        if module != git.top and is_within(module, git.top) and work_tree(module) == module:
-            found += _in(Git(module, git.environ, git.deadline), [module])
+    found = [change for line in status(git, "all", *pathspecs) if (change := _change(line, git.top))]
+    index, listed = Index(git, pathspecs), {change.path for change in found}
+    hidden = [path for path in index.hidden_changes() if path not in listed]
+    found += [Change(path, "modified", git.top, is_hidden=True) for path in hidden]
+    for module in index.submodules():
+        found += _in(Git(module, git.environ, git.deadline), [module])
     return found
 
 
@@ -93,9 +95,15 @@ def _has_pointer(git: Git, path: str, blob: str) -> bool:
     except OSError:
         return False
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{content.hexdigest()}\nsize {size}\n"
-    name = hashlib.new("sha1" if len(blob) == 40 else "sha256", usedforsecurity=False)
-    name.update(f"blob {len(pointer)}\0{pointer}".encode())
-    return name.hexdigest() == blob
+    return blob_id(pointer.encode(), blob) == blob
+
+
+def blob_id(data: bytes, like: str) -> str:
+    """The name that git gives to a content, in a repository that has the name `like`."""
+    import hashlib
+
+    algorithm = "sha256" if len(like) == 64 else "sha1"
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def _quoted(name: str) -> str:
@@ -121,31 +129,54 @@ def _change(line: str, top: str) -> Change | None:
     return Change(place(name), state, top, staged, int(mode, 8) & 0o777, is_in_index=code[1] == ".")
 
 
-def _entries(index: bytes, opening: bytes, top: str) -> Iterator[tuple[str, str]]:
-    """The blob and path of each entry that begins so. In a large index, searching beats splitting."""
-    start = index.find(b"\0" + opening)
-    while start >= 0:
-        end = index.index(b"\0", start + 1)
-        fields, _, name = os.fsdecode(index[start + 1 : end]).partition("\t")
-        yield fields.split()[2], os.path.normpath(os.path.join(top, name))
-        start = index.find(b"\0" + opening, end)
+class Index:
+    """What `git status` does not say of the index. The `memo` holds for as long as the index is unchanged."""
 
+    def __init__(
+        self, git: Git, pathspecs: Iterable[str] = (), memo: Mapping[str, Any] | None = None
+    ) -> None:
+        self.git, self.memo = git, dict(memo or {})
+        self._pathspecs, self._text = tuple(pathspecs), b""
 
-def _hidden(git: Git, index: bytes) -> Iterator[Change]:
-    """`git status` does not look at a file that is marked assume-unchanged (h) or skip-worktree (S)."""
-    marked = [
-        (blob, path)
-        for tag in (b"h 100", b"S 100", b"s 100")
-        for blob, path in _entries(index, tag, git.top)
-        if os.path.isfile(path)
-    ]
-    blobs = {os.path.relpath(path, git.top): blob for blob, path in marked}
-    now = git.lines("hash-object", "--stdin-paths", given=list(map(_quoted, blobs))) if blobs else []
-    differing = {name: blobs[name] for name, found in zip(blobs, now, strict=True) if found != blobs[name]}
-    same = _as_pointed_to(git, differing) if "lfs" in git.filters else set()
-    for name in differing:
-        if name not in same:
-            yield Change(os.path.normpath(os.path.join(git.top, name)), "modified", git.top, is_hidden=True)
+    def _listed(self) -> bytes:
+        self._text = self._text or b"\0" + self.git.output(
+            "ls-files", "-z", "-v", "--stage", *self._pathspecs
+        )
+        return self._text
+
+    def _entries(self, *openings: str) -> dict[str, str]:
+        """The name and blob of each entry that begins so. In a large index, searching beats splitting."""
+        if (key := " ".join(openings)) not in self.memo:
+            text, self.memo[key] = self._listed(), {}
+            for opening in [b"\0" + each.encode() for each in openings]:
+                start = text.find(opening)
+                while start >= 0:
+                    end = text.index(b"\0", start + 1)
+                    fields, _, name = os.fsdecode(text[start + 1 : end]).partition("\t")
+                    self.memo[key][name] = fields.split()[2]
+                    start = text.find(opening, end)
+        return dict(self.memo[key])
+
+    def submodules(self) -> list[str]:
+        """Those that are checked out."""
+        top, modules = self.git.top, self.git.absolute(list(self._entries("H 160000 ")))
+        return [each for each in modules if each != top and is_within(each, top) and work_tree(each) == each]
+
+    def hidden_changes(self) -> tuple[str, ...]:
+        """`git status` does not look at a file that is marked assume-unchanged (h) or skip-worktree (S)."""
+        git, marked = self.git, self._entries("h 100", "S 100", "s 100")
+        blobs = {name: blob for name, blob in marked.items() if os.path.isfile(f"{git.top}/{name}")}
+        now = git.lines("hash-object", "--stdin-paths", given=list(map(_quoted, blobs))) if blobs else []
+        differing = {
+            name: blobs[name] for name, found in zip(blobs, now, strict=True) if found != blobs[name]
+        }
+        same = _as_pointed_to(git, differing) if "lfs" in git.filters else set()
+        return git.absolute([name for name in differing if name not in same])
+
+    def has_files_in(self, folder: str) -> bool:
+        if (key := folder[len(self.git.top) + 1 :] + "/") not in self.memo:
+            self.memo[key] = b"\t" + os.fsencode(key) in self._listed()
+        return bool(self.memo[key])
 
 
 def differing_from_index(git: Git, commit: str, letters: str) -> tuple[str, ...]:

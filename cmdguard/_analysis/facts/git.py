@@ -12,7 +12,7 @@ from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
-    from typing import BinaryIO
+    from typing import IO
 
     Sink = Callable[[bytes], object]
 
@@ -47,19 +47,19 @@ class Git:
                 self.filters.add(name.removeprefix("filter."))
                 self._settings |= {f"{name}.clean": "", f"{name}.process": "", f"{name}.required": "false"}
 
-    def output(self, *arguments: str, given: list[str] | None = None) -> bytes:
-        """The lines that are `given` are its input, which unlike a command line may be of any length."""
+    def output(self, *arguments: str, given: list[str] | bytes | None = None) -> bytes:
         chunks: list[bytes] = []
-        if given is None:
-            self.stream(list(arguments), chunks.append)
-        else:
-            import tempfile
-
-            with tempfile.TemporaryFile() as file:
-                file.write(os.fsencode("".join(line + "\n" for line in given)))
-                file.seek(0)
-                self.stream(list(arguments), chunks.append, file)
+        self.feed(list(arguments), chunks.append, given)
         return b"".join(chunks)
+
+    def feed(self, arguments: list[str], sink: Sink, given: list[str] | bytes | None) -> None:
+        """The lines that are `given` are its input, which unlike a command line may be of any length."""
+        if given is None:
+            return self.stream(arguments, sink)
+        with _scratch_file() as file:
+            file.write(given if isinstance(given, bytes) else os.fsencode("".join([f"{x}\n" for x in given])))
+            file.seek(0)
+            self.stream(arguments, sink, file)
 
     def fields(self, *arguments: str) -> list[str]:
         """The output of a command that was given `-z`."""
@@ -72,7 +72,7 @@ class Git:
         """The paths of names that git has listed, each once."""
         return tuple(platform.os.path.normpath(f"{self.top}/{name}") for name in dict.fromkeys(names) if name)
 
-    def stream(self, arguments: list[str], sink: Sink, given: BinaryIO | None = None) -> None:
+    def stream(self, arguments: list[str], sink: Sink, given: IO[bytes] | None = None) -> None:
         top = platform.native(self.top)
         env = {key: value for key, value in self.environ.items() if key[:4] != "GIT_" or key in _HEEDED}
         settings = [*_settings_in(self.environ), *self._settings.items()]  # The last one wins.
@@ -95,6 +95,14 @@ class Git:
             raise Failed("git failed: " + os.fsdecode(errors).strip().partition("\n")[0])
 
 
+def _scratch_file() -> IO[bytes]:
+    if sys.platform == "linux" and hasattr(os, "memfd_create"):  # It needs no slow import, and no free disk.
+        return open(os.memfd_create("input"), "r+b")
+    import tempfile
+
+    return tempfile.TemporaryFile()
+
+
 def _settings_in(environ: Mapping[str, str]) -> list[tuple[str, str]]:
     count = environ.get("GIT_CONFIG_COUNT", "")
     numbers = range(min(int(count), len(environ)) if count.isdecimal() else 0)
@@ -113,7 +121,7 @@ def _program(folders: list[str]) -> str:
 if sys.platform == "win32":
 
     def _run(
-        argv: list[str], env: dict[str, str], given: BinaryIO | None, sink: Sink, deadline: float
+        argv: list[str], env: dict[str, str], given: IO[bytes] | None, sink: Sink, deadline: float
     ) -> tuple[int, bytes]:
         import subprocess
 
@@ -130,7 +138,7 @@ if sys.platform == "win32":
 else:
 
     def _run(
-        argv: list[str], env: dict[str, str], given: BinaryIO | None, sink: Sink, deadline: float
+        argv: list[str], env: dict[str, str], given: IO[bytes] | None, sink: Sink, deadline: float
     ) -> tuple[int, bytes]:
         """Importing `subprocess` would take several times as long as git does to answer."""
         (output, output_end), (errors, errors_end) = os.pipe(), os.pipe()

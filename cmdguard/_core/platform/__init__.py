@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 __all__ = [
     "WINDOWS",
     "claim_folder",
+    "clone",
     "copy_owner",
     "end_process_in",
     "keep_interrupting",
@@ -29,10 +30,12 @@ __all__ = [
     "os",
     "portable",
     "read_input",
+    "sync",
     "turn_over",
 ]
 
 WINDOWS = sys.platform == "win32"
+_FICLONE = 0x40049409
 
 if sys.platform == "win32":
     from cmdguard._core.drives import from_windows as portable
@@ -40,11 +43,13 @@ if sys.platform == "win32":
     from cmdguard._core.platform.windows_path import native
     from cmdguard._core.platform.windows_process import (
         claim_folder,
+        clone,
         copy_owner,
         end_process_in,
         keep_interrupting,
         lock,
         read_input,
+        sync,
         turn_over,
     )
 else:
@@ -92,6 +97,21 @@ else:
             os.chown(path, info.st_uid, info.st_gid)
         except OSError:
             pass  # Not root, or a file system without owners.
+
+    def clone(source: BinaryIO, copy: BinaryIO) -> bool:
+        """Let the copy share the file's blocks, where the disk can."""
+        try:
+            return sys.platform == "linux" and not fcntl.ioctl(copy, _FICLONE, source.fileno())
+        except OSError:
+            return False
+
+    def sync(path: str) -> None:
+        """Wait until a file or a folder is on the disk."""
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
     def lock(file: BinaryIO) -> None:
         """Wait to be the only one that has locked the file. Closing it unlocks it."""

@@ -80,3 +80,14 @@ def turn_over(file: BinaryIO, path: str, older: str) -> None:
 
     shutil.copyfile(path, older)
     file.truncate(0)
+
+
+def clone(source: BinaryIO, copy: BinaryIO) -> bool:
+    return False
+
+
+def sync(path: str) -> None:
+    """A folder cannot be opened, and NTFS journals its entries."""
+    if not os.path.isdir(path):
+        with open(path, "r+b") as file:
+            os.fsync(file.fileno())

@@ -1,13 +1,18 @@
+import itertools
 import json
 import os
+import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from cmdguard._agent.audit import entries
 from cmdguard._agent.checkpoints.store import Store
 from cmdguard._agent.process import call
 from tests import workspace
+
+MAIN, IDEAS = "src/main.py", "notes/ideas.md"
+USERS_MAIN, USERS_IDEAS = "print('v2, not committed')\n", "not committed\n"
 
 
 class Agent:
@@ -16,7 +21,8 @@ class Agent:
     def __init__(self, place, cli):
         self.home, self.project, self.cli, self.session = place.home, place.project, cli, "one"
         self.store = Store(place.environ)
-        self.logged = {}
+        self.records = None  # Those of a server, if the test gives it one.
+        self.logged, self.may_fail, self._ids = {}, False, itertools.count()
 
     def payload(self, **fields):
         usual = {"hook_event_name": "PreToolUse", "permission_mode": "default", "cwd": str(self.project)}
@@ -24,18 +30,40 @@ class Agent:
 
     def send(self, **fields):
         """The reply's text."""
-        reply, entry, *_ = call.respond(
-            call.Request(self.payload(**fields), dict(os.environ), str(self.project))
-        )
-        self.logged = json.loads(entries.line(entry, os.environ)) if entry else {}
-        assert '"allow"' not in reply.stdout
-        return reply.stdout
+        request = call.Request(self.payload(**fields), dict(os.environ), str(self.project))
+        response = call.respond(request, records=self.records)
+        if response.entry:
+            self.logged = json.loads(call.log_line(response, os.environ))
+        while self.records and self.records.may_be_behind:
+            self.records.catch_up()
+        assert '"allow"' not in response.reply.stdout
+        assert self.may_fail or "unsaved" not in self.logged, self.logged["unsaved"]
+        assert self.may_fail or "could not save" not in response.reply.stdout, response.reply.stdout[100:]
+        return response.reply.stdout
 
     def start(self):
         return self.send(hook_event_name="SessionStart")
 
-    def runs(self, command):
-        return self.send(tool_name="Bash", tool_input={"command": command})
+    def prompt(self):
+        return self.send(hook_event_name="UserPromptSubmit", prompt="Go on")
+
+    def runs(self, command, **fields):
+        self.call = {"tool_name": "Bash", "tool_input": {"command": command}, **fields}
+        self.call["tool_use_id"] = f"call-{next(self._ids)}"
+        return self.send(**self.call)
+
+    def ends(self, call=None):
+        """What the model is told at the end of the latest call."""
+        reply = self.send(**call or self.call, hook_event_name="PostToolUse", tool_response={})
+        return json.loads(reply)["hookSpecificOutput"]["additionalContext"] if reply else ""
+
+    @contextmanager
+    def running(self, command, **fields):
+        """The block does what the call would. Afterwards `told` is what the model has heard."""
+        self.runs(command, **fields)
+        assert self.logged["outcome"] != "stopped", self.logged
+        yield self.logged.get("checkpoint")
+        self.told = self.ends()
 
     def outcome(self, command):
         """What became of it, with the rules that fired."""
@@ -43,8 +71,8 @@ class Agent:
         return " ".join([self.logged["outcome"], *self.logged["rules"]])
 
     def writes(self, name, text):
-        reply = self.send(
-            tool_name="Write", tool_input={"file_path": str(self.project / name), "content": text}
+        reply = self.runs(
+            "", tool_name="Write", tool_input={"file_path": str(self.project / name), "content": text}
         )
         assert self.logged["outcome"] == "passed"
         self.put(name, text)
@@ -57,6 +85,11 @@ class Agent:
         if mode is not None:
             path.chmod(mode)
         return path
+
+    def remove(self, *names):
+        for path in (self.project / name for name in names):
+            assert self.home in path.resolve().parents or path.is_symlink()
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
     def read(self, name):
         return (self.project / name).read_text()
@@ -76,15 +109,25 @@ class Agent:
     def policy(self, text):
         workspace.write(self.home, {".config/cmdguard/policy.toml": text})
 
-    def checkpoints(self):
-        return json.loads(self.cli("checkpoints", "--json").stdout)["checkpoints"]
+    def checkpoints(self, *options):
+        result = self.cli("checkpoints", "--json", *options)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)["checkpoints"]
 
-    def saved(self):
-        """What the latest call's checkpoint holds."""
-        found = [each for each in self.checkpoints() if each["id"] == self.logged.get("checkpoint")]
-        files = [file for each in found for file in each["files"] if file["kind"] != "folder"]
-        names = {os.path.relpath(file["path"], self.project) for file in files}
-        return names | {ref["name"] for each in found for ref in each["refs"]}
+    def history(self, *arguments):
+        result = self.cli("history", "--json", *arguments)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)["calls"]
+
+    def saved(self, checkpoint=None):
+        """The files that can be had from a checkpoint: by default, from that of the latest call."""
+        folder = self.home / f"copy-{next(self._ids)}"
+        self.cli("undo", "--yes", "--id", checkpoint or self.logged["checkpoint"], "--to", folder)
+        names = [str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()]
+        return {name.replace(f"_outside{self.home}", "..") for name in names}
+
+    def copies(self):
+        return [path for path in Path(self.store.root).glob("*/contents/*") if len(path.name) == 40]
 
     def undo(self, *arguments, status=0):
         result = self.cli("undo", "--yes", *arguments)
@@ -97,10 +140,11 @@ def agent(own, cli):
     return Agent(own, cli)
 
 
-def picture(folder):
+def picture(folder, without=()):
     """All that a restore must bring back of a tree."""
     found = {}
     for place, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name not in without]
         for path in (Path(place, name) for name in folders + files):
             content = (
                 os.readlink(path) if path.is_symlink() else path.read_bytes() if path.is_file() else None

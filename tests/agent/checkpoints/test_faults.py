@@ -1,19 +1,18 @@
-"""A kill at any point, a full disk and other hooks leave each checkpoint whole, and stop no call."""
+"""A kill at any point, a full disk and other sessions leave the record whole, and stop no call."""
 
 import errno
 import itertools
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from cmdguard._agent.checkpoints import store, tidying
-from cmdguard._agent.process.call import Overdue
+from cmdguard._agent.checkpoints import contents, journal, store
+from cmdguard._agent.process.deadline import Overdue
+from tests.agent.checkpoints.conftest import IDEAS, USERS_IDEAS
 
-IDEAS = "notes/ideas.md"
-STEPS = ("open", "replace", "utime", "unlink", "mkdir")
+STEPS = ("open", "replace", "unlink")
 
 
 def inject(patch, state, number, fault):
@@ -22,149 +21,121 @@ def inject(patch, state, number, fault):
 
     def failing(real):
         def step(path, *arguments, **options):
-            if os.fspath(path).startswith(state) and next(counter) >= number:
+            is_ours = isinstance(path, journal.Journal) or os.fspath(path).startswith(state)
+            if is_ours and next(counter) >= number:
                 met.append(path)
                 fault()
             return real(path, *arguments, **options)
 
         return step
 
-    for name in STEPS:
-        patch.setattr(os, name, failing(getattr(os, name)))
+    for owner, name in [
+        *((os, name) for name in STEPS),
+        (journal.Journal, "commit"),
+        (journal.Journal, "add"),
+    ]:
+        patch.setattr(owner, name, failing(getattr(owner, name)))
     return met
 
 
-def assert_whole(agent, earlier):
-    checkpoints, damaged = agent.store.checkpoints()
-    assert not damaged
-    assert {each.id for each in checkpoints} >= earlier
-    for name in {name for each in checkpoints for name in each.contents}:
-        with agent.store.open(name) as file:
-            assert store.digest_of(store.chunks_of(file))[0] == name
-
-
-def new_round(agent, number):
-    """A new session and content, and a content that nothing needs, so that there is tidying to do."""
-    agent.session = f"round {number}"
-    agent.put(IDEAS, f"version {number}\n")
-    os.utime(agent.put(f"{agent.store.contents}/{number:040}"), (0, 0))
-    store.discard(agent.store.ledger)
+def assert_whole(agent, lost):
+    """The earlier loss can still be undone, and the next call saves what the failed one did not."""
+    assert all(contents.digest_at(str(path)) == path.name for path in agent.copies())
+    assert agent.saved(lost) >= {"data/app.db"}
+    text = agent.read(IDEAS)
+    with agent.running("./anything"):
+        agent.remove(IDEAS)
+    agent.undo(IDEAS)
+    assert agent.read(IDEAS) == text
 
 
 @pytest.fixture
-def earlier(agent, monkeypatch):
+def lost(agent, monkeypatch):
     agent.git("stash", "clear")
-    agent.writes(IDEAS, "second\n")
-    monkeypatch.setattr(tidying, "_SAVES_BETWEEN", 0)
-    return {each["id"] for each in agent.checkpoints()}
+    with agent.running("./tidy") as checkpoint:
+        agent.remove("data")
+    monkeypatch.setattr(store.Store, "needs_tidying", lambda *_: True)
+    agent.may_fail = True
+    return checkpoint
 
 
-@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), Overdue()])
-def test_a_full_or_hanging_disk_at_any_step_stops_no_call(agent, earlier, monkeypatch, failure):
+def steps(every):
+    return pytest.param(every, marks=[pytest.mark.sweep] if every == 1 else [])
+
+
+@pytest.mark.parametrize("every", [steps(1), steps(4)])
+@pytest.mark.parametrize(
+    "failure", [OSError(errno.ENOSPC, "No space left on device"), Overdue(by_work=False)]
+)
+def test_a_full_or_hanging_disk_at_any_step_stops_no_call(agent, lost, monkeypatch, failure, every, tmp_path):
     def fail():
         raise failure
 
-    for number in itertools.count():
-        new_round(agent, number)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    for number in itertools.count(0, every):
+        agent.put(IDEAS, f"version {number}\n")
         with monkeypatch.context() as patch:
-            met = inject(patch, os.path.dirname(agent.store.root), number, fail)
-            assert agent.outcome(f"sed -i s/a/b/ {IDEAS}") == "passed"
-        assert_whole(agent, earlier)
+            met = inject(patch, agent.store.root, number, fail)
+            assert agent.outcome("./anything") == "passed"
+        assert_whole(agent, lost)
         if not met:
             break
-    assert number > 20
+    assert number > 10
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_kill_at_any_step_leaves_every_checkpoint_whole(agent, earlier, monkeypatch):
-    for number in itertools.count():
-        new_round(agent, number)
+@pytest.mark.parametrize("every", [steps(1), steps(4)])
+def test_a_kill_at_any_step_leaves_the_record_whole_and_free(agent, lost, monkeypatch, every):
+    for number in itertools.count(0, every):
+        agent.put(IDEAS, f"version {number}\n")
         if not (child := os.fork()):
             try:
-                inject(monkeypatch, os.path.dirname(agent.store.root), number, lambda: os._exit(9))
-                agent.runs(f"sed -i s/a/b/ {IDEAS}")
+                inject(monkeypatch, agent.store.root, number, lambda: os._exit(9))
+                agent.runs("./anything")
             finally:
                 os._exit(0)
         was_killed = os.waitpid(child, 0)[1]
-        assert_whole(agent, earlier)
+        assert_whole(agent, lost)
         if not was_killed:
             break
-    assert number > 20
-    for draft in Path(agent.store.drafts).iterdir():
-        os.utime(draft, (0, 0))
-    agent.writes(IDEAS, "after all that\n")
-    assert not os.listdir(agent.store.drafts)
-    agent.undo()
-    assert agent.read(IDEAS) == f"version {number}\n"
+    assert number > 10
 
 
-def test_a_write_that_is_cut_short_leaves_no_content_and_lifts_nothing(agent):
+def test_what_a_killed_save_left_goes_at_the_next_tidying(agent, lost):
+    folder = agent.copies()[0].parent
+    left = [agent.put(folder / name, bytes(1_000)) for name in ("draft", "0" * 40)]
+    agent.runs("./anything")
+    assert not any(path.exists() for path in left)
+
+
+def test_a_write_that_is_cut_short_leaves_no_copy_and_lifts_nothing(agent):
     resource = pytest.importorskip("resource")
     agent.policy('[checkpoints]\nlifts = "all"\n')
     agent.start()
-    agent.put("notes/big", bytes(500_000))
+    agent.put("notes/big", bytes(900_000))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (800_000, limits[1]))
     try:
         reply = agent.runs("rm -rf notes")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "notes/big could not be" in reply
     assert agent.logged["outcome"] == "asked"
-    assert not os.listdir(agent.store.drafts)
-    assert_whole(agent, set())
+    assert agent.store.size() < 800_000
+    assert agent.outcome("rm -rf notes") == "saved files.users-work"
 
 
-def test_tidying_at_any_step_of_a_save_takes_nothing_from_it(agent, monkeypatch):
-    agent.start()
-    for number in itertools.count():
-        # The store has this content from a checkpoint that is gone, so tidying wants it as the save does.
-        text = f"version {number}\n".encode()
-        agent.put(IDEAS, text)
-        os.utime(agent.put(f"{agent.store.contents}/{store.digest_of([text])[0]}", text), (0, 0))
-        with monkeypatch.context() as patch:
-
-            def tidy(patch=patch):
-                patch.undo()
-                tidying.tidy(agent.store, 10**9, 14)
-
-            met = inject(patch, agent.store.root, number, tidy)
-            agent.runs(f"sed -i s/a/b/ {IDEAS}")
-        assert_whole(agent, {agent.logged["checkpoint"]})
-        if not met:
-            break
-    assert number > 4
-
-
-def test_a_save_at_any_step_of_a_tidying_keeps_its_content(agent, monkeypatch):
-    agent.start()
-    for number in itertools.count():
-        text = f"version {number}\n".encode()
-        agent.put(IDEAS, text)
-        os.utime(agent.put(f"{agent.store.contents}/{store.digest_of([text])[0]}", text), (0, 0))
-        with monkeypatch.context() as patch:
-
-            def save(patch=patch):
-                patch.undo()
-                agent.runs(f"sed -i s/a/b/ {IDEAS}")
-
-            met = inject(patch, agent.store.root, number, save)
-            tidying.tidy(agent.store, 10**9, 14)
-        if not met:
-            break
-        assert_whole(agent, {agent.logged["checkpoint"]})
-    assert number > 3
-
-
-def test_parallel_hooks_share_one_first_checkpoint(agent):
-    for name in "abc":
-        agent.put(f"notes/{name}", name)
+def test_parallel_sessions_and_a_hook_that_is_registered_twice_share_one_record(agent):
     hooks = []
-    for name in "aabc":  # The first is registered twice.
+    for session, name in ("1a", "1a", "1b", "2c"):
+        agent.put(f"notes/{name}", name)
         hook = subprocess.Popen([sys.executable, "-m", "cmdguard", "hook"], stdin=subprocess.PIPE)
-        hook.stdin.write(agent.payload(tool_name="Edit", tool_input={"file_path": f"notes/{name}"}))
+        call = {"tool_name": "Bash", "tool_input": {"command": f"./{name}"}, "tool_use_id": name}
+        hook.stdin.write(agent.payload(**call, session_id=session))
         hook.stdin.close()
         hooks.append(hook)
     assert [hook.wait() for hook in hooks] == [0] * 4
-    assert sorted(each["command"] for each in agent.checkpoints()) == ["", "edit a", "edit b", "edit c"]
-    assert_whole(agent, set())
+    assert sorted(each["session"] for each in agent.checkpoints() if each["kind"] == "session") == ["1", "2"]
+    agent.remove("notes")
+    agent.undo()
+    assert [agent.read(f"notes/{name}") for name in ("a", "b", "c", "ideas.md")] == [*"abc", USERS_IDEAS]

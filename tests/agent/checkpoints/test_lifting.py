@@ -36,21 +36,26 @@ def test_the_users_work_stays_theirs(agent):
     os.utime(project / "notes/a")
     agent.writes("notes/b", "edited, then moved\n")
     agent.runs("mkdir one && mv notes/b one/")
+    agent.remove("notes/b")
     agent.put("one/b", "and edited again\n")
+    agent.runs("./organise")
     (project / "two").mkdir()
     (project / "notes/c").rename(project / "two/c")  # By a program that cannot be read.
     agent.writes("two/c", "edited after that\n")
     agent.runs("git mv notes/d three")
-    agent.put("three")
+    agent.remove("notes/d")
+    agent.put("three", "d, edited\n")
     agent.runs("mkdir four && mv ~/Documents/thesis.txt four")
+    agent.remove("../Documents/thesis.txt")
     agent.put("four/thesis.txt")
-    os.utime(agent.put("unpacked/old.txt"), (0, 0))
+    agent.runs("tar xf old.tar")
+    os.utime(agent.put("unpacked/old.txt", "old\n"), (0, 0))
     table = dict.fromkeys(("rm notes/a", "rm -r one", "rm -r two", "rm three", "rm -r four"), USERS)
     table["rm -r unpacked"] = "passed"
     assert outcomes(agent, table) == table
 
 
-def test_a_session_begun_under_the_first_release_goes_on_by_file_times(agent):
+def test_a_session_begun_before_there_was_a_record_goes_on_by_file_times(agent):
     marker = agent.put(f"../.local/state/cmdguard/sessions-v1/{places.digest(agent.session)}", "")
     os.utime(marker, (time.time() - 60,) * 2)
     agent.put("scratch/try.py")
@@ -71,9 +76,11 @@ def test_by_default_only_commits_and_the_agents_own_work_are_given_up(agent):
     time.sleep(0.02)
     agent.start()
     time.sleep(0.02)
+    agent.runs("git worktree add --detach ../agents-tree && ./try")
     agent.git("worktree", "add", "--detach", "../agents-tree")
     agent.put("../agents-tree/try.txt")
     agent.writes("src/util.py", "the agent's edit\n")
+    agent.runs("./serve")
     agent.put(".git/info/exclude", "*.db\n")
     agent.put("own.db")
     agent.put("data/app.db", "a running program has written to it\n")
@@ -99,7 +106,7 @@ def test_by_default_only_commits_and_the_agents_own_work_are_given_up(agent):
         f"mv {IDEAS} src/util.py && git restore src/util.py": "asked git.discard-file",
         "git worktree remove -f ../agents-tree": "saved git.remove-work-tree",
         "git worktree remove -f ../users-tree": "asked git.remove-work-tree",
-        "rm own.db": "saved files.database",
+        "rm own.db": "passed",
         "rm data/app.db": "asked files.database",
         "shred README.md": "asked files.shred",
     }
@@ -111,6 +118,7 @@ def test_by_default_only_commits_and_the_agents_own_work_are_given_up(agent):
 def test_a_stash_is_the_agents_only_if_all_in_it_is(agent):
     agent.start()
     agent.writes("README.md", "the agent's edit\n")
+    agent.runs("git stash push -u notes && git stash push README.md")
     agent.git("stash", "push", "--include-untracked", "notes")
     agent.git("stash", "push", "README.md")
     table = {
@@ -172,8 +180,8 @@ def test_check_reports_the_verdict_as_it_is_and_saves_nothing(agent):
     add_spike(agent)
     assert agent.cli("check", "git branch -f spike main").exit_code == 1
     assert agent.checkpoints() == []
-    assert "`cmdguard undo --id" in agent.runs("git branch -f spike main")
-    assert (agent.logged["verdict"], agent.logged["checkpoint"]) == ("ask", agent.checkpoints()[0]["id"])
+    assert "`cmdguard undo --yes" in agent.runs("git branch -f spike main")
+    assert (agent.logged["verdict"], agent.logged["outcome"]) == ("ask", "saved")
 
 
 @pytest.mark.parametrize(
@@ -194,7 +202,7 @@ def test_a_project_raises_lifting_only_when_trusted(agent):
     agent.put(".cmdguard.toml", '[checkpoints]\nlifts = "all"\nexclude = ["src"]\n')
     assert agent.outcome("rm -rf src") == "stopped files.uncommitted-work"
     agent.runs(f"echo > {MAIN}")
-    assert agent.saved() == {MAIN}
+    assert MAIN in agent.saved()
     agent.put(".cmdguard.toml", '[checkpoints]\nlifts = "all"\n')
     assert agent.cli("trust", input="y\n").exit_code == 0
     assert agent.outcome("rm -rf src") == "saved files.uncommitted-work"
@@ -205,7 +213,8 @@ def test_a_stop_stands_and_says_why_if_the_store_cannot_be_written(agent):
     agent.start()
     shutil.rmtree(agent.store.root)
     agent.put(agent.store.root)
-    assert "It would pass once saved, but its commits could not be" in agent.runs("git branch -D spike")
+    agent.may_fail = True
+    assert "It would pass once saved, but that failed" in agent.runs("git branch -D spike")
     assert agent.outcome(f"sed -i s/a/b/ {MAIN}") == "passed"
 
 
@@ -215,11 +224,11 @@ def test_many_named_files_are_lifted_together(agent):
         agent.put(name)
     agent.git("add", "docs")
     agent.git("commit", "-m", "Pages")
-    agent.start()
+    agent.runs("./rewrite")
     for name in names[1:]:
         agent.put(name, "the agent's edit\n")
     assert agent.outcome("git restore " + " ".join(names)) == "saved git.discard-file"
-    assert agent.saved() == set(names[1:])
+    assert agent.saved() >= set(names[1:])
 
 
 def passing(agent, table):
@@ -431,6 +440,7 @@ def test_a_stash_that_another_work_tree_made_meanwhile_is_not_popped(agent):
     agent.git("stash")
     agent.start()
     assert agent.outcome("git stash pop") == "passed"
+    agent.ends()
     agent.put("../wt/README.md", "another agent's\n")
     agent.git("-C", "../wt", "stash")
     asked = "asked git.others-stash"

@@ -1,58 +1,92 @@
-"""`cmdguard undo` brings back what was saved, and loses nothing on the way."""
+"""`cmdguard undo` brings back what was lost, and loses nothing on the way."""
 
 import os
-import random
-import shutil
-from pathlib import Path
+import subprocess
+import time
 
 import pytest
 
-from tests.agent.checkpoints.conftest import picture
+from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS, USERS_MAIN, picture
 
-MAIN, IDEAS = "src/main.py", "notes/ideas.md"
-NAMES = [
-    "a",
-    "A b",
-    "-rf",
-    "*",
-    "é",
-    "new\nline",
-    "\x1b[2J",
-    "quote'\"",
-    "back\\slash",
-    ".hidden",
-    "\udcff",
-    "x" * 200,
-]
+LINES = "".join(f"line {number}\n" for number in range(20))
 
 
-def grow(folder, chance, depth=0):
-    folder.mkdir()
-    for name in chance.sample(NAMES, chance.randint(0 if depth else 4, 6)):
-        path, kind = folder / name, chance.random()
-        if kind < 0.3 and depth < 3:
-            grow(path, chance, depth + 1)
-        elif kind < 0.45:
-            path.symlink_to(chance.choice([*NAMES, "..", "/nowhere", "../../README.md"]))
-        else:
-            path.write_bytes(chance.randbytes(chance.choice([0, 1, 100, 5_000, 262_144, 300_000])))
-            path.chmod(chance.choice([0o600, 0o644, 0o444, 0o755, 0o640]))
-    folder.chmod(chance.choice([0o700, 0o755, 0o775]))
+def test_plain_undo_takes_the_latest_loss_and_leaves_later_work(agent):
+    with agent.running("./first"):
+        agent.remove("data")
+    with agent.running("./second"):
+        agent.remove("notes")
+    agent.session = "restarted"
+    for text in ("one\n", "one\ntwo\n"):
+        agent.writes("later.md", text)
+        agent.ends()
+    agent.undo()
+    assert (agent.read(IDEAS), (agent.project / "data").exists()) == (USERS_IDEAS, False)
+    agent.undo()
+    assert "Nothing differs" in agent.undo()
+    assert (agent.read("data/app.db"), agent.read("later.md")) == ("rows\n", "one\ntwo\n")
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_a_random_tree_comes_back_byte_for_byte(agent, seed):
+def test_with_no_loss_it_takes_the_latest_change_and_a_second_takes_that_back(agent):
+    with agent.running("black src"):
+        agent.put(MAIN, 'print("v2, not committed")\n')
+    agent.undo()
+    assert agent.read(MAIN) == USERS_MAIN
+    agent.undo()
+    assert agent.read(MAIN) == 'print("v2, not committed")\n'
+
+
+@pytest.mark.parametrize("in_a_call", [True, False])
+def test_it_never_offers_what_has_since_been_committed(agent, in_a_call):
+    with agent.running("./regenerate"):
+        agent.put(IDEAS, "something else\n")
+    with agent.running("black src"):
+        agent.put(MAIN, 'print("v2, not committed")\n')
+    if in_a_call:
+        agent.runs("git add -A && git commit -m All")
+    agent.tidy_up()
+    assert "Nothing differs" in agent.undo()
+    assert agent.git("status", "--short") == ""
+
+
+def test_later_work_on_the_lost_file_is_merged_or_else_left(agent):
+    agent.put("a.txt", LINES)
+    agent.tidy_up()
+    agent.put("a.txt", LINES.replace("line 2\n", "the user's\n"))
+    agent.put("b.txt", "the user's own\n")
+    with agent.running("./reset") as checkpoint:
+        agent.git("checkout", "a.txt")
+        agent.remove("b.txt")
+    agent.writes("a.txt", LINES.replace("line 17", "the agent's"))
+    agent.writes("b.txt", "written anew\n")
+    assert "b.txt: left as it is: it has been worked on since" in agent.undo(status=1)
+    assert agent.read("a.txt") == LINES.replace("line 2\n", "the user's\n").replace("line 17", "the agent's")
+    assert f"`cmdguard undo {checkpoint}` replaces the later work" in agent.undo(status=1)
+    assert agent.read("b.txt") == "written anew\n"
+    agent.undo(checkpoint, "b.txt")
+    assert agent.read("b.txt") == "the user's own\n"
+
+
+def test_a_call_or_a_time_names_a_whole_moment(agent):
     agent.start()
-    tree = agent.project / ("data/tree" if seed % 2 else "tree")  # Ignored, or untracked.
-    grow(tree, random.Random(seed))
-    before = picture(tree)
-    assert agent.outcome(f"rm -rf {tree}") == "passed"
-    shutil.rmtree(tree)
-    assert "\x1b" not in agent.undo() + agent.cli("checkpoints").output
-    assert picture(tree) == before
+    with agent.running("./one") as first:
+        agent.put(IDEAS, USERS_IDEAS + "more\n")
+        agent.put("README.md", "changed\n")
+    time.sleep(1.05 - time.time() % 1)
+    between = time.strftime("%H:%M:%S")
+    with agent.running("./two"):
+        agent.remove("notes", "docs/guide.md")
+    agent.undo("--at", between)
+    assert (agent.read(IDEAS), agent.read("README.md")) == (USERS_IDEAS + "more\n", "changed\n")
+    assert agent.read("docs/guide.md") == "guide\n"
+    agent.undo("--before", first)
+    assert (agent.read(IDEAS), agent.read("README.md")) == (USERS_IDEAS, "# app\n")
+    assert "No checkpoint from before" in agent.undo("--at", "20m", status=2)
+    assert "give an age" in agent.undo("--at", "25:61", status=2)
+    assert "only one of" in agent.undo("--at", "1m", "--session", status=2)
 
 
-def test_it_shows_a_diff_and_asks(agent):
+def test_it_sums_up_first_shows_a_short_diff_and_asks(agent):
     agent.writes(MAIN, "pass\n")
     before = picture(agent.project), agent.checkpoints()
     for result in (
@@ -60,12 +94,23 @@ def test_it_shows_a_diff_and_asks(agent):
         agent.cli("undo", input="n\n"),
         agent.cli("undo", input=""),
     ):
-        assert "  -pass\n  +print('v2, not committed')\n" in result.output
+        assert f"  {MAIN}: is replaced\n{MAIN}:\n  @@ -1 +1 @@\n  -pass\n  +{USERS_MAIN}" in result.output
     assert (picture(agent.project), agent.checkpoints()) == before
     index = (agent.project / ".git/index").read_bytes()
     assert agent.cli("undo", input="y\n").exit_code == 0
-    assert agent.read(MAIN) == "print('v2, not committed')\n"
-    assert (agent.project / ".git/index").read_bytes() == index
+    assert (agent.read(MAIN), (agent.project / ".git/index").read_bytes()) == (USERS_MAIN, index)
+
+
+def test_a_long_diff_comes_on_request_and_a_secret_never(agent):
+    names = {".env": "KEY=made-up-1\n", "data/local.yml": "door: made-up-2\n", "notes/long.md": LINES * 9}
+    for name, text in names.items():
+        agent.put(name, text)
+    with agent.running("./anything"):
+        for name in names:
+            agent.put(name, "other words\n")
+    short, whole = (agent.cli("undo", "--dry-run", *more).output for more in ([], ["--diff"]))
+    assert ("+line 3" in short, "made-up" in short, "--diff" in short) == (False, False, True)
+    assert ("+line 3" in whole, "made-up-1" in whole, "it holds secrets" in whole) == (True, False, True)
 
 
 def test_a_path_an_id_and_another_folder_choose_what_comes_back_and_where(agent, monkeypatch):
@@ -78,11 +123,26 @@ def test_a_path_an_id_and_another_folder_choose_what_comes_back_and_where(agent,
     agent.undo(".")
     assert (agent.read(IDEAS), agent.read(MAIN)) == ("second\n", "pass\n")
     agent.undo("--id", first[:6], "--to", "../../copy")
-    assert (agent.read(IDEAS), agent.read(f"../copy/{IDEAS}")) == ("second\n", "not committed\n")
+    assert (agent.read(IDEAS), agent.read(f"../copy/{IDEAS}")) == ("second\n", USERS_IDEAS)
     agent.undo("../linked-docs/thesis.txt", "--to", "../../copy")
     assert agent.read(f"../copy/_outside{agent.home}/Documents/thesis.txt") == "three years of work\n"
     assert "No checkpoint has the id" in agent.undo("--id", "nothing", status=2)
-    assert "No version of" in agent.undo("../README.md", status=2)
+
+
+def test_an_unknown_path_says_why_and_spoils_no_other(agent):
+    with agent.running("./anything"):
+        agent.remove("notes")
+    table = {
+        "README.md": "git has it",
+        "never.md": "no such file was there",
+        "dist/app.js": "build output",
+        "../Documents/thesis.txt": "outside the project",
+    }
+    for path, why in table.items():
+        said = agent.undo(path, status=2)
+        assert (why in said, "git has it" in said) == (True, path == "README.md")
+    assert "never.md" in agent.undo("never.md", IDEAS, status=1)
+    assert agent.read(IDEAS) == USERS_IDEAS
 
 
 def test_nothing_is_written_through_a_link_and_nothing_is_deleted(agent):
@@ -90,91 +150,89 @@ def test_nothing_is_written_through_a_link_and_nothing_is_deleted(agent):
     agent.put("todo.md")
     agent.start()
     project, documents = agent.project, agent.home / "Documents"
-    shutil.rmtree(project / "notes")
+    agent.remove("notes", MAIN, "todo.md", "docs/draft.md")
     (project / "notes").symlink_to(documents)
-    (project / MAIN).unlink()
     (project / MAIN).symlink_to(documents / "thesis.txt")
-    (project / "todo.md").unlink()
     os.link(documents / "thesis.txt", project / "todo.md")
-    (project / "docs/draft.md").unlink()
     agent.put("docs/draft.md/inner.txt")
     before = picture(documents)
     said = agent.undo("--session", status=1)
     assert "notes is now a link" in said
     assert "a folder is there now" in said
     assert picture(documents) == before
-    assert (agent.read(MAIN), agent.read("todo.md")) == ("print('v2, not committed')\n", "work\n")
+    assert (agent.read(MAIN), agent.read("todo.md")) == (USERS_MAIN, "work\n")
     assert agent.read("docs/draft.md/inner.txt") == "work\n"
     agent.undo()
     assert (project / MAIN).readlink() == documents / "thesis.txt"
 
 
+def test_a_path_that_is_a_link_now_does_not_stand_for_what_it_leads_to(agent):
+    agent.writes("../Documents/thesis.txt", "done\n")
+    agent.writes(MAIN, "pass\n")
+    agent.runs("./anything")
+    agent.remove(MAIN)
+    (agent.project / MAIN).symlink_to(agent.home / "Documents/thesis.txt")
+    agent.undo(MAIN)
+    assert (agent.read(MAIN), agent.read("../Documents/thesis.txt")) == ("pass\n", "done\n")
+
+
 def test_a_damaged_copy_replaces_nothing(agent):
     agent.writes(MAIN, "pass\n")
-    for path in Path(agent.store.contents).iterdir():
+    for path in agent.copies():
         path.write_bytes(b"?" * path.stat().st_size)
-    Path(agent.store.manifests()[0]).with_name("torn").write_text('{"version": 1, "kind"')
-    said = agent.undo(status=1)
-    assert "its saved copy is damaged" in said
-    assert "torn, which is damaged" in said
+    assert "its saved copy is damaged" in agent.undo(status=1)
     assert sorted(os.listdir(agent.project / "src")) == ["__pycache__", "generated", "main.py", "util.py"]
     assert agent.read(MAIN) == "pass\n"
 
 
-def test_staged_content_is_kept_apart_from_the_file(agent):
-    agent.policy('[checkpoints]\nlifts = "all"\n')
+def test_staged_versions_come_back_into_the_index(agent):
     agent.put("only-staged.txt", "staged\n")
     agent.git("add", MAIN, "only-staged.txt")
     agent.put(MAIN, "newer than the index\n")
-    (agent.project / "only-staged.txt").unlink()
-    assert agent.outcome("git reset --hard") == "saved git.reset-hard"
-    agent.git("reset", "--hard")
+    agent.remove("only-staged.txt")
+    staged = agent.git("diff", "--cached")
+    with agent.running("./reset") as checkpoint:
+        agent.git("reset", "--hard")
+        agent.forget_commits()
     agent.undo()
     assert (agent.read(MAIN), agent.read("only-staged.txt")) == ("newer than the index\n", "staged\n")
-    assert agent.git("diff", "--cached") == ""
-    agent.undo("--id", agent.logged["checkpoint"], "--to", "../copy")
-    assert agent.read(f"../copy/{MAIN}.staged") == "print('v2, not committed')\n"
+    assert agent.git("diff", "--cached") == staged
+    agent.undo(checkpoint, "--to", "../copy")
+    assert agent.read(f"../copy/{MAIN}.staged") == USERS_MAIN
 
 
-def test_an_untracked_file_that_a_reset_would_replace_is_saved(agent):
-    agent.policy('[checkpoints]\nlifts = "all"\n')
-    agent.git("rm", "--cached", "README.md")
-    agent.git("commit", "-m", "Stop tracking it")
-    agent.runs("git reset --hard HEAD~")
-    assert agent.saved() == {MAIN, "README.md", "refs/heads/main"}
-
-
-def test_a_deleted_clone_comes_back_whole_but_a_living_one_keeps_its_state(agent):
-    agent.start()
-    clone = agent.project / "data/sdk"
-    agent.git("clone", "-q", "--no-hardlinks", ".", str(clone))
-    agent.git("-C", str(clone), "switch", "-c", "build/fix")
-    agent.git("-C", str(clone), "commit", "--allow-empty", "-m", "Unpushed")
-    agent.put("data/sdk/vendor/lib/lib.go", "patched\n")
-    assert agent.outcome("rm -rf data/sdk") == "stopped files.uncommitted-work"
-    agent.policy('[checkpoints]\nlifts = "all"\n')
-    assert agent.outcome("rm -rf data/sdk").startswith("saved")
-    before = picture(clone)
-    shutil.rmtree(clone)
-    agent.undo()
-    assert picture(clone) == before
-    agent.git("-C", str(clone), "commit", "-am", "Later")
-    agent.undo("data/sdk")
-    assert agent.git("-C", str(clone), "log", "-2", "--format=%s") == "Later\nUnpushed\n"
-
-
-def test_a_branch_that_has_moved_on_is_saved_before_it_is_put_back(agent):
+def test_a_half_resolved_conflict_comes_back_as_a_conflict(agent):
+    agent.put("src/util.py", "VALUE = 3\n")
     agent.tidy_up()
-    agent.git("update-ref", "refs/remotes/origin/main", "HEAD~")
-    assert agent.outcome("git reset --hard origin/main") == "saved git.reset-hard"
-    agent.git("reset", "--hard", "origin/main")
-    agent.git("commit", "--allow-empty", "-m", "Since")
-    agent.forget_commits()
-    assert "git read-tree -m -u" in agent.undo()
-    assert agent.git("log", "--format=%s") == "All of it\nStart\n"
-    agent.forget_commits()
+    with pytest.raises(subprocess.CalledProcessError):
+        agent.git("merge", "stash")
+    agent.put("src/util.py", "VALUE = 2 + 3\n")
+    stages = agent.git("ls-files", "--unmerged")
+    with agent.running("git merge --abort"):
+        agent.git("merge", "--abort")
     agent.undo()
-    assert agent.git("log", "--format=%s") == "Since\nStart\n"
+    assert (agent.read("src/util.py"), agent.git("ls-files", "--unmerged")) == ("VALUE = 2 + 3\n", stages)
+
+
+@pytest.mark.parametrize("since", ["nothing", "a commit", "another work tree"])
+def test_a_branch_is_moved_back_only_from_where_the_call_left_it(agent, since):
+    agent.tidy_up()
+    lost = agent.git("rev-parse", "HEAD").strip()
+    with agent.running("./reset"):
+        agent.git("reset", "--hard", "HEAD~")
+    if since == "a commit":
+        agent.git("commit", "--allow-empty", "-m", "Since")
+    elif since == "another work tree":
+        agent.git("switch", "-c", "other")
+        agent.git("worktree", "add", "../tree", "main")
+    agent.forget_commits()
+    before, said = agent.git("rev-parse", "main"), agent.undo()
+    if since == "nothing":
+        assert "git read-tree -m -u" in said
+        assert agent.git("rev-parse", "main").strip() == lost
+    else:
+        assert agent.git("rev-parse", f"main-recovered-{lost[:8]}").strip() == lost
+        assert agent.git("rev-parse", "main") == before
 
 
 def test_branches_that_shared_commits_come_back_in_any_order(agent):
@@ -196,26 +254,15 @@ def test_branches_that_shared_commits_come_back_in_any_order(agent):
 
 
 def test_stashes_come_back_in_order_with_their_messages(agent):
-    agent.policy('[checkpoints]\nlifts = "all"\n')
     agent.git("stash", "push", "--include-untracked", "-m", "Half done")
     before = agent.git("stash", "list", "--format=%H %gs")
-    assert agent.outcome("git stash clear") == "saved git.stash-clear"
-    agent.git("stash", "clear")
-    agent.forget_commits()
+    with agent.running("./tidy"):
+        agent.git("stash", "clear")
+        agent.forget_commits()
     agent.undo()
     assert agent.git("stash", "list", "--format=%H %gs") == before
     agent.git("stash", "pop")
-    assert agent.read(IDEAS) == "not committed\n"
-
-
-def test_the_project_is_found_from_a_folder_in_it_after_its_repository_went(agent, monkeypatch):
-    agent.start()
-    for name in (".git", "notes"):
-        shutil.rmtree(agent.project / name)
-    monkeypatch.chdir("src")
-    assert "its repository is gone" in agent.undo()
-    assert agent.read(IDEAS) == "not committed\n"
-    assert "Nothing differs" in agent.undo()
+    assert agent.read(IDEAS) == USERS_IDEAS
 
 
 def test_an_agent_cannot_undo_its_way_round_the_guard(agent):
@@ -229,37 +276,28 @@ def test_an_agent_cannot_undo_its_way_round_the_guard(agent):
     assert "a person restores it" in agent.undo("--session", status=1)
     agent.undo("--session", "--to", agent.home, status=1)
     assert [agent.read(name) for name in names] == ["after\n", "after\n", "before\n"]
-    assert not (agent.home / ".claude").exists()
+    assert not (agent.home / ".claude/settings.json").exists()
     table = {
         "cmdguard checkpoints --json": "passed",
+        "cmdguard history --lost": "passed",
         "cmdguard undo --yes --session": "passed",
+        "cmdguard undo --yes 1a2b3c4d5e": "passed",
         f"cmdguard undo --yes {MAIN} .env": "passed",
         "cmdguard undo --dry-run .claude/settings.json": "passed",
         "cmdguard checkpoints clear": "stopped guard.commands",
         "cmdguard checkpoints --all clear": "stopped guard.commands",
         "cmdguard undo --yes .claude/settings.json": "stopped guard.files",
         "cmdguard undo -y --to ~/.claude": "stopped guard.files",
-        "python -m cmdguard undo --id 1a2b docs/legal": "stopped protected.path",
+        "python -m cmdguard undo --before 1a2b docs/legal": "stopped protected.path",
     }
     assert {command: agent.outcome(command) for command in table} == table
 
 
-def test_a_repository_that_a_person_let_go_comes_back(agent):
-    agent.policy('mode = "audit"\n')
-    assert agent.outcome("rm -rf .git") == "audited files.git-data"
-    before = picture(agent.project / ".git")
-    shutil.rmtree(agent.project / ".git")
-    agent.undo()
-    assert picture(agent.project / ".git") == before
-
-
-def test_a_path_that_is_a_link_now_does_not_stand_for_what_it_leads_to(agent):
-    agent.writes("../Documents/thesis.txt", "done\n")
-    agent.writes(MAIN, "pass\n")
-    (agent.project / MAIN).unlink()
-    (agent.project / MAIN).symlink_to(agent.home / "Documents/thesis.txt")
-    agent.undo(MAIN)
-    assert (agent.read(MAIN), agent.read("../Documents/thesis.txt")) == (
-        "print('v2, not committed')\n",
-        "done\n",
-    )
+def test_a_person_can_undo_a_broken_policy(agent, in_terminal):
+    agent.put(".cmdguard.toml", "# Fine.\n")
+    agent.start()
+    agent.put(".cmdguard.toml", "[broken\n")
+    agent.undo(".cmdguard.toml", status=2)
+    status, shown = in_terminal("undo", "--session", ".cmdguard.toml")
+    assert status == 0, shown
+    assert agent.read(".cmdguard.toml") == "# Fine.\n"

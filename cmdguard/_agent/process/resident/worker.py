@@ -13,6 +13,7 @@ import time
 from contextlib import suppress
 
 from cmdguard._agent.audit import writing
+from cmdguard._agent.checkpoints.keeping import KeptRecords
 from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
 from cmdguard._agent.process.deadline import BEAT_SECONDS, Deadline, Overdue
@@ -26,7 +27,8 @@ assert sys.platform != "win32"
 IDLE_SECONDS = 30 * 60
 _SPARE_SECONDS = 5
 _REQUEST_SECONDS = 1
-_MAX_BYTES = 43_000_000
+_YIELD_SECONDS = 0.005  # The first worker watches the projects, and a spare one must scan them.
+_MAX_BYTES = 75_000_000
 _MAX_SPARE_BYTES = 22_000_000
 
 
@@ -43,6 +45,7 @@ class Worker:
         self._server_id = os.getppid()
         self._view = protocol.view()
         self._policies = Policies()
+        self._records = KeptRecords()
         self._raw_environ = b""
         self._environ: dict[str, str] = {}
         self._fit = True  # To take another call.
@@ -52,9 +55,14 @@ class Worker:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         end = time.monotonic() + (_SPARE_SECONDS if spare else IDLE_SECONDS)
         while self._fit and (left := end - time.monotonic()) > 0:
-            ready = select.select([self._listener, self._server], [], [], left)[0]
+            has_work = self._records.may_be_behind and not spare
+            ready = select.select([self._listener, self._server], [], [], 0 if has_work else left)[0]
             if self._server in ready:
                 return
+            if has_work and not ready:
+                self._records.catch_up()
+            if ready and spare:
+                time.sleep(_YIELD_SECONDS)
             if ready and self._accept() and not spare:
                 end = time.monotonic() + IDLE_SECONDS
             if _peak_memory() > (_MAX_SPARE_BYTES if spare else _MAX_BYTES):
@@ -121,7 +129,7 @@ class Worker:
 
     def _answer(self, client: socket.socket, request: Request) -> bytes:
         with _Clock(client) as clock:
-            response = call.respond(request, self._policies.load)
+            response = call.respond(request, self._policies.load, records=self._records)
             clock.deadline.allow_only(1)
             line = _log_line(response, request)
         if response.entry and response.entry.error:

@@ -8,6 +8,7 @@ from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._policy.matching.labels import Labels
 
 if TYPE_CHECKING:
+    from cmdguard._agent.session.ownership import Ownership
     from cmdguard._agent.session.start import Session
     from cmdguard._analysis.facts import Facts
     from cmdguard._analysis.facts.history import Commit
@@ -37,7 +38,9 @@ def may_be_lifted(decision: Decision, policy: Policy) -> bool:
     return lifts == "all" or all(each.verdict == "ask" or each.rule in _DISCARDS for each in findings)
 
 
-def stake_of(decision: Decision, policy: Policy, facts: Facts, session: Session) -> Stake | None:
+def stake_of(
+    decision: Decision, policy: Policy, facts: Facts, session: Session, ownership: Ownership
+) -> Stake | None:
     """None if the stop stands."""
     event = session.event
     if not (event.session and may_be_lifted(decision, policy)):
@@ -47,25 +50,25 @@ def stake_of(decision: Decision, policy: Policy, facts: Facts, session: Session)
         Action("", event.cwd, event.project, session.environ["HOME"]), policy, facts.aside(), True
     )
     loss = loss_of(decision, policy, labels)
-    if loss is None or not (policy.settings.checkpoints_lifts == "all" or _is_agents(loss, session)):
+    if loss is None or not (policy.settings.checkpoints_lifts == "all" or _is_agents(loss, ownership)):
         return None
     commits = (*loss.stashes, *loss.tips)
     return Stake(tuple(loss.work_trees), tuple(loss.paths), commits, loss.summary(labels))
 
 
-def _is_agents(loss: Loss, session: Session) -> bool:
+def _is_agents(loss: Loss, ownership: Ownership) -> bool:
     return (
         loss.is_certain
-        and all(map(session.is_agents, loss.paths))
-        and all(map(session.is_agents_stash, loss.stashes))
-        and all(_is_agents_commit(commit, session) for commit in loss.discarded_commits)
+        and all(map(ownership.is_agents, loss.paths))
+        and all(map(ownership.is_agents_stash, loss.stashes))
+        and all(_is_agents_commit(commit, ownership) for commit in loss.discarded_commits)
     )
 
 
-def _is_agents_commit(commit: Commit, session: Session) -> bool:
+def _is_agents_commit(commit: Commit, ownership: Ownership) -> bool:
     """The user's work stays the user's when the agent commits it, or amends or rebases their commit."""
     return (
-        session.is_agents_commit(commit.name)
-        and commit.written >= int(session.started or 0)
-        and not any(map(session.is_users, commit.paths))
+        ownership.is_agents_commit(commit.name)
+        and commit.written >= int(ownership.started or 0)
+        and not any(map(ownership.is_users, commit.paths))
     )

@@ -15,6 +15,7 @@ from cmdguard._core.model import UNKNOWN_NAME, Command, File, GitEffect, Opaque
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import excerpt
+from cmdguard._core.wildcards import ancestry
 from cmdguard._policy.matching.files import Reach, in_real_folders
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ class _Forecast:
     def __init__(self, decision: Decision, policy: Policy, labels: Labels) -> None:
         self._decision, self._policy, self._labels = decision, policy, labels
         self._repositories = Repositories(labels.facts, policy.environ, time.monotonic() + _SECONDS)
-        self._remade = Remade(labels, ("build-output",))
+        self._remade = Remade(labels)
         self.loss = Loss()
         self._effects = decision.effects
         self._at: dict[Site, list[Effect]] = {}
@@ -220,12 +221,24 @@ class _Forecast:
         def having(*wanted: str) -> list[str]:
             return [path for path in states if states[path] in wanted and os.path.lexists(path)]
 
-        others = self._remade.without(having("untracked"))
-        others += self._remade.without(having("ignored"), ignored_by_name=True)
+        others = self._not_remade(having("untracked"), False)
+        others += self._not_remade(having("ignored"), True)
         files = [path for path in states if states[path] not in ("untracked", "ignored")]
         files += self._files_in(others)
         self.loss.paths |= dict.fromkeys(files)
         return files
+
+    def _not_remade(self, paths: list[str], is_ignored_by_name: bool) -> list[str]:
+        """Logs and the like count here, though the record passes over them: a stop is lifted on this word."""
+        folders = [path for path in paths if os.path.isdir(path)]
+        remade = self._remade.files(set(paths).difference(folders), "untracked")
+        remade |= self._remade.folders(folders, "untracked", is_ignored_by_name)
+        above = self._labels.having("project", list({folder for p in paths for folder in ancestry(p)[1:]}))
+        suspects = self._remade.folders(
+            set(above).difference(self._labels.anchors.projects), "untracked", False
+        )
+        remade |= {folder for folder in suspects if not self._labels.facts.holds_tracked(folder)}
+        return [path for path in paths if remade.isdisjoint(ancestry(path))]
 
     def _files_in(self, paths: Iterable[str]) -> list[str]:
         """Git lists an ignored folder as one entry. No link is followed."""
@@ -236,7 +249,7 @@ class _Forecast:
             if os.path.islink(path) or not os.path.isdir(path):
                 files.append(path)
             elif set(names := os.listdir(path)).isdisjoint(CACHE_MARKS):
-                pending += self._remade.without([os.path.join(path, name) for name in sorted(names)])
+                pending += self._not_remade([os.path.join(path, name) for name in sorted(names)], False)
         return files
 
 

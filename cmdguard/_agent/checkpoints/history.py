@@ -1,0 +1,110 @@
+"""Reading the records for a person: which calls changed what."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cmdguard._agent.checkpoints import claims
+from cmdguard._agent.checkpoints.looking import Look
+from cmdguard._agent.checkpoints.record import Record
+from cmdguard._agent.checkpoints.versions import FILES, LOSSES, WORK, Checkpoint, Version
+
+PATIENCE_SECONDS = 60
+
+
+class Change(NamedTuple):
+    what: str  # "added", "modified", "deleted", or the fate of the version that was ended.
+    before: Version | None  # None if git has what was there, or nothing was.
+    after: Version | None
+
+    @property
+    def version(self) -> Version:
+        found = self.before or self.after
+        assert found is not None
+        return found
+
+    @property
+    def is_loss(self) -> bool:
+        """Of a kind that is told."""
+        return self.before is not None and self.before.notice != ""
+
+
+class Entry(NamedTuple):
+    checkpoint: Checkpoint  # A call, an undo, or the look before changes that no call made.
+    changes: list[Change]
+
+
+def patience() -> float:
+    return time.monotonic() + PATIENCE_SECONDS
+
+
+def trees_in_use(record: Record) -> list[str]:
+    """The project, and the other work trees of its latest session and of those that are in a call."""
+    journal = record.journal
+    calls = [*journal.checkpoints("is_open = 1"), *journal.checkpoints("kind = 'call'", most=1)]
+    others = [top for call in calls for top in journal.note(f"session {call.session}", {}).get("trees", ())]
+    return list(dict.fromkeys([*record.own_tree, *others]))
+
+
+def settle(record: Record) -> None:
+    """Look, and give each call whose end was never reported what has changed since it began."""
+    calls = record.journal.checkpoints("is_open = 1")
+    places = [path for call in calls for path in call.reach.places]
+    Look(record, patience(), False).run(trees_in_use(record), places)
+    for call in calls:
+        reports_ends = record.journal.note(f"session {call.session}", {}).get("reports_ends")
+        if not (reports_ends and call.reach.was_asked):
+            claims.claim(record, call, patience())
+
+
+def entries(record: Record) -> Iterator[Entry]:
+    """The latest first. What changed between two calls is given with the checkpoint before it."""
+    journal = record.journal
+    checkpoints = journal.checkpoints()
+    for later, checkpoint in zip([None, *checkpoints], checkpoints, strict=False):
+        if later and later.kind == "look":
+            ended = journal.versions("died = ? and taker = 0", later.tick)
+            replaced = {each.key for each in ended}
+            born = [each for each in journal.versions("born = ?", later.tick) if each.key in replaced]
+            if changes := _changes(ended, born):
+                yield Entry(
+                    checkpoint._replace(kind="look", command="", session_id="", time=later.time), changes
+                )
+        if checkpoint.kind in ("call", "undo") and (changes := changes_of(record, checkpoint)):
+            yield Entry(checkpoint, changes)
+
+
+def changes_of(record: Record, call: Checkpoint) -> list[Change]:
+    ended = record.journal.versions("taker = ?1 and (maker != ?1 or born <= ?1)", call.tick)
+    return _changes(ended, record.journal.versions("maker = ?1 and taker != ?1", call.tick))
+
+
+def _changes(ended: list[Version], born: list[Version]) -> list[Change]:
+    new = {each.key: each for each in born if each.kind in (*FILES, "missing", "stash", "ref")}
+    changes = []
+    for each in [each for each in ended if each.kind in WORK and not (each.kind == "head" and each.state)]:
+        after = new.pop(each.key, None)
+        if each.fate != "kept" and (each.kind in FILES or each.fate in (*LOSSES, "rewritten")):
+            changes.append(Change("deleted" if each.fate == "gone" else each.fate, each, after))
+        elif each.kind == "ref" and after:
+            changes.append(Change("advanced", None, after))
+    for each in new.values():
+        what = "deleted" if each.kind == "missing" else "modified" if each.state == "modified" else "added"
+        changes.append(Change(what, None, each))
+    return sorted(changes, key=lambda change: (not change.is_loss, change.version.key))
+
+
+def held_by(record: Record, checkpoint: Checkpoint, since: int) -> list[Version]:
+    """A session's first has all that lives. Any other, what is new since the tick, and what its call ended."""
+    tick = checkpoint.tick
+    if checkpoint.kind == "session":
+        return record.journal.at(tick)
+    where = "(born > ?2 and born <= ?1 and (died = 0 or died > ?1)) or (taker = ?1 and born <= ?1 and fate != 'kept')"
+    return record.journal.versions(where, tick, since)
+
+
+def outstanding_losses(record: Record) -> list[Version]:
+    """Those of a kind that is told which no undo has taken back, the latest first."""
+    return record.journal.versions("notice in ('due', 'told') order by taker desc, number")

@@ -1,0 +1,146 @@
+"""One project's record, open: its journal and its copies, under a policy."""
+
+from __future__ import annotations
+
+import stat
+import time
+
+from cmdguard._agent.checkpoints.contents import Contents
+from cmdguard._agent.checkpoints.journal import Journal, is_damage
+from cmdguard._agent.checkpoints.remade import Remade
+from cmdguard._agent.checkpoints.repositories import repository_at
+from cmdguard._agent.checkpoints.store import Store
+from cmdguard._agent.checkpoints.versions import Unsaved
+from cmdguard._analysis.facts.disk import disk_facts
+from cmdguard._core import places
+from cmdguard._core.model import Action
+from cmdguard._core.platform import os, portable
+from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._policy.matching.labels import Labels
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Protocol
+
+    from cmdguard._agent.checkpoints.scanning import Seen
+    from cmdguard._agent.checkpoints.versions import Checkpoint, Version
+    from cmdguard._policy import Policy
+
+    class Hints(Protocol):
+        """What a look needs of `watching.Watcher`."""
+
+        def take_hints(self, top: str) -> set[str] | None: ...
+
+        def lose_step(self) -> None: ...
+
+        def watch(self, top: str, left_out: frozenset[str]) -> bool: ...
+
+        def forget(self, top: str) -> None: ...
+
+        def close(self) -> None: ...
+
+
+class Record:
+    """Everything is read and written inside `with record.locked(deadline)`."""
+
+    def __init__(self, project: str, policy: Policy, environ: Mapping[str, str]) -> None:
+        """Raises OSError if the store cannot be had."""
+        self.project, self.policy, self.environ = project, policy, environ
+        self.settings = policy.settings
+        self.store = Store(environ)
+        self._folder = self.store.folder_of(project)
+        if not os.path.exists(os.path.join(self._folder, "project")):
+            from cmdguard._agent.checkpoints.renames import follow_rename
+
+            follow_rename(self.store, project)
+            self.store.name(project)
+        self.contents = Contents(os.path.join(self._folder, "contents"))
+        self.journal = Journal(os.path.join(self._folder, "journal"))
+        self.watcher: Hints | None = None
+        self.seen: dict[str, Seen] = {}
+        self.roots: list[str] = []  # The trees that this process has last looked at.
+        self.shredded: list[str] = []  # Paths whose copies are to go, once the lock is free.
+        self._labels: Labels | None = None
+        self._own_tree: list[str] | None = None
+
+    @property
+    def labels(self) -> Labels:
+        if self._labels is None:
+            place = Action("", self.project, self.project, portable(places.home(self.environ)))
+            self._labels = Labels(place, self.policy, disk_facts(), True)
+        return self._labels
+
+    @property
+    def own_tree(self) -> list[str]:
+        """The project, unless it is a folder that an agent was merely started in: home, ~/Downloads or /tmp."""
+        if self._own_tree is None:
+            project, labels = self.project, self.labels
+            is_project = project in labels.anchors.projects and not labels.having("disposable", [project])
+            if is_project and not os.path.lexists(f"{project}/.git") and os.path.isdir(project):
+                is_shared = os.stat(project).st_mode & stat.S_ISVTX
+                is_project = not (
+                    is_shared or labels.having("system", [project]) or labels.having("personal", [project])
+                )
+            self._own_tree = [project] if is_project else []
+        return self._own_tree
+
+    @property
+    def remade(self) -> Remade:
+        own = (places.state_dir(self.environ), places.cache_dir(self.environ))
+        return Remade(self.labels, [os.path.realpath(portable(folder)) for folder in own])
+
+    def now(self) -> float:
+        return self.store.now(self.settings.checkpoints_max_days)
+
+    def mark(self, checkpoint: Checkpoint) -> Checkpoint:
+        return self.journal.mark(checkpoint, self.now())
+
+    def top_of(self, ref: Version) -> str:
+        """A work tree in which git can be asked about the ref's repository; empty if there is none."""
+        tops = [ref.path, *(each.path for each in self.journal.living.values() if each.kind == "head")]
+        found = [each for each in map(repository_at, tops) if each]
+        return next((each.top for each in found if ref.scope in (each.common, f"{each.top}/.git")), "")
+
+    def drop(self, top: str) -> None:
+        """A tree is gone, or no longer in use."""
+        self.seen.pop(top, None)
+        if self.watcher:
+            self.watcher.forget(top)
+
+    def close(self) -> None:
+        self.journal.close()
+        if self.watcher:
+            self.watcher.close()
+
+    def locked(self, deadline: float) -> Record:
+        try:
+            self.journal.lock(deadline)
+        except BaseException as problem:
+            self._give_up(problem)
+            raise
+        return self
+
+    def __enter__(self) -> Record:
+        return self
+
+    def __exit__(self, kind: object, problem: BaseException | None, traceback: object) -> None:
+        try:
+            if problem is None:
+                self.journal.commit()
+        except BaseException as failure:
+            problem = failure
+            raise
+        finally:
+            if problem is not None:
+                self._give_up(problem)
+
+    def _give_up(self, problem: BaseException) -> None:
+        self.seen.clear()
+        if self.watcher:
+            self.watcher.lose_step()
+        self.journal.roll_back()
+        if is_damage(problem):
+            self.close()
+            aside = f"{self._folder}.damaged-{int(time.time())}"
+            os.rename(self._folder, aside)
+            raise Unsaved(f"its record was damaged, and starts anew; the old copies are in {aside}")

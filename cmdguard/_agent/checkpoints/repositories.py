@@ -1,0 +1,152 @@
+"""A work tree's repository: where it lies, whether it has changed, and what it names. Git is only read."""
+
+from __future__ import annotations
+
+from cmdguard._agent.checkpoints.contents import listed
+from cmdguard._agent.checkpoints.versions import BRANCHES, STASH, Version
+from cmdguard._analysis.facts import history
+from cmdguard._analysis.facts.git import Failed
+from cmdguard._core.platform import os, portable
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from cmdguard._analysis.facts.git import Git
+
+_REF_FILES = ("HEAD", "config", "packed-refs", "shallow", "logs/refs/stash", "reftable", "worktrees")
+_MAX_STASHED_PATHS = 1_000
+_BATCH_BYTES = 8_000_000
+
+
+def _line(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.readline(4_096)).strip()
+    except OSError:
+        return ""
+
+
+def _pointed_to(file: str, base: str) -> str:
+    text = _line(file).removeprefix("gitdir:").strip()
+    return os.path.realpath(os.path.join(base, portable(text))) if text else ""
+
+
+class Repository(NamedTuple):
+    top: str
+    own: str  # The work tree's git folder.
+    common: str  # The one that all its work trees share.
+
+    @property
+    def home(self) -> str:
+        """The work tree under which its refs are filed: a linked one may be gone when they come back."""
+        return os.path.dirname(self.common) if os.path.basename(self.common) == ".git" else self.top
+
+    @property
+    def tree_files(self) -> list[str]:
+        """The files that bear on what `git status` says, besides those of `ref_files`."""
+        shared = [f"{self.common}/{name}" for name in ("info/exclude", "hooks")]
+        return [f"{self.own}/index", *shared]
+
+    def ref_files(self) -> list[str]:
+        """Git replaces a ref by a rename, which changes the time of its folder."""
+        folders = [f"{self.common}/refs"]
+        for folder in folders:
+            folders += [entry.path for entry in listed(folder) if entry.is_dir(follow_symlinks=False)]
+        heads = [f"{entry.path}/HEAD" for entry in listed(f"{self.common}/worktrees")]
+        return [*(f"{self.common}/{name}" for name in _REF_FILES), *folders, *heads]
+
+    def own_files(self) -> list[str]:
+        """What a person may have written in the git folder."""
+        hooks = [entry.path for entry in listed(f"{self.common}/hooks") if not entry.name.endswith(".sample")]
+        return hooks if self.own == self.common else []
+
+    def heads(self) -> dict[str, str]:
+        """Each work tree's branch, or its commit."""
+        found = {self.home: _line(f"{self.common}/HEAD")}
+        for entry in listed(f"{self.common}/worktrees"):
+            if pointer := _pointed_to(f"{entry.path}/gitdir", entry.path):
+                found[os.path.dirname(pointer)] = _line(f"{entry.path}/HEAD")
+        return {top: head.removeprefix("ref:").strip() for top, head in found.items()}
+
+
+def repository_at(top: str) -> Repository | None:
+    own = f"{top}/.git"
+    if not os.path.isdir(own):
+        own = _pointed_to(own, top)
+    if not own or not os.path.exists(f"{own}/HEAD"):
+        return None
+    return Repository(top, own, _pointed_to(f"{own}/commondir", own) or own)
+
+
+def named_commits(repository: Repository, git: Git, known: dict[tuple[str, str], Version]) -> list[Version]:
+    """Its branches, tags, notes, heads and stashes, the oldest stash first. `known` spares asking again."""
+    home, scope = repository.home, repository.common
+    fields = "%(refname)%00%(objectname)%00%(*objectname)%00%(symref)%00%(subject)"
+    rows = git.lines("for-each-ref", f"--format={fields}", BRANCHES, "refs/tags/", "refs/notes/", STASH)
+    refs = {
+        name: Version(home, name, "ref", scope, "", peeled or commit, subject)
+        for name, commit, peeled, target, subject in (row.split("\0", 4) for row in rows)
+        if not target
+    }
+    found = [each for name, each in refs.items() if name != STASH]
+    for top, head in repository.heads().items():
+        if head == f"{BRANCHES}.invalid" and top == repository.top:  # Its refs are in a reftable.
+            head = history.full_name(git, "HEAD")
+            head = history.commit_of(git, "HEAD") if head == "HEAD" else head
+        if head in refs:
+            found.append(Version(top, "HEAD", "head", scope, head, refs[head].stamp, refs[head].detail))
+        elif head.isalnum():
+            found.append(Version(top, "HEAD", "head", scope, "", head, "a detached HEAD"))
+    if STASH in refs:
+        for commit, message in reversed(history.stashes(git)):
+            stash = Version(home, f"{STASH} {commit}", "stash", scope, "", commit)
+            found.append(known.get(stash.key) or stash._replace(detail=_described(git, commit, message)))
+    return found
+
+
+def _described(git: Git, stash: str, message: str) -> str:
+    try:
+        paths = history.stashed_paths(git, stash)[:_MAX_STASHED_PATHS]
+    except (Failed, ValueError):  # It is no stash as git makes them.
+        paths = ()
+    return "\0".join([message, *(path[len(git.top) + 1 :] for path in paths)])
+
+
+def objects(git: Git, names: list[str]) -> Iterator[bytes]:
+    """The content of each. Git must have them all."""
+    output, start = git.output("cat-file", "--batch", given=names), 0
+    for _ in names:
+        body = output.index(b"\n", start) + 1
+        start = body + int(output[start:body].split()[2]) + 1
+        yield output[body : start - 1]
+
+
+def blobs(git: Git, names: list[str], most: int) -> Iterator[tuple[str, int, bytes | None]]:
+    """For each name that git knows, such as `HEAD:a.py`, the size and, up to `most` bytes, the content."""
+    names = [name for name in names if "\n" not in name]
+    rows = git.lines("cat-file", "--batch-check=%(objecttype) %(objectsize)", given=names) if names else []
+    sizes = {
+        n: int(row[5:])
+        for n, row in zip(names, rows, strict=True)
+        if row[:5] == "blob " and row[5:].isdigit()
+    }
+    batches: list[list[str]] = []
+    room = 0
+    for name, size in sizes.items():
+        if size > most:
+            yield name, size, None
+        elif batches and size <= room:
+            batches[-1].append(name)
+            room -= size
+        else:
+            batches.append([name])
+            room = _BATCH_BYTES - size
+    for batch in batches:
+        yield from ((name, len(data), data) for name, data in zip(batch, objects(git, batch), strict=True))
+
+
+def only_in(git: Git, tips: Iterable[str], kept: Iterable[str], *options: str) -> list[str]:
+    """What `git rev-list` finds from the tips, and neither from the kept commits nor from a remote's."""
+    revisions = [*tips, *(f"^{commit}" for commit in kept)]
+    return git.lines("rev-list", *options, "--stdin", "--not", "--remotes", given=revisions)

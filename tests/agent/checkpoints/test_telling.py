@@ -1,0 +1,219 @@
+"""Which changes are losses, who is told of them, and whose work is whose."""
+
+import json
+import random
+import time
+
+import pytest
+
+from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS
+
+PROSE = "".join(
+    f"def step_{n}(self, value):\n    return self.scale_{n} * value + {n * 7}\n" for n in range(30)
+)
+OTHER = "".join(f"def load_{n}(self, path):\n    return self.open_{n}(path).read()\n" for n in range(30))
+
+
+def move(agent, source, target):
+    (agent.project / target).parent.mkdir(exist_ok=True)
+    (agent.project / source).rename(agent.project / target)
+
+
+CHANGES = {
+    "deleted": (lambda a: a.remove("notes"), "deleted notes/"),
+    "emptied": (lambda a: a.put("notes/long.py", ""), "emptied notes/long.py"),
+    "replaced": (lambda a: a.put("notes/long.py", OTHER), "replaced notes/long.py"),
+    "reverted": (lambda a: a.git("checkout", MAIN), f"reverted {MAIN}"),
+    "its change replaced": (lambda a: a.put(MAIN, "print('v1')\nimport os\n"), f"replaced {MAIN}"),
+    "ignored data": (lambda a: a.remove("data"), "deleted data/a.jpg, data/app.db"),
+    "binary replaced": (
+        lambda a: a.put("data/a.jpg", b"\0" + random.Random(2).randbytes(5_000)),
+        "replaced data/a.jpg",
+    ),
+    "stashed and dropped": (lambda a: (a.git("stash", "-u"), a.git("stash", "drop")), f"reverted {MAIN}"),
+    "stash dropped": (lambda a: a.git("stash", "drop"), "deleted stash 'WIP on main"),
+    "branch deleted": (lambda a: a.git("branch", "-D", "spike"), "deleted branch spike"),
+    "branch reset": (lambda a: a.git("branch", "-f", "spike", "main"), "reset branch spike"),
+    "repository deleted": (lambda a: a.remove(".git"), "deleted .git."),
+    "edited": (lambda a: a.put("notes/long.py", PROSE.replace("value", "number", 9) + "x = 1\n"), ""),
+    "reformatted": (lambda a: a.put("notes/long.py", PROSE.replace("    ", "\t").replace(", ", ",\r\n")), ""),
+    "sorted": (lambda a: a.put("notes/long.py", "".join(sorted(PROSE.splitlines(True)))), ""),
+    "appended": (lambda a: a.put(IDEAS, USERS_IDEAS + OTHER), ""),
+    "moved": (lambda a: move(a, "notes", "docs/notes"), ""),
+    "copied, then deleted": (lambda a: (a.put("docs/i.md", USERS_IDEAS), a.remove(IDEAS)), ""),
+    "moved and edited": (lambda a: (a.put("docs/l.py", PROSE + "x\n"), a.remove("notes/long.py")), ""),
+    "committed": (lambda a: a.tidy_up(), ""),
+    "edited and committed": (lambda a: (a.put(MAIN, 'print("v2, not committed!")\n'), a.tidy_up()), ""),
+    "moved and committed": (lambda a: (move(a, "notes", "docs/notes"), a.tidy_up()), ""),
+    "committed elsewhere": (lambda a: (a.git("switch", "-c", "b"), a.tidy_up(), a.git("switch", "main")), ""),
+    "stashed": (lambda a: a.git("stash", "-u"), ""),
+    "stash popped": (lambda a: a.git("stash", "pop"), ""),
+    "staged": (lambda a: a.git("add", "."), ""),
+    "amended": (lambda a: a.git("commit", "--amend", "-m", "Other"), ""),
+    "branch renamed": (lambda a: a.git("branch", "-m", "spike", "idea"), ""),
+    "committed file deleted": (lambda a: a.remove("README.md"), ""),
+    "build output deleted": (lambda a: a.remove("dist", "node_modules"), ""),
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_loss_is_told_once_with_its_way_back_and_nothing_else_is(agent, name):
+    change, expected = CHANGES[name]
+    agent.put("notes/long.py", PROSE)
+    agent.put("data/a.jpg", b"\0" + random.Random(1).randbytes(5_000))
+    agent.git("branch", "spike", agent.git("commit-tree", "-p", "HEAD", "-m", "Spike", "HEAD^{tree}").strip())
+    with agent.running("./anything --now") as checkpoint:
+        change(agent)
+    if not expected:
+        assert agent.told == ""
+        return
+    assert expected in agent.told
+    assert "`./anything --now`" in agent.told
+    assert f"`cmdguard undo --yes {checkpoint}`" in agent.told
+    assert len(agent.told.splitlines()) == 2
+    assert (agent.runs("./anything"), agent.ends(), agent.prompt()) == ("", "", "")
+    assert "Restored" in agent.undo(checkpoint)
+    assert "Nothing differs" in agent.undo(checkpoint)
+
+
+def test_the_agents_own_files_are_told_only_where_the_call_did_not_name_them(agent):
+    for name in "abc":
+        agent.writes(f"scratch/{name}.py", f"{name} = 1\n")
+        agent.ends()
+    with agent.running("rm scratch/a.py"):
+        agent.remove("scratch/a.py")
+    assert (agent.told, agent.writes("scratch/b.py", "something else\n"), agent.ends()) == ("", "", "")
+    with agent.running("./tidy"):
+        agent.remove("scratch")
+    assert "deleted scratch/b.py, scratch/c.py" in agent.told
+
+
+def test_a_programs_output_that_it_makes_anew_is_no_loss(agent):
+    for run in range(3):
+        with agent.running("npm test"):
+            if run:
+                agent.remove("data/report")
+            agent.put(f"data/report/run-{run}.txt", f"result {run}\n")
+            agent.put("summary.txt", f"{run * 1234}\n")
+        assert agent.told == ""
+    with agent.running("./tidy"):
+        agent.remove("data/report")
+    assert "deleted data/report/run-2.txt" in agent.told
+
+
+def test_without_an_end_the_next_event_tells_and_a_known_replacement_is_told_at_once(agent):
+    agent.runs("./tidy")
+    agent.remove("data")
+    assert "`./tidy` lost work" in agent.runs("ls")
+    table = {
+        f"echo todo > {IDEAS}": True,
+        f"printf 'not committed\\nmore\\n' > {IDEAS}": False,
+        f"sed -i s/not/now/ {IDEAS}": False,
+        "echo x > src/util.py": False,
+        "echo done > ~/Documents/thesis.txt": True,
+    }
+    assert {command: "cmdguard undo" in agent.runs(command) for command in table} == table
+    told = json.loads(agent.writes(MAIN, "pass\n"))
+    assert told["systemMessage"] == told["hookSpecificOutput"]["additionalContext"]
+    assert agent.runs("ls") == ""
+
+
+def test_a_notice_waits_for_an_event_that_can_carry_it(agent):
+    agent.runs("./tidy")
+    agent.remove("notes")
+    assert "lost work" not in agent.runs("git push --force")
+    assert "lost work" in agent.runs("ls")
+
+
+def test_calls_side_by_side_each_take_their_own(agent):
+    agent.writes("try.py", "x = 1\n")
+    agent.ends()
+    agent.runs("rm try.py")
+    first = agent.call
+    agent.runs("./tidy")
+    agent.remove("try.py", IDEAS)
+    told = agent.ends()
+    assert (IDEAS in told, "try.py" in told, agent.ends(first)) == (True, False, "")
+
+
+def test_a_declined_call_takes_nothing(agent, monkeypatch):
+    agent.runs("ls")
+    agent.ends()
+    assert agent.outcome("./a && rm -rf notes") == "asked files.users-work"
+    agent.remove("data")
+    agent.put("talk/draft.md")
+    assert agent.prompt() == ""
+    assert agent.outcome("rm -rf talk") == "asked files.users-work"
+
+
+def test_the_users_work_that_is_still_stashed_at_the_turns_end_is_told_once(agent):
+    with agent.running("git stash"):
+        agent.git("stash")
+    told = agent.send(hook_event_name="Stop")
+    assert f"stashed the user's uncommitted work ({MAIN})" in json.loads(told)["systemMessage"]
+    assert agent.send(hook_event_name="Stop") == ""
+    with agent.running("git stash pop"):
+        agent.git("stash", "pop")
+    assert agent.outcome(f"git checkout {MAIN}") == "asked git.discard-file"
+
+
+def test_work_belongs_to_whoever_made_it(agent):
+    with agent.running("./generate"):
+        agent.put("made/a.txt", "a\n")
+        agent.put("touched/b.txt", "b\n")
+        agent.put(IDEAS, USERS_IDEAS + "more\n")
+        agent.put("copy/main.py", agent.read(MAIN))
+    agent.put("between/c.txt", "c\n")
+    agent.put("touched/b.txt", "b, and the person's\n")
+    agent.session = "two"
+    with agent.running("./generate"):
+        agent.put("other/d.txt", "d\n")
+    agent.session = "one"
+    with agent.running("./organise"):
+        move(agent, "between", "moved")
+    table = {"made": False, "copy": False, "touched": True, "notes": True, "moved": True, "other": True}
+    assert {name: "users-work" in agent.outcome(f"rm -rf {name}") for name in table} == table
+
+
+def test_what_a_program_left_running_makes_is_not_the_users(agent):
+    agent.put("early/a.txt")
+    agent.runs("", tool_input={"command": "./watch", "run_in_background": True})
+    agent.ends()
+    time.sleep(0.02)
+    agent.put("late/b.txt", "b\n")
+    assert (agent.outcome("rm -rf late"), agent.outcome("rm -rf early")) == (
+        "passed",
+        "asked files.users-work",
+    )
+
+
+def test_history_lists_calls_with_their_files_and_marks_losses(agent):
+    with agent.running("./wipe \x1b[2J") as wipe:
+        agent.remove("notes")
+    with agent.running("./nothing"):
+        pass
+    agent.put(MAIN, "print('v2, not committed, yet')\n")
+    agent.session = "two"
+    with agent.running("black src") as black:
+        agent.put("src/util.py", "VALUE = 1  # black\n")
+        agent.put("new\x1b[2J.py")
+    calls = agent.history()
+    assert [(each["kind"], each["session"]) for each in calls] == [
+        ("call", "two"),
+        ("between", ""),
+        ("call", "one"),
+    ]
+    assert [change["change"] for change in calls[0]["changes"]] == ["added", "modified"]
+    assert (calls[2]["id"], calls[2]["changes"][0]["lost"]) == (wipe, True)
+    for arguments, ids in [
+        (["--lost"], [wipe]),
+        (["--limit", "1"], [black]),
+        (["notes"], [wipe]),
+        (["--since", "2999-01-01"], []),
+    ]:
+        assert [each["id"] for each in agent.history(*arguments)] == ids
+    shown = agent.cli("history").output
+    assert f"LOST  deleted    {IDEAS}" in shown
+    assert "\x1b" not in shown
+    agent.undo()
+    assert f"back  deleted    {IDEAS}" in agent.cli("history", "--lost").output
