@@ -17,6 +17,7 @@ from cmdguard._agent.install.doctor.installation import check_launcher, check_st
 from cmdguard._agent.install.doctor.probes import probe, probe_undo
 from cmdguard._agent.install.doctor.registration import examine
 from cmdguard._agent.install.entries import entry_format, is_our_own
+from cmdguard._core import places
 from cmdguard._core.text import counted, printable
 from cmdguard._policy.loading.layers import assemble
 from cmdguard._policy.loading.sources import sources
@@ -58,7 +59,8 @@ def _diagnose(machine: Machine, names: tuple[str, ...]) -> Iterator[tuple[str | 
             None,
             Check("policy", "ok", f"The policy loads: mode {policy.mode}, on_error {policy.on_error}."),
         )
-        if ignored := assemble(sources(str(machine.project), machine.environ)).ignored:
+        files = sources(str(machine.project), machine.environ)
+        if ignored := assemble(files, places.cache_dir(machine.environ)).ignored:
             message = f"{len(ignored)} part(s) of the policy are ignored, such as {ignored[0][0]}."
             yield (
                 None,

@@ -46,7 +46,7 @@ def trust(revoke: bool) -> None:
     if not files:
         raise Failure(f"This project has no {places.PROJECT_POLICY}. `cmdguard init` writes one.")
     if not revoke:
-        assemble([source._replace(trusted=True) for source in sources(os.getcwd(), os.environ)])
+        _assembled([source._replace(trusted=True) for source in sources(os.getcwd(), os.environ)])
     for source in files:
         record = trust_record(source.path, os.environ)
         if revoke:
@@ -58,7 +58,8 @@ def trust(revoke: bool) -> None:
         say(f"Trusting {source.path} as it is now.")
         below = [other for other in sources(os.getcwd(), os.environ) if other.layer != "project"]
         for change in loosenings(
-            assemble(below), assemble([*below, *files[: files.index(source)], source._replace(trusted=True)])
+            _assembled(below),
+            _assembled([*below, *files[: files.index(source)], source._replace(trusted=True)]),
         ):
             say(change, "  ")
     log_act("trust", "cmdguard trust --revoke" if revoke else "cmdguard trust", os.environ)
@@ -71,7 +72,7 @@ def policy(policy_file: str | None, as_json: bool) -> None:
     """Show the policy in force here, and where each part of it comes from."""
     found = sources(os.getcwd(), os.environ, policy_file)
     load(os.getcwd(), os.environ, policy_file)  # Run by root, this compiles the managed layer for everyone.
-    layers = assemble(found)
+    layers = _assembled(found)
     if as_json:
         say_json(_report(layers, found))
         return
@@ -96,6 +97,10 @@ def policy(policy_file: str | None, as_json: bool) -> None:
             click.secho(title.replace("_", " ").capitalize(), bold=True)
         for text, origin in rows:
             say(f"{text:46}  {origin}", "  ")
+
+
+def _assembled(files: list[LayerFile]) -> Layers:
+    return assemble(files, places.cache_dir(os.environ))
 
 
 def _remark(rule: str, layers: Layers) -> str:

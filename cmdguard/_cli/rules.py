@@ -9,6 +9,7 @@ import click
 from cmdguard import _policy
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._cli.common import Failure, coloured, json_option, policy_option, say, say_json
+from cmdguard._core import places
 from cmdguard._core.schema import SchemaError
 from cmdguard._core.text import excerpt, printable
 from cmdguard._library import action_in
@@ -50,7 +51,7 @@ def rules(name: str | None, policy_file: str | None, as_json: bool, markdown: bo
     if markdown:
         click.echo(_markdown(Layers()))
         return
-    layers = assemble(sources(os.getcwd(), os.environ, policy_file))
+    layers = assemble(sources(os.getcwd(), os.environ, policy_file), places.cache_dir(os.environ))
     if name == "test":
         raise SystemExit(_test(layers, policy_file, as_json))
     try:

@@ -178,8 +178,8 @@ def _compiled(path: str, layers: list[LayerFile], floor: bool) -> Compiled:
 
     def build() -> tuple[Any, ...]:
         from cmdguard._policy.loading.compiler import compile_policy
-        from cmdguard._policy.loading.layers import assemble, built_in
+        from cmdguard._policy.loading.layers import assemble
 
-        return tuple(compile_policy(assemble(layers, built_in(os.path.dirname(path), mode)), floor=floor))
+        return tuple(compile_policy(assemble(layers, os.path.dirname(path), mode), floor=floor))
 
     return Compiled(*remembered(path, [tuple(source) for source in layers], build, mode))

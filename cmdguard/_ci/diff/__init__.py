@@ -21,7 +21,7 @@ from cmdguard._core.text import excerpt
 from cmdguard._core.wildcards import ancestry
 from cmdguard._policy.loading.layers import assemble
 from cmdguard._policy.loading.loosenings import loosenings
-from cmdguard._policy.loading.sources import LayerFile
+from cmdguard._policy.loading.sources import LayerFile, managed
 from cmdguard._policy.patterns import Anchors, Pattern, compile_patterns, with_contents
 
 
@@ -107,12 +107,12 @@ def _report(rule: str, path: str, message: str) -> Report:
 
 
 def _policy_at(repository: Trees, commit: str, name: str) -> _policy.Policy:
-    file = repository.scratch / places.PROJECT_POLICY
-    file.write_bytes(repository.read(commit, file.name))
+    file = places.PROJECT_POLICY
     try:
-        return _policy.load(str(repository.root), {"XDG_CACHE_HOME": str(repository.scratch)}, str(file))
+        given = LayerFile("given", f"{name}:{file}", repository.read(commit, file))
+        return _policy.of_sources([*managed(), given], os.environ)
     except _policy.PolicyError as error:
-        raise DiffError(str(error).replace(f"{file.parent}/", f"{name}:")) from None
+        raise DiffError(str(error)) from None
 
 
 def _lockfile(
@@ -128,14 +128,16 @@ def _lockfile(
 
 def _policies(repository: Trees, old: str, new: str, changes: Iterable[str]) -> Iterator[Report]:
     """A folder's own policy is laid over those above it."""
-    name = places.PROJECT_POLICY
+    name, cache = places.PROJECT_POLICY, places.cache_dir(os.environ)
     for path in {name, *(path for path in changes if posixpath.basename(path) == name)}:
         files = [f"{folder}/{name}".lstrip("/") for folder in ancestry(f"/{path}")[:0:-1]]
         before, after = (
             [LayerFile("given", f, repository.read(tree, f)) for f in files] for tree in (old, new)
         )
+        if before[-1] == after[-1]:
+            continue
         try:
-            found = loosenings(assemble(before), assemble(after)) if before[-1] != after[-1] else []
+            found = loosenings(assemble(before, cache), assemble(after, cache))
         except _policy.PolicyError as error:
             yield _report("diff.policy", path, f"The policy does not load: {error}")
         else:
@@ -148,6 +150,8 @@ def _hooks(repository: Trees, old: str, new: str, paths: set[str]) -> Iterator[R
         patterns = [name for name in f"{host.project} {host.preferences}".split() if not name.startswith("~")]
         names = [name for name in patterns if "*" not in name]
         names += [path for path in hidden if any(fnmatchcase(path, pattern) for pattern in patterns)]
+        # Each read starts git. A file may also lie behind a link to its folder.
+        names = [name for name in names if any(each[1:] in paths for each in ancestry(f"/{name}"))]
         before, after = (
             {name: data for name in dict.fromkeys(names) if (data := repository.read(tree, name))}
             for tree in (old, new)

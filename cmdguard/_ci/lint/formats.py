@@ -59,7 +59,7 @@ def self_extracting(file: LintedFile) -> Document:
 
 
 def zsh(file: LintedFile) -> Document:
-    return _whole(file.text, replace(shell(file).scripts[0], must_parse=False, shell="zsh"))
+    return _whole(file.text, replace(shell(file).scripts[0], shell="zsh"))
 
 
 def bats(file: LintedFile) -> Document:

@@ -1,20 +1,25 @@
-"""The files in a folder that git would not ignore."""
+"""The files in a folder that git tracks, or would not ignore."""
 
 from __future__ import annotations
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from cmdguard._analysis.facts import Unavailable
+from cmdguard._analysis.facts.git import Git
+from cmdguard._core.platform import portable
 from cmdguard._core.text import decoded
 
 _Ignores = tuple[tuple[Path, GitIgnoreSpec], ...]
 
 _NEVER_ENTERED = (".git", ".hg", ".svn", ".tox", ".venv", "node_modules")
+_GIT_SECONDS = 60
 
 
 class FileWalk:
@@ -29,9 +34,19 @@ class FileWalk:
         return any(self._exclude.match_file(name + slash) for name in (names[1:] if bases else names))
 
     def below(self, folder: Path) -> Iterator[Path]:
-        """The regular files that git would not ignore. Links are not followed."""
+        """The regular ones. Links are not followed."""
         lineage = [folder, *folder.parents]
         top = next((n for n, above in enumerate(lineage) if os.path.exists(above / ".git")), 0)
+        yield from self._not_ignored(lineage, top)
+        for path in _tracked_though_ignored(lineage[top]):
+            folders = [above for above in path.parents if above != folder and above.is_relative_to(folder)]
+            is_shut_out = any(each.name in _NEVER_ENTERED or self.is_excluded(each, "/") for each in folders)
+            if path.is_relative_to(folder) and not (is_shut_out or self.is_excluded(path)):
+                if path.is_file() and not any(map(Path.is_symlink, (path, *folders))):
+                    yield path
+
+    def _not_ignored(self, lineage: list[Path], top: int) -> Iterator[Path]:
+        folder = lineage[0]
         ignores = _ignores(lineage[top], ".git/info/exclude")
         for above in lineage[top:0:-1]:
             ignores += _ignores(above)
@@ -56,6 +71,15 @@ class FileWalk:
                     yield path
                 elif slash and entry.name not in _NEVER_ENTERED and not os.path.exists(path / "pyvenv.cfg"):
                     waiting.append((path, ignores))
+
+
+def _tracked_though_ignored(top: Path) -> list[Path]:
+    """A line in .gitignore does not take a committed script out of the repository."""
+    git = Git(portable(str(top)), os.environ, time.monotonic() + _GIT_SECONDS)
+    try:
+        return [top / name for name in git.fields("ls-files", "-z", "-ci", "--exclude-standard")]
+    except Unavailable:
+        return []  # It is no repository.
 
 
 def _ignores(folder: Path, name: str = ".gitignore") -> _Ignores:

@@ -20,7 +20,7 @@ PREFIX = "compiled-"
 _CHECKSUM_BYTES = 8
 _MAX_KEPT = 100
 _SHIPPED = ("grammars", "grammars/targets", "grammars/writes", "rules", "rules/targets")
-_COMPILERS = ("_policy", "_policy/loading", "_analysis/programs")
+_COMPILERS = ("_policy", "_policy/loading", "_analysis/programs", "_analysis/services")
 
 
 def remembered(path: str, inputs: object, build: Callable[[], Data], mode: int) -> Data:

@@ -278,7 +278,7 @@ class Layers:
             self.fixed.setdefault("on_error", "block")
 
 
-def built_in(cache: str, mode: int) -> Layers:
+def _built_in(cache: str, mode: int) -> Layers:
     """The lowest layer. It takes most of the time that compiling does, so each stage is kept in a folder."""
     path = os.path.join(cache, f"{PREFIX}{places.digest(places.PACKAGE)[:16]}-built-in")
 
@@ -288,8 +288,8 @@ def built_in(cache: str, mode: int) -> Layers:
     return Layers(files, Grammars(remembered(path, (), lambda: Layers(files).grammars.shelves, mode)))
 
 
-def assemble(sources: list[LayerFile], lowest: Layers | None = None) -> Layers:
-    layers = lowest or Layers()
+def assemble(sources: list[LayerFile], cache: str, mode: int = 0o600) -> Layers:
+    layers = _built_in(cache, mode)
     for source in sources:
         layers.add(source)
     return layers

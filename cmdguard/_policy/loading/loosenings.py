@@ -51,9 +51,8 @@ def loosenings(before: Layers, after: Layers) -> list[str]:
     for key in after.lint:
         found += [f"lint would {key} {value}" for value in _only(after.lint[key], before.lint[key])]
     found += [f"{rule} would be rewritten" for rule in after.rewrites if rule not in before.rewrites]
-    built_in = Layers().grammars
     for title in {**before.own_grammars, **after.own_grammars}:
-        was_known = title in before.own_grammars or built_in.canonical(title.split()[0])
+        was_known = title in before.own_grammars or before.grammars.canonical(title.split()[0])
         if was_known and before.tables.get(title) != after.tables.get(title):
             found.append(f"the grammar of {title} changes")
     return found

@@ -53,7 +53,7 @@ class OtherRelease(PolicyError):
 
 
 def sources(project: str, environ: Mapping[str, str], file: str | None = None) -> list[LayerFile]:
-    candidates = [("managed", places.MANAGED_POLICY)]
+    candidates = []
     if file is None:
         candidates.append(("user", user_policy(environ)))
         candidates += [
@@ -61,7 +61,7 @@ def sources(project: str, environ: Mapping[str, str], file: str | None = None) -
         ]
     else:
         candidates.append(("given", os.path.abspath(file)))
-    found = []
+    found = managed()
     for layer, path in candidates:
         content = _read(path)
         if content is not None:
@@ -71,6 +71,11 @@ def sources(project: str, environ: Mapping[str, str], file: str | None = None) -
         elif layer == "given":
             raise PolicyError(f"{path}: there is no such file")
     return found
+
+
+def managed() -> list[LayerFile]:
+    content = _read(places.MANAGED_POLICY)
+    return [] if content is None else [LayerFile("managed", places.MANAGED_POLICY, content)]
 
 
 def user_policy(environ: Mapping[str, str]) -> str:

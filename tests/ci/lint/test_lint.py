@@ -293,6 +293,16 @@ def test_which_files_are_linted(monkeypatch):
     assert found() == ["../a.sh", "c.sh", "gen/d.sh"]
 
 
+def test_a_committed_file_is_linted_though_gitignore_covers_it():
+    for name in ("build/ship.sh", "build/made.sh", "build/old/a.sh", "node_modules/a.sh"):
+        write(name)
+    write(".gitignore", "build/\nnode_modules/\n")
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    subprocess.run(["git", "add", "-f", "build/ship.sh", "build/old", "node_modules"], check=True)
+    assert found("--exclude=old/") == ["build/ship.sh"]
+    assert found("build/old") == ["build/old/a.sh"]
+
+
 def test_a_large_tree_is_shared_among_processes():
     for number in range(60):
         write(f"{number:02}.sh", "ls\n" * number + PUSH)
