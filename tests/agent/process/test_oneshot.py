@@ -214,7 +214,7 @@ STANDARD_LIBRARY = """__future__ _blake2 _collections _collections_abc _json _st
 genericpath os posixpath select stat
 _operator collections itertools keyword operator reprlib""".split()  # The last line is for tree-sitter 0.25.
 NEVER_FOR_A_PLAIN_COMMAND = (
-    "_cli _embedded _install _library _lint _rewrite _schema _stops _trace layers compiler reasons git"
+    "_cli _ci _library install scripts services rewrite stops explaining layers compiler patterns"
 )
 
 

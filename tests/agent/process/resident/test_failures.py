@@ -73,6 +73,7 @@ def test_a_whole_answer_is_taken(warm):
         assert warm.send(FORBIDDEN).returncode == 0
 
 
+@pytest.mark.sweep
 def test_a_server_that_works_for_ever_is_given_up(warm):
     def dawdle(client, request):
         while client.send(protocol.WORKING):

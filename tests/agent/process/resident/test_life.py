@@ -93,7 +93,7 @@ def test_with_no_compiler_it_still_guards_and_doctor_says_how(compiler, own, cli
     monkeypatch.setenv("CC", compiler)
     assert cli("install", "--host", "claude").exit_code == 0
     assert cli("doctor", "--host", "claude").exit_code == 0
-    assert "no C compiler" in said_by_doctor(cli)
+    assert "no compiled client" in said_by_doctor(cli)
 
 
 @on_linux
