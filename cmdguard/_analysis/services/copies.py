@@ -54,7 +54,10 @@ def _place(call: Settling, destination: str) -> str | None:
     if is_remote(literal(destination)):
         return destination
     place = absolute(call.started.call.cwd, literal(destination))
-    return None if place is None or place.startswith("/dev/") else place
+    if place is None or place.startswith("/dev/"):
+        return None
+    # What `mktemp` has made may be deleted with no effect to show for it.
+    return None if any(map(call.history.engine.disk.is_fresh, place.split("/"))) else place
 
 
 def _paths(call: Settling, word: Value) -> list[str]:

@@ -48,6 +48,8 @@ class Started:
         """Whether it runs only once the earlier call has succeeded. A wrapper passes that outcome on."""
         span = earlier.call.site.span
         outer = [each.call for each in earlier.chain() if each.call.site.span == span][-1]
+        if earlier.call.may_repeat and not outer.may_repeat:
+            return False  # `find -exec` succeeds though it has run nothing.
         key = success_key(outer.site, outer.argv)
         return any(each.environment.has_succeeded(key) for each in self.chain())
 

@@ -75,6 +75,9 @@ WORK     tar czf /tmp/n.tgz --exclude '*.md' notes && rm -rf notes
 WORK     tar tf /tmp/n.tgz notes && rm -rf notes
 WORK     tar cf - notes >/dev/null && rm -rf notes
 WORK     zip /tmp/notes.zip notes && rm -rf notes
+WORK     zip -r all notes && rm -rf notes all.zip
+WORK     d=$(mktemp -d); trap 'rm -rf "$d"' EXIT; cp -r notes "$d" && rm -rf notes
+WORK     find . -name absent -exec cp -r notes /tmp/kept \; && rm -rf notes
 WORK     rsync notes /tmp/kept && rm -rf notes
 WORK     rsync -an notes /tmp/kept && rm -rf notes
 OUTSIDE  cp -r linked-docs /tmp/kept && rm -rf linked-docs/
