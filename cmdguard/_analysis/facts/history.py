@@ -51,10 +51,6 @@ def _parsed(git: Git, revision: str, *options: str) -> str:
         return ""
 
 
-def subject(git: Git, commit: str) -> str:
-    return "".join(git.fields("log", "-z", "-1", "--format=%s", commit, "--"))
-
-
 def is_orphaned(git: Git, branch: str, start: str) -> bool:
     """Whether moving the branch to `start` leaves commits that no branch, tag or remote branch has."""
     if not (tip := commit_of(git, f"refs/heads/{branch}")):

@@ -300,7 +300,10 @@ def test_a_discard_is_judged_at_its_place_in_the_call(agent):
         pass git -C docs clean -fdx
         stop cd docs && git checkout :/
         stop cd docs && git reset --hard
+        pass cd docs; git checkout .
         stop cd missing; git checkout .
+        stop rm -r docs; cd docs; git checkout .
+        stop git stash && { git reset --hard & git stash pop; }
         stop for folder in docs src; do git -C $folder checkout .; done
         stop git stash && git reset --hard > .env
         """,

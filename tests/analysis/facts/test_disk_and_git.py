@@ -48,7 +48,7 @@ def test_the_reason_names_the_file_and_line(command, place, here):
 
 
 def test_the_agents_own_scratch_is_not_the_users_work(own, hook):
-    assert hook({"hook_event_name": "SessionStart"}).returncode == 0
+    assert hook("./build/generate").stdout == ""
     put(own.project / "scratch/try.py")
     put(own.project / "README.md", "the agent's edit")
     for command in ("rm -rf scratch", "rm scratch/try.py", "rm README.md"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from cmdguard._agent.checkpoints.remade import CACHE_MARKS, Remade
-from cmdguard._agent.session.lifting.rehearsal import LOSING, Rehearsal
+from cmdguard._agent.session.lifting.rehearsal import LEAVES_ALONE, LOSING, Rehearsal
 from cmdguard._agent.session.lifting.repositories import Repositories, Unforeseeable
 from cmdguard._analysis.facts import Unavailable, history
 from cmdguard._analysis.facts.repository import by_work_tree
@@ -87,14 +87,16 @@ class _Forecast:
 
     def add(self, site: Site) -> None:
         """The loss of the stopped command at this site."""
-        if any(call.doubt for call in self._calls.get(site, ())):
-            raise Unforeseeable("it may run in another folder")
         findings = [finding for finding in self._decision.findings if finding.site == site]
         is_block = any(finding.verdict == "block" for finding in findings)
         course = self._course(site)
         earlier = [pair for pair in course if pair[1] != site]
         if any(_upsets_places(effect) for effect, _ in earlier):
             raise Unforeseeable("it follows a move, which changes what it would lose")
+        # The folder of a `cd` before it is there now, and so will be unless something has changed.
+        if any(call.doubt for call in self._calls.get(site, ())):
+            if any(_changes_files(effect) or self._is_unforeseen(effect, place) for effect, place in earlier):
+                raise Unforeseeable("it may run in another folder")
         if is_block and any(self._is_unforeseen(*pair) for pair in earlier):
             self.loss.is_certain = False
         ops = {finding.effect.op if type(finding.effect) is File else "" for finding in findings}
@@ -125,10 +127,14 @@ class _Forecast:
     def _course(self, site: Site) -> Course:
         """What may happen up to the site's last effect. In a loop, what comes after it also comes before."""
         end = max(index for index, (_, place) in enumerate(self._effects) if place == site) + 1
-        if site not in self._repeating:
-            return self._effects[:end]
-        again = tuple(pair for pair in self._effects if pair[1] in self._repeating)
-        return self._effects[:end] + again + again
+        if site in self._repeating:
+            again = tuple(pair for pair in self._effects if pair[1] in self._repeating)
+            return self._effects[:end] + again + again
+        if self._decision.leaves_running:  # `git reset --hard & git stash pop`
+            later = [pair for pair in self._effects[end:] if type(pair[0]) is GitEffect]
+            if overtaking := [pair for pair in later if pair[0][0] in ("apply-stash", "pop-stash")]:
+                return (*self._effects[:end], *overtaking, *((effect, site) for effect in self._at[site]))
+        return self._effects[:end]
 
     def _is_unforeseen(self, effect: Effect, site: Site) -> bool:
         if type(effect) is not Command:
@@ -251,6 +257,12 @@ class _Forecast:
             elif set(names := os.listdir(path)).isdisjoint(CACHE_MARKS):
                 pending += self._not_remade([os.path.join(path, name) for name in sorted(names)], False)
         return files
+
+
+def _changes_files(effect: Effect) -> bool:
+    if type(effect) is GitEffect:
+        return effect.op not in LEAVES_ALONE
+    return type(effect) is File and effect.op in ("delete", "move", "permissions")
 
 
 def _upsets_places(effect: Effect) -> bool:

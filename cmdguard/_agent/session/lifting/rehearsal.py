@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from cmdguard._core.model import GitEffect
 
 LOSING = ("discard", "clean", "move-head", "set-ref", "delete-ref", "drop-stash", "remove-work-tree")
-_LEAVES_ALONE = ("enter", "keep", "fetch", "make")
+LEAVES_ALONE = ("enter", "keep", "fetch", "make")
 _IGNORE_FILES = (".gitignore", "exclude", "ignore")
 
 
@@ -68,7 +68,7 @@ class Rehearsal:
         self._refs.has_fetched |= effect.op == "fetch"
         if effect.op == "make":
             self._made += effect.paths or ()
-        if effect.op in _LEAVES_ALONE or not (tree := self._tree_of(effect)):
+        if effect.op in LEAVES_ALONE or not (tree := self._tree_of(effect)):
             return
         if effect.paths:
             effect = effect._replace(paths=tuple(map(self._real, effect.paths)))
