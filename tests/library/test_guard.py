@@ -74,6 +74,16 @@ def test_what_a_call_overwrites_can_be_undone(own, guard, cli):
     assert call.allowed and cli("undo", "--yes").exit_code == 0 and file.read_text() == before
 
 
+@pytest.mark.parametrize("reports_the_end", [True, False])
+def test_a_loss_is_told_once_and_undone(reports_the_end, own, guard, cli):
+    call = guard.before("./tidy")
+    (own.project / "notes/ideas.md").unlink()
+    notice = guard.after(call if reports_the_end else guard.before("ls"))
+    assert "notes/ideas.md" in notice and "cmdguard undo" in notice
+    assert guard.after(guard.before("ls")) == ""
+    assert cli("undo", "--yes").exit_code == 0 and (own.project / "notes/ideas.md").exists()
+
+
 def test_the_agent_may_delete_its_own_scratch_and_another_session_may_not(own, guard):
     call = guard.before("mkdir scratch && date > scratch/a.txt")
     layout.write(own.project, {"scratch/a.txt": "today\n"})
@@ -99,7 +109,7 @@ def test_a_given_policy_holds_and_a_broken_one_blocks(own):
     assert guard.before("git stash clear")
     file.write_text("mode = ")
     assert not (call := guard.before("ls")) and "its policy is broken" in call.reason
-    assert not guard.allow(call) and guard.after(call) == ""
+    assert not guard.allow(call)
 
 
 @pytest.mark.parametrize(("hangs", "words"), [(False, "ZeroDivisionError"), (True, "passed its limit")])

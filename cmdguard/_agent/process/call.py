@@ -72,6 +72,8 @@ def log_line(response: Response, environ: Mapping[str, str]) -> bytes:
     try:
         return entries.line(response.entry, environ)
     except (Exception, Overdue):  # Nearly all of the work is in the facts.
+        if not response.entry.facts:
+            raise
         return entries.line(response.entry._replace(facts=None), environ)
 
 
@@ -172,7 +174,8 @@ class _Call:
                 and conflicts.is_way_out(self.event.action, failure, self.environ)
             ):
                 return self._response(Answer("pass"), Entry(self.event, "allow", "passed", error=problem))
-        fails_open = not isinstance(failure, _policy.PolicyError) and self._fails_open()
+        is_uncompiled = isinstance(failure, Overdue) and self.event and not self.policy
+        fails_open = not (is_uncompiled or isinstance(failure, _policy.PolicyError)) and self._fails_open()
         entry = Entry(self.event, "block", "failed-open" if fails_open else "stopped", error=problem)
         sentence = problem if problem.endswith("?") else problem + "."
         reason = f"cmdguard blocked this call because {sentence} {advice}"

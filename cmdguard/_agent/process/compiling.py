@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
 
 from cmdguard import _policy
 from cmdguard._core import places
 from cmdguard._core.platform import claim_folder, end_process_in
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 _COMPILING_SECONDS = 300
 
@@ -17,6 +19,7 @@ _COMPILING_SECONDS = 300
 def compile_ahead(project: str, environ: Mapping[str, str]) -> None:
     """The policy, and our bytecode, which uv does not write. A call reports whatever is wrong with either."""
     import compileall
+    from contextlib import suppress
 
     with suppress(_policy.PolicyError):
         _policy.load(project, environ)

@@ -82,6 +82,10 @@ def _judge_and_log(deadline: Deadline, received: bytes = b"", ticket: str = "") 
         response = call.respond_to_failure(request, failure)
     deadline.allow_only(_LOGGING_SECONDS)
     try:
+        if response.uncompiled:
+            from cmdguard._agent.process.compiling import compile_behind
+
+            compile_behind(response.uncompiled)
         if line := call.log_line(response, request.environ):
             writing.append(line, request.environ)
     except (Exception, Overdue):
@@ -91,10 +95,6 @@ def _judge_and_log(deadline: Deadline, received: bytes = b"", ticket: str = "") 
 
 def _finish(response: Response, deadline: Deadline) -> NoReturn:
     deadline.cancel()
-    if response.uncompiled:
-        from cmdguard._agent.process.compiling import compile_behind
-
-        compile_behind(response.uncompiled)
     reply = response.reply
     for descriptor, text in ((1, reply.stdout), (2, reply.stderr)):
         try:

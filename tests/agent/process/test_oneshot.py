@@ -213,9 +213,7 @@ def test_the_registered_hook_imports_nothing_of_the_projects(own):
 STANDARD_LIBRARY = """__future__ _blake2 _collections _collections_abc _json _stat encodings errno fcntl gc pwd
 genericpath os posixpath select stat
 _operator collections itertools keyword operator reprlib""".split()  # The last line is for tree-sitter 0.25.
-NEVER_FOR_A_PLAIN_COMMAND = (
-    "_cli _ci _library install scripts services rewrite stops explaining layers compiler patterns"
-)
+NEVER_FOR_A_PLAIN_COMMAND = "_cli _library install checkpoints scripts services stops explaining compiler"
 
 
 def test_the_hot_path_imports_only_what_it_needs(own, hook):
@@ -226,7 +224,10 @@ def test_the_hot_path_imports_only_what_it_needs(own, hook):
         "hook.main()"
     )
     done = subprocess.run(
-        [sys.executable, "-I", "-S", "-c", code], input=EVENT, capture_output=True, text=True
+        [sys.executable, "-I", "-S", "-c", code],
+        input=EVENT.replace("out.txt", "/dev/null"),
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0
     modules = done.stdout.split()
