@@ -16,7 +16,9 @@ from os import (
     O_WRONLY,
     PathLike,
     close,
+    cpu_count,
     curdir,
+    devnull,
     environ,
     fsdecode,
     fsencode,
@@ -35,7 +37,7 @@ from cmdguard._core.platform.windows_path import is_junction, native, unlimited
 
 __all__ = ["O_APPEND", "O_CREAT", "O_EXCL", "O_RDONLY", "O_RDWR", "O_WRONLY", "close", "curdir", "environ"]
 __all__ += ["fsdecode", "fsencode", "fspath", "fstat", "path", "stat_result", "urandom"]
-__all__ += ["PathLike", "pathsep", "truncate"]
+__all__ += ["PathLike", "pathsep", "truncate", "cpu_count", "devnull"]
 
 assert sys.platform == "win32"
 
