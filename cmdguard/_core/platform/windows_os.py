@@ -37,7 +37,7 @@ from cmdguard._core.platform.windows_path import is_junction, native, unlimited
 
 __all__ = ["O_APPEND", "O_CREAT", "O_EXCL", "O_RDONLY", "O_RDWR", "O_WRONLY", "close", "curdir", "environ"]
 __all__ += ["fsdecode", "fsencode", "fspath", "fstat", "path", "stat_result", "urandom"]
-__all__ += ["PathLike", "pathsep", "truncate", "cpu_count", "devnull"]
+__all__ += ["PathLike", "cpu_count", "devnull", "pathsep", "truncate"]
 
 assert sys.platform == "win32"
 
