@@ -18,6 +18,7 @@ SECTIONS = {
     "burst": resident.measure_burst,
     "memory": resident.measure_memory,
     "checkpoints": saving.measure,
+    "database": saving.measure_database,
     "shells": shells.measure,
     "stages": stages.measure,
     "growth": growth.measure,

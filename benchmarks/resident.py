@@ -27,7 +27,7 @@ def measure_memory(bench: Bench) -> list[Row]:
         command = next(usual if number % _ALL_KINDS_EVERY else cases)
         _call(bench, server, bench.event({"command": f"echo {number} > /tmp/out{number}\n{command}"}))
         if number in marks:
-            sizes = _megabytes(server)
+            sizes = megabytes(server)
             workers |= sizes.keys() - {server.process}
             total = round(sum(sizes.values()), 1)
             rows.append({"calls": number, "processes": len(sizes), "MB": total, "workers seen": len(workers)})
@@ -44,7 +44,7 @@ def measure_burst(bench: Bench) -> list[Row]:
             for _ in range(_BURSTS)
             for result in pool.map(lambda _: bench.start(bench.hook(OURS), event), range(AT_ONCE))
         ]
-    seconds, sizes = time.perf_counter() - began, _megabytes(server)
+    seconds, sizes = time.perf_counter() - began, megabytes(server)
     times = [milliseconds for milliseconds, _ in results]
     return [
         {
@@ -70,7 +70,7 @@ def _call(bench: Bench, server: control.Server, event: bytes) -> None:
         assert stream.read().lstrip(protocol.WORKING).startswith(protocol.ANSWER)
 
 
-def _megabytes(server: control.Server) -> dict[int, float]:
+def megabytes(server: control.Server) -> dict[int, float]:
     """The resident size of each of its processes, in which the pages that they share count again."""
     listing = subprocess.run(["ps", "-Ao", "pid=,ppid=,rss="], capture_output=True, text=True, check=True)
     rows = (map(int, line.split()) for line in listing.stdout.splitlines())

@@ -1,86 +1,159 @@
-"""What checkpoints add to the hook in one process, where they cost most: on and off, turn about."""
+"""What the record costs: with the server and in one process, in large projects, and for a busy database."""
 
 import itertools
 import json
+import os
 import shutil
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.bench import ALONE, Bench, Row, percentile
-from benchmarks.process import PEAK
+from benchmarks.bench import ALONE, OURS, Bench, Row, percentile
+from benchmarks.resident import megabytes
+from cmdguard._agent.checkpoints.store import Store
 from tests import workspace
 
-FILES, CHANGED = 100_000, 200
-_SLOW_RUNS = 7
+SIZES = (5_000, 100_000)
+USUAL_WORK = 200  # Uncommitted files.
+DATABASE_BYTES, DATABASE_CALLS, STORE_MB = 20_000_000, 200, 200
+_SLOW_RUNS = 15
+_THINKING_SECONDS = 0.03  # Between a call's end and the next; far less than any model takes.
+_BARE = [sys.executable, "-I", "-S", "-c", "pass"]
+_STATUS = ["git", "--no-optional-locks", "status", "--porcelain"]
 _numbers = itertools.count()
 
 
 def measure(bench: Bench) -> list[Row]:
-    off = bench.home / "off"
-    workspace.write(off, {"cmdguard/policy.toml": "[checkpoints]\nenabled = false\n"})
-    notes = bench.project / "notes/ideas.md"
-    edit = bench.event({"tool": "Edit", "input": {"file_path": str(notes)}})
-
-    def edit_of(size: int) -> Callable[[], bytes]:
-        def prepare() -> bytes:
-            notes.write_bytes(b"%d\n" % next(_numbers) + b"a line of text\n" * (size // 15))
-            return edit
-
-        return prepare
-
-    def unchanging(case: Row) -> Callable[[], bytes]:
-        return lambda: bench.event(case)
-
-    kept, slow = notes.read_bytes(), min(bench.runs, _SLOW_RUNS)
-    committed = {"tool": "Edit", "input": {"file_path": "{project}/src/util.py"}}
-    rows = [
-        _compare(bench, off, "loses nothing", unchanging({"command": "git status > /dev/null"}), bench.runs),
-        _compare(bench, off, "edits a committed file", unchanging(committed), bench.runs),
-        _compare(bench, off, "saves 10 kB", edit_of(10_000), bench.runs),
-        _compare(bench, off, "saves 4 MB", edit_of(4_000_000), slow),
-        _compare(bench, off, "saves 40 MB", edit_of(40_000_000), slow),
-    ]
-    notes.write_bytes(kept)
-    rows.append(_first_event(bench, off, slow))
-    return rows
+    return [row for size in SIZES for row in _of_size(bench, size)]
 
 
-def _first_event(bench: Bench, off: Path, runs: int) -> Row:
-    project = bench.home / "large"
-    names = [f"part{number // 100}/file{number}.py" for number in range(FILES)]
-    workspace.write(project, dict.fromkeys(names, "committed\n"))
-    for arguments in (["init"], ["add", "."], ["commit", "--quiet", "-m", "Start"]):
-        workspace.git(project, bench.environ, *arguments)
-
-    def prepare() -> bytes:
-        number = next(_numbers)
-        changes = {name: f"{name} {number}\n" * 200 for name in names[:: FILES // CHANGED]}
-        workspace.write(project, changes)
-        event = json.loads(bench.event({"command": "ls"})) | {"session_id": str(number), "cwd": str(project)}
-        return json.dumps(event).encode()
-
-    usual, bench.environ = bench.environ, bench.environ | {"CLAUDE_PROJECT_DIR": str(project)}
+@contextmanager
+def _project(bench: Bench, name: str, files: list[str]) -> Iterator[Path]:
+    """One whose commits are pushed."""
+    usual, project = (bench.project, bench.environ), bench.home / name
+    workspace.write(project, {file: f"{file}\n" for file in files} | {".gitignore": "data/\n"})
+    for arguments in ("init", "add .", "commit -qm Start", "update-ref refs/remotes/origin/main HEAD"):
+        workspace.git(project, bench.environ, "-c", "gc.auto=0", *arguments.split())
+    time.sleep(1)  # Until then git reads the newest files again at each `git status`.
+    workspace.git(project, bench.environ, "status")
+    bench.project, bench.environ = project, bench.environ | {"CLAUDE_PROJECT_DIR": str(project)}
     try:
-        return _compare(bench, off, f"first event, {CHANGED} of {FILES:,} files changed", prepare, runs)
+        yield project
     finally:
-        bench.environ = usual
+        bench.project, bench.environ = usual
         shutil.rmtree(project)
 
 
-def _compare(bench: Bench, off: Path, name: str, prepare: Callable[[], bytes], runs: int) -> Row:
-    usual, hook = bench.environ, bench.hook(ALONE)
-    times: dict[str, list[float]] = {"off": [], "on": []}
-    for _ in range(runs + 1):  # The first fills the policy's cache.
-        for setting, environ in (("off", usual | {"XDG_CONFIG_HOME": str(off)}), ("on", usual)):
-            bench.environ = environ
-            times[setting].append(bench.start(hook, prepare())[0])
-    without, with_them = (percentile(values[1:], 0.5) for values in times.values())
-    peak = float(bench.start([sys.executable, "-I", "-S", "-c", PEAK, *hook], prepare())[1].stdout)
-    return {
-        "event": name,
-        "off, p50 ms": round(without, 1),
-        "on, p50 ms": round(with_them, 1),
-        "added ms": round(with_them - without, 1),
-        "peak MB": round(peak, 1),
-    }
+def _events(bench: Bench, command: str = "./run-tests") -> tuple[bytes, bytes]:
+    """Before one call, and after it."""
+    before = json.loads(bench.event({"command": command})) | {"tool_use_id": f"call-{next(_numbers)}"}
+    after = before | {"hook_event_name": "PostToolUse", "tool_response": {}}
+    return json.dumps(before).encode(), json.dumps(after).encode()
+
+
+def _of_size(bench: Bench, size: int) -> Iterator[Row]:
+    files = [f"part{number // 100}/file{number}.py" for number in range(size)]
+    with _project(bench, f"files-{size}", files) as project:
+        clean = iter(files[1::2])
+
+        def changing(names: Callable[[], list[str]]) -> Callable[[], None]:
+            return lambda: workspace.write(
+                project, {name: f"{name} {next(_numbers)}\n" * 200 for name in names()}
+            )
+
+        changes = {
+            "nothing": changing(list),
+            "a changed file again": changing(lambda: files[:1]),
+            "a committed file": changing(lambda: [next(clean)]),
+            "a new file": changing(lambda: [f"part0/new{next(_numbers)}.py"]),
+            "ten files": changing(lambda: files[:20:2]),
+        }
+        for work in (USUAL_WORK, 10 * USUAL_WORK):
+            changing(lambda work=work: files[: 2 * work : 2])()
+            server = bench.fresh_server()
+            first = bench.start(bench.hook(OURS), _events(bench)[0])[0]
+            time.sleep(3)  # It sets its watches.
+            place = {"files": size, "uncommitted": work}
+            yield place | {
+                "hook": "server",
+                "changed since": "all: the first save",
+                "before ms": round(first),
+            }
+            for name, change in changes.items():
+                if work == USUAL_WORK or name in ("nothing", "a changed file again"):
+                    yield (
+                        place
+                        | _with_server(bench, name, change)
+                        | {"MB": round(sum(megabytes(server).values()))}
+                    )
+            yield place | _in_one_process(bench, changes["a changed file again"])
+
+
+def _with_server(bench: Bench, name: str, change: Callable[[], None]) -> Row:
+    """The change is made once before the call, and once in it."""
+    times: list[tuple[float, ...]] = []
+    for _ in range(min(bench.runs, 50)):
+        before, after = _events(bench)
+        bare = bench.start(_BARE, b"")[0]
+        change()
+        first = bench.start(bench.hook(OURS), before)[0]
+        change()
+        times.append((bare, first, bench.start(bench.hook(OURS), after)[0]))
+        time.sleep(_THINKING_SECONDS)
+    bare, first, second = (percentile(list(column), 0.5) for column in zip(*times, strict=True))
+    figures = {"before ms": round(first, 1), "after ms": round(second, 1), "x bare": round(first / bare, 2)}
+    return {"hook": "server", "changed since": name} | figures
+
+
+def _in_one_process(bench: Bench, change: Callable[[], None]) -> Row:
+    """Against the same call with checkpoints switched off, turn about."""
+    workspace.write(bench.home, {"off/cmdguard/policy.toml": "[checkpoints]\nenabled = false\n"})
+    usual, hook, times = bench.environ, bench.hook(ALONE), []
+    off = usual | {"XDG_CONFIG_HOME": str(bench.home / "off")}
+    for _ in range(min(bench.runs, _SLOW_RUNS) + 1):  # The first fills the policy's cache.
+        before, after = _events(bench)
+        change()
+        turn = [bench.start(_STATUS, b"")[0], bench.start(hook, before)[0], bench.start(hook, after)[0]]
+        bench.environ = off
+        times.append([*turn, bench.start(hook, before)[0]])
+        bench.environ = usual
+    status, first, second, without = (
+        percentile(list(column), 0.5) for column in zip(*times[1:], strict=True)
+    )
+    figures = {"before ms": round(first, 1), "after ms": round(second, 1), "git status ms": round(status, 1)}
+    added = {"added, x git status": round((first - without) / status, 2)}
+    return {"hook": "one process", "changed since": "a changed file again"} | figures | added
+
+
+def measure_database(bench: Bench) -> list[Row]:
+    """Each call changes a large ignored file, after one call has deleted the only copy of another."""
+    workspace.write(bench.home, {"small/cmdguard/policy.toml": f"[checkpoints]\nmax_store_mb = {STORE_MB}\n"})
+    with _project(bench, "database", ["README.md"]) as project:
+        bench.environ |= {"XDG_CONFIG_HOME": str(bench.home / "small")}
+        bench.fresh_server()
+        notes, database = project / "notes.md", project / "data/dev.db"
+        workspace.write(project, {"notes.md": "the only copy\n", "data/dev.db": ""})
+        database.write_bytes(b"\0" + os.urandom(DATABASE_BYTES))
+        times, largest = [], 0
+        for number in range(DATABASE_CALLS + 1):
+            before, after = _events(bench)
+            first = bench.start(bench.hook(OURS), before)[0]
+            if number:
+                with database.open("r+b") as file:
+                    file.seek(number * 4_096)
+                    file.write(os.urandom(4_096))
+            else:
+                notes.unlink()
+            times.append((first, bench.start(bench.hook(OURS), after)[0]))
+            time.sleep(_THINKING_SECONDS)
+            largest = max(largest, Store(bench.environ).size())
+        bench.start([sys.executable, "-m", "cmdguard", "undo", "--yes"], b"")
+        first, second = (round(percentile(list(column), 0.5), 1) for column in zip(*times, strict=True))
+        sizes = {"limit MB": STORE_MB, "largest store MB": round(largest / 1e6)}
+        return [
+            {"calls": DATABASE_CALLS, "before ms": first, "after ms": second}
+            | sizes
+            | {"lost file came back": notes.exists()}
+        ]

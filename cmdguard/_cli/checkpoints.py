@@ -102,7 +102,8 @@ def _lines(listed: _Listed, everywhere: bool) -> Iterator[str]:
     more = [f"and {len(names) - _NAMED:,} more"] if len(names) > _NAMED else []
     place = f", in {printable(listed.project)}" if everywhere else ""
     yield heading(listed.checkpoint)
-    yield f"  {counted(len(files), 'file')}, {amount(listed.size)}: {', '.join(names[:_NAMED] + more) or 'nothing'}{place}"
+    some = ", ".join(names[:_NAMED] + more) or "nothing"
+    yield f"  {counted(len(files), 'file')}, {amount(listed.size)}: {some}{place}"
     for gap in listed.gaps[:_NAMED]:
         yield f"  partial: {name_of(gap, listed.project)} is not saved: {printable(gap.unsaved)}"
 

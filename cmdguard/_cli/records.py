@@ -52,7 +52,7 @@ class Records:
             return _policy.of_sources([], os.environ)
 
     def _this_project(self) -> str:
-        """The one whose record has the latest word on this folder. After `.git` was deleted, it lies above."""
+        """The one whose record has the latest word on this folder. If `.git` is gone, it may lie above."""
         home = os.path.realpath(portable(places.home(os.environ)))
         is_tree = work_tree(self.here) == self.here
         folders = [self.here] if is_tree else [f for f in ancestry(self.here) if not is_within(home, f)]

@@ -65,7 +65,7 @@ def undo(
 ) -> None:
     """Bring back files, branches and stashes that a call has lost or changed.
 
-    It takes back this project's latest loss or, if none is outstanding, the latest change to uncommitted work.
+    It takes back the latest loss or, if none is outstanding, the latest change to uncommitted work.
     With PATHs it takes the latest differing version of each file. What it replaces is saved first, and it
     deletes nothing. The status is 1 if something could not be restored.
     """

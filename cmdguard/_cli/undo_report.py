@@ -71,11 +71,13 @@ def summary(record: Record, plan: Plan, shows_diffs: bool, is_plain: bool) -> It
 
 
 def _nothing(plan: Plan, is_plain: bool) -> str:
+    opening = "Nothing differs from what was saved"
     if is_plain:
-        return "Nothing differs from what was saved that is left to take back. `cmdguard history` lists the changes."
+        return f"{opening} that is left to take back. `cmdguard history` lists the changes."
     if len(plan.sources) == 1 and plan.sources[0].kind == "call":
-        return f"Nothing differs from what was saved. `cmdguard undo --before {printable(plan.sources[0].id)}` goes back to all as it was then."
-    return "Nothing differs from what was saved."
+        command = f"cmdguard undo --before {printable(plan.sources[0].id)}"
+        return f"{opening}. `{command}` goes back to all as it was then."
+    return f"{opening}."
 
 
 def _name(step: Step, project: str) -> str:
@@ -173,7 +175,8 @@ def outcome(record: Record, restore: Restore) -> Iterator[Line]:
         if step.now and head and head.state == step.place:
             command = f"git read-tree -m -u {step.now[:10]} HEAD"
             yield (
-                f"That branch is checked out, and the index and committed files are still those of {step.now[:10]}. To bring them along: {command}",
+                "That branch is checked out, and the index and committed files are still those of "
+                f"{step.now[:10]}. To bring them along: {command}",
                 False,
             )
     for top in restore.partial:
@@ -194,7 +197,8 @@ def why_not_saved(records: Records, path: str, at_a_moment: bool) -> str:
             if Git(top, os.environ, history.patience()).fields(
                 "ls-tree", "-z", "HEAD", "--", real[len(top) + 1 :]
             ):
-                return f"{opening}: git has it, as committed. `git restore -- {printable(shlex.quote(path))}` puts that back."
+                command = f"git restore -- {printable(shlex.quote(path))}"
+                return f"{opening}: git has it, as committed. `{command}` puts that back."
         except Unavailable:
             pass
     if records.project not in records.projects:

@@ -75,7 +75,7 @@ def latest_change(record: Record) -> Plan:
     query = f"select distinct taker, case taker when 0 then died end from versions where fate in ({_FATES})"
     for taker, look in sorted(journal.run(query), key=lambda row: row[0] or row[1], reverse=True):
         if undo and (taker or look) < undo.tick:
-            break  # That undo replaced nothing. Going on from there would take back work that nobody has lost.
+            break  # That undo replaced nothing. To go on would take back work that nobody has lost.
         ended = _ended_by(record, taker) if taker else _ended_between_calls(record, look)
         if versions := _changes_among(ended):
             plan = Planner(record, _checkpoint_before(record, versions[0]), spares_later_work=True).plan(
@@ -114,7 +114,7 @@ def versions_at(record: Record, checkpoint: Checkpoint) -> list[Version]:
 
 
 def of_moment(record: Record, checkpoint: Checkpoint, paths: list[str], with_committed: bool) -> Plan:
-    """`with_committed` also puts back the files that were as git has them then, and have been changed since."""
+    """`with_committed` also puts back the files that were as committed then, and have changed since."""
     then = versions_at(record, checkpoint)
     versions = [each for each in then if each.kind not in (*REFS, "repository") or each.fate in LOSSES]
     planner = Planner(record, checkpoint, spares_later_work=False, merges=False)
@@ -137,7 +137,7 @@ def of_paths(record: Record, paths: list[str]) -> Plan:
     planner = Planner(record, Checkpoint("look"), spares_later_work=False, merges=False)
     chosen: dict[str, Version] = {}
     for each in versions:
-        # In a folder, only what is at stake: not what has been moved, committed or replaced by an undo's source.
+        # Of a folder, not what has been moved or committed.
         is_wanted = each.path in paths or each.fate in (*LOSSES, *CHANGES, "stashed")
         if each.kind not in INDEX and each.path not in chosen and is_wanted and planner.differs(each):
             chosen[each.path] = each

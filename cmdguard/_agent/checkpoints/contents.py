@@ -122,7 +122,7 @@ class Contents:
         return Copy(content, len(data))
 
     def add_file(self, path: str, size: int, deadline: float) -> Copy:
-        """At most `size` bytes are expected. A file that grows meanwhile is found changed at the next look."""
+        """A file that grows past its `size` meanwhile is cut, and found changed at the next look."""
         with open_plain(path) as file:
             start = file.read(CHUNK_BYTES)
             is_database = start.startswith(DATABASE_HEADER)

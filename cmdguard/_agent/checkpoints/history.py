@@ -97,12 +97,12 @@ def _changes(ended: list[Version], born: list[Version]) -> list[Change]:
 
 
 def held_by(record: Record, checkpoint: Checkpoint, since: int) -> list[Version]:
-    """A session's first has all that lives. Any other, what is new since the tick, and what its call ended."""
+    """A session's first has all that lives; any other, what is new `since` and what its call ended."""
     tick = checkpoint.tick
     if checkpoint.kind == "session":
         return record.journal.at(tick)
-    where = "(born > ?2 and born <= ?1 and (died = 0 or died > ?1)) or (taker = ?1 and born <= ?1 and fate != 'kept')"
-    return record.journal.versions(where, tick, since)
+    new = "born > ?2 and born <= ?1 and (died = 0 or died > ?1)"
+    return record.journal.versions(f"({new}) or (taker = ?1 and born <= ?1 and fate != 'kept')", tick, since)
 
 
 def outstanding_losses(record: Record) -> list[Version]:

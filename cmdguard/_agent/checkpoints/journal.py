@@ -140,7 +140,7 @@ class Journal:
         self._living, self._notes, self._seen = None, {}, -1
 
     def sync(self) -> None:
-        """What has been committed outlasts a power cut. SQLite syncs the file itself, when it empties the log."""
+        """What is committed then outlasts a power cut. SQLite syncs the file when it empties the log."""
         if os.path.exists(log := self._path + "-wal"):
             sync(native(log))
 

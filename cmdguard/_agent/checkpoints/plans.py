@@ -1,4 +1,4 @@
-"""What it takes to bring versions back, and what stands in their way. Planning changes nothing in a project."""
+"""What it takes to bring versions back, and what stands in their way. Planning changes no project."""
 
 from __future__ import annotations
 
@@ -309,7 +309,7 @@ def obstacle(version: Version, path: str) -> str:
 
 
 def _is_living_git_state(path: str) -> bool:
-    """Format 1 saved a deleted clone's `.git` as files. Old refs would corrupt a repository; an object cannot."""
+    """Format 1 saved a clone's `.git` as files. Old refs would corrupt a repository; an object cannot."""
     top, inside, inner = path.partition("/.git/")
     if not inside or inner.startswith(("hooks/", "info/")):
         return False

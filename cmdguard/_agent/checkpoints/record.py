@@ -72,7 +72,7 @@ class Record:
 
     @property
     def own_tree(self) -> list[str]:
-        """The project, unless it is a folder that an agent was merely started in: home, ~/Downloads or /tmp."""
+        """The project, unless an agent was merely started there: in home, ~/Downloads or /tmp."""
         if self._own_tree is None:
             project, labels = self.project, self.labels
             is_project = project in labels.anchors.projects and not labels.having("disposable", [project])

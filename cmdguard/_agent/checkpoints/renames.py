@@ -53,13 +53,13 @@ def _is_moved(store: Store, former: str, project: str) -> bool:
 
 
 def witnesses(project: str) -> dict[str, str]:
-    """A few files by which to know the project elsewhere. A folder's number would not do: it is soon reused."""
+    """A few files by which to know it elsewhere. A folder's number would not do: it is soon reused."""
     names = sorted(entry.name for entry in listed(project) if entry.is_file(follow_symlinks=False))
     return {name: _mark_of(f"{project}/{name}") for name in (".git/description", *names[:_WITNESSES])}
 
 
 def _mark_of(path: str) -> str:
-    """A move keeps a file's time to the nanosecond, even to another disk. An archive keeps only the second."""
+    """A move keeps a file's time to the nanosecond, even to another disk; an archive only the second."""
     try:
         info = os.lstat(path)
     except OSError:

@@ -1,4 +1,4 @@
-"""Listing what one work tree, or one folder without git, holds that git has not got and no tool makes again."""
+"""Listing what a work tree, or a folder without git, holds that git has not got and no tool makes again."""
 
 from __future__ import annotations
 
@@ -122,7 +122,7 @@ class Listing:
         return False
 
     def _walk(self, level: dict[str, str], known: Container[tuple[str, str]], deadline: float) -> None:
-        """The nearest first, so that a data set does not crowd out what lies beside it. No link is followed."""
+        """The nearest first, lest a data set crowd out what lies beside it. No link is followed."""
         while level:
             files: dict[str, list[str]] = {"untracked": [], "ignored": []}
             folders: dict[str, set[str]] = {"untracked": set(), "ignored": set()}

@@ -54,7 +54,7 @@ class Watcher:
         self._hints.clear()
 
     def watch(self, top: str, left_out: frozenset[str]) -> bool:
-        """Watch just what a scan enters. Returns whether hints would follow from a scan now, and not without."""
+        """Watch just what a scan enters. Returns whether it takes a scan now to get into step."""
         self._drain()
         if top in self._watched and self._watched[top][1] != left_out:
             self._upset(top)

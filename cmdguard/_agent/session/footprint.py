@@ -133,7 +133,7 @@ class Footprint:
             self._is_unbounded = True
             return []
         real = [os.path.join(self._facts.resolve(os.path.dirname(p)), os.path.basename(p)) for p in paths]
-        # A glob's `follow` is about the folder that it is in: `rm -r dir/*` leaves what a link there leads to.
+        # A glob's `follow` is about its folder: `rm -r dir/*` leaves what a link there leads to.
         if (
             not (place.follow and (place.extent != "contents" or not place.pattern))
             and place.pattern[-1:] != "/"

@@ -114,8 +114,9 @@ def of_stashes(record: Record, session: str) -> list[str]:
                 names = stash.detail.split("\0")[1:]
                 shown = excerpt(", ".join(names[:_NAMED])) + (" and more" if names[_NAMED:] else "")
                 lines.append(
-                    f"cmdguard: the agent stashed the user's uncommitted work ({shown}), and it is still in the "
-                    f"stash '{excerpt(stash.subject, 60)}'. `git stash apply {stash.stamp[:10]}` puts it back."
+                    f"cmdguard: the agent stashed the user's uncommitted work ({shown}), and it is still in "
+                    f"the stash '{excerpt(stash.subject, 60)}'. "
+                    f"`git stash apply {stash.stamp[:10]}` puts it back."
                 )
     return lines
 
@@ -155,5 +156,5 @@ def foreseen_losses(record: Record, session: Session, decision: Decision, facts:
 
 
 def of_foreseen(record: Record, lost: list[Version], call: Checkpoint) -> str:
-    names = _some(record, lost)
-    return f"This replaces the user's uncommitted work in {names}. cmdguard saved it; {way_back(call)} brings it back."
+    opening = f"This replaces the user's uncommitted work in {_some(record, lost)}"
+    return f"{opening}. cmdguard saved it; {way_back(call)} brings it back."

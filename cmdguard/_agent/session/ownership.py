@@ -156,7 +156,7 @@ class Ownership:
         return self._noted()[1]
 
     def note_writes(self, paths: list[str]) -> None:
-        """A call is about to write these, outside the project, which changes the times that show whose they are."""
+        """A call is about to write these, outside the project, and so change the times that show whose."""
         self._note("=", [p for p in paths if os.path.isfile(p) and self._is_users_unlisted(p)], self._brought)
         missing = [[each for each in ancestry(path) if not os.path.lexists(each)] for path in paths]
         self._note("+", [folders[-1] for folders in missing if folders], self._made)

@@ -177,7 +177,7 @@ class Recording:
         self._note(seen=self._record.now() // 3_600 * 3_600)
 
     def before(self, call: Judged | None, stake: Stake | None) -> tuple[Checkpoint | None, list[str], str]:
-        """Save for a call that may run, or is to be lifted: its checkpoint, lines to tell, and why it is not."""
+        """For a call that may run or be lifted: its checkpoint, lines to tell, and why no lift is made."""
         record, session = self._record, self._session
         decision, facts = (call.decision, call.facts.aside()) if call else (None, record.labels.facts)
         with self._locked():

@@ -79,7 +79,7 @@ class Safeguards:
         return self._policy().settings.checkpoints_enabled
 
     def catch_up(self) -> None:
-        """With what has happened since the session's last event. A verdict that does not hang on it comes first."""
+        """With all since the session's last event. A verdict that does not hang on it comes first."""
         if self._has_caught_up:
             return
         self._has_caught_up = True

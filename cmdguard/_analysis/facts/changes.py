@@ -40,7 +40,7 @@ def changes(paths: Iterable[str], environ: Mapping[str, str], deadline: float) -
 
 
 def status(git: Git, untracked: str, *pathspecs: str) -> list[str]:
-    """The entries of `git status --porcelain=v2`. A submodule has filters of its own, so it is asked apart."""
+    """The entries of `git status --porcelain=v2`. A submodule has its own filters, so it is asked apart."""
     git.switch_off_filters()
     lines = git.fields(*_STATUS, f"--untracked-files={untracked}", "--ignore-submodules=all", *pathspecs)
     return _with_lfs_compared(git, lines) if "lfs" in git.filters else lines
