@@ -87,7 +87,7 @@ def latest_change(record: Record) -> Plan:
 
 
 def _ended_between_calls(record: Record, tick: int) -> list[Version]:
-    ended = record.journal.versions("died = ? and taker = 0", tick)
+    ended = record.journal.versions("died = ? and +taker = 0", tick)
     fates = Fates(record, record.journal.versions("born = ?", tick), ended, history.patience())
     return [each._replace(fate=fates.of(each, set())) for each in ended]
 

@@ -20,8 +20,11 @@ _REMOVING = {"delete", "move", "discard", "stash", "shred"}
 def claim(record: Record, call: Checkpoint, deadline: float) -> None:
     """Give a call the changes that were found since it began, and that no other has. It can be done again."""
     journal = record.journal
-    born = journal.versions("born > ? and maker = 0 order by born", call.tick)
-    ended = journal.versions("died > ? and taker = 0 order by died", call.tick)
+    if not journal.checkpoints("tick > ? and kind = 'look'", call.tick, most=1):
+        return
+    # The plus keeps SQLite from the index of all that no call has claimed.
+    born = journal.versions("born > ? and +maker = 0 order by born", call.tick)
+    ended = journal.versions("died > ? and +taker = 0 order by died", call.tick)
     if born or ended:
         _Claim(record, call).run(born, ended, deadline)
 
@@ -33,7 +36,9 @@ def close(record: Record, call: Checkpoint) -> None:
     if journal.checkpoints("is_open = 1 and session = ?", call.session):
         return
     scopes, places = journal.note("scopes", {}), call.reach.places
-    kept = journal.note(f"session {call.session}", {}).get("trees", ())
+    if not (places or journal.followed):
+        return
+    kept = journal.session(call.session).trees
     left = {s for s in scopes if any([is_within(s, place) for place in places]) and s not in kept}
     left -= {scope for scope in left if is_within(scope, record.project)}
     released = journal.followed + ([v for v in journal.living.values() if v.scope in left] if left else [])
@@ -133,7 +138,7 @@ class _Claim:
     def _users_contents(self) -> set[str]:
         """Those that have left their places during the session."""
         session = self._call.session
-        first = self._journal.note(f"session {session}", {}).get("tick", self._call.tick)
+        first = self._journal.session(session).tick or self._call.tick
         query = (
             "select content from versions where died > ? and owner != ? and kind = 'file' and fate != 'kept'"
         )

@@ -44,7 +44,7 @@ def trees_in_use(record: Record) -> list[str]:
     """The project, and the other work trees of its latest session and of those that are in a call."""
     journal = record.journal
     calls = [*journal.checkpoints("is_open = 1"), *journal.checkpoints("kind = 'call'", most=1)]
-    others = [top for call in calls for top in journal.note(f"session {call.session}", {}).get("trees", ())]
+    others = [top for call in calls for top in journal.session(call.session).trees]
     return list(dict.fromkeys([*record.own_tree, *others]))
 
 
@@ -54,7 +54,7 @@ def settle(record: Record) -> None:
     places = [path for call in calls for path in call.reach.places]
     Look(record, patience(), False).run(trees_in_use(record), places)
     for call in calls:
-        reports_ends = record.journal.note(f"session {call.session}", {}).get("reports_ends")
+        reports_ends = record.journal.session(call.session).reports_ends
         if not (reports_ends and call.reach.was_asked):
             claims.claim(record, call, patience())
 
@@ -65,7 +65,7 @@ def entries(record: Record) -> Iterator[Entry]:
     checkpoints = journal.checkpoints()
     for later, checkpoint in zip([None, *checkpoints], checkpoints, strict=False):
         if later and later.kind == "look":
-            ended = journal.versions("died = ? and taker = 0", later.tick)
+            ended = journal.versions("died = ? and +taker = 0", later.tick)
             replaced = {each.key for each in ended}
             born = [each for each in journal.versions("born = ?", later.tick) if each.key in replaced]
             if changes := _changes(ended, born):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 
-from cmdguard._agent.checkpoints.versions import Checkpoint, Unsaved, Version
+from cmdguard._agent.checkpoints.versions import Checkpoint, SessionNote, Unsaved, Version
 from cmdguard._core import jsonio
 from cmdguard._core.platform import native, os, sync
 from cmdguard._core.record import TYPE_CHECKING
@@ -241,6 +241,15 @@ class Journal:
         """Add one that has its id and tick already."""
         self._insert("checkpoints", _CHECKPOINT_COLUMNS + ", tick", checkpoint)
 
+    def session(self, key: str) -> SessionNote:
+        return SessionNote(*self.note(f"session {key}", ()))
+
+    def note_session(self, key: str, **fields: Any) -> None:
+        self.set_note(f"session {key}", list(self.session(key)._replace(**fields)))
+
+    def has_due_notices(self) -> bool:
+        return bool(self.run("select 1 from versions where notice = 'due' limit 1"))
+
     def note(self, name: str, default: Any = None) -> Any:
         """What was last given to `set_note`, which must not be changed in place."""
         if name not in self._notes:
@@ -250,5 +259,7 @@ class Journal:
 
     def set_note(self, name: str, value: object) -> None:
         if self.note(name) != value:
-            self.run("replace into notes values (?, ?)", name, jsonio.dumps(value))
+            self.run("delete from notes where name = ?", name)
+            if value is not None:
+                self.run("insert into notes values (?, ?)", name, jsonio.dumps(value))
             self._notes[name] = value

@@ -22,6 +22,7 @@ from cmdguard._agent.checkpoints.versions import (
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.changes import Index
 from cmdguard._analysis.facts.git import Git
+from cmdguard._core import limits
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_within
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.repositories import Repository
     from cmdguard._agent.checkpoints.versions import Key
 
-MAX_NESTED = 16  # Each costs a `git status` of its own.
 _MAX_RESTATED = 300
 _COPYING_SHARE = 0.2  # Of the time, what a slow git leaves.
 _COPIED = ("file", "staged")
@@ -100,12 +100,12 @@ class Look:
                 files = self._journal.note(f"refs {repository.common}", [[]])[0]
                 self._refs[repository.common] = signature(files or repository.ref_files())
             for inner in self._tree(top, repository):
-                if inner not in queue and len(queue) < len(roots) + MAX_NESTED:
+                if inner not in queue and len(queue) < len(roots) + limits.MAX_NESTED_REPOSITORIES:
                     queue.append(inner)
                 elif inner not in queue:
                     skipped.add(inner)
         for top in skipped:
-            why = f"only {MAX_NESTED} nested repositories are saved, besides those that a call works in"
+            why = f"only {limits.MAX_NESTED_REPOSITORIES} nested repositories are saved, besides those that a call works in"
             self._gap(top, top, why)
         for repository in repositories.values():
             self._repository(repository)

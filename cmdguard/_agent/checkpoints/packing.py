@@ -12,7 +12,7 @@ from cmdguard._agent.checkpoints.repositories import only_in
 from cmdguard._agent.checkpoints.versions import MEGABYTE, OUT_OF_TIME, Unsaved, Version, reason_of
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.git import Failed
-from cmdguard._core import places
+from cmdguard._core import limits, places
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.contents import Copy
     from cmdguard._analysis.facts.git import Git
 
-MAX_COMMITS = 10_000
 TOO_SLOW = "git took too long over its commits; the next session tries again"
 _PACK = ["pack-objects", "--stdout", "--quiet", "--threads=1", "--compression=1"]
 _SLICE_OBJECTS = 4_000
@@ -47,7 +46,7 @@ def short(commit: str) -> str:
 def unpushed(git: Git, tips: list[str]) -> dict[str, list[str]]:
     """Each commit with its parents, and no commit before its children."""
     rows = only_in(
-        git, tips, (), "--parents", "--topo-order", f"--max-count={MAX_COMMITS}", "--ignore-missing"
+        git, tips, (), "--parents", "--topo-order", f"--max-count={limits.MAX_PACKED_COMMITS}", "--ignore-missing"
     )
     return {commit: parents for commit, *parents in map(str.split, rows)}
 

@@ -59,7 +59,7 @@ class Record:
         self.watcher: Hints | None = None
         self.seen: dict[str, Seen] = {}
         self.roots: list[str] = []  # The trees that this process has last looked at.
-        self.shredded: list[str] = []  # Paths whose copies are to go, once the lock is free.
+        self._now: float | None = None
         self._labels: Labels | None = None
         self._own_tree: list[str] | None = None
 
@@ -90,7 +90,9 @@ class Record:
         return Remade(self.labels, [os.path.realpath(portable(folder)) for folder in own])
 
     def now(self) -> float:
-        return self.store.now(self.settings.checkpoints_max_days)
+        if self._now is None:
+            self._now = self.store.now(self.settings.checkpoints_max_days)
+        return self._now
 
     def mark(self, checkpoint: Checkpoint) -> Checkpoint:
         return self.journal.mark(checkpoint, self.now())
@@ -113,6 +115,7 @@ class Record:
             self.watcher.close()
 
     def locked(self, deadline: float) -> Record:
+        self._now = None
         try:
             self.journal.lock(deadline)
         except BaseException as problem:

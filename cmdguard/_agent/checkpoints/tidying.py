@@ -94,9 +94,8 @@ def _age(store: Store, project: str, oldest: float, is_current: bool) -> None:
             entries.remove("scope = ? and died = 0", scope)
             entries.set_note(f"refs {scope}", None)
             entries.set_note("scopes", scopes := {s: seen for s, seen in scopes.items() if s != scope})
-        for (name,) in entries.run("select name from notes where name like 'session %'"):
-            if entries.note(name, {}).get("seen", 0) + DAY < oldest:
-                entries.set_note(name, None)
+        sessions = "select 'session ' || session from checkpoints"
+        entries.run(f"delete from notes where name like 'session %' and name not in ({sessions})")
         large = entries.versions("died != 0 and size >= ? and kind = 'file' order by died desc", MEGABYTE)
         _drop(
             entries,

@@ -9,7 +9,7 @@ from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.wildcards import ancestry
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     Key = tuple[str, str]
 
@@ -158,3 +158,14 @@ class Checkpoint(NamedTuple):
     @property
     def reach(self) -> Reach:
         return Reach(*jsonio.loads(self.stored_reach)) if self.stored_reach else Reach()
+
+
+class SessionNote(NamedTuple):
+    """What a record knows of a session."""
+
+    tick: int = 0  # That of its first checkpoint.
+    is_late: bool = False  # It had begun before that: in another project, or before there was a record.
+    reports_ends: bool = False
+    has_turn_ended: bool = False  # And that has not been acted on.
+    running: int = 0  # The tick of its first call that left a program running.
+    trees: Sequence[str] = ()  # The work trees that it uses, besides the project.

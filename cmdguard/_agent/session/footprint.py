@@ -12,7 +12,7 @@ from cmdguard._core.values import known
 from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
     from cmdguard._agent.session.ownership import Ownership
     from cmdguard._analysis.facts import Facts
@@ -28,10 +28,11 @@ _REMOVES_FILES = ("discard", "clean", "remove-work-tree")
 
 
 class Footprint:
-    def __init__(self, decision: Decision | None, labels: Labels, facts: Facts, trees: list[str]) -> None:
+    def __init__(self, decision: Decision | None, labels: Labels, facts: Facts, trees: list[str], is_fleeting: Callable[[File], bool]) -> None:
         """With no decision, it is a tool that nothing is known of. `trees` are those that are saved whole."""
         self._labels, self._facts, self._trees = labels, facts, list(trees)
         self._is_unbounded = decision is None or decision.writes == "anything"
+        self._is_fleeting = is_fleeting
         self._named: list[tuple[str, str]] = []
         self._applies_stash = False
         self._moves: list[tuple[str, str]] = []
@@ -40,15 +41,16 @@ class Footprint:
         self.mentioned: list[str] = []  # Files outside, of which only the name is known.
         if decision:
             self._read(decision)
+        self.places = self._places()
 
     def reach(self, foretold: Iterable[str], was_asked: bool) -> Reach:
         named = tuple(dict.fromkeys(self._named))
         is_unbounded = self._is_unbounded or len(named) > _MAX_NAMED
         return Reach(
-            is_unbounded, named[:_MAX_NAMED], self.places(), tuple(foretold), self._applies_stash, was_asked
+            is_unbounded, named[:_MAX_NAMED], self.places, tuple(foretold), self._applies_stash, was_asked
         )
 
-    def places(self) -> tuple[str, ...]:
+    def _places(self) -> tuple[str, ...]:
         """The files and folders outside that it deletes, moves or writes. What it shreds is not copied."""
         shredded = [path for path, op in self._named if op == "shred"]
         paths = self._worth_following([path for path, op in self._named if op in _AT_RISK])
@@ -62,9 +64,9 @@ class Footprint:
         if written := self._outside([*self._made, *(path for path, op in self._named if op in _WRITING)]):
             ownership.note_writes(written)
 
-    def named_within(self, folders: list[str]) -> list[str]:
-        at_risk = [path for path, op in self._named if op in _AT_RISK]
-        return [path for path in at_risk if any([is_within(path, folder) for folder in folders])]
+    def files_within(self, folders: list[str]) -> list[str]:
+        at_risk = [path for path, op in self._named if op in _AT_RISK] if folders else []
+        return [p for p in at_risk if any([is_within(p, each) for each in folders]) and not os.path.isdir(p)]
 
     def _outside(self, paths: Iterable[str]) -> list[str]:
         starts = tuple([tree + "/" for tree in self._trees])
@@ -73,6 +75,8 @@ class Footprint:
     def _worth_following(self, paths: Iterable[str], *more: str) -> list[str]:
         paths = self._outside(paths)
         for label in ("disposable", "not-data", "home", "system", "regenerable", "git-folder", *more):
+            if not paths:
+                break
             labelled = set(self._labels.having(label, paths))
             paths = [path for path in paths if path not in labelled]
         return paths
@@ -82,7 +86,7 @@ class Footprint:
         acts_in = list(folders.values()) if self._is_unbounded else []
         sources: dict[Site, list[str]] = {}
         for effect, site in decision.effects:
-            if type(effect) is File and effect.op not in _HARMLESS:
+            if type(effect) is File and effect.op not in _HARMLESS and not self._is_fleeting(effect):
                 self._add_file(effect, sources.setdefault(site, []))
             elif type(effect) is GitEffect and effect.folder:
                 acts_in.append(effect.folder)

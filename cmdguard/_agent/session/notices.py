@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.record import Record
     from cmdguard._agent.checkpoints.versions import Checkpoint, Version
     from cmdguard._agent.session.start import Session
-    from cmdguard._analysis.facts import Facts
+    from cmdguard._agent.session.judged import Judged
     from cmdguard._core.model import Decision
 
 _VERBS = {
@@ -84,12 +84,12 @@ def _unsaid(record: Record, keys: list[str]) -> set[str]:
     return new
 
 
-def of_gaps(record: Record, session: str, at_risk: bool, places_named: tuple[str, ...]) -> list[str]:
-    """A save that will go on matters only when a call that may write is about to run."""
+def of_gaps(record: Record, session: str, at_risk: tuple[str, ...] | None) -> list[str]:
+    """A save that will go on matters only before a call that may write. `at_risk` are its places outside."""
     by_reason: dict[str, list[Version]] = {}
     for each in record.journal.unsaved:
-        if each.unsaved not in CHOSEN and (each.scope or each.path in places_named):
-            if at_risk or each.unsaved != OUT_OF_TIME:
+        if each.unsaved not in CHOSEN and (each.scope or each.path in (at_risk or ())):
+            if at_risk is not None or each.unsaved != OUT_OF_TIME:
                 by_reason.setdefault(each.unsaved, []).append(each)
     lines = []
     for why, gaps in by_reason.items():
@@ -126,11 +126,11 @@ def of_lift(decision: Decision, summary: str, call: Checkpoint) -> str:
     return f"cmdguard saved {summary} before `{command}`; {way_back(call)} brings it back."
 
 
-def foreseen_losses(record: Record, session: Session, decision: Decision, facts: Facts) -> list[Version]:
+def foreseen_losses(record: Record, session: Session, call: Judged) -> list[Version]:
     """The user's files that the call is known to replace, for a host that may never report its end."""
     targets = {
         os.path.realpath(effect.location.path): effect.location.path
-        for effect, _ in decision.effects
+        for effect, _ in call.decision.effects
         if type(effect) is File and effect.op == "overwrite" and not effect.location.pattern
     }
     living = [record.journal.living.get((path, "")) for path in targets]
@@ -146,7 +146,7 @@ def foreseen_losses(record: Record, session: Session, decision: Decision, facts:
     if (
         session.event.written is None
     ):  # Few calls come this far, so they are followed again, for what they write.
-        disk = analyse(session.event.action, record.policy.grammars, facts).disk
+        disk = analyse(session.event.action, record.policy.grammars, call.facts.aside()).disk
         texts = [disk.text(targets[each.path]) for each in users[:_MAX_FORESEEN]]
     return [
         each

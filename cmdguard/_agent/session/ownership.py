@@ -51,7 +51,7 @@ class Ownership:
                     for folder in ancestry(each.path)[1:]:
                         self._below.setdefault(folder, []).append(each)
             return self._below.get(path, [])
-        first = journal.note(f"session {self._session.key}", {}).get("tick", 0)
+        first = journal.session(self._session.key).tick
         return journal.versions(
             "path = ? and died > ? and kind in ('file', 'link') and scope != ''", path, first
         )
@@ -67,13 +67,13 @@ class Ownership:
         journal = self._look()
         if version.maker or journal is None:
             return False
-        note = journal.note(f"session {self._session.key}", {})
-        if version.born <= note.get("late", 0):  # It began in another project, or before there was a record.
+        note = journal.session(self._session.key)
+        if note.is_late and version.born <= note.tick:
             return not self._is_users_unlisted(version.path)
-        if version.born <= (since := note.get("running", version.born)):
+        if not 0 < note.running < version.born or version.state == "modified":
             return False
-        earlier = journal.versions("path = ? and died > ?2 and born <= ?2", version.path, since)
-        return version.state != "modified" and not earlier  # A program that it left running may have made it.
+        # A program that it left running may have made it, unless the file was there already.
+        return not journal.versions("path = ?1 and died > ?2 and born <= ?2", version.path, note.running)
 
     def is_agents(self, path: str) -> bool:
         """Only on evidence: a running program gives the user's database a new time too."""
@@ -116,7 +116,7 @@ class Ownership:
         stash, journal = self._stash(commit), self._look()
         if stash is None or journal is None:
             return False
-        first = journal.note(f"session {self._session.key}", {}).get("tick", stash.born)
+        first = journal.session(self._session.key).tick
         return stash.born > first and not journal.checkpoints(
             "tick = ? and session = ?", stash.maker, self._session.key
         )
@@ -178,8 +178,6 @@ class Ownership:
 
     def take_over_list(self, journal: Journal) -> None:
         """Format 1 listed the user's work at a session's first event. What it leaves out is the agent's."""
-        if not os.path.exists(self._session.files):
-            return
         import json
 
         try:

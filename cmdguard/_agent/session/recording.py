@@ -1,6 +1,6 @@
 """What one event does to the record.
 
-before a call:  end the session's last call, if its host did not ─► judge ─► look ─► lift ─► checkpoint
+before a call:  judge ─► look ─► end the last call, if its host did not ─► secure a lift ─► checkpoint
 after a call:   look ─► give the call its changes ─► tell of what was lost
 """
 
@@ -11,286 +11,177 @@ import time
 from cmdguard._agent import hosts
 from cmdguard._agent.checkpoints import claims
 from cmdguard._agent.checkpoints.looking import Look
-from cmdguard._agent.checkpoints.versions import MEGABYTE, Checkpoint
+from cmdguard._agent.checkpoints.versions import MEGABYTE
 from cmdguard._agent.session import notices
+from cmdguard._agent.session.calls import Calls
 from cmdguard._agent.session.footprint import Footprint
-from cmdguard._core import jsonio, places
+from cmdguard._core import limits
 from cmdguard._core.platform import os
-from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from cmdguard._agent.checkpoints.journal import Journal
     from cmdguard._agent.checkpoints.record import Record
+    from cmdguard._agent.checkpoints.versions import Checkpoint, SessionNote
     from cmdguard._agent.session.judged import Judged
     from cmdguard._agent.session.lifting import Stake
     from cmdguard._agent.session.ownership import Ownership
     from cmdguard._agent.session.start import Session
 
-SAVE_SECONDS = 2
 _LATEST_SECONDS = 4  # After the event came, which leaves time for the rest of the hook's work.
 _LEAST_SECONDS = 0.3
-_TOGETHER_SECONDS = 2  # Calls that begin within this may be running side by side.
 _PAUSE_SECONDS = 10  # Some hosts report a prompt after each call.
-_MAX_TREES = 8
-_COMMAND_LENGTH = 500
+
+
+class Saved(NamedTuple):
+    checkpoint: Checkpoint | None = None  # None if the call stays stopped.
+    refusal: str = ""  # Why its stop is not lifted.
 
 
 class Recording:
     def __init__(self, session: Session, record: Record, ownership: Ownership) -> None:
-        self._session, self._event, self._record, self._ownership = session, session.event, record, ownership
-        self._journal = record.journal
-        self._end = min(time.monotonic() + SAVE_SECONDS, session.opened + _LATEST_SECONDS)
-        self._looked: set[str] = set()
-        self._has_looked = False
-        self._name = f"session {session.key}"
-        self._places: tuple[str, ...] = ()
-        self._is_at_risk = False
+        self._session, self._event, self._ownership = session, session.event, ownership
+        self._record, self._journal, self._calls = record, record.journal, Calls(session, record)
+        self._end = min(time.monotonic() + limits.SAVE_SECONDS, session.opened + _LATEST_SECONDS)
+        self._looked: set[str] | None = None
+        self._at_risk: tuple[str, ...] | None = None  # Set before a call that may write: its places outside.
+        self._foretold: list[str] = []
 
     @property
     def _deadline(self) -> float:
         return max(self._end, time.monotonic() + _LEAST_SECONDS)
 
-    def _locked(self) -> Record:
-        return self._record.locked(self._deadline)
-
-    def _note(self, **fields: object) -> None:
-        self._journal.set_note(self._name, self._journal.note(self._name, {}) | fields)
+    @property
+    def _note(self) -> SessionNote:
+        return self._journal.session(self._session.key)
 
     def _trees(self) -> list[str]:
-        return [*self._record.own_tree, *self._journal.note(self._name, {}).get("trees", ())]
+        return [*self._record.own_tree, *self._note.trees]
 
-    def _look(self, more: Iterable[str] = (), is_thorough: bool = False) -> None:
+    def _look(self, places: Iterable[str] = (), is_thorough: bool = False) -> None:
         """Each tree is looked at once in an event."""
-        calls = self._journal.checkpoints("is_open = 1 and session = ?", self._session.key)
-        paths = [*more, *(path for call in calls for path in call.reach.places)]
-        trees = self._trees()
-        roots = [each for each in trees if each not in self._looked]
-        if roots or paths or not self._has_looked:
-            Look(self._record, self._deadline, is_thorough).run(roots, paths)
-            self._looked.update(roots)
-            self._has_looked = True
+        roots, places = self._trees(), list(places)
+        if self._looked is None:
+            places += [path for call in self._calls.open() for path in call.reach.places]
+        elif not (roots := [each for each in roots if each not in self._looked]) and not places:
+            return
+        Look(self._record, self._deadline, is_thorough).run(roots, places)
+        self._looked = {*roots, *(self._looked or ())}
 
     def up_to_date(self) -> Journal:
         """For a verdict that hangs on whose work something is."""
-        if not self._has_looked:
-            with self._locked():
+        if self._looked is None:
+            with self._record.locked(self._deadline):
                 self._look()
-                if (
-                    not self._record.settings.checkpoints_enabled
-                ):  # No call is followed, so all of them are one.
-                    for first in self._journal.checkpoints(
-                        "tick = ?", self._journal.note(self._name, {}).get("tick")
-                    ):
+                if not self._record.settings.checkpoints_enabled:
+                    # No call is followed then, so the whole session counts as one.
+                    for first in self._journal.checkpoints("tick = ?", self._note.tick):
                         claims.claim(self._record, first, self._deadline)
         return self._journal
 
-    def begin(self) -> None:
-        """At a session's start, a prompt, the end of a turn, or the next call: no earlier call still runs."""
-        session, kind = self._session, self._event.kind
+    def catch_up(self) -> None:
+        """At a session's start, a prompt, the end of a turn, or a call that follows one with no end."""
+        session, kind, journal = self._session, self._event.kind, self._journal
         is_first = bool(session.key) and not session.has("begun")
-        is_late = is_first and session.started is not None and not os.path.exists(session.files)
-        with self._locked():
-            latest = self._journal.value("select time from checkpoints order by tick desc limit 1") or 0
-            has_paused = kind in ("prompt", "session-start") and abs(time.time() - latest) > _PAUSE_SECONDS
-            self._look(is_thorough=is_first or has_paused)
-            for call in reversed(self._journal.checkpoints("is_open = 1")):
-                if call.session == session.key:
-                    self._end_unreported(call)
-                elif is_first and not self._journal.note(f"session {call.session}", {}).get("reports_ends"):
-                    self._finish(call)  # Its agent has most likely been closed.
-            if is_first and "tick" not in self._journal.note(self._name, {}):
-                tick = self._record.mark(self._heading("session")).tick
-                self._note(tick=tick, late=tick if is_late else 0)
-                self._ownership.take_over_list(self._journal)
+        with self._record.locked(self._deadline):
+            self._look(is_thorough=is_first or (kind in ("prompt", "session-start") and self._has_paused()))
+            self._calls.end_unreported(self._deadline)
+            if is_first and not self._note.tick:
+                self._begin_session()
             elif kind == "prompt":
-                self._record.mark(self._heading("prompt"))
-            self._mark_open_calls()
+                self._record.mark(self._calls.heading("prompt"))
+            if kind == "turn-end" or (kind == "prompt" and not session.has("reports-ends")):
+                journal.note_session(session.key, has_turn_ended=True)
+            session.mark("in-call", bool(self._calls.open()))
         if is_first:
             session.start()
 
-    def _end_unreported(self, call: Checkpoint) -> None:
-        """Where the host reports no end of a call, its next event stands for it."""
-        is_call = self._event.kind in ("tool", "permission")
-        if is_call and self._is_about(call):
-            return  # The host reports this call twice.
-        if not self._session.has("reports-ends"):
-            self._finish(call)
-        elif is_call and abs(time.time() - call.time) < _TOGETHER_SECONDS:
-            claims.claim(self._record, call, self._deadline)
-        elif call.reach.was_asked:
-            claims.close(self._record, call)  # The person has declined it.
-        else:
-            self._finish(call)
+    def _has_paused(self) -> bool:
+        latest = self._journal.checkpoints(most=1)
+        return not latest or abs(time.time() - latest[0].time) > _PAUSE_SECONDS
 
-    def _is_about(self, call: Checkpoint) -> bool:
-        event = self._event
-        if call.call_id and (event.call_id or event.parent_id):
-            return (
-                call.call_id in (event.call_id, event.parent_id) and call.fingerprint == self._fingerprint()
-            )
-        return event.kind == "permission" and call.fingerprint == self._fingerprint()
-
-    def _finish(self, call: Checkpoint) -> None:
-        claims.claim(self._record, call, self._deadline)
-        claims.close(self._record, call)
-        self._record.shredded += [
-            p for p, op in call.reach.named if op == "shred" and self._is_changed(p, call)
-        ]
-
-    def _is_changed(self, path: str, call: Checkpoint) -> bool:
-        """Or else the person has declined the call."""
-        if not os.path.lexists(path):
-            return True
-        now = self._journal.living.get((path, ""))
-        return now.born > call.tick if now else os.lstat(path).st_mtime >= call.time - 1
+    def _begin_session(self) -> None:
+        session = self._session
+        self._calls.end_abandoned(self._deadline)
+        tick = self._record.mark(self._calls.heading("session")).tick
+        has_list = os.path.exists(session.files)
+        self._journal.note_session(session.key, tick=tick, is_late=session.started is not None and not has_list)
+        if has_list:
+            self._ownership.take_over_list(self._journal)
 
     def after(self) -> None:
-        event = self._event
-        with self._locked():
-            self._note(reports_ends=True)
-            recent = self._journal.checkpoints("kind = 'call' and session = ?", self._session.key, most=20)
-            if event.call_id:
-                calls = [each for each in recent if each.call_id == event.call_id]
-            else:
-                calls = [
-                    each
-                    for each in recent
-                    if each.is_open and (event.action is None or each.fingerprint == self._fingerprint())
-                ]
-            for call in calls[:1]:
+        with self._record.locked(self._deadline):
+            self._journal.note_session(self._session.key, reports_ends=True)
+            if call := self._calls.reported():
                 self._look(call.reach.places)
-                self._finish(call)
-                if event.leaves_running:
-                    self._leave_running(call)
-            self._mark_open_calls()
+                self._calls.end(call, self._deadline)
+            self._session.mark("in-call", bool(self._calls.open()))
 
-    def _leave_running(self, call: Checkpoint) -> None:
-        if not self._session.has("left-running"):
-            self._note(running=call.tick)
-            self._session.mark("left-running")
-
-    def _mark_open_calls(self) -> None:
-        is_in_call = bool(self._journal.checkpoints("is_open = 1 and session = ?", self._session.key, most=1))
-        self._session.mark("in-call", is_in_call)
-        self._note(seen=self._record.now() // 3_600 * 3_600)
-
-    def before(self, call: Judged | None, stake: Stake | None) -> tuple[Checkpoint | None, list[str], str]:
-        """For a call that may run or be lifted: its checkpoint, lines to tell, and why no lift is made."""
-        record, session = self._record, self._session
+    def before(self, call: Judged | None, stake: Stake | None) -> Saved:
+        """For a call that may run, or whose stop is lifted once its `stake` is safe."""
+        record = self._record
         decision, facts = (call.decision, call.facts.aside()) if call else (None, record.labels.facts)
-        with self._locked():
-            footprint = Footprint(decision, record.labels, facts, self._trees())
+        with record.locked(self._deadline):
+            footprint = Footprint(decision, record.labels, facts, self._trees(), self._session.is_fleeting)
             self._use([*footprint.used, *(stake.work_trees if stake else ())])
-            self._places = footprint.places()
-            self._look([*self._places, *footprint.mentioned])
-            self._follow_unlisted(footprint)
-            refusal = self._secure(stake) if stake else ""
-            if call and not call.may_run and refusal:
-                return None, [], refusal
-            is_lifted, lines = stake is not None and not refusal, []
-            foretold = [*stake.paths, *stake.commits] if stake and is_lifted else []
-            foreseen = []
-            if decision and call and call.answer.kind == "pass" and not session.has("reports-ends"):
-                if hosts.carries_notice(self._event):
-                    foreseen = notices.foreseen_losses(record, session, decision, facts)
-            if not hosts.carries_notice(self._event):
-                foretold = []
-            was_asked = bool(call and call.notes.get("outcome") == "asked" and not is_lifted)
-            reach = footprint.reach([*foretold, *(each.path for each in foreseen)], was_asked)
-            same = [
-                c
-                for c in self._journal.checkpoints("is_open = 1 and session = ?", session.key)
-                if self._is_about(c)
-            ]
-            heading = self._heading("call", call)._replace(stored_reach=jsonio.dumps(reach), is_open=1)
-            checkpoint = same[0] if same else record.mark(heading)
-            if foreseen:
-                lines.append(notices.of_foreseen(record, foreseen, checkpoint))
-            if self._event.leaves_running or (decision and decision.leaves_running):
-                self._leave_running(checkpoint)
-            session.mark("in-call")
-            self._is_at_risk = True
-        if is_lifted:
+            self._look([*footprint.places, *footprint.mentioned])
+            # Where a tree could not be listed whole, the files that the call names are saved all the same.
+            self._look(footprint.files_within([v.path for v in self._journal.unsaved if v.kind == "gap"]))
+            refusal = self._secured(stake) if stake else ""
+            if call and refusal and not call.may_run:
+                return Saved(None, refusal)
+            checkpoint = self._begin_call(call, footprint, None if refusal else stake)
+        if stake and not refusal:
             self._journal.sync()
         footprint.note(self._ownership)
-        return checkpoint, lines, refusal
+        self._at_risk = footprint.places
+        return Saved(checkpoint, refusal)
+
+    def _begin_call(self, call: Judged | None, footprint: Footprint, lifted: Stake | None) -> Checkpoint:
+        """What it is known to lose is told now, if it is lifted, or if its end may never be reported."""
+        can_tell, replaced = hosts.carries_notice(self._event), []
+        if call and can_tell and call.answer.kind == "pass" and not self._session.has("reports-ends"):
+            replaced = notices.foreseen_losses(self._record, self._session, call)
+        foretold = [*lifted.paths, *lifted.commits] if lifted and can_tell else [v.path for v in replaced]
+        was_asked = call is not None and call.notes.get("outcome") == "asked" and not lifted
+        checkpoint = self._calls.begin(call, footprint.reach(foretold, was_asked))
+        if call and lifted and lifted.summary:
+            self._foretold.append(notices.of_lift(call.decision, lifted.summary, checkpoint))
+        if replaced:
+            self._foretold.append(notices.of_foreseen(self._record, replaced, checkpoint))
+        return checkpoint
 
     def _use(self, tops: list[str]) -> None:
         """From now on these trees are saved before each of the session's calls."""
         if new := [top for top in dict.fromkeys(tops) if top not in self._trees()]:
-            self._note(trees=[*self._journal.note(self._name, {}).get("trees", ()), *new][-_MAX_TREES:])
+            self._journal.note_session(self._session.key, trees=[*self._note.trees, *new][-limits.MAX_TREES :])
 
-    def _follow_unlisted(self, footprint: Footprint) -> None:
-        """Where a tree could not be listed whole, the files that the call names are saved all the same."""
-        if gaps := [each.path for each in self._journal.unsaved if each.kind == "gap"]:
-            self._look([path for path in footprint.named_within(gaps) if not os.path.isdir(path)])
-
-    def _secure(self, stake: Stake) -> str:
+    def _secured(self, stake: Stake) -> str:
         from cmdguard._agent.checkpoints.securing import secure
 
         return secure(self._record, stake.work_trees, stake.paths, stake.commits, self._deadline)
 
     def news(self, can_tell: bool) -> list[str]:
         """What is still to be told. If this event cannot carry it, a later one does."""
-        session, record = self._session, self._record
-        with self._locked():
-            if self._event.kind == "turn-end" or (
-                self._event.kind == "prompt" and not session.has("reports-ends")
-            ):
-                self._note(turn_has_ended=True)
-            has_ended = self._journal.note(self._name, {}).get("turn_has_ended")
-            if not can_tell:
-                if has_ended or self._journal.unsaved or self._journal.versions("notice = 'due' limit 1"):
-                    session.mark("has-news")
-                return []
-            lines = notices.of_losses(record, session.key)
-            lines += notices.of_gaps(record, session.key, self._is_at_risk, self._places)
-            if has_ended:
-                self._note(turn_has_ended=False)
-                lines += notices.of_stashes(record, session.key)
-            if session.has("has-news"):
-                session.mark("has-news", False)
-        return lines
+        session, record, journal = self._session, self._record, self._journal
+        lines = []
+        if self._looked is None or journal.unsaved or self._note.has_turn_ended or journal.has_due_notices():
+            session.mark("has-news", not can_tell)
+            if can_tell:
+                with record.locked(self._deadline):
+                    lines = notices.of_losses(record, session.key)
+                    lines += notices.of_gaps(record, session.key, self._at_risk)
+                    if self._note.has_turn_ended:
+                        journal.note_session(session.key, has_turn_ended=False)
+                        lines += notices.of_stashes(record, session.key)
+        return lines + self._foretold
 
     def tidy(self) -> None:
-        record = self._record
-        if record.shredded or record.store.needs_tidying(record.settings.checkpoints_max_store_mb * MEGABYTE):
+        record, shredded = self._record, self._calls.shredded
+        if shredded or record.store.needs_tidying(record.settings.checkpoints_max_store_mb * MEGABYTE):
             from cmdguard._agent.checkpoints import tidying
 
-            tidying.shred(record.store, record.shredded)
-            record.shredded = []
+            tidying.shred(record.store, shredded)
             tidying.tidy(record.store, record.settings, record.project, self._deadline)
-
-    def _fingerprint(self) -> str:
-        action = self._event.action
-        return (
-            places.digest(action.command, action.patch, ascii(action.files), self._event.written or "")[:12]
-            if action
-            else ""
-        )
-
-    def _heading(self, kind: str, call: Judged | None = None) -> Checkpoint:
-        event = self._event
-        heading = Checkpoint(kind, self._session.key, session_id=event.session[:200])
-        if kind != "call":
-            return heading
-        return heading._replace(
-            command=self._command(call),
-            call_id=event.parent_id or event.call_id,
-            fingerprint=self._fingerprint(),
-        )
-
-    def _command(self, call: Judged | None) -> str:
-        action, foreign = self._event.action, self._event.foreign
-        if not (call and action):
-            return foreign.name[:_COMMAND_LENGTH] if foreign else ""
-        if not action.command:
-            return (
-                ", ".join([f"{op} {os.path.basename(path)}" for op, path in action.files]) or "apply a patch"
-            )
-        from cmdguard._agent.audit.redaction import Redactor
-
-        redact = Redactor(call.policy.secrets, call.decision.calls)
-        return redact(action.command[: 8 * _COMMAND_LENGTH])[:_COMMAND_LENGTH]

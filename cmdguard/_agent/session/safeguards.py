@@ -43,7 +43,6 @@ class Safeguards:
         self.ownership = Ownership(session, self._up_to_date)
         self._record: Record | None = None
         self._recording: Recording | None = None
-        self._lines: list[str] = []
         self._has_caught_up = False
         self.trouble = ""  # Why something could not be saved during this event.
 
@@ -94,7 +93,7 @@ class Safeguards:
             or session.has("in-call")
             or (kind in ("prompt", "session-start", "turn-end") and self._is_on())
         ):
-            self._attempt(lambda: self._opened().begin())
+            self._attempt(lambda: self._opened().catch_up())
 
     def _attempt_marking(self) -> None:
         try:
@@ -125,20 +124,16 @@ class Safeguards:
             stake = self._caught(lambda: self._stake(call))
         if not (stake or call.may_run):
             return call
+        failure = "It would pass once saved, but that failed: "
         saved = self._attempt(lambda: self._opened().before(call, stake))
-        refusal = f"It would pass once saved, but that failed: {self.trouble}" if stake else ""
-        checkpoint, self._lines, refusal = saved or (None, [], refusal)
+        checkpoint, refusal = saved or (None, failure + self.trouble if stake else "")
         if checkpoint:
             call = call._replace(notes=call.notes | {"checkpoint": checkpoint.id})
         if refusal:
             return call._replace(answer=call.answer._replace(text=f"{call.answer.text}\n{refusal}"))
-        if not (stake and checkpoint):
-            return call
-        if stake.summary:
-            from cmdguard._agent.session.notices import of_lift
-
-            self._lines.append(of_lift(call.decision, stake.summary, checkpoint))
-        return call._replace(answer=Answer("pass"), notes=call.notes | {"outcome": "saved"})
+        if stake and checkpoint:
+            return call._replace(answer=Answer("pass"), notes=call.notes | {"outcome": "saved"})
+        return call
 
     def finish(self, answer: Answer) -> Answer:
         """A pass becomes a notice, if there is something to tell."""
@@ -152,7 +147,6 @@ class Safeguards:
             lines.append(
                 f"cmdguard could not save this project's work, so `cmdguard undo` may lack it: {self.trouble}"
             )
-        lines += self._lines
         return Answer("notice", "\n".join(lines)) if lines and can_tell else answer
 
     def close(self) -> None:
@@ -182,23 +176,10 @@ def _may_write(decision: Decision, session: Session) -> bool:
         return writes == "anything"
     return not all(
         [
-            effect.op in ("read", "upload") or _is_fleeting(effect, session)
+            effect.op in ("read", "upload") or session.is_fleeting(effect)
             for effect, _ in decision.effects
             if type(effect) is File
         ]
-    )
-
-
-def _is_fleeting(effect: File, session: Session) -> bool:
-    """`> /dev/null` and `> /tmp/test.log` are so common that they are told without the policy's sets."""
-    place = effect.location
-    if effect.op == "move" or place.extent != "entry" or not place.path.startswith(("/dev/", "/tmp/")):
-        return False
-    real = os.path.realpath(place.path)
-    if place.pattern or not real.startswith(("/dev/", "/proc/", "/tmp/", "/private/tmp/")):
-        return False
-    return not (
-        work_tree(real) or is_within(real, session.project) or is_within(real, session.environ["HOME"])
     )
 
 

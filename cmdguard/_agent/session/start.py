@@ -15,11 +15,12 @@ if TYPE_CHECKING:
     from typing import Literal
 
     from cmdguard._agent.hosts import Event
+    from cmdguard._core.model import File
 
-    Mark = Literal["begun", "in-call", "has-news", "reports-ends", "left-running"]
+    Mark = Literal["begun", "in-call", "has-news", "reports-ends"]
 
 # A byte each, so that a call which writes nothing need not open the record, and two hooks need no lock.
-_MARKS = ("begun", "in-call", "has-news", "reports-ends", "left-running")
+_MARKS = ("begun", "in-call", "has-news", "reports-ends")
 
 
 def project_of(folder: str, environ: Mapping[str, str]) -> str:
@@ -52,12 +53,24 @@ class Session:
         return self._marks[_MARKS.index(mark) :].startswith(b"1")
 
     def mark(self, mark: Mark, is_set: bool = True) -> None:
+        if self.has(mark) == is_set and mark != "in-call":  # Another hook may just have changed that one.
+            return
         if not self.has("begun"):
             places.make_private_folder(os.path.dirname(self.files))
         with open(os.open(self.files + ".marks", os.O_RDWR | os.O_CREAT, 0o600), "r+b", 0) as file:
             file.seek(_MARKS.index(mark))
             file.write(b"1" if is_set else b"0")
         self._marks = None
+
+    def is_fleeting(self, effect: File) -> bool:
+        """`> /dev/null` and `> /tmp/test.log` are so common that they are told without the policy's sets."""
+        place = effect.location
+        if effect.op == "move" or place.extent != "entry" or not place.path.startswith(("/dev/", "/tmp/")):
+            return False
+        real = os.path.realpath(place.path)
+        if place.pattern or not real.startswith(("/dev/", "/proc/", "/tmp/", "/private/tmp/")):
+            return False
+        return not (is_within(real, self.project) or is_within(real, self.environ["HOME"]) or work_tree(real))
 
     @property
     def started(self) -> float | None:

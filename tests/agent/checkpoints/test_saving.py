@@ -13,6 +13,7 @@ import pytest
 
 from cmdguard._agent.checkpoints import contents
 from cmdguard._agent.session import recording
+from cmdguard._core import limits
 from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS, USERS_MAIN, picture
 
 USUAL = {MAIN, IDEAS, ".env", "data/app.db"}
@@ -263,7 +264,7 @@ def test_a_save_that_runs_out_of_time_says_so_once_and_is_taken_up_again(agent, 
 def test_a_slow_git_at_the_first_event_is_made_up_for(agent, monkeypatch):
     agent.put("../slow/git", "#!/bin/sh\nexec sleep 5\n", 0o755)
     with monkeypatch.context() as patch:
-        patch.setattr(recording, "SAVE_SECONDS", 0.1)
+        patch.setattr(limits, "SAVE_SECONDS", 0.1)
         patch.setenv("PATH", f"{agent.home}/slow:{os.environ['PATH']}")
         assert agent.outcome("ls") == "passed"
     assert agent.outcome("rm -rf notes") == "asked files.users-work"
