@@ -67,3 +67,10 @@ MAX_MENTIONS = 1_000  # Paths that one call names, and that are looked at for sa
 MAX_LOG_BYTES = 25_000_000  # Then it is rotated.
 MAX_LOGGED_LENGTH = 32_000  # Of a command.
 MAX_FACTS_LENGTH = 64_000  # Of the facts that are kept with it for a replay.
+
+# Past one of these the record has a gap, and the user is told.
+
+SAVE_SECONDS = 2  # For one event. The server, or the next call, goes on from there.
+MAX_NESTED_REPOSITORIES = 16  # Each costs a `git status` of its own.
+MAX_TREES = 8  # Other work trees that one session uses, and that are saved before each of its calls.
+MAX_PACKED_COMMITS = 10_000  # The newest that no remote has.

@@ -46,7 +46,13 @@ def short(commit: str) -> str:
 def unpushed(git: Git, tips: list[str]) -> dict[str, list[str]]:
     """Each commit with its parents, and no commit before its children."""
     rows = only_in(
-        git, tips, (), "--parents", "--topo-order", f"--max-count={limits.MAX_PACKED_COMMITS}", "--ignore-missing"
+        git,
+        tips,
+        (),
+        "--parents",
+        "--topo-order",
+        f"--max-count={limits.MAX_PACKED_COMMITS}",
+        "--ignore-missing",
     )
     return {commit: parents for commit, *parents in map(str.split, rows)}
 

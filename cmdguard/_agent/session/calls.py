@@ -26,10 +26,17 @@ class Calls:
     """Use it while the record is locked."""
 
     def __init__(self, session: Session, record: Record) -> None:
-        self._session, self._event, self._record, self._journal = session, session.event, record, record.journal
+        self._session, self._event, self._record, self._journal = (
+            session,
+            session.event,
+            record,
+            record.journal,
+        )
         self.shredded: list[str] = []  # By the calls that have ended.
         action = self._event.action
-        texts = (action.command, action.patch, ascii(action.files), self._event.written or "") if action else ()
+        texts = (
+            (action.command, action.patch, ascii(action.files), self._event.written or "") if action else ()
+        )
         self._fingerprint = places.digest(*texts)[:12] if texts else ""
 
     def open(self) -> list[Checkpoint]:
@@ -69,7 +76,9 @@ class Calls:
     def end(self, call: Checkpoint, deadline: float) -> None:
         claims.claim(self._record, call, deadline)
         claims.close(self._record, call)
-        self.shredded += [path for path, op in call.reach.named if op == "shred" and self._has_changed(path, call)]
+        self.shredded += [
+            path for path, op in call.reach.named if op == "shred" and self._has_changed(path, call)
+        ]
         if self._event.kind == "after" and self._event.leaves_running:
             self._leave_running(call)
 
@@ -117,7 +126,9 @@ class Calls:
         if not (call and action):
             return tool.name[:_COMMAND_LENGTH] if tool else ""
         if not action.command:
-            return ", ".join([f"{op} {os.path.basename(path)}" for op, path in action.files]) or "apply a patch"
+            return (
+                ", ".join([f"{op} {os.path.basename(path)}" for op, path in action.files]) or "apply a patch"
+            )
         from cmdguard._agent.audit.redaction import Redactor
 
         redact = Redactor(call.policy.secrets, call.decision.calls, self._session.environ)

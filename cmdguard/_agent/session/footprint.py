@@ -28,7 +28,14 @@ _REMOVES_FILES = ("discard", "clean", "remove-work-tree")
 
 
 class Footprint:
-    def __init__(self, decision: Decision | None, labels: Labels, facts: Facts, trees: list[str], is_fleeting: Callable[[File], bool]) -> None:
+    def __init__(
+        self,
+        decision: Decision | None,
+        labels: Labels,
+        facts: Facts,
+        trees: list[str],
+        is_fleeting: Callable[[File], bool],
+    ) -> None:
         """With no decision, it is a tool that nothing is known of. `trees` are those that are saved whole."""
         self._labels, self._facts, self._trees = labels, facts, list(trees)
         self._is_unbounded = decision is None or decision.writes == "anything"

@@ -107,7 +107,9 @@ class Recording:
         self._calls.end_abandoned(self._deadline)
         tick = self._record.mark(self._calls.heading("session")).tick
         has_list = os.path.exists(session.files)
-        self._journal.note_session(session.key, tick=tick, is_late=session.started is not None and not has_list)
+        self._journal.note_session(
+            session.key, tick=tick, is_late=session.started is not None and not has_list
+        )
         if has_list:
             self._ownership.take_over_list(self._journal)
 
@@ -156,7 +158,9 @@ class Recording:
     def _use(self, tops: list[str]) -> None:
         """From now on these trees are saved before each of the session's calls."""
         if new := [top for top in dict.fromkeys(tops) if top not in self._trees()]:
-            self._journal.note_session(self._session.key, trees=[*self._note.trees, *new][-limits.MAX_TREES :])
+            self._journal.note_session(
+                self._session.key, trees=[*self._note.trees, *new][-limits.MAX_TREES :]
+            )
 
     def _secured(self, stake: Stake) -> str:
         from cmdguard._agent.checkpoints.securing import secure

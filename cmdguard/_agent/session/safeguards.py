@@ -9,12 +9,10 @@ from __future__ import annotations
 from cmdguard._agent import hosts
 from cmdguard._agent.hosts import Answer
 from cmdguard._agent.session.ownership import Ownership
-from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core import places
 from cmdguard._core.model import File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
