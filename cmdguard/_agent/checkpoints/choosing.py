@@ -16,6 +16,7 @@ from cmdguard._agent.checkpoints.versions import (
     LOSSES,
     OUT_OF_TIME,
     REFS,
+    UNDO,
     WORK,
     Checkpoint,
     Version,
@@ -71,7 +72,7 @@ def latest_loss(record: Record) -> Plan:
 
 def latest_change(record: Record) -> Plan:
     journal = record.journal
-    undo = next(iter(journal.checkpoints("kind = 'undo'", most=1)), None)
+    undo = next(iter(journal.checkpoints("kind = 'undo' and command = ?", UNDO, most=1)), None)
     query = f"select distinct taker, case taker when 0 then died end from versions where fate in ({_FATES})"
     for taker, look in sorted(journal.run(query), key=lambda row: row[0] or row[1], reverse=True):
         if undo and (taker or look) < undo.tick:

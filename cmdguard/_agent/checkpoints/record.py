@@ -40,6 +40,20 @@ if TYPE_CHECKING:
         def close(self) -> None: ...
 
 
+def labels_of(project: str, policy: Policy, environ: Mapping[str, str]) -> Labels:
+    return Labels(Action("", project, project, portable(places.home(environ))), policy, disk_facts(), True)
+
+
+def is_project(folder: str, labels: Labels) -> bool:
+    """An agent may merely have been started there: in home, in ~/Downloads or in /tmp."""
+    if folder not in labels.anchors.projects or labels.having("disposable", [folder]):
+        return False
+    if os.path.lexists(f"{folder}/.git") or not os.path.isdir(folder):
+        return True
+    is_shared = os.stat(folder).st_mode & stat.S_ISVTX
+    return not (is_shared or labels.having("system", [folder]) or labels.having("personal", [folder]))
+
+
 class Record:
     """Everything is read and written inside `with record.locked(deadline)`."""
 
@@ -66,22 +80,14 @@ class Record:
     @property
     def labels(self) -> Labels:
         if self._labels is None:
-            place = Action("", self.project, self.project, portable(places.home(self.environ)))
-            self._labels = Labels(place, self.policy, disk_facts(), True)
+            self._labels = labels_of(self.project, self.policy, self.environ)
         return self._labels
 
     @property
     def own_tree(self) -> list[str]:
-        """The project, unless an agent was merely started there: in home, ~/Downloads or /tmp."""
+        """The project, if it is saved whole."""
         if self._own_tree is None:
-            project, labels = self.project, self.labels
-            is_project = project in labels.anchors.projects and not labels.having("disposable", [project])
-            if is_project and not os.path.lexists(f"{project}/.git") and os.path.isdir(project):
-                is_shared = os.stat(project).st_mode & stat.S_ISVTX
-                is_project = not (
-                    is_shared or labels.having("system", [project]) or labels.having("personal", [project])
-                )
-            self._own_tree = [project] if is_project else []
+            self._own_tree = [self.project] if is_project(self.project, self.labels) else []
         return self._own_tree
 
     @property

@@ -15,6 +15,7 @@ from cmdguard._agent.checkpoints.versions import (
     INDEX,
     REFS,
     STASH,
+    UNDO,
     Checkpoint,
     Reach,
     Unsaved,
@@ -45,10 +46,14 @@ class Restore:
         paths = [step.place for step in steps if step.is_file and step.version.kind != "folder"]
         sides = [s.place + end for s in steps if s.version.detail == "database" for end in DATABASE_SIDES]
         Look(self._record, history.patience(), False).run(self._trees, paths + sides, has_limits=False)
+        replaced = [path for path in paths if os.path.lexists(path)]
+        is_in_place = any(step.place == step.version.path or not step.is_file for step in steps)
         named = tuple((step.place or step.version.path, "overwrite") for step in steps)
         reach = Reach(len(paths) < sum(step.version.kind != "folder" for step in steps), named)
         call = self._record.mark(
-            Checkpoint("undo", command="cmdguard undo", stored_reach=jsonio.dumps(reach))
+            Checkpoint(
+                "undo", command=UNDO if is_in_place else f"{UNDO} --to", stored_reach=jsonio.dumps(reach)
+            )
         )
         for step in steps:
             try:
@@ -63,7 +68,7 @@ class Restore:
         for step in self.done:
             if step.version.notice and (step.place == step.version.path or not step.is_file):
                 self._journal.change(step.version, notice="undone")
-        Look(self._record, history.patience(), False).run(self._trees, paths, has_limits=False)
+        Look(self._record, history.patience(), False).run(self._trees, replaced, has_limits=False)
         claims.claim(self._record, call, history.patience())
         claims.close(self._record, call)
         if any(change.before for change in history.changes_of(self._record, call)):
@@ -177,6 +182,7 @@ class Restore:
                 "-m",
                 version.subject or "cmdguard undo",
                 STASH,
+                UNDO,
                 version.stamp,
             )
         else:  # This fails if the branch has moved again.

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 STASH = "refs/stash"
 BRANCHES = "refs/heads/"
+UNDO = "cmdguard undo"  # The command of an undo that has written in place.
 MEGABYTE = 1_000_000
 
 FILES = ("file", "link")
