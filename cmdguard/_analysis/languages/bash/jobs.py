@@ -9,7 +9,7 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_INSTANT = frozenset(": [ cd date disown echo export false let local printf test true".split())
+_INSTANT = frozenset(": [ date disown echo export false let local printf test true".split())
 _CHANGING = frozenset(("SECONDS", "EPOCHSECONDS", "EPOCHREALTIME", "RANDOM", "SRANDOM"))
 _ALL = 1_000_000
 _SHORTEST_PAUSE = 0.1

@@ -24,6 +24,7 @@ from cmdguard._analysis.languages.bash.state import (
     ERREXIT,
     ERROR_TRAP,
     INHERITED,
+    NEVER,
     NOUNSET,
     OUTPUT,
     TRAPS,
@@ -159,21 +160,40 @@ def _with_value(binding: Binding, name: str, value: Value) -> Binding:
         parts = [value if piece[:2] == ("unknown", f"${name}") else (piece,) for piece in item]
         return compact(piece for part in parts for piece in part)
 
-    return (
-        binding._replace(items=tuple(map(filled, binding.items)))
-        if binding.items and not binding.wide
-        else binding
-    )
+    if binding.wide or not binding.items:
+        return binding
+    return binding._replace(items=tuple(map(filled, binding.items)))
 
 
-def pass_over(world: World, function: Definition, has_arguments: bool) -> State | None:
-    """The state after a library's function that is not worth following; else None."""
+def pass_over(world: World, name: str, function: Definition, has_arguments: bool) -> Outcome | None:
+    """The outcome of a library's function that is not worth following; else None."""
     decided = world.engine.memory.setdefault("library functions", {})
     assert isinstance(decided, dict)
     key = id(function.body), world.scope.source, world.scope.capturing, has_arguments
     if key not in decided:
-        decided[key] = _left_by(world, function, has_arguments)
-    return None if decided[key] is None else world.state.updated(decided[key])
+        decided[key] = _left_by(world, function, has_arguments), _always_exits(world, name)
+    slots, exits = decided[key]
+    if slots is None:
+        return None
+    world.state = world.state.updated(slots)
+    outcome = world.not_followed(name)
+    if exits:
+        world.scope.exits.append(outcome)
+    return NEVER if exits else outcome
+
+
+def _always_exits(world: World, name: str) -> bool:
+    """As `die` does, by itself or by the function that it calls last."""
+    seen = set()
+    while name not in seen and isinstance(function := world.state.options(f"{name}()")[-1].extra, Definition):
+        seen.add(name)
+        last = function.body
+        while isinstance(last, tree.Sequence) and last.items:
+            last = last.items[-1]
+        if "return" in _outline(world.engine, function.body).names or not isinstance(last, tree.Simple):
+            return False
+        name = tree.name_of(last)
+    return name == "exit"
 
 
 def _left_by(world: World, function: Definition, has_arguments: bool) -> dict[str, Options] | None:
@@ -204,32 +224,28 @@ def _outline(engine: Engine, body: tree.Node) -> _Outline:
     if key not in _outlines:
         if len(_outlines) > _MOST_KEPT**2:
             _outlines.clear()
-        commands = list(_commands(body))
-        own = [command for command, is_apart in commands if not is_apart]
-        local = {
-            name
-            for each in own
-            if tree.name_of(each) in ("local", "declare", "typeset")
-            for name in skim.assigned_by(each)
-        }
-        assigned = frozenset(name for each in own for name in skim.assigned_by(each)) - local
-        names = [
-            tree.name_of(each)
-            for each, is_apart in commands
-            if not (is_apart and tree.name_of(each) in skim.MOVES)
-        ]
-        deleted = [
-            name
-            for each, _ in commands
-            if _variables(each) and _deletes(engine, each)
-            for name in _variables(each)
-        ]
-        steers = any(
-            each.words and (tree.name_of(each) in _STEERING or "@" in _variables(each))
-            for each, _ in commands
-        )
-        _outlines[key] = _Outline(body, len(commands), frozenset(names), assigned, steers, deleted)
+        _outlines[key] = _outlined(engine, body)
     return _outlines[key]
+
+
+def _outlined(engine: Engine, body: tree.Node) -> _Outline:
+    commands = list(_commands(body))
+    names, assigned, local, deleted, steers = set(), set(), set(), list[str](), False
+    for command, is_apart in commands:
+        name, parameters = tree.name_of(command), _parameters(command)
+        if not (is_apart and name in skim.MOVES):
+            names.add(name)
+        if name in ("local", "declare", "typeset"):
+            local.update(skim.assigned_by(command))
+        elif not is_apart:
+            assigned.update(skim.assigned_by(command))
+            assigned.update(each.name for each in parameters if each.operator.lstrip(":") in ("=", "?"))
+        if command.words and (name in _STEERING or any(each.name == "@" for each in parameters)):
+            steers = True
+        if parameters and _deletes(engine, command):
+            deleted += [each.name for each in parameters]
+    shared = frozenset(filter(str.isidentifier, assigned - local))
+    return _Outline(body, len(commands), frozenset(names), shared, steers, deleted)
 
 
 def _commands(node: tuple[object, ...], is_apart: bool = False) -> Iterator[tuple[tree.Simple, bool]]:
@@ -241,8 +257,8 @@ def _commands(node: tuple[object, ...], is_apart: bool = False) -> Iterator[tupl
             yield from _commands(child, is_apart or isinstance(node, tree.Subshell | tree.Substitution))
 
 
-def _variables(command: tree.Simple) -> list[str]:
-    return [part.name for word in command.words for part in word.parts if isinstance(part, tree.Parameter)]
+def _parameters(command: tree.Simple) -> list[tree.Parameter]:
+    return [part for word in command.words for part in word.parts if isinstance(part, tree.Parameter)]
 
 
 def _deletes(caller: Engine, command: tree.Simple) -> bool:

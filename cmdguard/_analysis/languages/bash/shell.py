@@ -369,6 +369,10 @@ class World:
     def perform(self, step: Step, site: Site) -> None:
         perform(self.engine, self.context(), (step,), site)
 
+    def not_followed(self, function: str) -> Outcome:
+        self.print(self.unknown(f"$({function})"))
+        return self.finish()
+
     def succeed(self) -> Outcome:
         return Outcome(self.state, None)
 

@@ -36,13 +36,12 @@ def call_function(world: World, name: str, function: Definition, argv: list[Valu
     if file and followed and world.engine.is_lint:
         from cmdguard._analysis.languages.bash.libraries import pass_over
 
-        if after := pass_over(world, function, len(argv) > 1):
-            world.state = after
-            return _not_followed(world, name)
+        if outcome := pass_over(world, name, function, len(argv) > 1):
+            return outcome
     inner = entered(world.engine, world.context(), name, site, len(argv))
     account = _account(world, function, argv)
     if inner is None or world.shell.is_exhausted(account, followed):
-        return _not_followed(world, name)
+        return world.not_followed(name)
     returns: list[Outcome] = []
     scope = world.inside(site, f"function {name}")._replace(
         source=source,
@@ -64,11 +63,6 @@ def call_function(world: World, name: str, function: Definition, argv: list[Valu
         world.shell.charge(account, world.engine.budget.steps - steps)
     ok, failed = _returning(world, outcome, returns, [ARGUMENTS])
     return Outcome(ok and without_locals(ok, scope), failed and without_locals(failed, scope))
-
-
-def _not_followed(world: World, name: str) -> Outcome:
-    world.print(world.unknown(f"$({name})"))
-    return world.finish()
 
 
 def _account(world: World, function: Definition, argv: list[Value]) -> object:

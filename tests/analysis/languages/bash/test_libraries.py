@@ -14,6 +14,8 @@ OUT=build
 TOP=$ROOT
 [ -n "$KEPT" ] || OTHER=1
 die() {{ echo "$1"; exit 1; }}
+usage() {{\n{STEPS}    die usage\n}}
+need() {{ : "${{d:?}}"; }}
 where() {{ echo /usr; }}
 wipe() {{\n{STEPS}    rm -rf "$1"\n}}
 enter() {{\n{STEPS}    cd "$(mktemp -d)"\n}}
@@ -27,6 +29,8 @@ SCRIPTS = [
     ('KEPT=/usr\n. ./lib.sh\nrm -rf "$KEPT"', True),
     ('. ./lib.sh\nd=$(pick)\n[ -n "$d" ] || die none\nrm -rf "$d"/*', False),
     ('. ./lib.sh\nd=$(pick)\n[ -n "$d" ] || where\nrm -rf "$d"/*', True),
+    ('. ./lib.sh\nd=$(pick)\n[ -n "$d" ] || usage\nrm -rf "$d"/*', False),
+    ('. ./lib.sh\nd=$(pick)\nneed\nrm -rf "$d"/*', False),
     ('. ./lib.sh\nrm -rf "$(where)"', True),
     (". ./lib.sh\nwipe /usr", True),
     (". ./lib.sh\nwipe build", False),
