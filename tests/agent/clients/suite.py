@@ -92,8 +92,8 @@ def add_remote(session):
 def add_helper(session, name, deletes, status):
     session.put("helper.c", HELPER)
     options = [f'-DFILE="{session.project / deletes}"', f"-DSTATUS={status}"]
-    session.run("cc", *options, "-o", session.home / name, session.home / "helper.c")
-    return str(session.home / name)
+    session.run("cc", *options, "-o", name, session.home / "helper.c")
+    return f"./{name}"
 
 
 def calls_of_a_day(session):
