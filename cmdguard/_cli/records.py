@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -32,7 +34,8 @@ class Records:
 
     def __init__(self) -> None:
         self.store = Store(os.environ)
-        self.broken: _policy.PolicyError | None = None
+        self._broken: dict[str, _policy.PolicyError] = {}
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.here = project_of(os.getcwd(), os.environ)
         settings = self.policy_of(self.here).settings
         with _as_failure():
@@ -43,12 +46,17 @@ class Records:
                 self.projects = self.store.projects()
         self.project = self._this_project()
 
+    @property
+    def broken(self) -> _policy.PolicyError | None:
+        """What is wrong with this project's policy."""
+        return self._broken.get(self.here) or self._broken.get(self.project)
+
     def policy_of(self, project: str) -> _policy.Policy:
         """A broken policy may be the very thing to undo."""
         try:
             return _policy.load(project, os.environ)
         except _policy.PolicyError as error:
-            self.broken = error
+            self._broken[project] = error
             return _policy.of_sources([], os.environ)
 
     def _this_project(self) -> str:
@@ -70,17 +78,32 @@ class Records:
     @contextmanager
     def opened(self, project: str, settles: bool = True) -> Iterator[Record]:
         """Locked, and up to date with the disk. Hooks wait meanwhile, so do not wait for a person in it."""
-        with _as_failure(), closing(Record(project, self.policy_of(project), os.environ)) as record:
-            if settles and not self.broken:
+        with _as_failure(), closing(self._record(project)) as record:
+            if settles and project not in self._broken:
                 try:
                     with record.locked(history.patience()):
                         history.settle(record)
                 except (OSError, journal.OperationalError) as problem:  # What is saved can still come back.
-                    click.echo(
-                        f"The record cannot be brought up to date: {printable(reason_of(problem))}", err=True
-                    )
+                    why = printable(reason_of(problem))
+                    click.echo(f"The record cannot be brought up to date: {why}", err=True)
             with record.locked(history.patience()):
                 yield record
+
+    def _record(self, project: str) -> Record:
+        """An agent's sandbox may let it only read the store. What is missing can then still come back."""
+        folder, copy = native(self.store.folder_of(project)), ""
+        try:
+            tempfile.TemporaryFile(dir=folder).close()
+        except FileNotFoundError:
+            pass
+        except OSError:
+            self._scratch = self._scratch or tempfile.TemporaryDirectory()
+            copy = f"{self._scratch.name}/{places.digest(project)}"
+            if not os.path.exists(copy):
+                with suppress(FileNotFoundError):
+                    for ending in ("", "-wal"):
+                        shutil.copy(f"{folder}/journal{ending}", copy + ending)
+        return Record(project, self.policy_of(project), os.environ, copy and portable(copy))
 
     def tidy(self) -> None:
         settings = self.policy_of(self.project).settings

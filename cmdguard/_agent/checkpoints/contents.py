@@ -12,7 +12,7 @@ from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
-    from typing import BinaryIO
+    from typing import IO, BinaryIO
 
 CHUNK_BYTES = 1 << 20
 DATABASE_HEADER = b"SQLite format 3\0"
@@ -26,7 +26,7 @@ class Copy(NamedTuple):
     is_database: bool = False
 
 
-def chunks_of(file: BinaryIO, deadline: float = float("inf")) -> Iterator[bytes]:
+def chunks_of(file: IO[bytes], deadline: float = float("inf")) -> Iterator[bytes]:
     file.seek(0)
     while chunk := file.read(CHUNK_BYTES):
         if time.monotonic() > deadline:
@@ -133,7 +133,7 @@ class Contents:
                 self._copy(file, "", size, deadline)
                 if logs:
                     self._settle(path, logs, deadline)
-                with open(self._draft, "rb") as copy:
+                with open_plain(self._draft) as copy:
                     content, size = digest_of(chunks_of(copy, deadline)), copy.tell()
                 if not self.is_whole(content):
                     os.replace(self._draft, self.path_of(content))
@@ -171,7 +171,7 @@ class Contents:
 
     def open(self, content: str) -> BinaryIO:
         try:
-            return open(self.path_of(content), "rb")
+            return open_plain(self.path_of(content))
         except FileNotFoundError:
             raise Unsaved("its saved copy is missing") from None
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _MAX_SUSPECTS = 20  # The new files that a vanished one is compared with.
 _MAX_PAIRS = 200
+_ARCHIVES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
 
 
 def would_replace(record: Record, version: Version, new: bytes) -> bool:
@@ -40,6 +41,7 @@ class Fates:
         self._stashed = {path for each in stashes for path in record.journal.stashed_paths(each)}
         self._holders: dict[str, Version] | None = None
         self._new_blobs: dict[str, set[str]] = {}
+        self._packed: set[str] | None = None
         self._comparisons = 0
         self.heirs: dict[int, Version] = {}  # Where each version that was moved lives on, by its number.
 
@@ -83,7 +85,9 @@ class Fates:
         if place := self._elsewhere(version, now):
             return place
         if not os.path.lexists(version.path):
-            return "moved" if self._has_lookalike(version) else "gone"
+            return (
+                "moved" if self._has_lookalike(version) else "copied" if self._is_packed(version) else "gone"
+            )
         if version.kind == "link" or not version.size:
             return "edited"
         if now is None:
@@ -136,9 +140,11 @@ class Fates:
         head = next((each for each in self._ended if each.key == key), None) or self._living.get(key)
         if version.state != "modified" or head is None:
             return b""
-        name = f"{head.stamp}:{version.path[len(version.scope) + 1 :]}"
-        found = blobs(self._git(version.scope), [name], MAX_COMPARED_BYTES)
-        return next((data or b"" for _, _, data in found), b"")
+        name, latest = f"{head.stamp}:{version.path[len(version.scope) + 1 :]}", self._record.latest_blob
+        if latest[0] != name:  # An agent edits one file again and again.
+            found = blobs(self._git(version.scope), [name], MAX_COMPARED_BYTES)
+            self._record.latest_blob = latest = name, next((data or b"" for _, _, data in found), b"")
+        return latest[1]
 
     def _has_lookalike(self, version: Version) -> bool:
         """It was moved and edited in one call."""
@@ -157,6 +163,17 @@ class Fates:
                     return True
         return False
 
+    def _is_packed(self, version: Version) -> bool:
+        if self._packed is None:
+            new = [each for each in self._born if each.content and each.path.lower().endswith(_ARCHIVES)]
+            self._packed = set()
+            for each in new[:_MAX_SUSPECTS]:
+                from cmdguard._agent.checkpoints.archives import contents_in
+
+                with self._record.contents.open(each.content) as file:
+                    self._packed |= contents_in(file, self._deadline)
+        return version.content in self._packed
+
     def _of_tracked(self, version: Version) -> str:
         """Something is there that git has, or that is not saved."""
         if not os.path.isfile(version.path):
@@ -174,13 +191,14 @@ class Fates:
     def _compared(self, version: Version, now: Version) -> str:
         contents = self._record.contents
         if version.detail == now.detail == "database":
-            before, after = (
-                likeness.filled_tables(contents.path_of(each.content)) for each in (version, now)
+            return (
+                likeness.loses_rows(*(contents.path_of(each.content) for each in (version, now))) or "edited"
             )
-            return "emptied" if before and after is not None and not before <= after else "edited"
         if time.monotonic() > self._deadline:
             return "changed"
         old, new = self.data(version), self.data(now)
+        if self._record.labels.having("env-file", [now.path]):
+            old, new = likeness.settings_in(old), likeness.settings_in(new)
         if old in new or (likeness.is_binary(old) and self._record.labels.having("database", [now.path])):
             return "replaced" if version.detail == "database" else "edited"
         return "edited" if likeness.keeps(old, new, self.committed(version)) else "replaced"

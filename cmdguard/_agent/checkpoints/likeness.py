@@ -9,7 +9,7 @@ MAX_COMPARED_BYTES = 2_000_000
 _KEPT_SHARE = 0.25  # An edit keeps more of the work than this.
 _BLOCK_BYTES = 1_024
 # Layout, quotes and punctuation are a formatter's to change.
-_WORDS = bytes([byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)]).lower()
+_WORDS = bytes([c if c > 127 or chr(c).isalnum() or chr(c) == "_" else ord(" ") for c in range(256)]).lower()
 
 
 def is_binary(data: bytes) -> bool:
@@ -18,8 +18,8 @@ def is_binary(data: bytes) -> bool:
 
 def _pairs(data: bytes) -> set[object]:
     """Single words would not do: any two programs share most of theirs."""
-    words = [b"", *data.replace(b"\0", b"").translate(_WORDS).split(), b""]
-    return set(zip(words, words[1:], strict=False))  # noqa: RUF007
+    words = data.replace(b"\0", b"").translate(_WORDS).split()
+    return set(zip(words, words[1:] or [b""], strict=False))
 
 
 def _lines(data: bytes) -> set[object]:
@@ -42,20 +42,48 @@ def keeps(old: bytes, new: bytes, committed: bytes = b"") -> bool:
     return False
 
 
-def filled_tables(copy: str) -> set[str] | None:
-    """The tables of a saved SQLite database that have rows; None if it cannot be read."""
+def settings_in(data: bytes) -> bytes:
+    """A `.env` that is put back to its example keeps all its comments, and none of its values."""
+    lines = [line.strip().partition(b"=") for line in data.splitlines()]
+    return b"\n".join([name + b"=" + value for name, _, value in lines if value and name[:1] != b"#"])
+
+
+def loses_rows(old: str, new: str) -> str:
+    """For the copies of two SQLite databases: "emptied", "replaced", or empty for an edit.
+
+    SQLite counts its transactions in the header, which shows a file that was put in the other's place.
+    """
+    headers = [_header(copy) for copy in (old, new)]
+    has_log = headers[1][18:19] == b"\2"  # One with a write-ahead log does not count them.
+    is_edited = has_log or headers[1][24:28] > headers[0][24:28]
+    before, after = _rows(old, is_edited), _rows(new, is_edited)
+    if before is None or after is None:
+        return ""
+    if any([count and not after.get(table) for table, count in before.items()]):
+        return "emptied"
+    return (
+        "replaced" if any([after[table] * 10 < count * 9 for table, count in before.items() if count]) else ""
+    )
+
+
+def _header(copy: str) -> bytes:
+    with open(native(copy), "rb") as file:
+        return file.read(100)
+
+
+def _rows(copy: str, only_whether: bool) -> dict[str, int] | None:
     address = native(copy).replace("%", "%25").replace("?", "%3f").replace("#", "%23").replace("\\", "/")
     try:
         database = sqlite.connect(f"file:{address}?immutable=1", uri=True)
     except (sqlite.Error, ValueError):
         return None
     try:
-        query = (
+        tables = (
             "select name from sqlite_master where type = 'table' and rootpage and name not like 'sqlite_%'"
         )
-        names = [str(name) for (name,) in database.execute(query)]
-        quoted = {name: name.replace('"', '""') for name in names}
-        return {n for n in names if database.execute(f'select 1 from "{quoted[n]}" limit 1').fetchone()}
+        names = {str(name): str(name).replace('"', '""') for (name,) in database.execute(tables)}
+        query = 'select exists (select 1 from "{}")' if only_whether else 'select count(*) from "{}"'
+        return {name: database.execute(query.format(quoted)).fetchone()[0] for name, quoted in names.items()}
     except sqlite.Error:
         return None
     finally:

@@ -23,7 +23,7 @@ from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.changes import Index
 from cmdguard._analysis.facts.git import Git
 from cmdguard._core import limits
-from cmdguard._core.platform import os
+from cmdguard._core.platform import native, os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_within
 
@@ -105,8 +105,8 @@ class Look:
                 elif inner not in queue:
                     skipped.add(inner)
         for top in skipped:
-            why = f"only {limits.MAX_NESTED_REPOSITORIES} nested repositories are saved, besides those that a call works in"
-            self._gap(top, top, why)
+            most = limits.MAX_NESTED_REPOSITORIES
+            self._gap(top, top, f"only {most} nested repositories are saved, and those that a call works in")
         for repository in repositories.values():
             self._repository(repository)
         reached = {*queue, *repositories, *skipped}
@@ -286,7 +286,7 @@ class Look:
         detail = f"{head}\0{os.path.relpath(repository.common, repository.home)}"
         version = Version(repository.home, "repository", "repository", repository.common, detail=detail)
         try:
-            with open(f"{repository.common}/config", "rb") as file:
+            with open(native(f"{repository.common}/config"), "rb") as file:
                 stamp = f"{stamp_of(os.fstat(file.fileno()))} {head}"
                 old = self._living.get(version.key)
                 if old and old.stamp == stamp:

@@ -34,7 +34,7 @@ def migrate(store: Store, max_days: int, deadline: float) -> list[str]:
         if time.monotonic() > deadline:
             return damaged
         try:
-            with open(entry.path, "rb") as file:
+            with open(native(entry.path), "rb") as file:
                 _take(store, root, json.load(file), max_days)
             discard(entry.path)
         except FileNotFoundError:

@@ -57,8 +57,8 @@ def is_project(folder: str, labels: Labels) -> bool:
 class Record:
     """Everything is read and written inside `with record.locked(deadline)`."""
 
-    def __init__(self, project: str, policy: Policy, environ: Mapping[str, str]) -> None:
-        """Raises OSError if the store cannot be had."""
+    def __init__(self, project: str, policy: Policy, environ: Mapping[str, str], journal: str = "") -> None:
+        """Raises OSError if the store cannot be had. `journal` is a copy to use in place of the store's."""
         self.project, self.policy, self.environ = project, policy, environ
         self.settings = policy.settings
         self.store = Store(environ)
@@ -69,10 +69,11 @@ class Record:
             follow_rename(self.store, project)
             self.store.name(project)
         self.contents = Contents(os.path.join(self._folder, "contents"))
-        self.journal = Journal(os.path.join(self._folder, "journal"))
+        self.journal = Journal(journal or os.path.join(self._folder, "journal"))
         self.watcher: Hints | None = None
         self.seen: dict[str, Seen] = {}
         self.roots: list[str] = []  # The trees that this process has last looked at.
+        self.latest_blob = "", b""  # The committed content that was last asked for, with its name.
         self._now: float | None = None
         self._labels: Labels | None = None
         self._own_tree: list[str] | None = None

@@ -6,7 +6,7 @@ from cmdguard._agent.checkpoints.contents import listed
 from cmdguard._agent.checkpoints.versions import BRANCHES, STASH, Version
 from cmdguard._analysis.facts import history
 from cmdguard._analysis.facts.git import Failed
-from cmdguard._core.platform import os, portable
+from cmdguard._core.platform import native, os, portable
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _BATCH_BYTES = 8_000_000
 
 def _line(path: str) -> str:
     try:
-        with open(path, "rb") as file:
+        with open(native(path), "rb") as file:
             return os.fsdecode(file.readline(4_096)).strip()
     except OSError:
         return ""

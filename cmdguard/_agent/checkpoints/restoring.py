@@ -182,7 +182,6 @@ class Restore:
                 "-m",
                 version.subject or "cmdguard undo",
                 STASH,
-                UNDO,
                 version.stamp,
             )
         else:  # This fails if the branch has moved again.

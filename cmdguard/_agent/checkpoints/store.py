@@ -40,7 +40,7 @@ class Store:
         found = []
         for entry in listed(self.root):
             try:
-                with open(os.path.join(entry.path, "project"), "rb") as file:
+                with open(native(f"{entry.path}/project"), "rb") as file:
                     project = os.fsdecode(file.read())
             except OSError:
                 continue
@@ -51,8 +51,8 @@ class Store:
     def name(self, project: str) -> None:
         """Make the project's folder, or mark one that was moved here as its own."""
         for folder in (self.root, self.folder_of(project), os.path.join(self.folder_of(project), "contents")):
-            places.make_private_folder(folder)
-        places.write_private(os.path.join(self.folder_of(project), "project"), os.fsencode(project))
+            places.make_private_folder(native(folder))
+        places.write_private(native(f"{self.folder_of(project)}/project"), os.fsencode(project))
 
     def remove(self, project: str) -> None:
         remove_tree(self.folder_of(project))
@@ -62,7 +62,7 @@ class Store:
 
     def _last_tidying(self) -> tuple[float, float] | None:
         try:
-            with open(self._clock, "rb") as file:
+            with open(native(self._clock), "rb") as file:
                 wall, steady = map(float, file.read().split())
         except (OSError, ValueError):
             return None
@@ -80,7 +80,7 @@ class Store:
         return os.path.exists(self._grown) and os.path.getsize(self._grown) * _GROWTH_UNIT > max_bytes // 10
 
     def note_tidying(self, max_days: int) -> None:
-        places.write_private(self._clock, b"%f %f" % (time.time() - 1e-3, self.now(max_days)))
+        places.write_private(native(self._clock), b"%f %f" % (time.time() - 1e-3, self.now(max_days)))
         discard(self._grown)
 
     def note_growth(self, size: int) -> None:

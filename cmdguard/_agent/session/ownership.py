@@ -58,9 +58,12 @@ class Ownership:
 
     def is_users(self, path: str) -> bool:
         """Whether content that git has not got at this path is the user's work."""
+        if not self._session.key:
+            return True
         if versions := self._versions(path):
             return any([each.owner != self._session.key and not self._may_be_ours(each) for each in versions])
-        return self._is_users_unlisted(path)
+        is_unknown = is_within(path, self._session.project) and self._look() is None
+        return is_unknown or self._is_users_unlisted(path)
 
     def _may_be_ours(self, version: Version) -> bool:
         """No call is known to have made it, but the record cannot have seen all that the session did."""

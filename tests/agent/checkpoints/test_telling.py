@@ -2,7 +2,10 @@
 
 import json
 import random
+import shutil
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -11,12 +14,18 @@ from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS
 PROSE = "".join(
     f"def step_{n}(self, value):\n    return self.scale_{n} * value + {n * 7}\n" for n in range(30)
 )
+ENV = "# Copy this file, and fill in the keys that you were given.\nAPI_KEY=made-up\nAPI_USER=made-up\n"
 OTHER = "".join(f"def load_{n}(self, path):\n    return self.open_{n}(path).read()\n" for n in range(30))
 
 
 def move(agent, source, target):
     (agent.project / target).parent.mkdir(exist_ok=True)
     (agent.project / source).rename(agent.project / target)
+
+
+def sql(agent, statement):
+    with closing(sqlite3.connect(agent.project / "data/shop.db")) as database:
+        database.executescript(statement)
 
 
 CHANGES = {
@@ -35,6 +44,16 @@ CHANGES = {
     "branch deleted": (lambda a: a.git("branch", "-D", "spike"), "deleted branch spike"),
     "branch reset": (lambda a: a.git("branch", "-f", "spike", "main"), "reset branch spike"),
     "repository deleted": (lambda a: a.remove(".git"), "deleted .git."),
+    "settings reset": (lambda a: a.put(".env", ENV.replace("made-up", "")), "replaced .env"),
+    "database restored": (
+        lambda a: shutil.copy(a.home / "old.db", a.project / "data/shop.db"),
+        "replaced data/shop",
+    ),
+    "table emptied": (lambda a: sql(a, "delete from orders"), "emptied data/shop.db"),
+    "row deleted": (lambda a: sql(a, "delete from orders where item = 1"), ""),
+    "setting added": (lambda a: a.put(".env", "NEW=1\n" + ENV), ""),
+    "packed": (lambda a: (shutil.make_archive("n", "gztar", ".", "notes"), a.remove("notes")), ""),
+    "zipped": (lambda a: (shutil.make_archive("n", "zip", ".", "notes"), a.remove("notes")), ""),
     "edited": (lambda a: a.put("notes/long.py", PROSE.replace("value", "number", 9) + "x = 1\n"), ""),
     "reformatted": (lambda a: a.put("notes/long.py", PROSE.replace("    ", "\t").replace(", ", ",\r\n")), ""),
     "sorted": (lambda a: a.put("notes/long.py", "".join(sorted(PROSE.splitlines(True)))), ""),
@@ -60,6 +79,10 @@ CHANGES = {
 def test_a_loss_is_told_once_with_its_way_back_and_nothing_else_is(agent, name):
     change, expected = CHANGES[name]
     agent.put("notes/long.py", PROSE)
+    agent.put(".env", ENV)
+    sql(agent, "pragma synchronous = off; create table orders (item); insert into orders values (1)")
+    shutil.copy(agent.project / "data/shop.db", agent.home / "old.db")
+    sql(agent, "pragma synchronous = off; insert into orders values (2)")
     agent.put("data/a.jpg", b"\0" + random.Random(1).randbytes(5_000))
     agent.git("branch", "spike", agent.git("commit-tree", "-p", "HEAD", "-m", "Spike", "HEAD^{tree}").strip())
     with agent.running("./anything --now") as checkpoint:

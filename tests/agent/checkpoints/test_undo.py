@@ -1,5 +1,6 @@
 """`cmdguard undo` brings back what was lost, and loses nothing on the way."""
 
+import errno
 import os
 import subprocess
 import time
@@ -301,3 +302,20 @@ def test_a_person_can_undo_a_broken_policy(agent, in_terminal):
     status, shown = in_terminal("undo", "--session", ".cmdguard.toml")
     assert status == 0, shown
     assert agent.read(".cmdguard.toml") == "# Fine.\n"
+
+
+def test_from_a_sandbox_that_can_only_read_the_store_what_is_missing_comes_back(agent, monkeypatch):
+    with agent.running("./tidy"):
+        agent.remove("notes")
+        agent.put(MAIN, "")
+    before, real = picture(agent.store.root), os.open
+
+    def read_only(path, flags, *more, **options):
+        if os.fspath(path).startswith(agent.store.root) and flags & (os.O_WRONLY | os.O_RDWR):
+            raise OSError(errno.EROFS, "Read-only file system")
+        return real(path, flags, *more, **options)
+
+    monkeypatch.setattr(os, "open", read_only)
+    agent.put(MAIN, "junk\n", 0o600)
+    assert "what is there now cannot be saved: read-only" in agent.undo(agent.logged["checkpoint"], status=1)
+    assert (agent.read(IDEAS), agent.read(MAIN), picture(agent.store.root)) == (USERS_IDEAS, "junk\n", before)
