@@ -22,8 +22,9 @@ FILES = {
     "commands.jsonl": '{"command": "ls"}\n',
     "release.sh": "#!/bin/sh\n\nmake && git push --force\n",
 }
-# What a reader would put in each place. An `ID` is a stop's, or a checkpoint's after `--id`.
+# What a reader would put in each place. An `ID` is a stop's, or a checkpoint's after `undo`.
 PLACES = {"PATH...": "notes", "[PATH...]": "scripts/build.sh", "DIR": "../copy", "BASE": "HEAD"}
+PLACES |= {"[PATH]": "notes", "TIME": "0s"}
 # Where the manual names a command only in passing, what a whole call of it adds.
 OPERANDS = {"allow": ["ID"], "explain": ["ls"], "diff": ["BASE"]}
 FIND_SOMETHING = ("check 'git push -f'", "check --cwd", "lint")
@@ -60,8 +61,8 @@ def in_terminal(words, given=None):
 def test_a_command_of_the_manual_runs(command, day):
     call, _, source = command.removeprefix("sudo ").removeprefix("cmdguard ").partition(" < ")
     words = shlex.split(call.partition(" > ")[0].replace("~/", f"{day.home}/"))
-    identifier = day.checkpoint_id if "--id" in words else day.stop_id
-    places = PLACES | {"ID": identifier, "[ID]": identifier, "1a2b3c4d": identifier}
+    identifier = day.checkpoint_id if words[0] == "undo" else day.stop_id
+    places = PLACES | {"ID": identifier, "[ID]": identifier, "1a2b3c4d": identifier, "5b8402f712": identifier}
     words = [places.get(word, word) for word in words + OPERANDS.get(call, [])]
     if "--managed" in words:
         words.append("--dry-run")  # It would write to this machine's /etc.

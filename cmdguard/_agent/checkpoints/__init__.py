@@ -1,11 +1,12 @@
 """The record: all that exists nowhere else in a project, over time. docs/checkpoints.md describes it.
 
-| Job                                         | Modules                                             |
-| ------------------------------------------- | --------------------------------------------------- |
-| what is kept, and where                     | `versions`, `journal`, `contents`, `store`          |
-| finding what git has not got                | `scanning`, `watching`, `remade`, `repositories`    |
-| bringing the record up to date              | `record`, `looking`, `packing`                      |
-| which call made a change, and was it a loss | `claims`, `fates`, `likeness`                       |
-| the way back                                | `history`, `plans`, `restoring`                     |
-| size, age and earlier formats               | `tidying`, `migration`                              |
+| Job                                         | Modules                                                    |
+| ------------------------------------------- | ---------------------------------------------------------- |
+| what is kept, and where                     | `versions`, `journal`, `contents`, `store`, `renames`      |
+| finding what git has not got                | `scanning`, `watching`, `stamps`, `remade`, `repositories` |
+| bringing the record up to date              | `record`, `looking`, `copying`, `packing`, `keeping`       |
+| proving it before a stop is lifted          | `securing`                                                 |
+| which call made a change, and was it a loss | `claims`, `fates`, `likeness`, `archives`                  |
+| the way back                                | `history`, `choosing`, `plans`, `restoring`                |
+| size, age and the earlier format            | `tidying`, `migration`                                     |
 """
