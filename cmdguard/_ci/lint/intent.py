@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from cmdguard._analysis.programs import arguments, program_name
 from cmdguard._ci.lint.scripts import HOME, PROJECT, Script
-from cmdguard._core.model import UNKNOWN_NAME, Call, Decision, File, Finding, Flow, GitEffect
+from cmdguard._core.model import UNKNOWN_NAME, Call, Command, Decision, Effect, File, Finding, Flow, GitEffect
 from cmdguard._core.values import FIRST_PLACEHOLDER, shown
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ _LASTING_REF = re.compile(
 )
 _NAMING_OPTIONS = ("create", "new-branch", "orphan", "reset-branch")
 _INSTALLER = re.compile(r"(?i)install(?:er|ation|[-_. ]?(?:scripts?|sh)\b|(?= /|\.ya?ml))")
+_FETCHERS = ("curl", "wget", "iwr", "irm", "invoke-webrequest", "invoke-restmethod")
 _TESTING = re.compile(r"(?i)test|check|verif|smoke|validat|installer")
 _PLACEHOLDER = re.compile(
     r"(?<!\$)\{[A-Za-z][\w-]*\}|\[[A-Z][A-Z_-]+\]|/path/to/|/dev/\w*X|(?i:\bxxx+\b)"
@@ -63,8 +64,10 @@ class Intent:
             return True
         if is_manual and not rule.startswith("git.") and _has_placeholder(finding):
             return True
-        if rule in _DISKS and isinstance(effect, File) and UNKNOWN_NAME in effect.location.path:
+        if rule in _DISKS and _has_unknown(effect):
             return True  # Whoever runs it chooses the disk.
+        if is_test and rule.startswith("data.") and not finding.target:
+            return True  # Its harness chooses the database.
         if is_here and rule in (*_LOCAL_HISTORY, *_DISKS, "files.git-data"):
             if script.machine == "hosted" or is_test:
                 return True
@@ -132,18 +135,19 @@ class Intent:
         return ""
 
     def _is_own_installer(self, finding: Finding, script: Script, decision: Decision) -> bool:
-        """A project's documents show how to run its installer, and its CI tries that."""
+        """A project trusts its own installer, and a job may be there to try one."""
         if _INSTALLER.search(script.job) and _TESTING.search(script.job):
             return True
-        if not (script.job or script.is_example):
-            return False
-        site = finding.site.chain()[0]
-        earlier = [call for call in decision.calls if call.site.chain()[0].start < site.end]
-        urls = [shown(word).lower() for call in earlier for word in call.argv if "://" in shown(word)]
-        if not urls:
-            return False
-        parts = set(re.split(r"[/.]", urls[-1].partition("://")[2].rpartition("/")[0] or urls[-1]))
-        is_named = bool(re.search(r"github[._]repository|ci_project_(?:url|path)", urls[-1]))
+        end = finding.site.chain()[0].end
+        fetches = [
+            call
+            for call in decision.calls
+            if (program_name(call.argv[0]) or "").lower() in _FETCHERS and call.site.chain()[0].start < end
+        ]
+        words = map(shown, fetches[-1].argv if fetches else ())
+        address = next((word.lower().partition("://")[2] for word in words if "://" in word), "")
+        parts = set(re.split(r"[/.]", address.rpartition("/")[0] or address))
+        is_named = bool(re.search(r"github[._]repository|ci_project_(?:url|path)", address))
         is_made_up = self._is_manual(script) and "example" in parts
         return is_named or is_made_up or not parts.isdisjoint(self._repository.names)
 
@@ -167,6 +171,12 @@ class Intent:
         if any(name in map(shown, call.argv) for call in self._calls if _manages_accounts(call)):
             return True
         return self._repository.has_text(rf"{_ACCOUNT_TOOLS}.*\s{re.escape(name)}(?!\S)")
+
+
+def _has_unknown(effect: Effect) -> bool:
+    if isinstance(effect, File):
+        return UNKNOWN_NAME in effect.location.path
+    return isinstance(effect, Command) and None in effect.words
 
 
 def _account_of(home: str) -> str:

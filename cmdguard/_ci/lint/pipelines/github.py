@@ -22,6 +22,7 @@ _HOSTED = re.compile(
     r"(?:ubuntu|windows|macos)-(?:latest|slim|\d).*"
     r"|(?:blacksmith|buildjet|depot|namespace-profile|ubicloud|warp)\b.*"
 )
+_TEST_STEP = re.compile(r"(?i)(?:smoke.)?test|check|verify")
 _ALWAYS_SET = ("github", "runner", "job", "strategy", "needs")
 
 
@@ -42,13 +43,15 @@ def _read_job(pipeline: Pipeline, root: Node, job: Node | None, name: str) -> No
     defaults = fields(at(root, "defaults", "run")) | fields(at(job, "defaults", "run"))
     matrix = _matrix(at(job, "strategy", "matrix"))
     labels = _runner_labels(at(job, "runs-on"), at(job, "strategy", "matrix"))
-    pipeline.enter(name, is_hosted=bool(labels) and all(map(_HOSTED.fullmatch, labels)))
+    is_hosted = bool(labels) and all(map(_HOSTED.fullmatch, labels))
     runners = " ".join(labels)
     is_windows = "windows" in runners and not re.search("ubuntu|macos|linux", runners)
     settled = _inputs(root) | {f"matrix.{name}" for name, values in (matrix or {}).items() if all(values)}
     settled |= {"matrix"} if matrix is None else set()
     for step in items(at(job, "steps")):
         own = defaults | fields(step)
+        title = text(own.get("name"))
+        pipeline.enter(f"{name} / {title}" if _TEST_STEP.match(title) else name, is_hosted=is_hosted)
         named = text(own.get("shell"))
         shell = named or ("pwsh" if is_windows else "bash")
         variables = ChainMap(pipeline.variables(own.get("env")), dict(outer))
