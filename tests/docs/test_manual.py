@@ -32,14 +32,17 @@ FIND_SOMETHING = ("check 'git push -f'", "check --cwd", "lint")
 
 @pytest.fixture
 def day(own, hook, cli):
-    """A project with the hook, in which an agent has been stopped, and has overwritten the user's notes."""
+    """A project with the hook, in which an agent has been stopped, and has lost some of the user's work."""
     workspace.write(own.project, FILES)
     (own.home / ".claude").mkdir()
     assert cli("install", "--user", "--host", "claude").exit_code == 0
     own.stop = hook("sudo bash -c 'rm -rf src'").stderr
-    notes = own.project / "notes/ideas.md"
-    saved = hook({"tool_name": "Write", "tool_input": {"file_path": str(notes), "content": "TODO\n"}}).stdout
-    notes.write_text("TODO\n")
+    hook("black src")
+    (own.project / "src/main.py").write_text('print("v2, not committed")\n')
+    hook("./bin/tidy")
+    for name in ("notes/ideas.md", "data/app.db"):
+        (own.project / name).unlink()
+    saved = hook("ls").stdout
     own.stop_id = re.search(r"cmdguard allow (\w+)", hook("git push -f origin preview").stderr)[1]
     own.checkpoint_id = re.search(r"undo --yes (\w+)", saved)[1]
     return own

@@ -61,7 +61,7 @@ def _of_call(record: Record, call: Checkpoint, lost: list[Version]) -> list[str]
         if (versions := [each for each in lost if each.fate == fate])
     ]
     lines = [
-        f"cmdguard: `{excerpt(call.command, 80)}` lost work that exists nowhere else: it {'; '.join(parts)}."
+        f"cmdguard: `{excerpt(call.command, 80)}` lost uncommitted work: it {'; '.join(parts)}."
     ]
     packs = record.journal.at(call.tick, "kind in ('pack', 'gap') and unsaved != ''")
     gaps = {each.scope: each.unsaved for each in packs}

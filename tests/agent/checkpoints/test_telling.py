@@ -127,7 +127,7 @@ def test_a_programs_output_that_it_makes_anew_is_no_loss(agent):
 def test_without_an_end_the_next_event_tells_and_a_known_replacement_is_told_at_once(agent):
     agent.runs("./tidy")
     agent.remove("data")
-    assert "`./tidy` lost work" in agent.runs("ls")
+    assert "`./tidy` lost uncommitted work" in agent.runs("ls")
     table = {
         f"echo todo > {IDEAS}": True,
         f"printf 'not committed\\nmore\\n' > {IDEAS}": False,
@@ -144,8 +144,8 @@ def test_without_an_end_the_next_event_tells_and_a_known_replacement_is_told_at_
 def test_a_notice_waits_for_an_event_that_can_carry_it(agent):
     agent.runs("./tidy")
     agent.remove("notes")
-    assert "lost work" not in agent.runs("git push --force")
-    assert "lost work" in agent.runs("ls")
+    assert "lost uncommitted work" not in agent.runs("git push --force")
+    assert "lost uncommitted work" in agent.runs("ls")
 
 
 def test_calls_side_by_side_each_take_their_own(agent):
