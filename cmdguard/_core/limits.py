@@ -59,6 +59,9 @@ MAX_OPTIONS = 8  # A variable of bash or zsh with more possible values is unknow
 MAX_CHOICES = 16  # The same in PowerShell, and in Python and the like.
 MAX_RANGE = 1_000  # A member of a longer `{1..N}` is unknown.
 MAX_LISTED_NAMES = 2_000  # A longer list is judged by the place that it is drawn from.
+MAX_ARCHIVE_BYTES = 50_000_000  # Of a tar file, unpacked. The names after that are not seen.
+MAX_ARCHIVE_MEMBERS = 2_000  # The shallowest are taken.
+MAX_UNPACKED_NAMES = 200  # That an archive adds or overwrites: hidden ones first, then the shallowest.
 MAX_SEARCHED_BYTES = 200_000  # `grep -l` is taken to list any larger file.
 MAX_MENTIONS = 1_000  # Paths that one call names, and that are looked at for saving.
 

@@ -114,7 +114,7 @@ class Manner(NamedTuple):
     """What more is known of how a path is changed. Each field is for some of the FILE_OPS."""
 
     mode: str = ""  # Of permissions: "777", or "locked" where the owner is locked out.
-    content: str = ""  # What a write leaves: "empty", "copied", "restored", "generated" or a "link".
+    content: str = ""  # What is written: "empty", "copied", "restored", "generated", "unpacked", "link".
     is_edit: bool = False  # A write's text is made from the file's own.
     is_new: bool = False  # It is written only where nothing was.
     fate: str = ""  # What is moved is "kept" at a path that is listed too, or goes "away" by `git rm`.

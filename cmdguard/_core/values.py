@@ -32,6 +32,7 @@ if TYPE_CHECKING:
         "generated",  # The output of a program that was handed no text.
         "edited",  # A file's text, which the command has since changed in some unknown way.
         "every-key",  # The list of all the keys in a store.
+        "every-process",  # The ids of all the processes of a user, or of the machine.
         "answer",  # What a person has typed at a prompt.
         "item",  # A loop's item, in embedded code.
         "skipped",  # What embedded code could have told, but for a limit.

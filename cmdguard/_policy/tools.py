@@ -18,6 +18,7 @@ class ToolShape(NamedTuple):
     sql: tuple[str, ...] = ()
     code: tuple[str, ...] = ()
     language: str = ""
+    language_in: tuple[str, ...] = ()  # In place of `language`, or before it: the argument that names it.
     command: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
@@ -34,7 +35,7 @@ class ToolShape(NamedTuple):
 
 
 _ACTS = ("sql", "code", "command", "commands", "typed", "write", "edit", "delete", "move", "destroys")
-_PAIRS = (("verbs", "objects"), ("code", "language"), ("move", "to"))
+_PAIRS = (("verbs", "objects"), ("move", "to"))
 
 
 def words_of(name: str) -> str:
@@ -63,6 +64,10 @@ def tool_shape(raw: object) -> ToolShape:
             raise SchemaError(
                 "[[tool]]", f"{one!r} and {other!r} go together", one if one in entry else other
             )
+    if ("code" in entry) != ("language" in entry or "language_in" in entry):
+        raise SchemaError(
+            "[[tool]]", "'code' and 'language' go together", "code" if "code" in entry else "language"
+        )
     if "language" in entry:
         one_of(entry["language"], LANGUAGES, "[[tool]]", "language")
     for key in ("name", "unless", "verbs", "objects"):

@@ -6,6 +6,7 @@ from cmdguard._agent.hosts import shells
 from cmdguard._agent.hosts.events import BadEvent, Terminal
 from cmdguard._agent.hosts.fields import at, from_json_text, json_object, quoted
 from cmdguard._agent.hosts.tools import expand_home, moved, whole_text
+from cmdguard._analysis.scanners import LANGUAGES
 from cmdguard._core.jsonio import dumps
 from cmdguard._core.limits import MAX_TOOL_NAME_LENGTH
 from cmdguard._core.model import Text
@@ -19,6 +20,16 @@ if TYPE_CHECKING:
     from cmdguard._agent.hosts.events import Event, ForeignCall
     from cmdguard._policy.tools import ToolShape
 
+_LANGUAGE_NAMES = {
+    **dict.fromkeys(("shell", "shellscript", "terminal"), "bash"),
+    **dict.fromkeys(("py", "python3", "ipython"), "python"),
+    **dict.fromkeys(("js", "node", "nodejs", "node.js"), "javascript"),
+    **dict.fromkeys(("ts", "bun", "deno"), "typescript"),
+    **dict.fromkeys(("bat", "batch"), "cmd"),
+    "rb": "ruby",
+    "ps1": "powershell",
+    "postgresql": "postgres",
+}
 _PREPOSITIONS = ("from", "in", "of", "on", "for", "to")
 
 
@@ -80,7 +91,9 @@ def _does(shape: ToolShape, words: list[str]) -> bool:
 
     if len(words) > 1 and words[-1] in shape.verbs and is_object(words[-2]):
         return True
-    for word in reversed(words[:-1]) if is_object(words[-1]) else ():
+    if not is_object(words[-1]):
+        return False
+    for word in reversed(words[:-1]):
         if word in shape.verbs or word in _PREPOSITIONS:
             return word in shape.verbs
     return False
@@ -97,7 +110,8 @@ class _Reader:
     def code(self) -> Iterator[Text]:
         shape = self.shape
         yield from (Text(text, ("sql",)) for text in self.texts(shape.sql))
-        yield from (Text(text, (shape.language,)) for text in self.texts(shape.code))
+        if language := self._language():
+            yield from (Text(text, (language,)) for text in self.texts(shape.code))
         yield from (Text(text, is_typed=True) for text in self.texts(shape.typed))
         for command in (*self._commands(), *self.texts(shape.commands)):
             named = "".join(self.texts(shape.shell, strict=False))
@@ -123,12 +137,22 @@ class _Reader:
         found = []
         for key in keys:
             value = _decoded_list(at(self.call.arguments, key))
-            for item in value if isinstance(value, list) else () if value is None else (value,):
+            for item in value if isinstance(value, list) else [value]:
+                if isinstance(item, dict) and key in self.shape.commands:
+                    item = item.get("command", item)  # A batch may give each command a label.
                 if isinstance(item, str):
                     found.append(item)
-                elif strict and not self.shape.guess:
+                elif value is not None and strict and not self.shape.guess:
                     raise BadEvent(f"the `{key}` of `{self.call.name}` is not a string or a list of strings")
         return found
+
+    def _language(self) -> str:
+        """Empty for one that we cannot read."""
+        named = "".join(self.texts(self.shape.language_in, strict=False)[:1]).strip().lower()
+        if not named:
+            return self.shape.language
+        named = _LANGUAGE_NAMES.get(named, named)
+        return named if named in LANGUAGES else shells.shell_named(named)
 
     def _paths(self, keys: tuple[str, ...]) -> list[str]:
         return [expand_home(path, self.call.place.home) for path in self.texts(keys) if path]

@@ -72,6 +72,10 @@ class Facts:
         answer = self._ask("text", path)
         return (answer[0], answer[1]) if answer else None
 
+    def members(self, path: str) -> tuple[str, ...]:
+        """The files in a zip or tar archive."""
+        return tuple(self._ask_for_list("members", path))
+
     def work_trees(self, folder: str) -> tuple[str, ...]:
         """The top of the git work tree around the folder, then the repository's other work trees."""
         return tuple(self._ask("work_trees", folder) or ())

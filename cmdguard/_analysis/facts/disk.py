@@ -127,6 +127,13 @@ class Disk:
         cut = "binary" if binary else "size" if len(data) > limit else ""
         return head.replace("\r\n", "\n"), cut
 
+    def members(self, path: str) -> list[str]:
+        if self.kind(path) != "file":
+            return []
+        from cmdguard._analysis.facts.archives import members
+
+        return members(path)
+
     def is_draft(self, path: str) -> bool:
         return self._session is not None and self._session.is_draft(path)
 

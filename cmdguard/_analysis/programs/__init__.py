@@ -34,13 +34,13 @@ if TYPE_CHECKING:
 
 
 def program_name(word: Value) -> str | None:
-    """The last part of the path, if that much is known: `"$BIN"/rm` is rm."""
+    """The last part of the path, if that much is known: `"$BIN"/rm` is rm. Git Bash takes Windows' paths."""
     text = known(word)
-    if text is None and word[-1].kind == "text" and "/" in word[-1].text:
+    if text is None and word[-1].kind == "text" and "/" in word[-1].text.replace("\\", "/"):
         text = word[-1].text
     if text and text.startswith("@") and text.rpartition("/")[2].partition("@")[0] == "cli":
         return text[1:].partition("/")[0]  # npm's @railway/cli installs `railway`.
-    return None if text is None else text.rpartition("/")[2]
+    return None if text is None else text.replace("\\", "/").rpartition("/")[2]
 
 
 def describe(call: Call, disk: Overlay, grammars: Grammars, may_guess: bool) -> Behaviour:
@@ -115,6 +115,14 @@ def _apply_effect(invocation: Invocation, effect: Declared) -> None:
     if effect.prints:
         invocation.stdout = _printed(invocation, effect.prints)
         return
+    if source == "environment":
+        given = invocation.call.env()
+        for name in given:
+            if name.lower() in effect.keys:
+                # A `|` before LESSOPEN's command only says that its output is wanted.
+                code = after(given[name], 1) if known_prefix(given[name])[:1] == "|" else given[name]
+                _run_carried(invocation, effect._replace(keys=()), code)
+        return
     values = [invocation.stdin] if source == "stdin" else invocation.values(source)
     if kind == "run":
         invocation.run(wrapped(invocation, Run(tuple(values))))
@@ -177,5 +185,6 @@ def wrapped(invocation: Invocation, run: Run) -> Run:
         env=run.env + tuple((shown(name), value) for name, value in env if value is not None),
         fresh_env=run.fresh_env or bool(grammar.keeps_env and not invocation.has(grammar.keeps_env)),
         machine=grammar.machine,
+        may_repeat=run.may_repeat or grammar.repeats,
         cwd=invocation.last(grammar.workdir) if grammar.workdir else run.cwd,
     )

@@ -105,6 +105,7 @@ def _level(fields: Fields, above: _Inherited) -> tuple[Grammar, _Inherited]:
         machine=_machine(fields),
         handler=_handler(fields.text("handler"), place),
         manages=fields.text("manages"),
+        repeats=fields.flag("repeats"),
         partial=fields.flag("partial"),
     )
     passed_on = spellings if fields.flag("inherit", True) else {}
@@ -163,7 +164,7 @@ def _effect(raw: object, names: frozenset[str], place: str) -> Declared:
         one_of(source, _PRINTS if kind == "prints" else _PRINTS[:3], place)
     elif kind == "git":
         one_of(source, GIT_OPS, place)
-    elif kind != "operation":
+    elif kind != "operation" and (kind, source) != ("carries", "environment"):
         one_of(source, {*names, "stdin"}, place, "option or operand")
     for name in (*fields.words("with"), *fields.words("without")):
         one_of(name, names, place, "option or operand")

@@ -60,6 +60,7 @@ class Grammar(NamedTuple):
     machine: str = ""
     handler: str = ""
     manages: str = ""
+    repeats: bool = False  # It runs its command again and again.
     partial: bool = False  # The rules for unknown programs still judge it.
 
 

@@ -23,6 +23,7 @@ from cmdguard._core.values import (
     unknown,
     word_pattern,
 )
+from cmdguard._core.wildcards import ancestry
 
 if TYPE_CHECKING:
     from cmdguard._analysis.facts.overlay import Overlay
@@ -57,8 +58,9 @@ class Invocation:
         self.inputs: list[Value] = []  # The files read, from which unknown output is taken to be made.
         self.cwd = call.cwd
         for level in arguments.levels:
-            for folder in self.values(level.chdir) if level.chdir else ():
-                self.cwd = under(self.cwd, folder)
+            if level.chdir:
+                for folder in self.values(level.chdir):
+                    self.cwd = under(self.cwd, folder)
 
     def values(self, name: str) -> list[Value]:
         """The values of an option, or the operands in a role."""
@@ -75,6 +77,11 @@ class Invocation:
     def locate(self, path: Value) -> str | None:
         """The absolute path, where it is known and on this machine."""
         return absolute(self.cwd, path) if self.call.machine == "local" else None
+
+    def folders_above(self, folder: Value) -> list[str]:
+        """The folder and each one above it, if it is known."""
+        place = self.locate(folder)
+        return list(ancestry(place)) if place else []
 
     def kind(self, path: Value) -> str:
         place = self.locate(path)

@@ -1,4 +1,4 @@
-"""Requests that delete by their body or their path, whatever their method."""
+"""Requests that delete or publish by their body or their path, whatever their method."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _MUTATION = re.compile(r"\s*mutation\b[^{]*\{\s*(?:\w+\s*:\s*)?(\w+)")
 _STATEMENT = re.compile(r"\s*(?:drop|truncate|delete\s+from|alter\s+table|update\s+\S+\s+set)\s", re.I)
 # To a search engine or a model, "drop table syntax" is only a question.
 _DATABASE = re.compile(r"sql|query|database|statement|clickhouse|:8123|:8443|/db\b", re.I)
+_REPOSITORY = re.compile(r"(?:/repos/[^/]+|/api/v4/projects)/[^/]+/?$")
+_PUBLIC = re.compile(r'\b(?:visibility"?\s*[:=]\s*"?public|private"?\s*:?[:=]\s*false)\b')
 # Elasticsearch's, Prometheus's and InfluxDB's.
 _ENDPOINTS = ("/_delete_by_query", "/admin/tsdb/delete_series", "/api/v2/delete")
 
@@ -31,6 +33,8 @@ def judge(invocation: Invocation, url: Value, bodies: list[Value]) -> None:
     address = shown(url)
     if address.partition("?")[0].endswith(_ENDPOINTS):
         invocation.steps.append(Operation("http.delete", address))
+    if _REPOSITORY.search(address) and any(_PUBLIC.search(shown(body)) for body in bodies):
+        invocation.steps.append(Operation("forge.make-public", address))
     for query in _queries(address, list(map(shown, bodies))):
         if mutation := _MUTATION.match(query):
             if (said := deed([mutation[1]])) and said.destroys_what_lasts:

@@ -63,8 +63,10 @@ def _depth_of_command(quiet: Quiet, name: str, call: Call, grammars: Grammars) -
     if not quiet.commands:
         return 0
     first, *others = read(name, grammars.get(grammars.canonical(name)), call.argv[1:])
+    if others:
+        return None
     words = first.command().words[1:]
-    for command in () if others else quiet.commands:
+    for command in quiet.commands:
         choices = [word.split("|") for word in command.split()]
         if len(words) >= len(choices) and all([words[n] in each for n, each in enumerate(choices)]):
             return len(choices)

@@ -13,7 +13,7 @@ _SHAPE: dict[str, type] = {
     **dict.fromkeys(("like", "style", "verbatim", "runs", "handler", "machine", "manages"), str),
     **dict.fromkeys(("chdir", "workdir", "env", "keeps-env"), str),
     **dict.fromkeys(("aliases", "commands", "operands", "final", "spares"), tuple),
-    **dict.fromkeys(("inherit", "assignments", "detaches", "partial"), bool),
+    **dict.fromkeys(("inherit", "assignments", "detaches", "partial", "repeats"), bool),
     **dict.fromkeys((*OPTION_KINDS, "does"), dict),
     "effects": list,
 }

@@ -75,12 +75,14 @@ class Tasks:
             for name, task in self.tasks.items()
             if matches(pattern, name) or pattern in _strings(task.table.get("alias"))
         ]
-        for root, folder in () if found else self._folders:
+        if found:
+            return found
+        for root, folder in self._folders:
             path = pattern.replace(":", "/")
             if source := self.plan.open(folder, [path, f"{path}/_default", f"{path}.sh", f"{path}.py"]):
                 self.tasks[pattern] = _Task(source, root, {**_header(source.text), "file": source.path})
                 return [pattern]
-        return found
+        return []
 
     def run(self, pattern: str, arguments: Sequence[Value] = (), with_dependencies: bool = True) -> None:
         for name in self._find(pattern):

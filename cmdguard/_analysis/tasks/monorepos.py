@@ -91,7 +91,9 @@ def turbo(invocation: Invocation) -> None:
 def lerna(invocation: Invocation) -> None:
     root, members = npm.workspace(invocation)
     filters = _listed(invocation, "scope") + [f"!{name}" for name in _listed(invocation, "ignore")]
-    for package in npm.chosen(root, members, filters) if invocation.operands else ():
+    if not invocation.operands:
+        return
+    for package in npm.chosen(root, members, filters):
         if invocation.arguments.words[-1] == "exec":
             invocation.run(
                 Run(code=joined(invocation.operands), language="shell", cwd=literal(package.folder))
@@ -170,7 +172,9 @@ class _Nx:
 
     def needs(self, name: str, target: str) -> Iterable[_Task]:
         needs = self.target(name, target).get("dependsOn")
-        for need in needs if isinstance(needs, list) and not self.invocation.has("only") else ():
+        if not isinstance(needs, list) or self.invocation.has("only"):
+            return
+        for need in needs:
             project, others = self.projects[name], [name]
             other = str(table(need).get("target", need))
             if other.startswith("^") or table(need).get("dependencies"):

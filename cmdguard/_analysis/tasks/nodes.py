@@ -46,8 +46,10 @@ def fields(node: Node | None) -> dict[str, Node]:
     found: dict[str, Node] = {}
     mappings = [node]
     for mapping in mappings:
+        if not isinstance(mapping, MappingNode):
+            continue
         own = {}
-        for key, value in mapping.value if isinstance(mapping, MappingNode) else ():
+        for key, value in mapping.value:
             if text(key) == "<<":
                 mappings += [merged for merged in items(value) or [value] if merged not in mappings]
             else:

@@ -7,7 +7,7 @@ from cmdguard._core.model import Run, Site
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Search, Value, known, literal, shown
-from cmdguard._core.wildcards import ancestry, matches, matches_sequence
+from cmdguard._core.wildcards import matches, matches_sequence
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -66,8 +66,7 @@ def manifest(invocation: Invocation, folder: str, name: str = "package.json") ->
 
 def above(invocation: Invocation, *names: str) -> Iterable[Manifest]:
     """The files of these names in the working folder and those above it, the nearest first."""
-    here = invocation.locate(literal("."))
-    for folder in ancestry(here) if here else ():
+    for folder in invocation.folders_above(literal(".")):
         yield from filter(None, (manifest(invocation, folder, name) for name in names))
 
 
@@ -98,8 +97,7 @@ def _listed_for_pnpm(text: str) -> list[str]:
 
 def workspace(invocation: Invocation) -> tuple[str, list[Manifest]]:
     """The root of the workspace around the working folder, and the packages below it."""
-    here = invocation.locate(literal("."))
-    for root in ancestry(here) if here else ():
+    for root in invocation.folders_above(literal(".")):
         if patterns := _patterns(invocation, root):
             wanted = [os.path.normpath(pattern) for pattern in patterns if not pattern.startswith("!")]
             unwanted = [os.path.normpath(pattern[1:]) for pattern in patterns if pattern.startswith("!")]
@@ -252,7 +250,9 @@ def yarn_workspaces(invocation: Invocation) -> None:
 
 
 def _in_workspaces(invocation: Invocation, command: list[Value]) -> None:
-    for package in _packages(invocation) if command else ():
+    if not command:
+        return
+    for package in _packages(invocation):
         invocation.run(Run((literal("yarn"), *command), cwd=literal(package.folder)))
 
 

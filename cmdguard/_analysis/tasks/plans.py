@@ -13,7 +13,6 @@ from cmdguard._core.model import LimitExceeded, Opaque, Run, Site
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.platform import os
 from cmdguard._core.values import Value, compact, known, literal, shown, split_once, unknown
-from cmdguard._core.wildcards import ancestry
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
@@ -133,8 +132,7 @@ def follow(invocation: Invocation, fill: Callable[[Plan], None]) -> None:
 
 def files_above(invocation: Invocation, folder: Value, names: Sequence[str]) -> Iterator[TaskSource]:
     """In the folder and each one above it, the first of the files that is there."""
-    start = invocation.locate(folder)
-    for place in ancestry(start) if start else ():
+    for place in invocation.folders_above(folder):
         paths = (os.path.join(place, name) for name in names)
         if path := next((path for path in paths if invocation.disk.kind(path) == "file"), None):
             yield TaskSource(path, invocation.disk.text(path) or "")

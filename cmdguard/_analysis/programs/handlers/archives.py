@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
-from cmdguard._core.model import Access, Run
+from cmdguard._core.limits import MAX_UNPACKED_NAMES
+from cmdguard._core.model import Access, Manner, Run
 from cmdguard._core.paths import under
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
+    Value,
+    contents,
     derived,
+    is_certain,
     known,
     literal,
     shown,
+    unknown_name,
 )
+from cmdguard._core.wildcards import is_pattern, is_within, matches
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
+
+
+_UNPACKED = Manner(content="unpacked")
+_ALL = -1  # As the folders to strip from each name.
 
 
 def decompress(invocation: Invocation) -> None:
@@ -37,12 +47,111 @@ def tar(invocation: Invocation) -> None:
         return
     archive = invocation.last("file") or literal("-")
     if not invocation.has("create"):
+        archive = archive if known(archive) == "-" else under(invocation.call.cwd, archive)
         invocation.read(archive)
+        if invocation.has("extract") and not invocation.has("to-output"):
+            strip = known(invocation.last("strip") or ()) or ""
+            names = _names(invocation, archive, invocation.operands, int(strip) if strip.isdecimal() else 0)
+            _unpack(invocation, names, literal("."), overwrites=not invocation.has("keep"))
         return
-    for path in invocation.operands:
+    _pack(invocation, archive, invocation.operands)
+
+
+def unzip(invocation: Invocation) -> None:
+    """Unless it is told to overwrite, it asks, and so passes over what is there."""
+    if invocation.operands:
+        archive, *wanted = invocation.operands
+        invocation.read(archive)
+        if not invocation.has("look"):
+            wanted = [] if invocation.has("exclude") else wanted
+            names = _names(invocation, archive, wanted, _ALL if invocation.has("flat") else 0)
+            overwrites = invocation.has("overwrite") or bool(invocation.stdin)
+            _unpack(invocation, names, invocation.last("folder") or literal("."), overwrites)
+
+
+def seven_zip(invocation: Invocation) -> None:
+    action, archive = shown(invocation.last("action") or ()), invocation.last("archive") or ()
+    files = invocation.values("files")
+    if action in ("a", "u"):
+        _pack(invocation, archive, files or [literal(".")])
+    elif action in ("x", "e") and archive and not invocation.has("to-output"):
+        names = _names(invocation, archive, files, _ALL if action == "e" else 0)
+        _unpack(invocation, names, invocation.last("folder") or literal("."), not invocation.has("keep"))
+
+
+def unrar(invocation: Invocation) -> None:
+    """A last word that ends in a slash is the folder."""
+    if shown(invocation.last("action") or ()) in ("x", "e"):
+        last = invocation.last("files") or ()
+        _unpack(invocation, None, last if shown(last).endswith("/") else literal("."), overwrites=True)
+
+
+def cpio(invocation: Invocation) -> None:
+    if invocation.has("extract") and not invocation.has("look"):
+        names = _names(invocation, (), invocation.operands, 0)
+        _unpack(invocation, names, invocation.last("folder") or literal("."), invocation.has("overwrite"))
+
+
+def python_module(invocation: Invocation) -> None:
+    if archive := invocation.last("extract"):
+        folder = invocation.last("operands") or literal(".")
+        _unpack(invocation, _names(invocation, archive, [], 0), folder, overwrites=True)
+    elif archive := invocation.last("archive"):
+        _pack(invocation, archive, invocation.operands)
+
+
+def expand(invocation: Invocation) -> None:
+    """Given no folder, Expand-Archive makes one."""
+    if (archive := invocation.last("path")) and (folder := invocation.last("destination")):
+        _unpack(invocation, _names(invocation, archive, [], 0), folder, invocation.has("overwrite"))
+
+
+def _pack(invocation: Invocation, archive: Value, paths: list[Value]) -> None:
+    for path in paths:
         invocation.read(path, "tree")
         if invocation.has("remove-files"):
             invocation.access("move", path, "tree")
-    if known(archive) != "-":
+    if archive and known(archive) != "-":
         place = under(invocation.call.cwd, archive)
         invocation.steps.append(Access("overwrite", place, content=invocation.output()))
+
+
+def _names(invocation: Invocation, archive: Value, wanted: list[Value], strip: int) -> list[str] | None:
+    """The files that come out, as far as the archive or the words tell. None if neither does."""
+    patterns = [os.path.normpath(shown(word)) for word in wanted if known(word)]
+    place = invocation.locate(archive) if archive and is_certain(archive) else None
+    is_on_disk = place and invocation.disk.versions(place) == [contents(place)]
+    if place and is_on_disk and (members := invocation.disk.facts.members(place)):
+        names = [
+            name
+            for name in members
+            if not wanted or any(is_within(name, each) or matches(each, name) for each in patterns)
+        ]
+    elif wanted and len(patterns) == len(wanted) and not any(map(is_pattern, patterns)):
+        names = patterns
+    else:
+        return None
+    return [rest for name in names if (rest := "/".join(name.lstrip("/").split("/")[strip:]))]
+
+
+def _unpack(invocation: Invocation, names: list[str] | None, folder: Value, overwrites: bool) -> None:
+    if names is None:
+        invocation.access("create", folder, "entry", _UNPACKED)
+        invocation.access("create", folder + literal("/") + unknown_name("a member"), "entry", _UNPACKED)
+        return
+    # Of what is new, only the topmost folder is named: another project's settings may lie below it.
+    touched: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: (name[0] != ".", name.count("/"))):
+        parts = name.split("/")
+        for depth in range(1, len(parts) + 1):
+            start = "/".join(parts[:depth])
+            if start in touched or not invocation.kind(folder + literal("/" + start)):
+                touched.setdefault(start, "create")
+                break
+        else:
+            if overwrites and invocation.kind(folder + literal("/" + name)) == "file":
+                touched[name] = "overwrite"
+        if len(touched) >= MAX_UNPACKED_NAMES:
+            break
+    for name, op in touched.items():
+        invocation.access(op, folder + literal("/" + name), "entry", Manner(content="copied"))

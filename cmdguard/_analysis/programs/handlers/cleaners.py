@@ -15,7 +15,9 @@ _CMAKE_TOOLS = {"rm": ("rm",), "remove": ("rm",), "remove_directory": ("rm", "-r
 
 def delete_old(invocation: Invocation) -> None:
     """tmpwatch, which deletes the files below each folder that have not been used for a while."""
-    for folder in () if invocation.has("dry-run") else invocation.values("folders"):
+    if invocation.has("dry-run"):
+        return
+    for folder in invocation.values("folders"):
         invocation.access("delete", found(invocation, folder, ("and", MAYBE, TAKE), 1))
 
 

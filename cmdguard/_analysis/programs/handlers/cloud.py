@@ -72,7 +72,9 @@ def mirror(invocation: Invocation) -> None:
 def remove(invocation: Invocation) -> None:
     """`rclone purge` and `rclone delete` take local paths too."""
     extent = {"purge": "tree", "delete": "contents"}.get(invocation.arguments.words[-1], "entry")
-    for path in () if invocation.has("dry-run", "help") else invocation.operands[:1]:
+    if invocation.has("dry-run", "help"):
+        return
+    for path in invocation.operands[:1]:
         if is_remote(path) or (path and path[0].kind not in ("text", "glob")):
             invocation.steps.append(Operation("storage.delete", shown(path)))
         else:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from cmdguard._analysis.programs import wrapped
-from cmdguard._core.model import Run
+from cmdguard._core.model import Operation, Run
 from cmdguard._core.paths import under
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, known, literal, shown, split_all, split_once
+from cmdguard._core.values import Value, known, literal, shown, split_all, split_once, traits_of, unknown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs import Grammars
     from cmdguard._analysis.programs.invocation import Invocation
+
+
+_NEW_CONTAINER = "$(docker create)"
 
 
 def _bind_mounts(invocation: Invocation) -> list[tuple[Value, Value]]:
@@ -54,3 +57,21 @@ def run(invocation: Invocation) -> None:
         if source and (inside := known(target)) and invocation.call.machine == "local"
     )
     invocation.run(wrapped(invocation, Run(argv, mounts=mounts)))
+    if invocation.has("detach"):
+        create(invocation)
+
+
+def create(invocation: Invocation) -> None:
+    invocation.stdout = unknown(_NEW_CONTAINER, may_be_empty=False)
+
+
+def remove(invocation: Invocation) -> None:
+    """An image's database is in an unnamed volume. A container that was just made has nothing there yet."""
+    older = [name for name in invocation.operands if not _is_own(invocation, name)]
+    if invocation.has("volumes") and (older or not invocation.operands):
+        invocation.steps.append(Operation("container.remove-with-volumes", " ".join(map(shown, older))))
+
+
+def _is_own(invocation: Invocation, name: Value) -> bool:
+    """A followed script is judged only by what is known to happen."""
+    return shown(name) == _NEW_CONTAINER or "script" in traits_of(name)

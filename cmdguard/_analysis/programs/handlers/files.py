@@ -64,7 +64,9 @@ def _place(invocation: Invocation, source: Value, destination: Value, extent: st
 
 
 def copy(invocation: Invocation) -> None:
-    for source, destination in () if invocation.has("directories") else _placements(invocation):
+    if invocation.has("directories"):
+        return
+    for source, destination in _placements(invocation):
         invocation.access("read", source, "tree")
         _place(invocation, source, destination)
 
@@ -102,7 +104,9 @@ def link(invocation: Invocation) -> None:
 
 def delete_matches(invocation: Invocation) -> None:
     """rimraf and its kin expand a glob that the shell was not given."""
-    for path in () if invocation.has("dry-run") else invocation.operands:
+    if invocation.has("dry-run"):
+        return
+    for path in invocation.operands:
         text = known(path)
         invocation.access("delete", word_pattern(text) if text else path, "tree")
 
@@ -184,7 +188,9 @@ def _locks_owner_out(mode: str) -> bool:
 
 def new_key(invocation: Invocation) -> None:
     """ssh-keygen and openssl, for which a key's usual place is the right one unless it is taken."""
-    for path in () if invocation.has("other-task") else invocation.values("file"):
+    if invocation.has("other-task"):
+        return
+    for path in invocation.values("file"):
         if path and invocation.kind(path):
             invocation.access("overwrite", path)
 

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from cmdguard._core.values import Source
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
-_TELLING = ("mutation", "drop", "truncate", "delete", "update")  # With none, `payloads` finds nothing.
+# With none of these, `payloads` finds nothing.
+_TELLING = ("mutation", "drop", "truncate", "delete", "update", "public", "private")
 _SOCKET_ADDRESSES = ("tcp", "udp", "sctp", "dccp", "openssl", "ssl", "dtls", "socks", "proxy")
 _FILE_ADDRESSES = ("file", "open", "gopen", "create", "creat")
 
@@ -45,10 +46,11 @@ def request(invocation: Invocation, method: Value | None, urls: list[Value], bod
         # What `find` hands over has no one path to be the origin of its text.
         reads = [step for step in invocation.steps if isinstance(step, Access) and step.path[0].listing]
         invocation.steps += [step._replace(op="upload") for step in reads]
-    for url in remote if shown(method or ()).upper() == "DELETE" else ():
-        # A followed script is judged only by what is known to happen.
-        if host_of(url) is not None or not traits_of(url) & {"script", "override"}:
-            invocation.steps.append(Operation("http.delete", shown(url)))
+    if shown(method or ()).upper() == "DELETE":
+        for url in remote:
+            # A followed script is judged only by what is known to happen.
+            if host_of(url) is not None or not traits_of(url) & {"script", "override"}:
+                invocation.steps.append(Operation("http.delete", shown(url)))
     if remote and (bodies or shown(method or ()).upper() == "POST"):
         text = " ".join(map(shown, remote + bodies)).lower()
         if any(word in text for word in _TELLING):
@@ -191,6 +193,8 @@ def file_transfer(invocation: Invocation) -> None:
         for line in split_all(script, "\n;"):
             verb, *words = split_all(line, " \t\r'\"") or [()]
             paths = [word for word in words if not shown(word).startswith("-")]
+            if shown(verb) in ("rm", "mrm") and any(shown(word) in ("-r", "-rf", "-fr") for word in words):
+                invocation.run(Run((literal("rm"), literal("-r"), *paths), machine="ssh"))
             for path in {"put": paths[:1], "mput": paths}.get(shown(verb).lstrip("-@"), ()):
                 invocation.upload(word_pattern(shown(path)) if known(path) else path)
 

@@ -202,7 +202,9 @@ def fd(invocation: Invocation) -> None:
         tests.append(MAYBE)
     paths = [found(invocation, root, ("and", *tests, TAKE), 1) for root in words[1:] or [literal(".")]]
     invocation.stdout = None if command else joined([*paths, ()], "\n")
-    for path in paths if command else ():
+    if not command:
+        return
+    for path in paths:
         argv = [replaced(word, "{}", path) for word in command if known(word) != ";"]
         invocation.run(
             Run((*argv, *([] if any("{" in shown(word) for word in command) else [path])), may_repeat=True)

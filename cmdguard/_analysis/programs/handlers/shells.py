@@ -7,7 +7,6 @@ from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Origin,
-    Value,
     comes_from,
     derived,
     joined,
@@ -95,9 +94,9 @@ def _interpret(invocation: Invocation, language: str) -> None:
         invocation.run_file(operands[0], language, operands[1:])
     else:
         invocation.run(Run(code=invocation.stdin, language=language, stdin=()))
-    edited: tuple[Value, ...] = operands if invocation.has("code") else operands[1:]
-    for path in edited if invocation.has("in-place") else ():
-        invocation.access("edit", path)
+    if invocation.has("in-place"):
+        for path in operands if invocation.has("code") else operands[1:]:
+            invocation.access("edit", path)
 
 
 def python(invocation: Invocation) -> None:

@@ -150,7 +150,9 @@ def parallel(invocation: Invocation) -> None:
     # Each item is tried once, beside the first item of every other source.
     firsts = [source[0] if source else () for source in sources]
     rows = [[*firsts[:n], item, *firsts[n + 1 :]] for n, source in enumerate(sources) for item in source]
-    for row in rows if not invocation.has("dry-run") else ():
+    if invocation.has("dry-run"):
+        return
+    for row in rows:
         code = joined(template)
         filled = replaced(code, marker, literal('"$@"'))
         for position in range(1, len(row) + 1):

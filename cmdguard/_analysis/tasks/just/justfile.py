@@ -53,8 +53,8 @@ class Module:
             self.variables.shell = self._words("shell") or self.variables.shell
             if folder := self.settings.get("working-directory"):
                 self.variables.cwd = folder_in(self.variables.cwd, self._value(folder, self.source, {}))
-            for name in () if self.is_set("lazy") else self.variables.definitions:
-                if "(" not in name:
+            for name in self.variables.definitions:
+                if "(" not in name and not self.is_set("lazy"):
                     self.variables.get(name)
 
     def is_set(self, setting: str) -> bool:
