@@ -119,13 +119,14 @@ class Manner(NamedTuple):
     is_new: bool = False  # It is written only where nothing was.
     fate: str = ""  # What is moved is "kept" at a path that is listed too, or goes "away" by `git rm`.
     version: str = ""  # A discard puts back git's "file", or one "side" of a conflict.
+    staging: str = ""  # What `git add` reads is "staged", or "forced" even where git ignores it.
     selection: str = ""  # What is deleted is an unknown "list", was "moved" there first, or is "filtered".
 
     @property
     def words(self) -> list[str]:
         """As a rule's `detail` names them."""
         edited, new = "edited" if self.is_edit else "", "new" if self.is_new else ""
-        words = self.mode, self.content, edited, new, self.fate, self.version, self.selection
+        words = self.mode, self.content, edited, new, self.fate, self.version, self.staging, self.selection
         return [word for word in words if word]
 
 
@@ -162,6 +163,7 @@ class File(NamedTuple):
     manner: Manner = PLAINLY
     assuming: str = ""  # Or it happens only after an "empty-variable" or a "failed-cd".
     culprit: str = ""  # That variable or `cd`, as written.
+    made_from: tuple[str, ...] = ()  # The files from which a write's content comes.
 
 
 class Command(NamedTuple):

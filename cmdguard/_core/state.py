@@ -36,6 +36,7 @@ class StateFolder(NamedTuple):
 ALLOWANCES = StateFolder("allowances-v1", 600)  # Longer than one lasts, for the hooks that see it spent.
 SESSIONS = StateFolder("sessions-v1", 30 * _DAY)
 WORK = StateFolder("work-v1", 30 * _DAY)
+SECRET_COPIES = StateFolder("secret-copies-v1", 30 * _DAY)
 TERMINALS = StateFolder("terminals-v1", 7 * _DAY)
 TRUSTED = StateFolder("trusted-v1")
 RESIDENT = StateFolder("resident-v1")  # `client.c` spells it too.

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         "edited",  # A file's text, which the command has since changed in some unknown way.
         "every-key",  # The list of all the keys in a store.
         "every-process",  # The ids of all the processes of a user, or of the machine.
+        "new-container",  # The id of one that the command has made.
         "answer",  # What a person has typed at a prompt.
         "item",  # A loop's item, in embedded code.
         "skipped",  # What embedded code could have told, but for a limit.
@@ -215,7 +216,7 @@ def of_a_script(value: Value) -> Value:
 
 def derived(source: str, *values: Value) -> Value:
     """An unknown made from other values."""
-    return unknown(source, origins=origins_of(*values), traits=traits_of(*values) - {"name"})
+    return unknown(source, origins=origins_of(*values), traits=traits_of(*values) - {"name", "every-process"})
 
 
 def word_pattern(text: str) -> Value:

@@ -24,6 +24,7 @@ COMPUTED_LABELS = (
     "draft",
     "conflicted",
     "made",
+    "secret-copy",
 )
 ANYWHERE = "**"
 _MANY_PATHS = 100

@@ -8,7 +8,7 @@ from cmdguard._agent.audit import entries
 from cmdguard._agent.audit.entries import Entry
 from cmdguard._agent.hosts import Answer, BadEvent, Event, Reply
 from cmdguard._agent.process.deadline import Overdue
-from cmdguard._agent.session import migrations
+from cmdguard._agent.session import migrations, secret_copies
 from cmdguard._agent.session.judged import Judged
 from cmdguard._agent.session.safeguards import Safeguards
 from cmdguard._agent.session.start import Session
@@ -132,6 +132,7 @@ class _Call:
         if event.session and judged.may_run:
             commands = [effect.words for effect, _ in decision.effects if type(effect) is Command]
             migrations.note_call(session.migrations, self.policy.migrates(commands))
+            secret_copies.note_call(session, event.action, judged)
         if event.terminal and event.session and judged.notes.get("outcome") != "stopped":
             from cmdguard._agent.session.terminals import remember
 

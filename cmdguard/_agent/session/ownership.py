@@ -89,6 +89,11 @@ class Ownership:
 
         return self.is_agents(path) and came_later(self._session.migrations, path)
 
+    def secret_copies(self) -> list[str]:
+        from cmdguard._agent.session.secret_copies import still_secret
+
+        return still_secret(self._session)
+
     def has_made(self, path: str) -> bool:
         """Whether a call of this session made the path, and nothing older has come into it."""
         if is_within(path, self._session.project):

@@ -18,6 +18,7 @@ from cmdguard._core.values import (
     is_certain,
     literal,
     of_a_script,
+    paths_behind,
     shown,
     traits_of,
     unknown,
@@ -73,7 +74,8 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
         if not (_is_beyond_knowing(access, path, location) or _is_cleaning_up(engine, access, location)):
             for op, manner in _meanings(context, access, location):
                 touched = location if op == "read" else _as_on_disk(engine, location)
-                engine.emit(File(op, touched, manner, "", ""), site, context.doubt)
+                made_from = tuple(paths_behind(access.content)) if access.content else ()
+                engine.emit(File(op, touched, manner, "", "", made_from), site, context.doubt)
     if engine.is_lint:
         _look_for_hazards(engine, context, access._replace(path=path), search, site)
     elif access.op == "delete" and access.extent != "entry" and not search:

@@ -127,6 +127,10 @@ class Facts:
         """Whether a call of the agent's session made this path outside the project, and all that is in it."""
         return bool(self._ask("made_in_session", path))
 
+    def secret_copies(self) -> tuple[str, ...]:
+        """The files and folders into which the agent's session has copied or packed a secret."""
+        return tuple(self._ask("secret_copies") or ())
+
     def is_draft(self, path: str) -> bool:
         """Whether the agent's session made this file, and has run no migration command since."""
         return bool(self._ask("is_draft", path))

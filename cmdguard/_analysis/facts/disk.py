@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
         def is_others_stash(self, commit: str) -> bool: ...
 
+        def secret_copies(self) -> list[str]: ...
+
 
 def disk_facts(session: Session | None = None) -> Facts:
     """With no session, all uncommitted content counts as the user's work."""
@@ -136,6 +138,9 @@ class Disk:
 
     def is_draft(self, path: str) -> bool:
         return self._session is not None and self._session.is_draft(path)
+
+    def secret_copies(self) -> list[str]:
+        return self._session.secret_copies() if self._session else []
 
     def variable(self, name: str) -> str:
         from cmdguard._core.addresses import without_secrets

@@ -5,6 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.facts import Facts, Unavailable, nothing, size_limit
 from cmdguard._core.limits import MAX_JOINED_FILES, SURE_FILES_OF_A_GLOB
 from cmdguard._core.values import (
+    Origin,
     Piece,
     Value,
     appended,
@@ -119,6 +120,13 @@ class Overlay:
         """The file's latest text, if it exists and is known."""
         texts, cut = self.texts(contents(path))
         return None if cut == "many" else known(texts[-1]) or None
+
+    def origins_below(self, folder: str) -> frozenset[Origin]:
+        """Where the files come from that the command has written into a folder."""
+        start = folder + "/"
+        return origins_of(
+            *[each for path, held in self._written.items() if path.startswith(start) for each in held]
+        )
 
     def make_folder(self, path: str) -> None:
         self._folders.update(ancestry(path))

@@ -1,10 +1,10 @@
-"""sed: the files that `w` writes, and the commands that GNU's `e` runs."""
+"""sed: the files that `w` writes, and the commands that GNU's `e` runs. Its one argument is its input."""
 
 from __future__ import annotations
 
 from cmdguard._core.model import Access, Opaque, Run, Step
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Piece, Value, compact, literal, unknown
+from cmdguard._core.values import Piece, Value, compact, known, literal, unknown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.scanners import Scanned, Surroundings
@@ -17,7 +17,7 @@ _MATCHED = unknown("what sed matched", may_be_empty=False, traits=("script",))
 
 def scan(language: str, code: str, context: Surroundings) -> Scanned:
     found: Scanned = []
-    reader = _Reader(code)
+    reader = _Reader(code, context.argv[0] if context.argv else ())
     while reader.position < len(code):
         start = reader.position
         steps = reader.command()
@@ -28,8 +28,10 @@ def scan(language: str, code: str, context: Surroundings) -> Scanned:
 
 
 class _Reader:
-    def __init__(self, code: str) -> None:
+    def __init__(self, code: str, given: Value) -> None:
         self.code, self.position = code, 0
+        text = known(given)
+        self._lines = [literal(line) for line in text.splitlines()] if text else [_MATCHED]
 
     def command(self) -> list[Step] | None:
         """The steps of the next command or address, or None if it is neither."""
@@ -43,7 +45,8 @@ class _Reader:
         if letter in "wW":
             return _written(self._until("\n"))
         if letter == "e":
-            return _executed(literal(self._until("\n").strip()))
+            command = literal(self._until("\n").strip())
+            return _executed([command] if command else self._lines)
         if letter in ":btTv":
             self._until(";\n")
         elif letter in "#rR":
@@ -57,12 +60,14 @@ class _Reader:
 
     def _substitution(self, has_regex: bool) -> list[Step] | None:
         delimiter = self._next()
-        self._delimited(delimiter, has_regex)
+        regex = self._delimited(delimiter, has_regex)
         replacement = self._delimited(delimiter, False)
         if replacement is None:
             return None
         flags = self._until(";\n}#w")
-        steps = _executed(_replaced(replacement)) if "e" in flags else []
+        steps = (
+            _executed([_replaced(regex, replacement, line) for line in self._lines]) if "e" in flags else []
+        )
         return steps if flags.strip("gpiImMe0123456789 \t\r") == "" else None
 
     def _next(self) -> str:
@@ -100,17 +105,21 @@ def _written(name: str) -> list[Step]:
     return [] if name.strip() in _STREAMS else [Access("overwrite", literal(name.strip()))]
 
 
-def _executed(command: Value) -> list[Step]:
+def _executed(commands: list[Value]) -> list[Step]:
     """It may run more than is written here: what the line held."""
-    steps: list[Step] = [Opaque("unread-script", "sed runs lines of its input")]
-    return [*steps, Run(code=command, language="shell", via="sed", may_repeat=True)] if command else steps
+    runs = [Run(code=code, language="shell", via="sed", may_repeat=True) for code in commands if code]
+    return [Opaque("unread-script", "sed runs lines of its input"), *runs]
 
 
-def _replaced(replacement: str) -> Value:
+def _replaced(regex: str | None, replacement: str, line: Value) -> Value:
+    """The line afterwards, where the regex takes its start or all of it. Else only the new part is known."""
+    matched = {"^": (), ".*": line, "^.*": line, "^.*$": line}.get(regex or "", _MATCHED)
     letters = iter(replacement)
     parts: list[Piece] = []
     for letter in letters:
         escaped = next(letters, "") if letter == "\\" else ""
-        is_matched = letter == "&" or escaped.isdecimal()
-        parts += _MATCHED if is_matched else literal("\n" if escaped == "n" else escaped or letter)
-    return compact(parts)
+        if escaped.isdecimal():
+            parts += _MATCHED
+        else:
+            parts += matched if letter == "&" else literal("\n" if escaped == "n" else escaped or letter)
+    return compact([*parts, *line] if regex == "^" else parts)

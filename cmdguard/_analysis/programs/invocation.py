@@ -102,8 +102,18 @@ class Invocation:
         if known(path) in STANDARD_INPUT:
             return self.stdin
         self.access("read", path, extent)
-        self.inputs.append(read_file(self.disk, self.cwd, path))
+        self.inputs.append(
+            self.content_of(path) if extent == "tree" else read_file(self.disk, self.cwd, path)
+        )
         return self.inputs[-1]
+
+    def content_of(self, path: Value) -> Value:
+        """Of a file, or of a folder with all that the command has put into it."""
+        content, place = read_file(self.disk, self.cwd, path), self.locate(path)
+        if place and place != known(self.call.cwd) and self.disk.kind(place) == "folder":
+            below = {origin for origin in self.disk.origins_below(place) if origin.source == "file"}
+            return tuple([piece._replace(origins=piece.origins | below) for piece in content])
+        return content
 
     def send(self, data: Value) -> None:
         """Data leaves the machine: each file that it was made from is uploaded."""

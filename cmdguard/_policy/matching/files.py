@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.facts import Unavailable
 from cmdguard._core.model import ACTS_ON_LINKS, UNKNOWN_NAME, File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -38,11 +39,26 @@ class Reach:
 
     def selected(self) -> list[str]:
         """What is really there to be touched. For a plain name, that is the name."""
-        if self._by == "name":
+        if self._by == "name" and not self._effect.manner.staging:
             return self._written
         if self._selected is None:
             self._selected = self._select() if self._on_disk else []
+            if self._effect.manner.staging:
+                self._selected = self._new_to_git(self._selected)
         return self._selected
+
+    def _new_to_git(self, paths: list[str]) -> list[str]:
+        """The files that are named, and those in the folders that `git add` would begin to track."""
+        labels = self.labels
+        folders = [path for path in paths if labels.facts.kind(path) == "folder"]
+        try:
+            below = labels.status(folders, below=True) if folders else []
+        except Unavailable:
+            below = []  # Nothing hints at a secret, and a slow git is no reason to stop every `git add .`.
+        found = [path for path, state, _ in below if state == "untracked"]
+        if self._effect.manner.staging == "forced":
+            found += labels.held("secret", [path for path, state, _ in below if state == "ignored"])
+        return [*[path for path in paths if path not in folders], *found]
 
     def _select(self) -> list[str]:
         target, labels = self._effect.location, self.labels

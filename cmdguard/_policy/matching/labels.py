@@ -90,6 +90,8 @@ class Labels:
             return [path for path in paths if self._state(path) == "conflicted"]
         if label == "made":
             return [path for path in paths if self.facts.made_in_session(path)]
+        if label == "secret-copy":
+            return self._with_secret_copies(paths) if self.local else []
         found = self.named(label, paths)
         if label == "temporary" and found:
             # A project or a home that lies under /tmp is no less precious for that.
@@ -102,6 +104,12 @@ class Labels:
         if label == "build-output" and self.local:
             return self._built(found)
         return found
+
+    def _with_secret_copies(self, paths: list[str]) -> list[str]:
+        """The project as a whole is sent to deploy it, and holds the secret itself anyway."""
+        copies = set(self.facts.secret_copies())
+        holders = {folder for copy in copies for folder in ancestry(copy)}.difference(self.anchors.projects)
+        return [path for path in paths if path in holders or not copies.isdisjoint(ancestry(path))]
 
     def _state(self, path: str) -> str:
         return next((state for _, state, _ in self.status([self.facts.resolve(path)], below=False)), "")

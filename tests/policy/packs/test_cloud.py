@@ -23,12 +23,12 @@ TABLE = {
         ok docker compose down --volumes=false
         ok docker compose down --rmi local -t 5
         ok docker compose run -v ./x:/x web down
-        ok docker compose rm -fsv web
+        ok docker compose rm -fs web
         ok docker volume rm --help
         ok docker volume prune -h
         ok docker help volume rm
         ok docker volume create rm
-        ok docker rm -v web
+        ok docker rm web
     """,
     "containers.prune-all": """
         podman system prune --all --force

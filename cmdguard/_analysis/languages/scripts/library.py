@@ -49,6 +49,7 @@ from cmdguard._core.values import (
     paths_behind,
     shown,
     traits_of,
+    unknown,
 )
 
 if TYPE_CHECKING:
@@ -366,13 +367,21 @@ class Library:
         ]
         return concatenate(tuple(pieces))
 
-    def access(self, call: LibraryCall, op: str, path: Term, extent: str = "entry", mode: str = "") -> None:
+    def access(
+        self,
+        call: LibraryCall,
+        op: str,
+        path: Term,
+        extent: str = "entry",
+        mode: str = "",
+        content: Value | None = None,
+    ) -> None:
         self.use(self.located(path.value))
         place = self.public(self.located(path.value))
         if op == "overwrite" and known(place) in self.files_read:
             op = "edit"
         if place and not known_prefix(path.value).startswith("php://") and not call.flag("noop", "dry_run"):
-            self.emit(call, Access(op, place, extent, Manner(mode)))
+            self.emit(call, Access(op, place, extent, Manner(mode), content))
 
     def delete(self, call: LibraryCall) -> None:
         self.access(call, "delete", call.arg(0, "path"), "tree" if call.flag("recursive") else "entry")
@@ -400,7 +409,9 @@ class Library:
         target = call.arg(1, "dst", "target")
         if shown(target.value).rpartition("/")[2] in ("", ".", ".."):
             target = Term(joined_path(target.value, halves_of(call.arg(0, "src").value)[1]))
-        self.access(call, "overwrite", target)
+        source = known(self.located(call.arg(0, "src").value))
+        content = unknown(source, origins=[Origin("file", source)], traits=("script",)) if source else None
+        self.access(call, "overwrite", target, content=content)
 
     def permissions(self, call: LibraryCall) -> None:
         mode = (known(call.arg(0).value) or "").removeprefix("0o") if "chmod" in call.name else ""

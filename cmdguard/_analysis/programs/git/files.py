@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from cmdguard._analysis.programs.git import emit, has_only, pathspecs, refs
 from cmdguard._analysis.programs.git.settings import settings
+from cmdguard._analysis.programs.invocation import read_file
 from cmdguard._core.model import Manner, Operation
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, comes_from, known, literal, paths_behind, shown
+from cmdguard._core.values import Value, comes_from, known, literal, paths_behind, shown, word_pattern
 from cmdguard._core.wildcards import is_pattern
 
 if TYPE_CHECKING:
@@ -153,6 +154,21 @@ def add(invocation: Invocation) -> None:
     specs = invocation.operands
     is_exact = is_plain and (specs or invocation.has("all", "update"))
     emit(invocation, "stage", paths=pathspecs.places(invocation, specs) if is_exact else None, files=files)
+    if not invocation.has("update"):
+        for spec in specs or ([literal(".")] if invocation.has("all") else []):
+            _stage(invocation, spec)
+
+
+def _stage(invocation: Invocation, spec: Value) -> None:
+    """So that a rule can keep secrets out of git. A copy that the command has made stands for its source."""
+    if known(spec) is None or shown(spec).startswith(":"):
+        return
+    manner = Manner(staging="forced" if invocation.has("force") else "staged")
+    invocation.access("read", word_pattern(shown(spec)), "tree", manner)
+    place = invocation.locate(spec)
+    for piece in read_file(invocation.disk, invocation.cwd, spec):
+        if piece.kind == "contents" and piece.text != place and "edited" not in piece.traits:
+            invocation.access("read", literal(piece.text), "entry", Manner(staging="forced"))
 
 
 def commit(invocation: Invocation) -> None:

@@ -16,6 +16,7 @@ from cmdguard._core.values import (
     literal,
     shown,
     unknown_name,
+    word_pattern,
 )
 from cmdguard._core.wildcards import is_pattern, is_within, matches
 
@@ -23,17 +24,27 @@ if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
 
 
+_SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst"}
 _UNPACKED = Manner(content="unpacked")
 _ALL = -1  # As the folders to strip from each name.
 
 
-def decompress(invocation: Invocation) -> None:
-    """`gunzip x.gz` leaves x, which comes from wherever x.gz came from."""
+def compress(invocation: Invocation) -> None:
+    """`gzip x` leaves x.gz in place of x, and `gunzip x.gz` the reverse. Each comes from where the other did."""
+    name = shown(invocation.call.argv[0]).rpartition("/")[2]
     for path in invocation.operands:
-        packed = invocation.read(path)
-        stem, suffix = os.path.splitext(invocation.locate(path) or "")
-        if suffix in (".gz", ".bz2", ".xz", ".zst"):
-            invocation.disk.write(stem, derived(shown(path), packed), append=False, certain=False)
+        content = derived(shown(path), invocation.read(path))
+        place = invocation.locate(path)
+        if not place or invocation.has("to-output") or known(path) == "-":
+            continue
+        stem, suffix = os.path.splitext(place)
+        if suffix not in _SUFFIXES.values():
+            stem = place + _SUFFIXES.get(name, ".gz")
+            if name != "zstd" and not invocation.has("keep"):
+                invocation.access("move", path, "entry", Manner(fate="kept"))
+        op = "overwrite" if invocation.has("force") and invocation.disk.kind(stem) else "create"
+        invocation.access(op, word_pattern(stem), content=content)
+        invocation.disk.write(stem, content, append=False, certain=False)
 
 
 def tar(invocation: Invocation) -> None:
@@ -43,6 +54,7 @@ def tar(invocation: Invocation) -> None:
         words, rest = [], list(argv[2:])
         for letter in letters:
             words += [literal("-" + letter), *([rest.pop(0)] if letter in "fCTXbIFgHKLNV" and rest else [])]
+        invocation.cwd = invocation.call.cwd  # Any -C is among the words again.
         invocation.run(Run((argv[0], *words, *rest)))
         return
     archive = invocation.last("file") or literal("-")
@@ -90,6 +102,13 @@ def cpio(invocation: Invocation) -> None:
     if invocation.has("extract") and not invocation.has("look"):
         names = _names(invocation, (), invocation.operands, 0)
         _unpack(invocation, names, invocation.last("folder") or literal("."), invocation.has("overwrite"))
+
+
+def into_last(invocation: Invocation) -> None:
+    """`ditto -x -k ARCHIVE FOLDER`."""
+    if invocation.has("extract") and invocation.operands[1:]:
+        names = _names(invocation, invocation.operands[0], [], 0)
+        _unpack(invocation, names, invocation.operands[-1], overwrites=True)
 
 
 def python_module(invocation: Invocation) -> None:

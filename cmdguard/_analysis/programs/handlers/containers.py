@@ -14,9 +14,6 @@ if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
 
 
-_NEW_CONTAINER = "$(docker create)"
-
-
 def _bind_mounts(invocation: Invocation) -> list[tuple[Value, Value]]:
     """Each writable (local path, path in the container). A source with no slash names a volume."""
     mounts: list[tuple[Value, Value]] = []
@@ -62,16 +59,12 @@ def run(invocation: Invocation) -> None:
 
 
 def create(invocation: Invocation) -> None:
-    invocation.stdout = unknown(_NEW_CONTAINER, may_be_empty=False)
+    invocation.stdout = unknown("$(docker)", may_be_empty=False, traits=("new-container",))
 
 
 def remove(invocation: Invocation) -> None:
     """An image's database is in an unnamed volume. A container that was just made has nothing there yet."""
-    older = [name for name in invocation.operands if not _is_own(invocation, name)]
+    # A followed script is judged only by what is known to happen.
+    older = [name for name in invocation.operands if not traits_of(name) & {"new-container", "script"}]
     if invocation.has("volumes") and (older or not invocation.operands):
         invocation.steps.append(Operation("container.remove-with-volumes", " ".join(map(shown, older))))
-
-
-def _is_own(invocation: Invocation, name: Value) -> bool:
-    """A followed script is judged only by what is known to happen."""
-    return shown(name) == _NEW_CONTAINER or "script" in traits_of(name)

@@ -6,6 +6,7 @@ from cmdguard._analysis.programs.listings import TRUE, narrow_input
 from cmdguard._core.model import Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
+    after,
     is_certain,
     joined,
     known_prefix,
@@ -66,7 +67,8 @@ def sed(invocation: Invocation) -> None:
         # Most scripts have no letter that could write or run anything.
         if known_prefix(script) and not (is_certain(script) and set("weW").isdisjoint(shown(script))):
             invocation.stdout = invocation.output()
-            invocation.run(Run(code=script, language="sed"))
+            lines = () if invocation.inputs else invocation.stdin
+            invocation.run(Run((literal("sed"), lines), script, "sed"))
 
 
 def _picked(invocation: Invocation) -> bool:
@@ -79,3 +81,12 @@ def _picked(invocation: Invocation) -> bool:
         )
         return True
     return False
+
+
+def shell_escapes(invocation: Invocation) -> None:
+    """`vim -c '!make'` and `less '+!make'`."""
+    given = [after(word, 1) for word in invocation.operands if known_prefix(word).startswith("+")]
+    for command in (*invocation.values("batch"), *given):
+        before, mark, _ = known_prefix(command).partition("!")
+        if mark and before.strip(": ") in ("", "sil", "silent") and not before.endswith(("l", "t")):
+            invocation.run(Run(code=after(command, len(before) + 1), language="shell", stdin=()))

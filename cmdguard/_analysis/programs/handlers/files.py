@@ -54,7 +54,7 @@ def _placements(invocation: Invocation) -> list[tuple[Value, Value]]:
 def _place(invocation: Invocation, source: Value, destination: Value, extent: str = "entry") -> None:
     if invocation.has("no-clobber") and invocation.kind(destination):
         return
-    content = () if known(source) == "/dev/null" else read_file(invocation.disk, invocation.cwd, source)
+    content = () if known(source) == "/dev/null" else invocation.content_of(source)
     extent = "tree" if invocation.kind(source) == "folder" else extent
     # `grep -v x file > new && mv new file` only edits the file.
     is_edit = invocation.locate(destination) in paths_behind(content)
@@ -129,6 +129,8 @@ def sync(invocation: Invocation) -> None:
         elif not spills and invocation.kind(source) != "folder":
             is_folder = invocation.kind(destination) == "folder" or shown(destination).endswith("/")
             _place(invocation, source, landing if is_folder else destination)
+        elif not is_remote(source):
+            invocation.access("create", landing, content=invocation.content_of(source))
         if invocation.has("delete") and is_remote(destination):
             path = split_once(landing, ":")[1] or literal(".")
             invocation.run(Run((literal("rm"), literal("-r"), literal("--"), path), machine="ssh"))

@@ -169,3 +169,11 @@ def _unquoted(line: Value) -> Value:
             pieces[index] = pieces[index]._replace(text=head + tail)
             break
     return compact(pieces)
+
+
+def kill(invocation: Invocation) -> None:
+    """taskkill, where only a filter by user or by state says which processes it ends."""
+    filters = [shown(each).lower() for each in invocation.values("filter")]
+    is_wide = filters and all(each.startswith(("username ", "status eq running")) for each in filters)
+    if is_wide and not invocation.has("some") and shown(invocation.last("image") or literal("*")) == "*":
+        invocation.steps.append(Operation("machine.kill-all"))
