@@ -158,19 +158,23 @@ def _unpack(invocation: Invocation, names: list[str] | None, folder: Value, over
         invocation.access("create", folder, "entry", _UNPACKED)
         invocation.access("create", folder + literal("/") + unknown_name("a member"), "entry", _UNPACKED)
         return
-    # Of what is new, only the topmost folder is named: another project's settings may lie below it.
     touched: dict[str, str] = {}
     for name in sorted(names, key=lambda name: (name[0] != ".", name.count("/"))):
-        parts = name.split("/")
-        for depth in range(1, len(parts) + 1):
-            start = "/".join(parts[:depth])
-            if start in touched or not invocation.kind(folder + literal("/" + start)):
-                touched.setdefault(start, "create")
-                break
-        else:
-            if overwrites and invocation.kind(folder + literal("/" + name)) == "file":
-                touched[name] = "overwrite"
+        if new := _new_part(invocation, folder, name):
+            touched[new] = "create"
+        elif overwrites and invocation.kind(folder + literal("/" + name)) == "file":
+            touched[name] = "overwrite"
         if len(touched) >= MAX_UNPACKED_NAMES:
             break
     for name, op in touched.items():
         invocation.access(op, folder + literal("/" + name), "entry", Manner(content="copied"))
+
+
+def _new_part(invocation: Invocation, folder: Value, name: str) -> str:
+    """A new folder stands for all in it, which may be another project. Hidden ones hold settings."""
+    parts = name.split("/")
+    for depth, part in enumerate(parts, 1):
+        start = "/".join(parts[:depth])
+        if not invocation.kind(folder + literal("/" + start)):
+            return name if part.startswith(".") and part != ".git" else start
+    return ""
