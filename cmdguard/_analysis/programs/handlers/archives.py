@@ -30,7 +30,7 @@ _ALL = -1  # As the folders to strip from each name.
 
 
 def compress(invocation: Invocation) -> None:
-    """`gzip x` leaves x.gz in place of x, and `gunzip x.gz` the reverse. Each comes from where the other did."""
+    """`gzip x` leaves x.gz in place of x, and `gunzip x.gz` the reverse. Both have one origin."""
     name = shown(invocation.call.argv[0]).rpartition("/")[2]
     for path in invocation.operands:
         content = derived(shown(path), invocation.read(path))
