@@ -146,16 +146,15 @@ def _policies(repository: Trees, old: str, new: str, changes: Iterable[str]) -> 
 
 def _hooks(repository: Trees, old: str, new: str, paths: set[str]) -> Iterator[Report]:
     hidden = sorted(path for path in paths if path.startswith("."))
+    files = {}
     for host in HOSTS.values():
         patterns = [name for name in f"{host.project} {host.preferences}".split() if not name.startswith("~")]
-        names = [name for name in patterns if "*" not in name]
-        names += [path for path in hidden if any(fnmatchcase(path, pattern) for pattern in patterns)]
-        # Each read starts git. A file may also lie behind a link to its folder.
-        names = [name for name in names if any(each[1:] in paths for each in ancestry(f"/{name}"))]
-        before, after = (
-            {name: data for name in dict.fromkeys(names) if (data := repository.read(tree, name))}
-            for tree in (old, new)
-        )
+        files[host.name] = [name for name in patterns if "*" not in name]
+        files[host.name] += [path for path in hidden if any(fnmatchcase(path, each) for each in patterns)]
+    every = [name for names in files.values() for name in names]
+    contents = [repository.read_all(tree, every) for tree in (old, new)]
+    for host in HOSTS.values():
+        before, after = ({name: tree[name] for name in files[host.name] if name in tree} for tree in contents)
         if before != after:
             for path, message in weakenings(host, before, after, repository.scratch / host.name):
                 yield _report("diff.hook", path, f"{host.title}: {message}")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 
@@ -74,6 +76,16 @@ class Trees:
 
     def read(self, tree: str, path: str) -> bytes:
         """A file's bytes, through any links inside the tree; none if it is not there."""
-        answer = self.run("cat-file", "--batch", "--follow-symlinks", stdin=os.fsencode(f"{tree}:{path}\n"))
-        header, _, content = answer.partition(b"\n")
-        return content[:-1] if header.split()[1:2] == [b"blob"] else b""
+        return self.read_all(tree, [path]).get(path, b"")
+
+    def read_all(self, tree: str, paths: Sequence[str]) -> dict[str, bytes]:
+        """Likewise for several, with one call of git. One that is missing or empty is left out."""
+        paths = [path for path in paths if "\n" not in path]
+        asked = os.fsencode("".join(f"{tree}:{path}\n" for path in paths))
+        answers, found = io.BytesIO(self.run("cat-file", "--batch", "--follow-symlinks", stdin=asked)), {}
+        for path in paths:
+            *_, kind, size = answers.readline().split()
+            content = answers.read(int(size) + 1)[:-1] if size.isdigit() else b""
+            if kind == b"blob" and content:
+                found[path] = content
+        return found

@@ -7,8 +7,10 @@ import re
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.services.records import NO_HOST, Target
 from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.paths import absolute
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.values import literal
 from cmdguard._core.wildcards import fits, is_within
 from cmdguard._policy.records import Signs
 
@@ -52,6 +54,8 @@ class Disposables:
             return True
         if not self.targets.is_local(target.host):
             return False
+        if target.kind == "database" and self._is_new_file(target, started):
+            return True
         signs = Signs(*self._disposal.signs[target.kind])
         return (
             not set(signs.words).isdisjoint(_words(target.label))
@@ -71,6 +75,18 @@ class Disposables:
 
     def _is_new(self, target: Target, started: Started) -> bool:
         return any(made == target and started.follows(maker) for maker, made in self.targets.made())
+
+    def _is_new_file(self, target: Target, started: Started) -> bool:
+        """A database file that the session has made, or that this command copies to where there was none."""
+        disk, facts = self._history.engine.disk, self._history.facts
+        path = absolute(started.call.cwd, literal(target.name)) if started.call.machine == "local" else None
+        if path is None or UNKNOWN_NAME in path or not self._labels().named("database", [path]):
+            return False
+        if any(disk.former_path(path, follow=True, link=is_link) for is_link in (True, False)):
+            return False
+        if facts.kind(path):
+            return facts.made_in_session(facts.resolve(path))
+        return any(copy.landing == path for _, copies in self.targets.copies() for copy in copies)
 
     def _repository_kind(self, target: Target, started: Started) -> str:
         """ "repository" if all of it is disposable, "work tree" if only its files are, and otherwise ""."""

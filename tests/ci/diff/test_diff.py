@@ -1,5 +1,6 @@
 """`cmdguard diff`, on real repositories. A change maps paths to their new text, or to None to delete them."""
 
+import functools
 import json
 import os
 import subprocess
@@ -28,6 +29,7 @@ BASE = {
 PROJECT_HOSTS = [name for name, host in HOSTS.items() if host.project]
 
 
+@functools.cache
 def installed(host, text=""):
     path = HOSTS[host].project.split()[0]
     return path, Settings.parse(HOSTS[host], Path(path), text).with_guard(managed=False)

@@ -8,6 +8,7 @@ from tests import workspace as layout
 
 WORK, CHANGES, DATABASE = "files.users-work", "files.uncommitted-work", "files.database"
 OUTSIDE, MANY, SETTINGS = "files.outside-project", "files.many-outside-project", "files.settings"
+ROWS = "data.every-row"
 MIGRATION, LOCKFILE = "protected.migration", "protected.lockfile"
 
 
@@ -82,6 +83,12 @@ WORK     rsync notes /tmp/kept && rm -rf notes
 WORK     rsync -an notes /tmp/kept && rm -rf notes
 OUTSIDE  cp -r linked-docs /tmp/kept && rm -rf linked-docs/
 OUTSIDE  cp ~/Documents/* /tmp && rm -rf ~/Documents
+-        cp data/app.db build/try.db && sqlite3 build/try.db 'DELETE FROM users'
+ROWS     cp data/app.db build/try.db && sqlite3 data/app.db 'DELETE FROM users'
+ROWS     cp README.md data/app.db; sqlite3 data/app.db 'DELETE FROM users'
+ROWS     cp -l data/app.db build/try.db && sqlite3 build/try.db 'DELETE FROM users'
+ROWS     ln -s ../data/app.db build/try.db && sqlite3 build/try.db 'DELETE FROM users'
+ROWS     mv data/app.db build/try.db && sqlite3 build/try.db 'DELETE FROM users'
 SETTINGS cp .env .env.bak; cp README.md .env
 """
 CACHES = r"""
