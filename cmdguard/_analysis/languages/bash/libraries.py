@@ -88,7 +88,7 @@ def _tree_of(source: str, reader: type[Reader]) -> tree.Node:
 def source_once(world: World, state: State, scope: Scope) -> Outcome | None:
     """The outcome of sourcing the scope's file, or None if it is to be followed as any other code is."""
     shell, engine, facts = world.shell, world.engine, world.engine.disk.facts
-    if not isinstance(facts, LintedFacts) or max(scope.source, default="") >= FIRST_PLACEHOLDER:
+    if not isinstance(facts, LintedFacts) or _has_unknowns(scope.source):
         return None
     shell.trees[scope.source] = _tree_of(scope.source, shell.reader)  # type: ignore[arg-type]
     if len(scope.source) <= _SHORT_LIBRARY:
@@ -137,7 +137,11 @@ def _analysed(caller: Shell, start: State, scope: Scope, facts: LintedFacts) -> 
 def _holds_placeholders(options: Options) -> bool:
     """A function that `eval` has made from unknowns means nothing to another analysis."""
     made = [each.extra for each in options if isinstance(each.extra, Definition) and not each.extra.file]
-    return any(max(function.source) >= FIRST_PLACEHOLDER for function in made)
+    return any(_has_unknowns(function.source) for function in made)
+
+
+def _has_unknowns(source: str) -> bool:
+    return not source.isascii() and max(source) >= FIRST_PLACEHOLDER
 
 
 def _filled_in(library: _Library, caller: State) -> dict[str, Options]:
