@@ -71,14 +71,14 @@ def _of_size(bench: Bench, size: int) -> Iterator[Row]:
             "ten files": changing(lambda: files[:20:2]),
         }
         for work in (USUAL_WORK, 10 * USUAL_WORK):
-            changing(lambda work=work: files[: 2 * work : 2])()
             server = bench.fresh_server()
+            changing(lambda work=work: files[: 2 * work : 2])()
             first = bench.start(bench.hook(OURS), _events(bench)[0])[0]
             time.sleep(3)  # It sets its watches.
             place = {"files": size, "uncommitted": work}
             yield place | {
                 "hook": "server",
-                "changed since": "all: the first save",
+                "changed since": "all of them",
                 "before ms": round(first),
             }
             for name, change in changes.items():

@@ -6,6 +6,7 @@
 | finding what git has not got                | `scanning`, `watching`, `stamps`, `remade`, `repositories` |
 | bringing the record up to date              | `record`, `looking`, `copying`, `packing`, `keeping`       |
 | proving it before a stop is lifted          | `securing`                                                 |
+| being quick about it in one process         | `head_start`                                               |
 | which call made a change, and was it a loss | `claims`, `fates`, `likeness`, `archives`                  |
 | the way back                                | `history`, `choosing`, `plans`, `restoring`                |
 | size, age and the earlier format            | `tidying`, `migration`                                     |

@@ -24,7 +24,7 @@ def claim(record: Record, call: Checkpoint, deadline: float) -> None:
         return
     # The plus keeps SQLite from the index of all that no call has claimed.
     born = journal.versions("born > ? and +maker = 0 order by born", call.tick)
-    ended = journal.versions("died > ? and +taker = 0 order by died", call.tick)
+    ended = journal.versions("died > ? and +taker = 0 order by died, number", call.tick)
     if born or ended:
         _Claim(record, call).run(born, ended, deadline)
 

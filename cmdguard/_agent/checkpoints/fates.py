@@ -39,6 +39,7 @@ class Fates:
         self._has_commits = any([each.kind == "pack" for each in born])
         stashes = [each for each in self._born if each.kind == "stash"]
         self._stashed = {path for each in stashes for path in record.journal.stashed_paths(each)}
+        self._heads = {each.path: each for each in reversed(ended) if each.kind == "head"}
         self._holders: dict[str, Version] | None = None
         self._new_blobs: dict[str, set[str]] = {}
         self._packed: set[str] | None = None
@@ -135,16 +136,23 @@ class Fates:
         return any([new and new != before_it and likeness.keeps(data, new, before_it) for new in found])
 
     def committed(self, version: Version) -> bytes:
-        """What the commit had that the version was made on."""
-        key = version.scope, "HEAD"
-        head = next((each for each in self._ended if each.key == key), None) or self._living.get(key)
-        if version.state != "modified" or head is None:
+        """What the commit had that the version was made on. Git is asked for the next few at once."""
+        if not (name := self._name_in_commit(version)):
             return b""
-        name, latest = f"{head.stamp}:{version.path[len(version.scope) + 1 :]}", self._record.latest_blob
-        if latest[0] != name:  # An agent edits one file again and again.
-            found = blobs(self._git(version.scope), [name], MAX_COMPARED_BYTES)
-            self._record.latest_blob = latest = name, next((data or b"" for _, _, data in found), b"")
-        return latest[1]
+        if name not in self._record.latest_blobs:  # An agent edits the same files again and again.
+            later = [
+                each for each in self._ended if each.scope == version.scope and each.number > version.number
+            ]
+            names = list(filter(None, map(self._name_in_commit, (version, *later[:_MAX_SUSPECTS]))))
+            found = blobs(self._git(version.scope), names, MAX_COMPARED_BYTES)
+            self._record.latest_blobs = dict.fromkeys(names, b"") | {n: data or b"" for n, _, data in found}
+        return self._record.latest_blobs[name]
+
+    def _name_in_commit(self, version: Version) -> str:
+        head = self._heads.get(version.scope) or self._living.get((version.scope, "HEAD"))
+        if head is None or version.state != "modified":
+            return ""
+        return f"{head.stamp}:{version.path[len(version.scope) + 1 :]}"
 
     def _has_lookalike(self, version: Version) -> bool:
         """It was moved and edited in one call."""

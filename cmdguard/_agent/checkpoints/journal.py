@@ -232,6 +232,9 @@ class Journal:
         rows = self.run(f"select * from checkpoints where {where} order by tick desc limit {most}", *values)
         return [tuple.__new__(Checkpoint, row) for row in rows]
 
+    def has_changed_since(self, moment: float) -> bool:
+        return any([each.time >= moment for each in self.checkpoints(most=1)])
+
     def mark(self, checkpoint: Checkpoint, steady: float) -> Checkpoint:
         """Add a checkpoint at the next tick."""
         checkpoint = checkpoint._replace(id=os.urandom(5).hex(), time=time.time(), steady=steady)

@@ -20,7 +20,7 @@ from cmdguard._agent.checkpoints.versions import (
     reason_of,
 )
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.facts.changes import Index
+from cmdguard._analysis.facts.changes import Index, status
 from cmdguard._analysis.facts.git import Git
 from cmdguard._core import limits
 from cmdguard._core.platform import native, os
@@ -161,12 +161,10 @@ class Look:
         except OSError:
             return True
 
-    def _scanned(self, top: str, repository: Repository | None, state: str) -> Seen:
+    def _scanned(self, top: str, repository: Repository | None, stamps: str) -> Seen:
         listing = self._listing(top, repository)
-        for path, status in listing.files.items():
-            self._file(path, top, status)
-        for path, status in listing.folders.items():
-            self._file(path, top, status)
+        for path, state in (listing.files | listing.folders).items():
+            self._file(path, top, state)
         for path, entries in listing.index.items():
             kind = "conflict" if entries.count(" ") > 1 else "staged"
             unsaved = OUT_OF_TIME if kind == "staged" else ""
@@ -178,7 +176,7 @@ class Look:
         if self._record.watcher:
             files = [each for path in listing.files if (each := self._wanted.get((path, "")))]
             largest = [each.path for each in sorted(files, key=lambda each: -each.size)[:_MAX_RESTATED]]
-        return Seen(listing, state, largest)
+        return Seen(listing, stamps, largest)
 
     def _listing(self, top: str, repository: Repository | None) -> Listing:
         record, most = self._record, self._settings.checkpoints_max_files
@@ -186,9 +184,10 @@ class Look:
         if repository:
             listing, stamp = Listing(top, record.remade, most), signature(repository.tree_files[:1])
             before, memo = self._journal.note(f"index {top}", ["", {}])
-            index = Index(self._git(top), (), memo if is_same(before, stamp) else {})
             try:
-                listing.scan_tree(index, known, self._deadline)
+                git, lines = self._status(top)
+                index = Index(git, (), memo if is_same(before, stamp) else {})
+                listing.scan_tree(lines, index, known, self._deadline)
                 listing.files |= dict.fromkeys(repository.own_files(), "ignored")
                 self._journal.set_note(f"index {top}", [stamp, index.memo])
                 return listing
@@ -198,6 +197,16 @@ class Look:
         listing = Listing(top, record.remade, most)
         listing.scan_folder(known, self._deadline)
         return listing
+
+    def _status(self, top: str) -> tuple[Git, list[str]]:
+        """One that was begun early will do, unless another process has looked since."""
+        early, self._record.head_start = self._record.head_start, None
+        if early and early.git.top == top and not self._journal.has_changed_since(early.began):
+            if (lines := early.lines(self._git_deadline)) is not None:
+                early.git.deadline = self._git_deadline
+                return early.git, lines
+        git = self._git(top)
+        return git, status(git, "normal")
 
     def _unscanned(self, top: str) -> list[str]:
         """What is known as work is kept up to date all the same."""

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Protocol
 
+    from cmdguard._agent.checkpoints.head_start import HeadStart
     from cmdguard._agent.checkpoints.scanning import Seen
     from cmdguard._agent.checkpoints.versions import Checkpoint, Version
     from cmdguard._policy import Policy
@@ -71,9 +72,10 @@ class Record:
         self.contents = Contents(os.path.join(self._folder, "contents"))
         self.journal = Journal(journal or os.path.join(self._folder, "journal"))
         self.watcher: Hints | None = None
+        self.head_start: HeadStart | None = None
         self.seen: dict[str, Seen] = {}
         self.roots: list[str] = []  # The trees that this process has last looked at.
-        self.latest_blob = "", b""  # The committed content that was last asked for, with its name.
+        self.latest_blobs: dict[str, bytes] = {}  # The committed contents that were last asked for.
         self._now: float | None = None
         self._labels: Labels | None = None
         self._own_tree: list[str] | None = None

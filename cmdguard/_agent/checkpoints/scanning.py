@@ -8,7 +8,7 @@ import time
 from cmdguard._agent.checkpoints.contents import DATABASE_SIDES, database_of, logs_of, open_plain
 from cmdguard._agent.checkpoints.remade import BUILD_FILES, CACHE_MARKS
 from cmdguard._agent.checkpoints.versions import OUT_OF_TIME, Unsaved, reason_of
-from cmdguard._analysis.facts.changes import Index, blob_id, status
+from cmdguard._analysis.facts.changes import Index, blob_id
 from cmdguard._analysis.facts.git import Failed
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -50,11 +50,13 @@ class Listing:
         self.folders.pop(self.top, None)
         self._merge_logs()
 
-    def scan_tree(self, index: Index, known: Container[tuple[str, str]], deadline: float) -> None:
-        """Raises Unavailable or Unsaved if the listing would not be whole."""
+    def scan_tree(
+        self, lines: list[str], index: Index, known: Container[tuple[str, str]], deadline: float
+    ) -> None:
+        """From git's status. Raises Unavailable or Unsaved if the listing would not be whole."""
         self.has_git = True
         entries: dict[str, dict[str, bool]] = {"?": {}, "!": {}}
-        for line in status(index.git, "normal"):
+        for line in lines:
             if line[0] in entries:
                 entries[line[0]][f"{self.top}/{line[2:].rstrip('/')}"] = line[-1] == "/"
             elif line[0] in "1u":

@@ -12,7 +12,7 @@ from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
 from cmdguard._agent.process.deadline import BEAT_SECONDS, Deadline, Overdue
 from cmdguard._core.limits import GRACE_SECONDS, MAX_EVENT_BYTES, SILENCE_SECONDS
-from cmdguard._core.platform import end_process_in, keep_interrupting, read_input
+from cmdguard._core.platform import end_process_in, keep_interrupting, native, read_input
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -32,10 +32,14 @@ class _Unclosed:
     _records: ClassVar[list[Record]] = []
 
     def open(self, project: str, policy: Policy, environ: Mapping[str, str]) -> Record:
+        from cmdguard._agent.checkpoints.head_start import HeadStart
+
+        head_start = HeadStart(project, environ) if os.path.lexists(native(f"{project}/.git")) else None
         from cmdguard._agent.checkpoints.record import Record
 
-        self._records.append(Record(project, policy, environ))
-        return self._records[-1]
+        self._records.append(record := Record(project, policy, environ))
+        record.head_start = head_start
+        return record
 
 
 def main(began: float) -> NoReturn:

@@ -60,9 +60,7 @@ def _of_call(record: Record, call: Checkpoint, lost: list[Version]) -> list[str]
         for fate, verb in _VERBS.items()
         if (versions := [each for each in lost if each.fate == fate])
     ]
-    lines = [
-        f"cmdguard: `{excerpt(call.command, 80)}` lost uncommitted work: it {'; '.join(parts)}."
-    ]
+    lines = [f"cmdguard: `{excerpt(call.command, 80)}` lost uncommitted work: it {'; '.join(parts)}."]
     packs = record.journal.at(call.tick, "kind in ('pack', 'gap') and unsaved != ''")
     gaps = {each.scope: each.unsaved for each in packs}
     whys = {each: each.unsaved or (gaps.get(each.scope, "") if each.kind in REFS else "") for each in lost}

@@ -60,13 +60,19 @@ class Safeguards:
 
     def _opened(self) -> Recording:
         if self._recording is None:
-            from cmdguard._agent.checkpoints.record import Record
+            self._record = self._open_record()
             from cmdguard._agent.session.recording import Recording
 
-            session, opener = self._session, self._records.open if self._records else Record
-            self._record = opener(session.project, self._policy(), session.environ)
-            self._recording = Recording(session, self._record, self.ownership)
+            self._recording = Recording(self._session, self._record, self.ownership)
         return self._recording
+
+    def _open_record(self) -> Record:
+        arguments = self._session.project, self._policy(), self._session.environ
+        if self._records:
+            return self._records.open(*arguments)
+        from cmdguard._agent.checkpoints.record import Record
+
+        return Record(*arguments)
 
     def _up_to_date(self) -> Journal | None:
         self.catch_up()
