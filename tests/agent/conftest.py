@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 
 from tests import scenes
@@ -9,7 +11,10 @@ def outcome(own):
 
     def send(command, project=own.project, session="one"):
         step = {"command": command} if isinstance(command, str) else command
-        event = scenes._event(step, own.project) | {"session_id": session, "cwd": str(project)}
+        event = scenes._event(step | {"call_id": uuid.uuid4().hex}, own.project) | {
+            "session_id": session,
+            "cwd": str(project),
+        }
         send.reply = scenes._hook(event, own.environ | {"CLAUDE_PROJECT_DIR": str(project)})[2]
         send.record = scenes._log(own.project)[-1]
         return send.record["outcome"]

@@ -12,10 +12,11 @@ SECRET = "s3cr3tValue0123456789abcd"
 
 
 @pytest.fixture
-def logged(here):
+def logged(here, tmp_path):
     def line(command):
         event = {"tool_name": "Bash", "tool_input": {"command": command}, "cwd": str(here.project)}
-        entry = call.respond(call.Request(json.dumps(event).encode(), here.environ, "/")).entry
+        environ = here.environ | {"XDG_STATE_HOME": str(tmp_path / "state")}
+        entry = call.respond(call.Request(json.dumps(event).encode(), environ, "/")).entry
         return entries.line(entry, here.environ)
 
     return line
