@@ -34,7 +34,9 @@ _MODULES = {
     "replay": "replay",
     "allow": "allow",
     "undo": "undo",
+    "status": "status",
     "history": "history",
+    "browse": "browse",
     "checkpoints": "checkpoints",
 }
 

@@ -134,11 +134,11 @@ def log(
     """List the hook's decisions, and what people allowed, trusted and undid, oldest first."""
     if "stop" in verdicts:
         verdicts += ("ask", "block")
-    folders = _work_trees(project) if project is not None else ()
+    folders = work_trees_of(project) if project is not None else ()
     chosen: Iterable[Record] = (
         record
         for record in logged(sources, more_sources, since)
-        if (not folders or _is_in(record, folders)) and (not users or record.get("user") in users)
+        if (not folders or is_in(record, folders)) and (not users or record.get("user") in users)
     )
     if session == "last":
         chosen = sorted(chosen, key=moment)
@@ -156,13 +156,13 @@ def log(
         _list(iter(sorted(chosen, key=moment) if sources else chosen), by, as_json, is_own=not sources)
 
 
-def _work_trees(project: str) -> tuple[str, ...]:
+def work_trees_of(project: str) -> tuple[str, ...]:
     folder = os.path.abspath(os.path.expanduser(project))
     trees = disk_facts().work_trees(folder) or (folder,)
     return (*trees, *map(os.path.realpath, trees))
 
 
-def _is_in(record: Record, folders: tuple[str, ...]) -> bool:
+def is_in(record: Record, folders: tuple[str, ...]) -> bool:
     places = filter(None, (record.get("project"), record["cwd"]))
     return any(is_within(place, folder) for place in places for folder in folders)
 

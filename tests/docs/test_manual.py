@@ -69,6 +69,8 @@ def test_a_command_of_the_manual_runs(command, day):
     words = [places.get(word, word) for word in words + OPERANDS.get(call, [])]
     if "--managed" in words:
         words.append("--dry-run")  # It would write to this machine's /etc.
+    if call == "browse":
+        pytest.skip("It takes the whole screen. Its own tests drive it.")
     if call == "init":
         (day.project / ".cmdguard.toml").unlink()
     if call == "hook":

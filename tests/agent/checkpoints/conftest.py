@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from cmdguard._agent.audit import writing
 from cmdguard._agent.checkpoints.store import Store
 from cmdguard._agent.process import call
 from tests import workspace
@@ -22,6 +23,7 @@ class Agent:
         self.home, self.project, self.cli, self.session = place.home, place.project, cli, "one"
         self.store = Store(place.environ)
         self.records = None  # Those of a server, if the test gives it one.
+        self.keeps_log = False
         self.logged, self.may_fail, self._ids = {}, False, itertools.count()
 
     def payload(self, **fields):
@@ -33,7 +35,9 @@ class Agent:
         request = call.Request(self.payload(**fields), dict(os.environ), str(self.project))
         response = call.respond(request, records=self.records)
         if response.entry:
-            self.logged = json.loads(call.log_line(response, os.environ))
+            self.logged = json.loads(line := call.log_line(response, os.environ))
+            if self.keeps_log:
+                writing.append(line, os.environ)
         while self.records and self.records.may_be_behind:
             self.records.catch_up()
         assert '"allow"' not in response.reply.stdout

@@ -1,0 +1,43 @@
+"""The losses that are still losses: not undone, not brought back in another way, and not committed over."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from cmdguard._agent.checkpoints import history
+from cmdguard._agent.checkpoints.plans import Planner
+from cmdguard._agent.checkpoints.record import Record
+from cmdguard._agent.checkpoints.versions import Checkpoint, Version
+
+
+class Lost(NamedTuple):
+    version: Version
+    obstacle: str  # What keeps it from simply coming back.
+    is_superseded: bool = False
+
+
+class Loss(NamedTuple):
+    call: Checkpoint
+    lost: list[Lost]
+
+
+def outstanding(record: Record) -> Iterator[Loss]:
+    """The latest first."""
+    for tick, told in groupby(history.outstanding_losses(record), lambda each: each.taker):
+        versions = [each for each in told if not _has_returned(record, each)]
+        for call in record.journal.checkpoints("tick = ?", tick):
+            plan = Planner(record, call, spares_later_work=True).plan(versions)
+            lost = [Lost(step.version, step.obstacle, step.is_superseded) for step in plan.steps]
+            lost += [Lost(gap, f"it was not saved: {gap.unsaved}") for gap in plan.gaps]
+            if lost:
+                yield Loss(call, lost)
+
+
+def _has_returned(record: Record, version: Version) -> bool:
+    """Then what became of it afterwards, such as an edit, a move or another loss, is another matter."""
+    where = "path = ? and name = ? and born > ? and content = ? limit 1"
+    return version.kind == "file" and bool(
+        version.content and record.journal.versions(where, *version.key, version.died, version.content)
+    )
