@@ -14,7 +14,7 @@ import click
 from cmdguard._agent.audit.reading import last_calls
 from cmdguard._agent.checkpoints import history
 from cmdguard._agent.checkpoints.looking import Look
-from cmdguard._agent.checkpoints.record import Record
+from cmdguard._agent.checkpoints.record import Record, is_project, labels_of
 from cmdguard._agent.checkpoints.versions import EXCLUDED, MEGABYTE, SWITCHED_OFF, Version
 from cmdguard._cli.common import json_option, say_json
 from cmdguard._cli.outstanding import Loss, outstanding
@@ -68,7 +68,8 @@ def _status(records: Records) -> _Status:
     if records.broken:
         raise records.broken
     project, store = records.project, records.store
-    settings = records.policy_of(project).settings
+    policy = records.policy_of(project)
+    settings = policy.settings
     losses, gaps, passed_over = list[Loss](), [_Gap(_NO_RECORD, [])], list[str]()
     if project in records.projects:
         with records.opened(project) as record:
@@ -76,6 +77,8 @@ def _status(records: Records) -> _Status:
                 Look(record, history.patience(), is_thorough=True).run(history.trees_in_use(record), [])
             losses, gaps = list(outstanding(record)), _gaps(record)
             passed_over = sorted(path for seen in record.seen.values() for path in seen.listing.passed_over)
+    if not is_project(project, labels_of(project, policy, os.environ)):
+        gaps = [_Gap(_NO_PROJECT, []), *(gap for gap in gaps if gap.versions)]
     if not settings.checkpoints_enabled:
         gaps, passed_over = [_Gap(SWITCHED_OFF, [])], []
     limit = settings.checkpoints_max_store_mb * MEGABYTE
@@ -84,7 +87,7 @@ def _status(records: Records) -> _Status:
 
 
 def _gaps(record: Record) -> list[_Gap]:
-    by_reason: dict[str, list[Version]] = {} if record.own_tree else {_NO_PROJECT: []}
+    by_reason: dict[str, list[Version]] = {}
     for each in sorted(record.journal.unsaved):
         by_reason.setdefault(each.unsaved, []).append(each)
     return [_Gap(*each) for each in by_reason.items()]

@@ -145,6 +145,7 @@ def test_home_is_no_project(agent, monkeypatch):
     monkeypatch.chdir(agent.home)
     monkeypatch.delenv("CLAUDE_PROJECT_DIR")
     agent.project = agent.home
+    assert "it is no project" in agent.cli("status").output
     agent.runs("./tool")
     assert "it is no project" in agent.cli("status").output
 
