@@ -16,6 +16,7 @@ CASES = [
     for file in sorted((Path(__file__).parents[3] / "data/cases").glob("*.jsonl"))
     for line in file.read_text().splitlines()
 ]
+OWN_TO_A_CALL = {"time": "", "checkpoint": ""}
 RULE = '[[rule]]\nid = "own.tool"\nmatch = { command = "tool" }\nreason = "No."\n'
 
 
@@ -28,7 +29,7 @@ def test_both_ways_give_the_same_reply_and_log_line(warm):
         seen = []
         for done in (lambda e=event: warm.send(e, line=alone), lambda e=event: warm.served(e)):
             reply = done()
-            seen.append((reply.returncode, reply.stdout, reply.stderr, warm.log[-1] | {"time": ""}))
+            seen.append((reply.returncode, reply.stdout, reply.stderr, warm.log[-1] | OWN_TO_A_CALL))
         assert seen[0] == seen[1]
 
 
