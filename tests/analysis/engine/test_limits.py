@@ -3,6 +3,7 @@
 import pytest
 
 import cmdguard
+from cmdguard._analysis.engine import budget
 
 LAST = "\ngit stash clear"
 
@@ -56,9 +57,13 @@ def test_large_input_passes_and_what_follows_it_is_judged(command, fired):
     assert fired(command + LAST) == {"git.stash-clear"}
 
 
-INTRICATE = "".join(
-    f'for a in a b c d e f; do case $x{n} in a) y=$a;; *) eval "$z";; esac; done\n' for n in range(400)
-)
+@pytest.fixture(params=[10, pytest.param(1, marks=pytest.mark.sweep)], ids=["a tenth", "full size"])
+def intricate(request, monkeypatch):
+    """A script that is too much to follow exactly, with the limits in scale."""
+    for name in ("EXACT_STEPS_A_SCRIPT", "STEPS_A_SCRIPT", "MAX_STEPS", "MAX_STEPS_WITH_FILES"):
+        monkeypatch.setattr(budget, name, getattr(budget, name) // request.param)
+    line = 'for a in a b c d e f; do case $x{} in a) y=$a;; *) eval "$z";; esac; done\n'
+    return "".join(map(line.format, range(400 // request.param)))
 
 
 @pytest.mark.parametrize(
@@ -77,20 +82,20 @@ INTRICATE = "".join(
     ],
 )
 @pytest.mark.parametrize("start", ["sh configure src", ". ./configure src"])
-def test_an_intricate_script_is_skimmed_to_its_end(start, ending, rule, own, fired):
-    (own.project / "configure").write_text(INTRICATE + ending)
+def test_an_intricate_script_is_skimmed_to_its_end(start, ending, rule, intricate, own, fired):
+    (own.project / "configure").write_text(intricate + ending)
     assert fired(start) == ({rule} if rule else set())
 
 
-def test_a_skimmed_script_costs_its_caller_no_precision(own, fired):
-    (own.project / "configure").write_text(INTRICATE)
+def test_a_skimmed_script_costs_its_caller_no_precision(intricate, own, fired):
+    (own.project / "configure").write_text(intricate)
     (own.project / "build.sh").write_text('sh configure\nfor d in dist src; do rm -rf "$d"; done')
     assert fired("sh build.sh") == {"files.uncommitted-work"}
 
 
-def test_an_intricate_function_of_a_sourced_file_is_skimmed(own, fired):
+def test_an_intricate_function_of_a_sourced_file_is_skimmed(intricate, own, fired):
     (own.project / "tool.sh").write_text(
-        f"helper() {{ git stash clear; }}\nuse() {{\n{INTRICATE}}}\nwipe() {{ use; helper; }}"
+        f"helper() {{ git stash clear; }}\nuse() {{\n{intricate}}}\nwipe() {{ use; helper; }}"
     )
     assert fired(". ./tool.sh; use 20") == set()
     assert fired(". ./tool.sh; wipe") == {"git.stash-clear"}

@@ -5,6 +5,7 @@ import os
 import pytest
 
 import cmdguard
+from cmdguard._analysis.engine import budget
 from cmdguard._analysis.facts import Facts
 from cmdguard._core.model import Action
 from cmdguard._policy.judge import judge
@@ -28,8 +29,6 @@ def ids(value):
         ("[[ " + "( " * 5_000, "100 levels"),
         ("ls | " * 2_000 + "ls", "1,000 stages"),
         ("x=a; " + "x=$x$x; " * 60, "4,000,000 characters"),
-        ("x=(a); " + "x=($x $x); " * 60, "40,000 steps"),
-        ("x=(a); " + "x+=($x); " * 60, "40,000 steps"),
         ("x=aaaaaaaa; " + "x=${x:gs/a/aaaaaaaa/}; " * 60, "4,000,000 characters"),
         ("x=aaaaaaaa; echo ${x" + ":gs/a/aaaaaaaa/" * 60 + "}", "4,000,000 characters"),
         ("x='\\'; echo " + "${(q)" * 60 + "x" + "}" * 60, "4,000,000 characters"),
@@ -90,3 +89,10 @@ def test_a_long_table_or_text_is_judged_to_its_end(line, shell, fired):
     assert fired(f"typeset -A t; a=(); s=\n{{ {lines}; }} >out.txt; git push -f", shell=shell) == {
         "git.force-push"
     }
+
+
+@pytest.mark.parametrize("steps", [2_000, pytest.param(budget.MAX_STEPS, marks=pytest.mark.sweep)])
+@pytest.mark.parametrize("doubling", ["x=($x $x); ", "x+=($x); "])
+def test_an_array_that_doubles_meets_the_limit_on_steps(doubling, steps, here, monkeypatch):
+    monkeypatch.setattr(budget, "MAX_STEPS", steps)
+    assert f"{steps:,} steps" in cmdguard.check("x=(a); " + doubling * 60, shell="zsh").reason
