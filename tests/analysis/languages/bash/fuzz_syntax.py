@@ -1,6 +1,6 @@
 """Fuzzes `parse`: `pip install atheris`, then `python FILE -max_total_time=600`.
 
-Nothing is executed. A failure is an exception, a span outside the text, or a skeleton that tree-sitter rejects.
+Nothing is executed. A failure is an exception, a span outside the text, or a skeleton that is rejected.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""The templates of `tests/analysis/languages/bash/oracle_scripts.py`, with zsh's own in place of what only bash has.
+"""The templates of `../bash/oracle_scripts.py`, with zsh's own in place of what only bash has.
 
 They keep a script harmless in the same ways. A value is never code: the `(e)` flag and the `e` qualifier
 are given only text that is written here.
