@@ -33,6 +33,7 @@ cd src && ls | tee -a list.txt
 > README.md
 sed -n 'w out.txt' README.md
 sed 's/a/b/gw out.txt' README.md
+sed ': top w out.txt' README.md
 """
 ANYTHING = r"""
 pytest

@@ -53,7 +53,12 @@ def lines(start):
 
 
 def test_no_command_is_left_out():
-    covered = ("pipx ", "python3 -m venv", "python -m benchmarks", "python -m tests.analysis.check_options")
+    covered = (
+        "pipx ",
+        "python3 -m venv",
+        "python -m benchmarks",
+        "python -m tests.analysis.programs.check_options",
+    )
     assert set(manual.other_commands()) == set(lines(covered + RUN_BY_CI))
 
 
@@ -96,6 +101,6 @@ def test_a_benchmark_runs(line, run):
     assert {row["answer"] for row in results["hook"]} == {"", "allow", "block"}
 
 
-@pytest.mark.parametrize("line", lines("python -m tests.analysis.check_options"))
+@pytest.mark.parametrize("line", lines("python -m tests.analysis.programs.check_options"))
 def test_the_check_of_options_runs(line, run):
     assert run(line)

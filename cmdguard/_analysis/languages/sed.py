@@ -48,7 +48,9 @@ class _Reader:
             command = literal(self._until("\n").strip())
             return _executed([command] if command else self._lines)
         if letter in ":btTv":
-            self._until(";\n")
+            while self.code.startswith((" ", "\t"), self.position):
+                self._next()
+            self._until("; \t\n")  # GNU's label ends at a space.
         elif letter in "#rR":
             self._until("\n")
         elif letter in "aic":

@@ -142,7 +142,8 @@ class Tasks:
 
         if script := self.plan.open(root, [shown(render(table["file"]))] if "file" in table else []):
             add(script, (0, len(script.text)), literal(script.text), arguments)
-        steps = run if isinstance(run := table.get("run"), list) else [run]
+        written = table.get("run")
+        steps = written if isinstance(written, list) else [written]
         position = _position(source.text, name)
         for number, step in enumerate(steps, 1):
             if not isinstance(step, str):

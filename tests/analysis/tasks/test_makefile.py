@@ -58,3 +58,10 @@ def test_expansion_is_bounded():
 def test_no_makefile_raises():
     for text in mutations([text.replace("→", "\t") for text, _ in MAKEFILES], 500, seed=1):
         assert all(0 <= r.start <= r.end <= len(text) for r in make(text) + all_recipes(text, CONTEXT))
+
+
+def test_a_hash_in_a_reference_starts_no_comment(own, fired):
+    (own.project / "Makefile").write_text(
+        "DIR := $(subst #,r,s#c)# src\nOUT := $(shell sed -e 's#a#b#' x) # (\nclean:\n\trm -rf $(DIR)\n"
+    )
+    assert fired("make clean") == {"files.uncommitted-work"}

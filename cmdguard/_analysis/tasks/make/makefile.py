@@ -113,9 +113,7 @@ class _Makefile(Macros):
                 if is_active:
                     current[0].lines.append((origin or (span[0] + 1, span[1]), raw[1:].replace("\n\t", "\n")))
                 continue
-            line = re.split(r"(?<!\\)#", " ".join(map(str.strip, raw.split("\\\n"))) if "\n" in raw else raw)[
-                0
-            ]
+            line = _without_comment(" ".join(map(str.strip, raw.split("\\\n"))) if "\n" in raw else raw)
             line = line.replace("\\#", "#").lstrip()
             word, rest = (*line.split(None, 1), "", "")[:2]
             is_sure = all(taken for taken, _ in conditions)
@@ -249,3 +247,16 @@ class _Makefile(Macros):
             script = joined((recipe.command for recipe in commands), "\n")
             commands = [Recipe(commands[0].start, commands[-1].end, target, script, commands[0].always_runs)]
         self.found += commands
+
+
+def _without_comment(line: str) -> str:
+    """Since GNU make 4.3, a `#` inside `$(...)` starts none."""
+    if "#" not in line:
+        return line
+    depth = 0
+    for mark in re.finditer(r"\\#|\$\$|\$[({]|[(){}#]", line):
+        if mark[0] == "#" and not depth:
+            return line[: mark.start()]
+        depth += mark[0] in ("$(", "${") or (depth > 0 and mark[0] in "({")
+        depth -= depth > 0 and mark[0] in ")}"
+    return line

@@ -1,6 +1,6 @@
 """Compare the grammars' options with what the programs' completions and help say of them.
 
-    python -m tests.analysis.check_options [--fig FOLDER] [--ask [PROGRAM]...]
+    python -m tests.analysis.programs.check_options [--fig FOLDER] [--ask [PROGRAM]...]
 
 FOLDER is the `build` folder of the npm package @withfig/autocomplete, which Node.js reads. Each PROGRAM, such
 as `rsync` or `git restore`, is asked for its help and nothing else; with none, those of USUAL that are
@@ -19,7 +19,7 @@ from pathlib import Path
 
 from cmdguard._policy.loading.layers import Layers
 
-ACCEPTED = Path(__file__).parents[1] / "data/accepted-options.txt"
+ACCEPTED = Path(__file__).parents[2] / "data/accepted-options.txt"
 # Not every program heeds --help, so only those that are known to are asked unbidden.
 USUAL = """
     base64 blkdiscard chmod chown chroot cp curl cut env fallocate fdisk flock grep head install ionice ln ls
