@@ -54,7 +54,9 @@ def _is_steered(environment: Environment, given: Mapping[str, str]) -> bool:
     for name in {*environment.variables(), *_USUALLY_EXPORTED}:
         if name.upper().startswith(_STEERING_STARTS) or name.upper().endswith(_STEERING_ENDS):
             texts = {known(value) for value in environment.choices(name) if value is not None}
-            harmless = {given.get(name, ""), "cat"} if name.endswith("PAGER") else {given.get(name, "")}
+            harmless = {"", "cat"} if name.endswith("PAGER") else set()
+            if name in given:
+                harmless.add(given[name])
             if not texts <= harmless:
                 return True
     return False

@@ -54,6 +54,7 @@ ls > "/tmp/$NAME"
 cd "$DIR" && ls > list.txt
 cd missing; ls > list.txt
 PATH=./bin ls
+PATH= ls
 PATH=./bin:$PATH; ls
 export LD_PRELOAD=./x.so; cat README.md
 GIT_EXTERNAL_DIFF=./x git diff

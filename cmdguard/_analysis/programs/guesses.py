@@ -32,8 +32,8 @@ _ONLY_MENTIONS = (
 )
 # Programs whose names are also the everyday subcommands of others: `vagrant halt`, `conan install`.
 _EVERYDAY = """
-    apply at batch console copy del delete env erase format halt init install migrate move patch poweroff
-    reboot rename script shutdown trash unlink watch wipe
+    apply at batch console copy del delete delta env erase format g halt init install jar migrate move patch
+    poweroff ps reboot rename script shutdown split trash unlink watch wipe
 """.split()
 # An option's value often names a language: `shellcheck --shell bash x.sh`.
 _LANGUAGES = (

@@ -10,6 +10,7 @@ from cmdguard._core.wildcards import ancestry, by_folder
 
 if TYPE_CHECKING:
     from cmdguard._analysis.facts import Facts
+    from cmdguard._core.values import Test
     from cmdguard._policy.matching.labels import Labels
     from cmdguard._policy.patterns import Pattern
     from cmdguard._policy.records import FileMatch
@@ -28,6 +29,8 @@ class Reach:
         self._on_disk = labels.local and target.path.startswith("/")
         self._roots = self._with_links([target.path], target.follow or bool(target.filter))
         self._written = [_below(root) for root in self._roots] if target.filter else self._roots
+        if target.filter and not labels.local and (name := _required_name(target.filter.test)):
+            self._written = [f"{path}/{name}" for path in self._written]  # No search can tell more.
         self._selected: list[str] | None = None
 
     def _with_links(self, paths: list[str], follow: bool) -> list[str]:
@@ -165,6 +168,19 @@ def _status(labels: Labels, paths: list[str], below: bool) -> list[tuple[str, st
             found.append((path, state, older))
         found += [(f"{path}/{name}", state, older) for name in folders.get(path + "/", ())]
     return found
+
+
+def _required_name(test: Test | str) -> str:
+    """The pattern that the name of all that a search selects must fit, if it says one before it takes any."""
+    if test[0] == "name":
+        return str(test[1])
+    if test[0] == "and" or (test[0] == "or" and len(test) == 2):
+        for part in test[1:]:
+            if name := _required_name(part):
+                return name
+            if part == ("take",) or ("take",) in part:
+                break
+    return ""
 
 
 def _below(folder: str) -> str:

@@ -41,7 +41,7 @@ def compress(invocation: Invocation) -> None:
         if suffix not in _SUFFIXES.values():
             stem = place + _SUFFIXES.get(name, ".gz")
             if name != "zstd" and not invocation.has("keep"):
-                invocation.access("move", path, "entry", Manner(fate="kept"))
+                invocation.access("move", path)
         op = "overwrite" if invocation.has("force") and invocation.disk.kind(stem) else "create"
         invocation.access(op, word_pattern(stem), content=content)
         invocation.disk.write(stem, content, append=False, certain=False)
