@@ -276,6 +276,10 @@ def test_a_discard_is_judged_at_its_place_in_the_call(agent):
         stop git stash && ./build/tidy && git reset --hard
         stop git stash && "$TOOL" && git reset --hard
         stop git stash && git frobnicate && git reset --hard
+        stop git stash && GIT_PAGER=cat git frobnicate && git reset --hard
+        stop frobnicate git stash && git checkout -- src/main.py
+        pass git stash && git -c alias.st=status st && git reset --hard
+        stop git stash && git -c alias.back='stash pop' back && git reset --hard
         stop git stash && git add -A && git reset --hard
         stop git stash && mv notes/ideas.md README.md && git reset --hard
         stop git stash && while test -f x; do git reset --hard; git stash pop; done

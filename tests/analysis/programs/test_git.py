@@ -45,6 +45,8 @@ def effects(here, policy):
         ("git grep -Oless 'rm -rf ~/Documents'", None),
         ("git grep -e -O'rm -rf ~'", None),
         ("git -c pager.log='rm -rf ~/Documents' log", "files.outside-project"),
+        ("GIT_PAGER='rm -rf ~/Documents' git log", "files.outside-project"),
+        ("GIT_PAGER='less -R' git log", None),
         ("git reflog expire --all", None),
         ("git reflog expire --expire=never --expire-unreachable=never --all", None),
         ("git reflog expire --expire=now --all --dry-run", None),

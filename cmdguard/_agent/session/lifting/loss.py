@@ -11,7 +11,7 @@ from cmdguard._analysis.facts import Unavailable, history
 from cmdguard._analysis.facts.repository import by_work_tree
 from cmdguard._analysis.programs.git import REDIRECTING_VARIABLES
 from cmdguard._analysis.programs.quiet import declaration_for
-from cmdguard._core.model import UNKNOWN_NAME, Command, File, GitEffect, Opaque
+from cmdguard._core.model import UNKNOWN_NAME, Command, File, GitEffect, Opaque, Operation
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import excerpt
@@ -33,6 +33,7 @@ _MAX_FILES = 10_000
 _MAX_COMMITS = 200
 _TAKING = ("delete", "shred", "overwrite", "edit")
 _FORESEEN = ("git", "rm", "rmdir", "cp")  # Git is rehearsed, and the others do only what their effects say.
+_GUESSED = Operation("unknown.arguments")  # An unknown program, which may or may not run its arguments.
 
 
 class Loss:
@@ -137,16 +138,15 @@ class _Forecast:
         return self._effects[:end]
 
     def _is_unforeseen(self, effect: Effect, site: Site) -> bool:
+        """A wrapper is judged by what it runs."""
         if type(effect) is not Command:
-            return type(effect) is Opaque
-        return not (effect.words[0] in _FORESEEN or self._does_nothing_itself(site))
+            return type(effect) is Opaque or effect == _GUESSED
+        return not (effect.words[0] in _FORESEEN or site in self._wrappers or self._is_quiet(site))
 
-    def _does_nothing_itself(self, site: Site) -> bool:
-        """A wrapper or an alias is judged by what it runs."""
+    def _is_quiet(self, site: Site) -> bool:
         declared, grammars = self._policy.quiet, self._policy.grammars
         calls = self._calls.get(site, ())
-        is_quiet = bool(calls) and all(declaration_for(call, declared, grammars) for call in calls)
-        return is_quiet or site in self._wrappers
+        return bool(calls) and all(declaration_for(call, declared, grammars) for call in calls)
 
     def _rehearse(self, top: str, site: Site, course: Course, with_own: bool) -> Rehearsal:
         rehearsal, has_begun = Rehearsal(top, self._repositories), False
@@ -166,11 +166,13 @@ class _Forecast:
     def _is_declared(self, site: Site) -> bool:
         """Whether the git call at this site says what it does."""
         has_op = any(type(effect) is GitEffect and effect.op != "enter" for effect in self._at[site])
-        return has_op or self._does_nothing_itself(site)
+        return has_op or self._is_quiet(site)
 
     def _surely_precedes(self, earlier: Site, site: Site) -> bool:
         """`xargs git stash` succeeds without running, and a call that may be in two folders is in one."""
         if earlier in self._repeating and site not in self._repeating:
+            return False
+        if any(_GUESSED in self._at.get(outer, ()) for outer in earlier.chain()):
             return False
         folders = {effect.folder for effect in self._at[earlier] if type(effect) is GitEffect}
         return len(folders) == 1 and self._decision.follows(site, earlier)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
+from cmdguard._analysis.programs.git import emit
+from cmdguard._analysis.programs.git.pathspecs import top
 from cmdguard._core.model import Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, after, known, known_prefix, literal, shown, split_once, unknown
@@ -59,10 +61,9 @@ def alias(invocation: Invocation) -> None:
     if not text:
         return
     invocation.steps = [step for step in invocation.steps if not isinstance(step, Operation)]
+    emit(invocation, "keep")  # What it stands for says the rest.
     arguments, via = argv[position + 1 :], f"git alias {name}"
     if known_prefix(text).startswith("!"):
-        from cmdguard._analysis.programs.git.pathspecs import top
-
         code = after(text, 1) + literal(' "$@"' if arguments else "")
         invocation.run(Run((argv[position], *arguments), code, "shell", via, top(invocation) or None))
     elif known(text) is None:
