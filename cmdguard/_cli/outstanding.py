@@ -32,7 +32,7 @@ def outstanding(record: Record) -> Iterator[Loss]:
             lost = [Lost(step.version, step.obstacle, step.is_superseded) for step in plan.steps]
             lost += [Lost(gap, f"it was not saved: {gap.unsaved}") for gap in plan.gaps]
             if lost:
-                yield Loss(call, lost)
+                yield Loss(call, sorted(lost))
 
 
 def _has_returned(record: Record, version: Version) -> bool:

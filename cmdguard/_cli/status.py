@@ -112,7 +112,7 @@ def _lines(found: _Status) -> Iterator[str]:
 
 def _loss_lines(losses: list[Loss], project: str) -> Iterator[str]:
     if not losses:
-        yield "nothing that has not come back"
+        yield "nothing is outstanding"
     for call, lost in losses[:_MAX_ROWS]:
         yield click.style(_some(name_of(each.version, project) for each in lost), fg="red")
         yield f"  by `{excerpt(call.command, 42)}`, {_age(datetime.fromtimestamp(call.time, UTC))}"

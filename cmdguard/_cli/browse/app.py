@@ -43,7 +43,7 @@ w          why this call was stopped
 d          show the diffs of files that git ignores
 F5         read the record again
 
-LOST       work that is gone; `back` once undone, `lost` if settled otherwise
+LOST       work is gone; `back` once undone, `lost` if otherwise settled
 STOP, ASK  the call was refused, or a person was asked
 SWAP       a safer command ran in its place
 warn       a rule in audit mode objected
@@ -56,7 +56,8 @@ class Browser(App[None]):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "Search"),
+        # It goes first, so that letters which are typed ahead reach the search, and restore nothing.
+        Binding("slash", "search", "Search", priority=True),
         Binding("l", "losses", "Losses"),
         Binding("r", "restore_file", "Restore"),
         Binding("u", "take_back", "Undo"),
@@ -113,6 +114,7 @@ class Browser(App[None]):
             "restore_file": bool(moment and file and file[1].what not in ("added", "advanced")),
             "take_back": bool(moment and moment.kind != "look"),
             "go_back": bool(moment),
+            "search": len(self.screen_stack) == 1 and self.focused is not self._search,
             "why": bool(call and call.stop),
         }.get(action, True)
 
@@ -172,7 +174,7 @@ class Browser(App[None]):
 
     def action_search(self) -> None:
         self._search.display = True
-        self._search.focus()
+        self.screen.set_focus(self._search)
 
     @on(Input.Submitted)
     def _leave_search(self) -> None:

@@ -62,7 +62,7 @@ def offered(records: Records, choose: Choice) -> Offer:
             steps=tuple(step if held == step else step._replace(obstacle=_GUARDED) for step, held in pairs)
         )
         lines = undo_report.summary(record, plan, shows_diffs=False, is_plain=False)
-        return Offer(plan, [line for line, _ in lines])
+        return Offer(plan, [line for line, _ in lines if not line.startswith("With --diff")])
 
 
 def carried_out(records: Records, offer: Offer) -> list[str]:

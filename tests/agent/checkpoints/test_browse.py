@@ -10,8 +10,9 @@ import time
 from pathlib import Path
 
 import pytest
+from textual.events import Key
 
-from cmdguard._cli.browse import timeline
+from cmdguard._cli.browse import looks, timeline
 from cmdguard._cli.browse.app import Browser
 from cmdguard._cli.browse.dialogs import Question
 from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS, USERS_MAIN, picture
@@ -104,6 +105,19 @@ def test_searching_and_narrowing(day):
     assert "./tidy" in losses and "git push" not in losses
 
 
+def test_letters_that_are_typed_ahead_reach_the_search(day):
+    async def run():
+        browser = Browser()
+        async with browser.run_test() as pilot:
+            await pilot.press("end")
+            for key, character in [("slash", "/"), *zip("ruby", "ruby", strict=True)]:
+                browser.post_message(Key(key, character))
+            await pilot.pause(0.1)
+            return browser.query_one("Input").value
+
+    assert asyncio.run(run()) == "ruby"
+
+
 @pytest.mark.parametrize(
     ("key", "expected"),
     [
@@ -178,6 +192,14 @@ def test_a_branch_is_shown_and_restored(agent):
     first, *_ = browse("r", "y")
     assert "LOST deleted branch idea" in first and "All of it" in first
     assert "idea" in agent.git("branch")
+
+
+def test_a_fault_shows_no_traceback(day, monkeypatch, capsys):
+    monkeypatch.setattr(looks, "about", lambda call: 1 / 0)
+    (browser := Browser()).run(headless=True)
+    assert browser.return_code == 2
+    shown = capsys.readouterr().err
+    assert "cmdguard failed: ZeroDivisionError" in shown and "Traceback" not in shown
 
 
 def test_a_record_that_goes_away_is_no_crash(day):
