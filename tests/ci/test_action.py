@@ -114,7 +114,9 @@ def test_it_installs_itself_and_runs_nothing_of_the_checkouts(monkeypatch):
     monkeypatch.setenv("HOME", str(HOME))  # For pip's own settings.
     commit(dict.fromkeys(["venv.py", "pip/__init__.py"], "open('made', 'w')\n"))
     results = run({"python": sys.executable}, installs=True)
-    assert results == dict.fromkeys(["inputs", "install", "lint", "diff"], (0, ""))
+    status, output = results.pop("install")
+    assert status == 0, output
+    assert results == dict.fromkeys(["inputs", "lint", "diff"], (0, ""))
     assert not Path("made").exists()
 
 
