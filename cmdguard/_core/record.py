@@ -19,22 +19,22 @@ else:
     class _RecordType(type):
         def __new__(cls, name, bases, namespace):
             fields = tuple(namespace.get("__annotations__", ()))
-            defaults = tuple(namespace[field] for field in fields if field in namespace)
-            namespace.update(__slots__=(), __match_args__=fields, _fields=fields, _defaults=defaults)
-            namespace.update({field: _tuplegetter(index, None) for index, field in enumerate(fields)})
+            required = [field for field in fields if field not in namespace]
+            blank = tuple(map(namespace.get, fields))
+            namespace.update(__slots__=(), __match_args__=fields, _fields=fields, _blank=blank)
+            namespace["_counts"] = range(len(required), len(fields) + 1)  # Of the values that it takes.
+            for index, field in enumerate(fields):
+                namespace[field] = _tuplegetter(index, None)
             return super().__new__(cls, name, bases, namespace)
 
     class NamedTuple(tuple, metaclass=_RecordType):
         def __new__(cls, *values, **named):
-            if missing := len(cls._fields) - len(values):
-                if named:
-                    required = missing - len(cls._defaults)
-                    values += tuple(map(named.pop, cls._fields[len(values) :][: max(required, 0)]))
-                    missing = len(cls._fields) - len(values)
-                if not 0 <= missing <= len(cls._defaults):
-                    raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")
-                values += cls._defaults[len(cls._defaults) - missing :]
-            record = tuple.__new__(cls, values)
+            count = len(values)
+            while named and count < cls._counts.start and cls._fields[count] in named:
+                count += 1
+            if count not in cls._counts:
+                raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")
+            record = tuple.__new__(cls, values + cls._blank[len(values) :])
             return record._replace(**named) if named else record
 
         def _replace(self, **changes):

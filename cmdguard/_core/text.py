@@ -10,7 +10,7 @@ UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 def decoded(data: bytes, errors: str = "replace") -> str:
     """Of any file, event or input that a person or another program wrote."""
-    return data.decode("utf-8-sig", errors)
+    return data.removeprefix(BYTE_ORDER_MARK.encode()).decode("utf-8", errors)
 
 
 def script_as_utf8(data: bytes) -> bytes:

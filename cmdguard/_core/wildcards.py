@@ -68,8 +68,15 @@ def matches_sequence(
     fits: Callable[[str, Item], bool] = matches,  # type: ignore[assignment]
 ) -> bool:
     """Match item by item, where the pattern `**` stands for any number of items."""
-    reached = {0}
-    for pattern in patterns:
+    for fixed, pattern in enumerate(patterns):
+        if pattern == "**":
+            break
+        if fixed == len(items) or not fits(pattern, items[fixed]):
+            return False
+    else:
+        return len(patterns) == len(items)
+    reached = {fixed}
+    for pattern in patterns[fixed:]:
         if pattern == "**":
             reached = set(range(min(reached), len(items) + 1))
         else:

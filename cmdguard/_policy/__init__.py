@@ -9,7 +9,7 @@ from cmdguard._analysis.programs import Grammars
 from cmdguard._core import places
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import fits, matches, matches_sequence
-from cmdguard._policy.loading.cache import PREFIX, remembered
+from cmdguard._policy.loading.cache import PREFIX, remembered_with_parts
 from cmdguard._policy.loading.sources import (
     Conflicted,
     Damaged,
@@ -121,18 +121,17 @@ class Policy:
         return [ToolShape(*fields) for fields in marshal.loads(self._compiled.tools)]
 
     def target_declarations(self) -> dict[str, bytes]:
-        return dict(marshal.loads(self._compiled.targets))
+        return self._compiled.targets
 
     def disposal(self) -> Disposal:
         return Disposal(*marshal.loads(self._compiled.disposal))
 
     def migrates(self, commands: list[tuple[str | None, ...]]) -> bool:
         """Whether one of these commands, each given by its words, applies a database's migrations."""
-        known = marshal.loads(self._compiled.migrations)
         return any(
             matches_sequence(pattern, words[1:], fits)
             for words in commands
-            for pattern in known.get(words[0], ())
+            for pattern in self._compiled.migrations.get(words[0] or "", ())
         )
 
     def lockfile(self, name: str) -> Lockfile:
@@ -176,10 +175,13 @@ def of_sources(layers: list[LayerFile], environ: Mapping[str, str]) -> Policy:
 def _compiled(path: str, layers: list[LayerFile], floor: bool) -> Compiled:
     mode = 0o644 if floor else 0o600
 
-    def build() -> tuple[Any, ...]:
+    def build() -> tuple[tuple[Any, ...], dict[str, bytes]]:
         from cmdguard._policy.loading.compiler import compile_policy
         from cmdguard._policy.loading.layers import assemble
 
-        return tuple(compile_policy(assemble(layers, os.path.dirname(path), mode), floor=floor))
+        compiled = compile_policy(assemble(layers, os.path.dirname(path), mode), floor=floor)
+        shelves = compiled.grammars
+        return tuple(compiled._replace(grammars={})), {letter: shelves[letter] for letter in shelves}
 
-    return Compiled(*remembered(path, [tuple(source) for source in layers], build, mode))
+    fields, shelves = remembered_with_parts(path, [tuple(source) for source in layers], build, mode)
+    return Compiled(*fields)._replace(grammars=shelves)

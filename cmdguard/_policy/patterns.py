@@ -72,7 +72,7 @@ def _compile(pattern: str) -> Pattern:
     elif text.endswith("/"):
         segments.append("**")
     if anchor == ANYWHERE:
-        fragments = [part for s in segments if "[" not in s for part in s.replace("?", "*").split("*")]
+        fragments = [part for s in segments for part in s.partition("[")[0].replace("?", "*").split("*")]
         return negated, anchor, ("**", *segments), max(fragments, key=len, default="")
     plain = next((n for n, segment in enumerate(segments) if is_pattern(segment)), len(segments))
     return negated, anchor, tuple(segments[plain:]), "/".join(("", *segments[:plain], ""))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from cmdguard._analysis.programs.catalog import Shelves
     from cmdguard._core.model import Verdict
     from cmdguard._policy.patterns import Pattern
 
@@ -137,7 +138,7 @@ class Compiled(NamedTuple):
     """What the cache holds. Each `bytes` stays packed until it is needed."""
 
     settings: bytes  # The fields of `Settings`, by name.
-    grammars: dict[str, bytes]
+    grammars: Shelves
     quiet: dict[str, bytes]  # By program, the tables of grammars/writes/.
     secrets: dict[str, tuple[str, ...]]  # By program.
     rules: dict[str, bytes]
@@ -152,7 +153,7 @@ class Compiled(NamedTuple):
     generated: tuple[tuple[tuple[str, ...], str], ...]  # Paths, and the command that makes them.
     lint: dict[str, tuple[str, ...]]
     tools: bytes
-    targets: bytes  # Each program's declarations, still packed.
+    targets: dict[str, bytes]  # Each program's declarations.
     watched: frozenset[str]  # The words that mark a call whose success may settle a later target.
     disposal: bytes
-    migrations: bytes
+    migrations: dict[str, list[tuple[str, ...]]]  # By program, the words that follow it.

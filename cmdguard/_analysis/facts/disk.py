@@ -11,7 +11,7 @@ from cmdguard._core.limits import GIT_SECONDS
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import UTF16_MARKS, decoded, script_as_utf8
-from cmdguard._core.wildcards import is_pattern, matches
+from cmdguard._core.wildcards import ancestry, is_pattern, matches
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -44,13 +44,14 @@ def disk_facts(session: Session | None = None) -> Facts:
 
 _CONTROLS = bytes([*range(1, 9), *range(14, 27), 127])
 _MOST_STRAY_CONTROLS = 16
+_KERNELS = ("/proc/", "/sys/")
 
 
 class Disk:
     def __init__(self, session: Session | None) -> None:
         self._session = session
         self._environ = session.environ if session else os.environ
-        self._real_folders: dict[str, str] = {}
+        self._real_folders = {"/": "/"}
         self._spellings = {"": ""}
         self._listings: dict[str, set[str]] = {}
 
@@ -70,9 +71,14 @@ class Disk:
         folder, name = os.path.split(path)
         if name in ("", ".", "..") or os.path.islink(path):
             return self.spelling(os.path.realpath(path))
+        return os.path.join(self._real_folder(folder), name)
+
+    def _real_folder(self, folder: str) -> str:
         if folder not in self._real_folders:
-            self._real_folders[folder] = self.spelling(os.path.realpath(folder))
-        return os.path.join(self._real_folders[folder], name)
+            self._real_folders[folder] = self.spelling(real := os.path.realpath(folder))
+            if real == folder and real.startswith("/"):  # Then none of those above it is a link.
+                self._real_folders |= {above: self.spelling(above) for above in ancestry(real)[1:-1]}
+        return self._real_folders[folder]
 
     def spelling(self, path: str) -> str:
         """Each folder is asked for itself, since one path can cross disks of both kinds."""
@@ -112,7 +118,9 @@ class Disk:
 
     def text(self, path: str) -> tuple[str, str] | None:
         # Opening a FIFO or a device can hang or act, and so can reading some "regular" files of the kernel's.
-        if self.kind(path) != "file" or self.resolve(path).startswith(("/proc/", "/sys/")):
+        info = os.stat(path)
+        may_be_kernels = not getattr(info, "st_blocks", 0)
+        if not stat.S_ISREG(info.st_mode) or (may_be_kernels and self.resolve(path).startswith(_KERNELS)):
             return None
         limit = size_limit(path)
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
@@ -282,7 +290,6 @@ class Disk:
 
 
 def _git_deadline() -> float:
-
     return time.monotonic() + GIT_SECONDS
 
 

@@ -8,6 +8,18 @@ from cmdguard._analysis.programs.grammar import NO_GRAMMAR, Grammar, unpack
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Protocol
+
+    class Shelves(Protocol):
+        """Each packed, by its letter."""
+
+        def __iter__(self) -> Iterator[str]: ...
+
+        def __contains__(self, letter: object, /) -> bool: ...
+
+        def __getitem__(self, letter: str, /) -> bytes: ...
+
     Shelf = tuple[dict[str, str], dict[str, bytes]]  # Each name's canonical one, and the packed grammars.
 
 
@@ -24,7 +36,7 @@ def shelved(names: dict[str, str], packed: dict[str, bytes]) -> dict[str, bytes]
 class Grammars:
     """Compiled grammars, each left packed until its program is met."""
 
-    def __init__(self, shelves: dict[str, bytes]) -> None:
+    def __init__(self, shelves: Shelves) -> None:
         self.shelves = shelves
         self._opened: dict[str, Shelf] = {}
         self._unpacked: dict[str, Grammar] = {}

@@ -54,10 +54,10 @@ def compile_policy(layers: Layers, *, floor: bool) -> Compiled:
     tables = {title: entry for _, file in layers.files("grammars/targets") for title, entry in file.items()}
     targets, watched = compile_targets(tables)
     return Compiled(
-        targets=marshal.dumps(targets),
+        targets=targets,
         watched=watched,
         disposal=marshal.dumps(tuple(_disposal(layers))),
-        migrations=marshal.dumps(migration_commands(tables)),
+        migrations=migration_commands(tables),
         settings=marshal.dumps(settings),
         grammars=grammars.shelves,
         quiet=compile_quiet(file for _, file in layers.files("grammars/writes")),

@@ -72,15 +72,16 @@ class Matcher:
         from cmdguard._policy.matching import reasons
 
         clause, evidence, paths = hit
+        rule = self._policy.rule(clause.rule)
         target, names = self._context_of().described(clause, effect, site)
         if paths and isinstance(effect, File):
             shown = self._reach(effect).labels.shown
             first = shown(paths[0])
-            tool = self._policy.lockfile(first.rpartition("/")[2]).tool
             files = reasons.listed([shown(path) for path in paths[: reasons.MAX_NAMED]], len(paths))
-            evidence = evidence | {"path": first, "files": files, "tool": tool}
+            evidence = evidence | {"path": first, "files": files}
+            if "{tool}" in rule.reason + rule.instead:
+                evidence["tool"] = self._policy.lockfile(first.rpartition("/")[2]).tool
         culprit = reasons.culprit(site, self._action, self._analysis.calls)
-        rule = self._policy.rule(clause.rule)
         found = reasons.finding(rule, evidence | {"target": target}, culprit, effect, site)
         return found._replace(target_names=names, paths=tuple(paths))
 
@@ -277,6 +278,8 @@ def _goes_with(effect: Effect, finding: Finding) -> bool:
 
 def _fits_command(match: CommandMatch, command: Command, home: str) -> bool:
     def fits_word(pattern: str, word: str | None) -> bool:
+        if pattern.isalnum():
+            return pattern == word
         choices = [home + each[1:] if each.partition("/")[0] == "~" else each for each in pattern.split("|")]
         return any([matches(choice, UNKNOWN_NAME if word is None else word) for choice in choices])
 

@@ -26,7 +26,7 @@ _NOT_IN_TOKENS = str.maketrans(dict.fromkeys("/\\'\"=:,;()[]{}<>|&$*@`", " "))
 
 def signs_in(text: str) -> list[str]:
     lowered = text.lower()
-    signs = [sign for sign, words in _WORDS.items() if any([word in lowered for word in words])]
+    signs = [sign for sign, words in _WORDS.items() if any(map(lowered.__contains__, words))]
     if "://" in text and "@" in text:
         signs.append("url")
     words = text.translate(_NOT_IN_TOKENS).split()

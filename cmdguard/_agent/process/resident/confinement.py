@@ -9,6 +9,7 @@ import struct
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 
 from cmdguard._core import places
 
@@ -32,7 +33,7 @@ if sys.platform == "linux":
         try:
             # The kernel refuses this if the client is outside our Landlock sandbox, or has more capabilities.
             os.readlink(f"/proc/{process}/cwd")
-            (our_groups, our_filters), (groups, filters) = _status("self"), _status(str(process))
+            (our_groups, our_filters), (groups, filters) = _own_status(), _status(str(process))
             limits = [(resource.getrlimit(each)[0], resource.prlimit(process, each)[0]) for each in _LIMITS]
         except OSError:
             return False
@@ -41,6 +42,11 @@ if sys.platform == "linux":
             and our_filters <= filters
             and all(ours == resource.RLIM_INFINITY or 0 <= theirs <= ours for ours, theirs in limits)
         )
+
+    @cache
+    def _own_status() -> tuple[set[bytes], int]:
+        """Only a process itself can change these."""
+        return _status("self")
 
     def _status(process: str) -> tuple[set[bytes], int]:
         """Its groups, and how many filters its system calls pass through."""

@@ -10,7 +10,8 @@ import sys
 from cmdguard._core import places
 
 _UNUSED = ("__pycache__", "_cli", "_ci", "install")
-_MODIFIED_OR_TOUCHED = 0x2 | 0x4  # IN_MODIFY | IN_ATTRIB
+_FILE_EVENTS = 0x2 | 0x4  # IN_MODIFY | IN_ATTRIB
+_FOLDER_EVENTS = 0x4 | 0xC0 | 0x100 | 0x200  # IN_ATTRIB | IN_MOVE | IN_CREATE | IN_DELETE
 
 
 class Installation:
@@ -18,16 +19,18 @@ class Installation:
 
     def __init__(self) -> None:
         # A library is upgraded by replacing its folder, which changes the folder that holds it.
-        folders = [entry for entry in sys.path if os.path.isdir(entry)]
-        files = []
-        for top in dict.fromkeys((places.PACKAGE, places.shipped("grammars"), places.shipped("rules"))):
+        libraries = [entry for entry in sys.path if os.path.isdir(entry)]
+        tops = dict.fromkeys((places.PACKAGE, places.shipped("grammars"), places.shipped("rules")))
+        folders, files = [], []
+        for top in tops:
             for folder, below, names in os.walk(top):
                 below[:] = [name for name in below if name not in _UNUSED]
                 folders.append(folder)
                 files += [os.path.join(folder, name) for name in names]
-        self._watch = _watch(files)
+        self._watch = _watch(dict.fromkeys(files, _FILE_EVENTS) | dict.fromkeys(folders, _FOLDER_EVENTS))
         self.last_file_change_ns = max(_change_times(files))
-        self._paths = [sys.executable, *folders, *(files if self._watch is None else ())]
+        # No watch tells that a folder above has been moved, so the tops are always looked at.
+        self._paths = [sys.executable, *libraries, *(folders + files if self._watch is None else tops)]
         self._times = _change_times(self._paths)
 
     def has_changed(self) -> bool:
@@ -43,10 +46,10 @@ def _change_times(paths: list[str]) -> list[int]:
     return [status.st_ctime_ns for status in map(os.stat, paths)]
 
 
-def _watch(files: list[str]) -> int | None:
-    """A descriptor that becomes readable once one of the files is changed, where the system has that.
+def _watch(events: dict[str, int]) -> int | None:
+    """A descriptor that becomes readable once one of the paths has its events, where the system has that.
 
-    Looking at each file instead takes as long as judging a command does.
+    Looking at each instead takes as long as judging a command does.
     """
     if sys.platform != "linux":
         return None
@@ -54,7 +57,7 @@ def _watch(files: list[str]) -> int | None:
     watch: int = library.inotify_init1(os.O_CLOEXEC)
     if watch < 0:
         return None
-    if all(library.inotify_add_watch(watch, os.fsencode(file), _MODIFIED_OR_TOUCHED) >= 0 for file in files):
+    if all(library.inotify_add_watch(watch, os.fsencode(path), mask) >= 0 for path, mask in events.items()):
         return watch
     os.close(watch)
     return None
