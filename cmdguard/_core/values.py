@@ -6,7 +6,7 @@ from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.wildcards import is_pattern
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Literal, TypeAlias
 
     Source = Literal[
@@ -97,6 +97,10 @@ class Several(tuple[Piece, ...]):
     """A word that the shell may turn into any number of words: a glob, or an unquoted unknown."""
 
     __slots__ = ()
+
+
+def with_operands(test: Test, change: Callable[[Test], Test]) -> Test:
+    return tuple([change(part) if isinstance(part, tuple) else part for part in test])
 
 
 def literal(text: str) -> Value:

@@ -156,4 +156,4 @@ class Compiled(NamedTuple):
     targets: dict[str, bytes]  # Each program's declarations.
     watched: frozenset[str]  # The words that mark a call whose success may settle a later target.
     disposal: bytes
-    migrations: dict[str, list[tuple[str, ...]]]  # By program, the words that follow it.
+    migrations: dict[str, list[list[str]]]  # By program, the words that follow it.

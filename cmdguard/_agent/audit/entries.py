@@ -7,11 +7,10 @@ import time
 
 from cmdguard import _policy
 from cmdguard._agent.audit import recording, writing
-from cmdguard._agent.audit.dialects import dialect_of
 from cmdguard._agent.audit.redaction import MARK, Redactor
 from cmdguard._core import jsonio, places
 from cmdguard._core.limits import MAX_LOGGED_LENGTH
-from cmdguard._core.model import Opaque
+from cmdguard._core.model import Opaque, Text
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
@@ -162,7 +161,7 @@ def _add_action(record: Record, action: Action, redact: Redactor) -> None:
         record["patch"] = "\n".join(headers)[:MAX_LOGGED_LENGTH]
     if action.env:
         record["env"] = {name: _variable(name, value[:1000], redact) for name, value in action.env[:100]}
-    if (dialect := dialect_of(action.texts[0])) != "bash":
+    if (dialect := _dialect_of(action.texts[0])) != "bash":
         record["dialect"] = dialect
     if action.tool:
         record["tool"] = action.tool
@@ -171,12 +170,25 @@ def _add_action(record: Record, action: Action, redact: Redactor) -> None:
     room, also = MAX_LOGGED_LENGTH, []
     for text in action.also:
         if room > 0:
-            also.append((dialect_of(text), redact(text.source[:room])))
+            also.append((_dialect_of(text), redact(text.source[:room])))
         room -= len(text.source) + 1
     if also:
         record["also"] = also
     if room < 0:
         record["truncated"] = True
+
+
+def _dialect_of(text: Text) -> str:
+    """In which way a text is read: "zsh", "powershell|bash", "typed", "destroy"."""
+    names = ["typed" if text.is_typed and name == "bash" else name for name in text.languages]
+    return "|".join(names) or "destroy"
+
+
+def text_in(dialect: str, source: str) -> Text:
+    """The way back from a line's `dialect`."""
+    names = dialect.split("|")
+    languages = tuple(["bash" if name == "typed" else name for name in names if name != "destroy"])
+    return Text(source, languages, "typed" in names)
 
 
 def _variable(name: str, value: str, redact: Redactor) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from cmdguard._agent.audit.dialects import text_in
+from cmdguard._agent.audit.entries import text_in
 from cmdguard._agent.audit.reading import recorded_facts
 from cmdguard._agent.audit.records import Record
 from cmdguard._agent.audit.redaction import MARK

@@ -62,7 +62,7 @@ class Store:
 
     def _last_tidying(self) -> tuple[float, float] | None:
         try:
-            with open(native(self._clock), "rb") as file:
+            with open(native(self._clock), "rb", 0) as file:
                 wall, steady = map(float, file.read().split())
         except (OSError, ValueError):
             return None

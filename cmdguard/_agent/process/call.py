@@ -8,12 +8,12 @@ from cmdguard._agent.audit import entries
 from cmdguard._agent.audit.entries import Entry
 from cmdguard._agent.hosts import Answer, BadEvent, Event, Reply
 from cmdguard._agent.process.deadline import Overdue
-from cmdguard._agent.session import migrations, secret_copies
 from cmdguard._agent.session.judged import Judged
 from cmdguard._agent.session.safeguards import Safeguards
 from cmdguard._agent.session.start import Session
 from cmdguard._core import jsonio, places
-from cmdguard._core.model import Command
+from cmdguard._core.model import Command, File
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.text import decoded
 
@@ -118,7 +118,7 @@ class _Call:
         from cmdguard._policy.judge import judge
 
         self.policy = self._loaded()
-        facts = disk_facts(safeguards.ownership)
+        facts = disk_facts(self.environ, safeguards.ownership)
         decision = judge(event.action, self.policy, facts)
         entry = Entry(event, decision.verdict, "passed", decision, facts)
         judged = Judged(decision, self.policy, facts, Answer("pass"), {})
@@ -130,9 +130,7 @@ class _Call:
             judged = settle(event, judged._replace(decision=decision))
         judged = safeguards.after_judging(judged)
         if event.session and judged.may_run:
-            commands = [effect.words for effect, _ in decision.effects if type(effect) is Command]
-            migrations.note_call(session.migrations, self.policy.migrates(commands))
-            secret_copies.note_call(session, event.action, judged)
+            _note_for_later(session, event.action, judged)
         if event.terminal and event.session and judged.notes.get("outcome") != "stopped":
             from cmdguard._agent.session.terminals import remember
 
@@ -196,6 +194,20 @@ class _Call:
         except (Exception, Overdue):
             return False
         return policy.on_error == "allow" or all(p.mode == "audit" for p in (policy, policy.floor or policy))
+
+
+def _note_for_later(session: Session, action: Action, judged: Judged) -> None:
+    """What the verdicts of the session's later calls may hang on."""
+    effects = [effect for effect, _ in judged.decision.effects]
+    migrates = judged.policy.migrates([effect.words for effect in effects if type(effect) is Command])
+    if migrates or os.path.exists(session.migrations):
+        from cmdguard._agent.session import migrations
+
+        migrations.note_call(session.migrations, migrates)
+    if any([type(effect) is File and effect.op != "read" for effect in effects]):
+        from cmdguard._agent.session import secret_copies
+
+        secret_copies.note_call(session, action, judged)
 
 
 def _payload(event: bytes) -> object:

@@ -24,7 +24,6 @@ class Ownership:
     def __init__(self, session: Session, look: Callable[[], Journal | None]) -> None:
         """`look` brings the record up to date. It is called only when a verdict hangs on it."""
         self._session, self._look = session, look
-        self.environ = session.environ
         self._notes: tuple[set[str], set[str]] | None = None
         self._below: dict[str, list[Version]] | None = None
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from cmdguard._agent import hosts
 from cmdguard._agent.hosts import Answer
-from cmdguard._agent.session.ownership import Ownership
 from cmdguard._core import places
 from cmdguard._core.model import File
 from cmdguard._core.platform import os
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.record import Record
     from cmdguard._agent.session.judged import Judged
     from cmdguard._agent.session.lifting import Stake
+    from cmdguard._agent.session.ownership import Ownership
     from cmdguard._agent.session.recording import Recording
     from cmdguard._agent.session.start import Session
     from cmdguard._core.model import Decision
@@ -38,11 +38,18 @@ if TYPE_CHECKING:
 class Safeguards:
     def __init__(self, session: Session, policy: Callable[[], Policy], records: Records | None) -> None:
         self._session, self._policy, self._records = session, policy, records
-        self.ownership = Ownership(session, self._up_to_date)
+        self._ownership: Ownership | None = None
         self._record: Record | None = None
         self._recording: Recording | None = None
         self._has_caught_up = False
         self.trouble = ""  # Why something could not be saved during this event.
+
+    def ownership(self) -> Ownership:
+        if self._ownership is None:
+            from cmdguard._agent.session.ownership import Ownership
+
+            self._ownership = Ownership(self._session, self._up_to_date)
+        return self._ownership
 
     def _attempt(self, step: Callable[[], Result]) -> Result | None:
         if self.trouble or self._session.environ.get("CMDGUARD_PROBE"):
@@ -63,7 +70,7 @@ class Safeguards:
             self._record = self._open_record()
             from cmdguard._agent.session.recording import Recording
 
-            self._recording = Recording(self._session, self._record, self.ownership)
+            self._recording = Recording(self._session, self._record, self.ownership())
         return self._recording
 
     def _open_record(self) -> Record:
@@ -120,7 +127,7 @@ class Safeguards:
     def _stake(self, call: Judged) -> Stake | None:
         from cmdguard._agent.session.lifting import stake_of
 
-        return stake_of(call.decision, call.policy, call.facts, self._session, self.ownership)
+        return stake_of(call.decision, call.policy, call.facts, self._session, self.ownership())
 
     def _saved(self, call: Judged) -> Judged:
         stake = None

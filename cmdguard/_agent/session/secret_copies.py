@@ -1,7 +1,7 @@
 """The files into which a session has copied or packed a secret, so that a later call cannot send them.
 
-A session's file has a line of JSON for each write: the path, and the secrets that went into it. With none, the
-path has since been given other content. Lines are only appended, so two hooks need no lock.
+A session's file has a line of JSON for each write: the path, and the secrets that went into it. With none,
+the path has since been given other content. Lines are only appended, so two hooks need no lock.
 """
 
 from __future__ import annotations

@@ -109,7 +109,7 @@ def _compiled(job: Job, layers: tuple[LayerFile, ...]) -> _policy.Policy:
 @lru_cache(maxsize=256)
 def _gits_answer(job: Job, question: Question) -> Answer:
     """One job's disk does not change, and git is slow."""
-    return Disk(None).answer(question)
+    return Disk().answer(question)
 
 
 def _judged(job: Job, calls: list[PastCall]) -> list[Outcome]:
@@ -123,7 +123,7 @@ class _Batch:
     def __init__(self, job: Job, environ: Mapping[str, str]) -> None:
         self._job, self._environ = job, environ
         self._place = Action(home=portable(environ["HOME"]), env=places.windows_folders(environ))
-        self._disk = Disk(None)
+        self._disk = Disk()
         self._answer, self._policy = cache(self._ask), cache(lambda project: policy_for(job, project))
         self._folders: dict[tuple[str, str], str] = {}  # Where each shell of each session is by now.
 

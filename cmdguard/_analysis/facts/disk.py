@@ -14,7 +14,7 @@ from cmdguard._core.text import UTF16_MARKS, decoded, script_as_utf8
 from cmdguard._core.wildcards import ancestry, is_pattern, matches
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from typing import Protocol
 
     from cmdguard._analysis.facts import Answer, Question
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
     class Session(Protocol):
         """What only the hook knows."""
-
-        environ: Mapping[str, str]
 
         def is_users(self, path: str) -> bool: ...
 
@@ -37,9 +35,11 @@ if TYPE_CHECKING:
         def secret_copies(self) -> list[str]: ...
 
 
-def disk_facts(session: Session | None = None) -> Facts:
-    """With no session, all uncommitted content counts as the user's work."""
-    return Facts(Disk(session).answer)
+def disk_facts(
+    environ: Mapping[str, str] = os.environ, session: Callable[[], Session] | None = None
+) -> Facts:
+    """With no session, all uncommitted content counts as the user's work. Few calls need to fetch it."""
+    return Facts(Disk(environ, session).answer)
 
 
 _CONTROLS = bytes([*range(1, 9), *range(14, 27), 127])
@@ -48,9 +48,10 @@ _KERNELS = ("/proc/", "/sys/")
 
 
 class Disk:
-    def __init__(self, session: Session | None) -> None:
-        self._session = session
-        self._environ = session.environ if session else os.environ
+    def __init__(
+        self, environ: Mapping[str, str] = os.environ, session: Callable[[], Session] | None = None
+    ) -> None:
+        self._environ, self._session = environ, session
         self._real_folders = {"/": "/"}
         self._spellings = {"": ""}
         self._listings: dict[str, set[str]] = {}
@@ -145,10 +146,10 @@ class Disk:
         return members(path)
 
     def is_draft(self, path: str) -> bool:
-        return self._session is not None and self._session.is_draft(path)
+        return self._session is not None and self._session().is_draft(path)
 
     def secret_copies(self) -> list[str]:
-        return self._session.secret_copies() if self._session else []
+        return self._session().secret_copies() if self._session else []
 
     def variable(self, name: str) -> str:
         from cmdguard._core.addresses import without_secrets
@@ -273,7 +274,7 @@ class Disk:
         git = self._git(trees[0])
         for commit, message in stashes(git)[number : number + 1]:
             made_on = "refs/heads/" + message.partition(":")[0].rpartition(" ")[2]
-            if self._session.is_others_stash(commit) and made_on != full_name(git, "HEAD"):
+            if self._session().is_others_stash(commit) and made_on != full_name(git, "HEAD"):
                 return [message]
         return []
 
@@ -283,10 +284,10 @@ class Disk:
         return Git(top, self._environ, _git_deadline())
 
     def made_in_session(self, path: str) -> bool:
-        return self._session is not None and self._session.has_made(path)
+        return self._session is not None and self._session().has_made(path)
 
     def _is_users(self, path: str) -> bool:
-        return self._session is None or self._session.is_users(path)
+        return self._session is None or self._session().is_users(path)
 
 
 def _git_deadline() -> float:

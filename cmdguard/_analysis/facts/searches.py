@@ -14,8 +14,6 @@ from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from cmdguard._core.values import Search, Test
 
 
@@ -26,10 +24,6 @@ def operands(test: Test) -> list[Test]:
 def words(test: Test) -> list[str]:
     """A simple test's name, and then its arguments."""
     return [part for part in test if isinstance(part, str)]
-
-
-def with_operands(test: Test, change: Callable[[Test], Test]) -> Test:
-    return tuple([change(part) if isinstance(part, tuple) else part for part in test])
 
 
 def reads_files(test: Test) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import ANY_DEPTH
-from cmdguard._analysis.facts.searches import with_operands
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -14,6 +13,7 @@ from cmdguard._core.values import (
     joined,
     shown,
     split_all,
+    with_operands,
 )
 
 if TYPE_CHECKING:

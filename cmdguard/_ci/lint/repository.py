@@ -62,7 +62,7 @@ class Repository:
         def answer(question: Question) -> object:
             kind, *arguments = map(str, question)
             if kind == "configured" and is_within(arguments[1], PROJECT):
-                return Disk(None).answer(
+                return Disk().answer(
                     (*question[:2], self._root + arguments[1][len(PROJECT) :], *question[3:])
                 )
             if kind == "sourced" and sourced is not None:

@@ -1,6 +1,6 @@
 """Compiled policies on disk. A cache that is stale, corrupt or unwritable costs time and nothing else.
 
-A file is a checksum, the size of its head, the head, and then parts, each of which is read only when it is met.
+A file is a checksum, the size of its head, the head, and then parts that are read only when they are met.
 """
 
 from __future__ import annotations

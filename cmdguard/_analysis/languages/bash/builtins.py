@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine import flow
-from cmdguard._analysis.languages.bash.expansion import calculate
 from cmdguard._analysis.languages.bash.state import (
     ARGUMENTS,
     CWD,
@@ -69,6 +68,8 @@ def run_builtin(
 
         return getopts(world, arguments)
     if name == "let":
+        from cmdguard._analysis.languages.bash.expansion import calculate
+
         calculate(world, joined(arguments))
         return world.finish()
     options, operands = options_of(name, arguments)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from cmdguard._analysis.engine.calls import record
 from cmdguard._analysis.engine.context import success_key
-from cmdguard._analysis.languages.bash.expansion import expand, expand_one
 from cmdguard._analysis.languages.bash.redirects import redirected
 from cmdguard._analysis.languages.bash.shell import World, in_each_world
 from cmdguard._analysis.languages.bash.state import (
@@ -21,6 +20,7 @@ from cmdguard._analysis.languages.bash.state import (
     merge,
 )
 from cmdguard._analysis.languages.bash.syntax.tree import Simple, Text, Word
+from cmdguard._analysis.languages.bash.words import assigned_value, values_of
 from cmdguard._core.model import Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -55,7 +55,7 @@ def _run(world: World, node: Simple, site: Site) -> Outcome:
         return redirected(
             world, node.redirects, site, lambda world: declare_words(world, first.text, words[1:])
         )
-    argv = expand(world, words)
+    argv = values_of(world, words)
     if world.engine.is_lint:
         world.spacing = world.spacing._replace(written=_unquoted_gaps(words))
     was_code = isinstance(first, Text)  # Then what follows the unknown may start another line.
@@ -87,7 +87,7 @@ def _run_with(world: World, node: Simple, argv: list[Value], site: Site) -> Outc
 
     outer: dict[str, tuple[Binding, ...]] = {}
     for name, word, append, _ in node.assignments:
-        value = expand_one(world, word, "assigned")
+        value = assigned_value(world, word)
         outer.setdefault(name, world.state.options(name))
         world.assign(name, (value_of(world, name) + value if append else value,), export=True)
     given = world.state

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from cmdguard._analysis.languages.bash.commands import run_simple
-from cmdguard._analysis.languages.bash.expansion import expand_one, expand_pattern
 from cmdguard._analysis.languages.bash.redirects import redirected
 from cmdguard._analysis.languages.bash.shell import World, in_each_world
 from cmdguard._analysis.languages.bash.state import (
@@ -185,6 +184,7 @@ def _run_if(shell: Shell, node: tree.If, state: State, scope: Scope) -> Outcome:
 
 def _run_case(shell: Shell, node: tree.Case, state: State, scope: Scope) -> Outcome:
     from cmdguard._analysis.languages.bash.conditions import not_empty
+    from cmdguard._analysis.languages.bash.expansion import expand_one, expand_pattern
 
     entries: list[State | None] = [None] * len(node.arms)
 

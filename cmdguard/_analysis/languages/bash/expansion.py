@@ -48,7 +48,6 @@ if TYPE_CHECKING:
     from cmdguard._core.values import Trait
 
 
-_ACTIVE = frozenset("*?[{~(")
 _MOST_SPACED = 200
 _BLANKS = " \t\n"
 _LONGEST_MATCHED = 1_000
@@ -59,10 +58,9 @@ def expand(world: World, words: tuple[Word, ...], role: str = "argument") -> lis
         return world.dialect.expand(world, words, role)
     values: list[Value] = []
     for word in words:
-        if len(word.parts) == 1 and isinstance(only := word.parts[0], Text):
-            if only.quoted or (_ACTIVE.isdisjoint(only.text) and only.text.isascii()):
-                values.append(world.engine.placeholders.decode(only.text))
-                continue
+        if (text := word.plain) is not None:
+            values.append(world.engine.placeholders.decode(text))
+            continue
         variants = brace_variants(world, word)
         for parts in variants:
             fields = Fields(world, True)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.expansion import expand, expand_one
 from cmdguard._analysis.languages.bash.inputs import NOWHERE, SOCKET, is_socket, opened_to_read
 from cmdguard._analysis.languages.bash.state import OUTPUT, Binding, Outcome, merge
 from cmdguard._analysis.languages.bash.subshells import NO_OUTPUT, printed
+from cmdguard._analysis.languages.bash.words import assigned_value, values_of
 from cmdguard._analysis.programs.invocation import uploads
 from cmdguard._core.model import Access, File, Site
 from cmdguard._core.paths import absolute, under
@@ -71,12 +71,10 @@ def _redirect(
             elif has_multios and descriptor == "0" and read_before and world.supposes("the pipe is read"):
                 opened["0"], read_before = (world.scope.stdin or ()) + read_before, None
         elif operator in ("<<", "<<<"):
-            opened[descriptor] = expand_one(world, target, "assigned") + literal(
-                "\n" if operator == "<<<" else ""
-            )
+            opened[descriptor] = assigned_value(world, target) + literal("\n" if operator == "<<<" else "")
             earlier = earlier if stdout else len(world.engine.effects)
         else:
-            path, *others = expand(world, (target,)) or [()]
+            path, *others = values_of(world, (target,)) or [()]
             text = known(path)
             write = None
             if operator[-1] == "&" and text is not None and (text.rstrip("-").isdigit() or text == "-"):

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from cmdguard._core.model import GitEffect
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import known_prefix, literal
+from cmdguard._core.values import Value, known_prefix, literal
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from cmdguard._analysis.programs.invocation import Invocation
 
+CHANGED = ("modified", "added", "conflicted")
 # With these, the folder does not tell which repository is meant.
 REDIRECTING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
 _REDIRECTING_OPTIONS = ("--git-dir", "--work-tree", "--namespace", "core.worktree", "core.workTree")
@@ -39,6 +40,12 @@ def folder_of(invocation: Invocation) -> str:
     if is_redirected or not invocation.call.env().keys().isdisjoint(REDIRECTING_VARIABLES):
         return ""
     return invocation.locate(literal(".")) or ""
+
+
+def top_of(invocation: Invocation) -> Value:
+    here = invocation.locate(literal("."))
+    trees = invocation.disk.facts.work_trees(here) if here else ()
+    return literal(trees[0]) if trees else ()
 
 
 def has_only(invocation: Invocation, *names: str) -> bool:

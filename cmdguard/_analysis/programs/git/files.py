@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.programs.git import emit, has_only, pathspecs, refs
+from cmdguard._analysis.programs.git import emit, has_only, pathspecs, refs, top_of
 from cmdguard._analysis.programs.git.settings import settings
 from cmdguard._analysis.programs.invocation import read_file
 from cmdguard._core.model import Manner, Operation
@@ -36,7 +36,7 @@ def _is_whole_tree(invocation: Invocation, spec: Value) -> bool:
     text, place = known(spec), invocation.locate(spec)
     if text is not None and text != "/" and text.rstrip("/").removeprefix("./") in _WHOLE_TREE:
         return True
-    return place is not None and place == known(pathspecs.top(invocation))
+    return place is not None and place == known(top_of(invocation))
 
 
 def checkout(invocation: Invocation) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.programs.git import CHANGED, top_of
 from cmdguard._analysis.programs.listings import MAYBE, TAKE, found
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
     from cmdguard._core.values import Test
 
-CHANGED = ("modified", "added", "conflicted")
 _SHORT_MAGIC = {"/": "top", "!": "exclude", "^": "exclude"}
 
 
@@ -32,12 +32,6 @@ def parse(text: str) -> Pathspec:
     pattern = text[1:].lstrip("/!^")
     signs = text[1 : len(text) - len(pattern)]
     return Pathspec(pattern.removeprefix(":"), tuple([_SHORT_MAGIC[sign] for sign in signs]))
-
-
-def top(invocation: Invocation) -> Value:
-    here = invocation.locate(literal("."))
-    trees = invocation.disk.facts.work_trees(here) if here else ()
-    return literal(trees[0]) if trees else ()
 
 
 def listed(invocation: Invocation) -> list[Value]:
@@ -88,7 +82,7 @@ def _path(
 ) -> Value:
     if not (states or excluded or spec.magic or is_pattern(spec.pattern)):
         return written
-    here, root = invocation.locate(literal(".")), known(top(invocation))
+    here, root = invocation.locate(literal(".")), known(top_of(invocation))
     if not (here and root):
         return () if states else literal(spec.pattern or ".")
     if not (states or excluded) and spec.magic == ("top",) and not is_pattern(spec.pattern):

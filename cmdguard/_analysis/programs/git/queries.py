@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.programs.git import pathspecs
+from cmdguard._analysis.programs.git import CHANGED, top_of
 from cmdguard._analysis.programs.listings import MAYBE, TAKE, found
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
@@ -19,11 +19,7 @@ if TYPE_CHECKING:
 
 
 def rev_parse(invocation: Invocation) -> None:
-    if (
-        len(invocation.arguments.options) == 1
-        and not invocation.operands
-        and (top := pathspecs.top(invocation))
-    ):
+    if len(invocation.arguments.options) == 1 and not invocation.operands and (top := top_of(invocation)):
         if invocation.has("top"):
             invocation.stdout = top + literal("\n")
         elif invocation.has("git-dir"):
@@ -37,7 +33,7 @@ def ls_files(invocation: Invocation) -> None:
         return
     patterns = [f"./{spec}".removesuffix("/.") + end for spec in specs for end in ("", "/*")] or ["*"]
     outside_git: Test = ("or", ("and", ("name", ".git"), ("prune",), ("not", ("true",))), ("type", "fl"))
-    states = list(pathspecs.CHANGED) if invocation.has("modified") else []
+    states = list(CHANGED) if invocation.has("modified") else []
     if invocation.has("others"):
         states.append("untracked")
     among: Test = ("git", *states) if states and not invocation.has("cached") else outside_git
@@ -49,7 +45,7 @@ def diff(invocation: Invocation) -> None:
     """Whatever it is compared with, the list holds the files with uncommitted changes."""
     if invocation.has("names") and invocation.arguments.separator is None:
         invocation.stdout = found(
-            invocation, literal("."), ("and", ("git", *pathspecs.CHANGED), TAKE), form="bare"
+            invocation, literal("."), ("and", ("git", *CHANGED), TAKE), form="bare"
         ) + literal("\n")
     elif not invocation.has("names", "reverse"):
         separator = invocation.arguments.separator
@@ -58,7 +54,7 @@ def diff(invocation: Invocation) -> None:
             specs = (
                 words + invocation.operands[len(invocation.operands) if separator is None else separator :]
             )
-            places = filter(None, map(invocation.locate, specs or [pathspecs.top(invocation)]))
+            places = filter(None, map(invocation.locate, specs or [top_of(invocation)]))
             invocation.stdout = unknown("$(git diff)", origins=[Origin("changes", p) for p in places])
 
 

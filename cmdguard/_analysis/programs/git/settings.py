@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.programs.git import emit
-from cmdguard._analysis.programs.git.pathspecs import top
+from cmdguard._analysis.programs.git import emit, top_of
 from cmdguard._core.model import Operation, Run
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, after, known, known_prefix, literal, shown, split_once, unknown
@@ -65,7 +64,7 @@ def alias(invocation: Invocation) -> None:
     arguments, via = argv[position + 1 :], f"git alias {name}"
     if known_prefix(text).startswith("!"):
         code = after(text, 1) + literal(' "$@"' if arguments else "")
-        invocation.run(Run((argv[position], *arguments), code, "shell", via, top(invocation) or None))
+        invocation.run(Run((argv[position], *arguments), code, "shell", via, top_of(invocation) or None))
     elif known(text) is None:
         invocation.run(
             Run((argv[position], *arguments), literal("git ") + text + literal(' "$@"'), "shell", via)

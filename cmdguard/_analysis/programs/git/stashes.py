@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.programs.git import emit, folder_of, has_only, pathspecs
+from cmdguard._analysis.programs.git import CHANGED, emit, folder_of, has_only, pathspecs, top_of
 from cmdguard._core.model import Operation
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known, literal, shown
@@ -26,7 +26,7 @@ def push(invocation: Invocation) -> None:
     is_plain = has_only(invocation, "all", "untracked") and (bool(specs) or separator is None)
     paths = pathspecs.places(invocation, specs) if is_plain else None
     emit(invocation, "stash", paths=paths, files=["tracked", *others])
-    invocation.disk.notes[_PUSHED + folder_of(invocation)] = literal(" ".join([*pathspecs.CHANGED, *others]))
+    invocation.disk.notes[_PUSHED + folder_of(invocation)] = literal(" ".join([*CHANGED, *others]))
     if others:
         for path in pathspecs.selected(invocation, specs or [literal(":/")], tuple(others)):
             invocation.access("stash", path, "tree")
@@ -58,7 +58,7 @@ def pop(invocation: Invocation) -> None:
 
 
 def _has_files(invocation: Invocation, states: list[str]) -> bool:
-    entries = invocation.disk.facts.status((shown(pathspecs.top(invocation)),)) if states else ()
+    entries = invocation.disk.facts.status((shown(top_of(invocation)),)) if states else ()
     return any(state in states for _, state, _ in entries)
 
 

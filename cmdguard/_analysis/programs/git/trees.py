@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.programs.git import emit, pathspecs, refs
+from cmdguard._analysis.programs.git import emit, pathspecs, refs, top_of
 from cmdguard._core.model import Manner, Operation, Run
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -64,7 +64,7 @@ def remove_named_work_tree(invocation: Invocation) -> None:
 
 def _submodules(invocation: Invocation) -> list[Value]:
     """Those that the operands name, or else all."""
-    top = shown(pathspecs.top(invocation))
+    top = shown(top_of(invocation))
     lines = (invocation.disk.text(f"{top}/.gitmodules") or "").splitlines() if top else []
     pairs = [line.partition("=") for line in lines]
     folders = [

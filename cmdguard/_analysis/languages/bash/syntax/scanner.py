@@ -30,7 +30,6 @@ from cmdguard._analysis.languages.bash.syntax.tree import (
     Word,
 )
 from cmdguard._analysis.parsing import Fault, check_stages
-from cmdguard._core.escapes import ansi_c
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -594,6 +593,8 @@ class Reader(Cursor):
         self.position = end + 1
 
     def _ansi_c_quotes(self, parts: list[Part], start: int, expands: bool) -> None:
+        from cmdguard._core.escapes import ansi_c
+
         inside = self.position
         written = self.text[inside : self.closing("'", "single quote", start)]
         text = ansi_c(written).partition("\0")[0]

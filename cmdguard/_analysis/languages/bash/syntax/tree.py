@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from cmdguard._core.record import NamedTuple
 
+_ACTIVE = frozenset("*?[{~(")
+
 
 class Text(NamedTuple):
     """Characters after quote removal. `'a'`, `\\a` and `$'a'` are quoted; `""` is a quoted empty text."""
@@ -59,6 +61,14 @@ class Word(NamedTuple):
     parts: tuple[Part, ...]
     start: int
     end: int
+
+    @property
+    def plain(self) -> str | None:
+        """Its text, if bash has nothing to expand in it."""
+        if len(self.parts) == 1 and isinstance(only := self.parts[0], Text):
+            if only.quoted or (_ACTIVE.isdisjoint(only.text) and only.text.isascii()):
+                return only.text
+        return None
 
 
 class Assignment(NamedTuple):
