@@ -103,7 +103,8 @@ def _lines(listed: _Listed, everywhere: bool) -> Iterator[str]:
     place = f", in {printable(listed.project)}" if everywhere else ""
     yield heading(listed.checkpoint)
     some = ", ".join(names[:_NAMED] + more) or "nothing"
-    yield f"  {counted(len(files), 'file')}, {amount(listed.size)}: {some}{place}"
+    count = f"{counted(len(files), 'file')}, " if files or not names else ""
+    yield f"  {count}{amount(listed.size)}: {some}{place}"
     for gap in listed.gaps[:_NAMED]:
         yield f"  partial: {name_of(gap, listed.project)} is not saved: {printable(gap.unsaved)}"
 

@@ -81,10 +81,10 @@ def undo(
         checkpoint_id, paths = paths[0], paths[1:]
     moment = _moment(records, checkpoint_id or before, before is not None, at, to_session)
     found, unknown = _sort_paths(records, moment, paths)
-    if paths and not found:
-        raise Failure(" ".join(unknown))
     for problem in unknown:
         click.secho(problem, fg="yellow", err=True)
+    if not found:
+        sys.exit(2)
     is_whole = not unknown
     for project, wanted in found.items():
         with records.opened(project) as record:

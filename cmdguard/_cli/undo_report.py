@@ -45,6 +45,10 @@ def summary(record: Record, plan: Plan, shows_diffs: bool, is_plain: bool) -> It
     project = record.project
     for checkpoint in plan.sources[:5] if plan.steps or plan.gaps else ():
         yield click.style(f"Checkpoint {heading(checkpoint)}", bold=True), False
+    if is_plain and plan.steps and plan.sources[0].kind == "undo":
+        yield "No loss is outstanding. The latest change was an undo, and this takes it back.", False
+    for call in plan.passed_over:
+        yield _complaint(f"A later loss is left, as its files have been worked on since: {heading(call)}")
     steps = [step for step in plan.steps if not step.obstacle]
     listed = [step for step in steps if step.version.kind != "folder"] or steps
     for step in listed if shows_diffs else listed[:_MAX_LISTED]:

@@ -21,6 +21,7 @@ from cmdguard._agent.checkpoints.versions import (
     Checkpoint,
     Version,
 )
+from cmdguard._core.platform import os
 from cmdguard._core.wildcards import is_within
 
 _FATES = ", ".join(f"'{fate}'" for fate in (*LOSSES, *CHANGES))
@@ -64,7 +65,7 @@ def latest_loss(record: Record) -> Plan:
         versions = [each for each in _losses_among(_ended_by(record, tick)) if each.notice != "undone"]
         plan = Planner(record, _checkpoint_before(record, next(lost)), spares_later_work=True).plan(versions)
         if plan.can_restore:
-            return plan
+            return _with_committed(record, plan)._replace(passed_over=blocked.sources)
         if not blocked.steps and any(step.is_superseded for step in plan.steps):
             blocked = plan
     return blocked
@@ -89,7 +90,8 @@ def latest_change(record: Record) -> Plan:
 
 def _ended_between_calls(record: Record, tick: int) -> list[Version]:
     ended = record.journal.versions("died = ? and +taker = 0", tick)
-    fates = Fates(record, record.journal.versions("born = ?", tick), ended, history.patience())
+    since = _checkpoint_before(record, ended[0]).time
+    fates = Fates(record, record.journal.versions("born = ?", tick), ended, since, history.patience())
     return [each._replace(fate=fates.of(each, set())) for each in ended]
 
 
@@ -100,7 +102,25 @@ def of_checkpoint(record: Record, checkpoint: Checkpoint) -> Plan:
     ended = _ended_by(record, checkpoint.tick)
     planner = Planner(record, checkpoint, spares_later_work=False)
     is_told = any(each.notice for each in ended)
-    return planner.plan(_losses_among(ended) if is_told else _changes_among(ended))
+    return _with_committed(record, planner.plan(_losses_among(ended) if is_told else _changes_among(ended)))
+
+
+def _with_committed(record: Record, plan: Plan) -> Plan:
+    """The committed files that the call deleted beside the lost ones come back too."""
+    call, gone = (
+        plan.sources[0],
+        [step.place for step in plan.steps if step.is_file and step.version.fate == "gone"],
+    )
+    folders = {os.path.dirname(path) for path in gone}
+    missing = [
+        each
+        for each in record.journal.versions("maker = ? and died = 0 and kind = 'missing'", call.tick)
+        if gone and each.path not in gone
+        if (folder := os.path.dirname(each.path)) in folders or not os.path.lexists(folder)
+    ]
+    return plan._replace(
+        steps=plan.steps + Planner(record, call, spares_later_work=False).from_commit(missing)
+    )
 
 
 def versions_at(record: Record, checkpoint: Checkpoint) -> list[Version]:

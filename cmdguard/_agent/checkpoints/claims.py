@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from cmdguard._agent.checkpoints.stamps import changed_at
 from cmdguard._agent.checkpoints.versions import FILES, LOSSES, REFS, Checkpoint, ops_at
-from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.wildcards import is_within
+from cmdguard._core.wildcards import ancestry, is_within
 
 if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.record import Record
@@ -17,8 +16,11 @@ _NOT_WORK = ("folder", "missing", "conflict", "pack", "gap")
 _REMOVING = {"delete", "move", "discard", "stash", "shred"}
 
 
-def claim(record: Record, call: Checkpoint, deadline: float) -> None:
-    """Give a call the changes that were found since it began, and that no other has. It can be done again."""
+def claim(record: Record, call: Checkpoint, deadline: float, is_broken_off: bool = False) -> None:
+    """Give a call the changes that were found since it began, and that no other has. It can be done again.
+
+    A call that was broken off, and after which a person has had time to work, owns only what it names.
+    """
     journal = record.journal
     if not journal.checkpoints("tick > ? and kind = 'look'", call.tick, most=1):
         return
@@ -26,7 +28,7 @@ def claim(record: Record, call: Checkpoint, deadline: float) -> None:
     born = journal.versions("born > ? and +maker = 0 order by born", call.tick)
     ended = journal.versions("died > ? and +taker = 0 order by died, number", call.tick)
     if born or ended:
-        _Claim(record, call).run(born, ended, deadline)
+        _Claim(record, call).run(born, ended, is_broken_off, deadline)
 
 
 def close(record: Record, call: Checkpoint) -> None:
@@ -73,34 +75,43 @@ class _Claim:
     def _is_above_named(self, version: Version) -> bool:
         return version.kind == "folder" and any([path.startswith(version.path + "/") for path in self._ops])
 
-    def run(self, born: list[Version], ended: list[Version], deadline: float) -> None:
+    def run(self, born: list[Version], ended: list[Version], is_broken_off: bool, deadline: float) -> None:
         born = [each for each in born if self._is_ours(each) and not self._is_older(each)]
         ended = list(filter(self._is_ours, ended))
-        born = self._with_owners(born, ended)
+        born = self._with_owners(born, ended, is_broken_off)
         if not ended:
             return
         from cmdguard._agent.checkpoints.fates import Fates
 
-        fates, own = Fates(self._record, born, ended, deadline), {each.number for each in born}
-        folders = {os.path.dirname(each.path) for each in born if each.kind in FILES and not each.died}
+        fates = Fates(self._record, born, ended, self._call.time, deadline)
+        own = {each.number for each in born}
+        outputs = {self._output_folder(each.path) for each in born if each.kind in FILES and not each.died}
         for each in ended:
-            ops = ops_at(each.path, self._ops)
             if each.number in own:  # It came and went within the call.
                 self._journal.change(each, taker=self._call.tick, fate="kept")
                 continue
+            ops = ops_at(each.path, self._ops)
             each = each._replace(fate=fates.of(each, ops))
             heir = fates.heirs.get(each.number)
             if heir and each.owner != self._call.session:
                 self._journal.change(heir, owner=each.owner)
-            is_remade = os.path.dirname(each.path) in folders
-            notice = self._notice(each) if self._is_told(each, ops, is_remade) else ""
-            self._journal.change(each, taker=self._call.tick, fate=each.fate, notice=notice)
+            is_told = each.fate in LOSSES and self._is_told(
+                each, ops, self._output_folder(each.path) in outputs
+            )
+            self._journal.change(
+                each, taker=self._call.tick, fate=each.fate, notice=self._notice(each) * is_told
+            )
+
+    def _output_folder(self, path: str) -> str:
+        """The outermost that git has nothing of, or else the file's own."""
+        folders = ancestry(path)[1:]
+        return next((each for each in reversed(folders) if (each, "") in self._journal.living), folders[0])
 
     def _is_older(self, version: Version) -> bool:
         """It was there before the call, though not as work: as each file is, once `.git` is deleted."""
         return version.kind in FILES and changed_at(version.stamp) < self._call.time - _CLOCK_SLACK
 
-    def _with_owners(self, born: list[Version], ended: list[Version]) -> list[Version]:
+    def _with_owners(self, born: list[Version], ended: list[Version], is_broken_off: bool) -> list[Version]:
         """The user's work stays the user's when a call edits, moves or stashes it, or brings it back."""
         session, living = self._call.session, self._journal.living
         before: dict[Key, Version] = {}
@@ -108,56 +119,68 @@ class _Claim:
             if each.kind != "missing":
                 before.setdefault(each.key, each)
         users = {each.path for each in before.values() if each.owner != session and each.kind != "head"}
-        returning = self._in_users_stashes(ended)
-        contents = self._users_contents() if any([v.content and v.key not in before for v in born]) else set()
         moves_users = any(["move" in ops_at(path, self._ops) for path in users])
+        returning = self._users_in_stashes(ended)
+        contents = self._users_contents() if any([v.content and v.key not in before for v in born]) else set()
+
+        def is_users(version: Version, ops: set[str]) -> bool:
+            if version.kind == "stash":
+                paths = self._journal.stashed_paths(version)
+                left = [living[path, ""] for path in paths if (path, "") in living]
+                return bool(users & paths) or any([each.owner != session for each in left])
+            if version.kind == "pack":
+                return is_broken_off
+            if version.path in returning or (version.size and version.content in contents):
+                return True
+            return (moves_users and "move" not in ops) if ops else is_broken_off
+
         owned = []
         for each in born:
-            earlier, owner = before.get(each.key), session
-            if each.kind == "stash":
-                paths = set(self._journal.stashed_paths(each))
-                files = [living.get((path, "")) for path in paths]
-                owner = "" if users & paths or any([v and v.owner != session for v in files]) else session
-            elif earlier and earlier.owner != session:
-                owner = earlier.owner
-            elif (moves_users and "move" not in (ops := ops_at(each.path, self._ops)) and ops) or (
-                each.kind != "pack" and (each.path in returning or (each.size and each.content in contents))
-            ):
-                owner = ""
-            origin = "written" if ops_at(each.path, self._ops) else "remade" if earlier else "made"
+            earlier, ops = before.get(each.key), ops_at(each.path, self._ops)
+            owner = (
+                earlier.owner
+                if earlier and earlier.owner != session
+                else ""
+                if is_users(each, ops)
+                else session
+            )
+            is_written = ops or is_broken_off or (earlier and earlier.origin == "written")
+            origin = "written" if is_written else "remade" if earlier else "made"
             owned.append(self._journal.change(each, maker=self._call.tick, owner=owner, origin=origin))
         return owned
 
-    def _in_users_stashes(self, ended: list[Version]) -> set[str]:
-        stashes = [*ended, *self._journal.living.values()] if self._reach.applies_stash else ended
-        stashes = [each for each in stashes if each.kind == "stash" and each.owner != self._call.session]
-        if any([each.kind == "stash" for each in ended]):  # Then that is the one.
-            stashes = [each for each in stashes if each.died]
-        return {path for each in stashes for path in self._journal.stashed_paths(each)}
+    def _users_in_stashes(self, ended: list[Version]) -> set[str]:
+        """The paths that a stash brings back, less those that were the agent's when it was made."""
+        journal, session = self._journal, self._call.session
+        stashes = [each for each in ended if each.kind == "stash"]
+        if not stashes and self._reach.applies_stash:
+            stashes = [each for each in journal.living.values() if each.kind == "stash"]
+        paths: set[str] = set()
+        for stash in [each for each in stashes if each.owner != session]:
+            own = journal.versions("taker = ? and fate = 'stashed' and owner = ?", stash.maker or -1, session)
+            paths |= journal.stashed_paths(stash) - {each.path for each in own if each.kind in FILES}
+        return paths
 
     def _users_contents(self) -> set[str]:
         """Those that have left their places during the session."""
         session = self._call.session
         first = self._journal.session(session).tick or self._call.tick
-        query = (
-            "select content from versions where died > ? and owner != ? and kind = 'file' and fate != 'kept'"
-        )
-        return {content for (content,) in self._journal.run(query, first, session)}
+        where = "died > ? and owner != ? and kind = 'file' and fate not in ('kept', 'changed', 'edited')"
+        return {
+            row[0] for row in self._journal.run(f"select content from versions where {where}", first, session)
+        }
 
-    def _is_told(self, version: Version, ops: set[str], has_new_neighbour: bool) -> bool:
-        if version.fate not in LOSSES or version.kind in _NOT_WORK or self._call.kind != "call":
+    def _is_told(self, loss: Version, ops: set[str], is_made_anew: bool) -> bool:
+        if loss.kind in _NOT_WORK or self._call.kind != "call" or "shred" in ops:
             return False
-        if "shred" in ops:
+        is_agents = loss.owner == self._call.session != ""
+        if loss.kind in REFS:
+            return not (is_agents and ops_at(loss.scope, self._ops))
+        if (is_agents and ops) or self._record.labels.named("incidental", [loss.path]):
             return False
-        is_agents = version.owner == self._call.session != ""
-        if version.kind in REFS:
-            return not (is_agents and ops_at(version.scope, self._ops))
-        if is_agents and ops:
-            return False
-        # A program's output that a program makes anew is no one's loss.
-        is_output = version.origin == "remade" or (is_agents and version.origin == "made")
-        if is_output and version.state != "modified" and (is_agents or version.state == "ignored"):
-            return version.fate == "gone" and not has_new_neighbour
+        # What a program made and a program makes anew, or takes back, is no one's loss.
+        if (is_agents and loss.origin != "written") or (loss.origin == "remade" and loss.state == "ignored"):
+            return loss.fate == "gone" and not is_made_anew
         return True
 
     def _notice(self, version: Version) -> str:

@@ -32,11 +32,12 @@ class Copier:
         self._room = record.settings.checkpoints_max_save_mb * MEGABYTE  # The next look goes on from there.
         self._free: int | None = None
 
-    def copied(self, versions: list[Version], has_limits: bool) -> dict[Key, Version]:
+    def copied(self, versions: list[Version], unlimited: frozenset[str]) -> dict[Key, Version]:
         """If not all fits, small files that git does not ignore are the likeliest to be someone's work."""
         excluded = set(self._record.labels.having("never-saved", [each.path for each in versions]))
         done, staged = {}, dict[str, list["Version"]]()
         for each in sorted(versions, key=lambda each: (each.state == "ignored", each.size)):
+            has_limits = each.path not in unlimited
             if has_limits and not self._record.settings.checkpoints_enabled:
                 done[each.key] = each._replace(unsaved=SWITCHED_OFF)
             elif each.path in excluded:

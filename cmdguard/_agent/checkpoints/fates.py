@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 
 from cmdguard._agent.checkpoints import likeness
-from cmdguard._agent.checkpoints.contents import digest_at, open_plain
+from cmdguard._agent.checkpoints.contents import digest_at
 from cmdguard._agent.checkpoints.likeness import MAX_COMPARED_BYTES
 from cmdguard._agent.checkpoints.repositories import blobs, only_in, repository_at
-from cmdguard._agent.checkpoints.versions import FILES, REFS, Unsaved
+from cmdguard._agent.checkpoints.versions import FILES, LOSSES, REFS, Unsaved
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.changes import blob_id
 from cmdguard._analysis.facts.git import Failed, Git
@@ -26,17 +26,25 @@ _ARCHIVES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
 
 def would_replace(record: Record, version: Version, new: bytes) -> bool:
     """Whether a file's work would be lost if it had this content."""
-    fates = Fates(record, [], [], time.monotonic() + 1)
+    fates = Fates(record, [], [], 0, time.monotonic() + 1)
     return not likeness.keeps(fates.data(version), new, fates.committed(version))
 
 
 class Fates:
     """Each version is compared with what lives now, so that nothing hangs on when the looks fell."""
 
-    def __init__(self, record: Record, born: list[Version], ended: list[Version], deadline: float) -> None:
+    def __init__(
+        self, record: Record, born: list[Version], ended: list[Version], since: float, deadline: float
+    ) -> None:
+        """`since` is the time at which the call began."""
         self._record, self._living, self._deadline = record, record.journal.living, deadline
         self._born, self._ended = dict.fromkeys([each for each in born if not each.died]), ended
-        self._has_commits = any([each.kind == "pack" for each in born])
+        refs = [each for each in born if each.kind in ("ref", "head")]
+        # Commits that are pushed at once get no pack.
+        self._has_commits = any([v.kind == "pack" for v in born]) or any(
+            [v.written >= since - 1 for v in refs]
+        )
+        self._resolved = {each.path for each in ended if each.kind == "conflict"}
         stashes = [each for each in self._born if each.kind == "stash"]
         self._stashed = {path for each in stashes for path in record.journal.stashed_paths(each)}
         self._heads = {each.path: each for each in reversed(ended) if each.kind == "head"}
@@ -79,23 +87,33 @@ class Fates:
         if now and (now.kind, now.content, now.detail) == (version.kind, version.content, version.detail):
             if version.content or version.kind == "link":
                 return "kept"
-        if now and now.size and now.kind == "file" and ops and ops <= {"edit", "append"}:
-            return "edited"
-        if version.kind == "file" and not version.size and not os.path.lexists(version.path):
+        if version.kind == "file" and not version.size:
             return "edited"  # It held nothing.
+        fate = self._of_successor(version, now, ops) if now else ""
+        if fate and fate not in LOSSES:
+            return fate
         if place := self._elsewhere(version, now):
             return place
-        if not os.path.lexists(version.path):
-            return (
-                "moved" if self._has_lookalike(version) else "copied" if self._is_packed(version) else "gone"
-            )
-        if version.kind == "link" or not version.size:
+        if os.path.lexists(version.path):
+            return fate or self._of_tracked(version)
+        if self._has_lookalike(version):
+            return "moved"
+        return "copied" if self._is_packed(version) or self._is_unpacked(version) else "gone"
+
+    def _of_successor(self, version: Version, now: Version, ops: set[str]) -> str:
+        if version.kind == "link":
             return "edited"
-        if now is None:
-            return self._of_tracked(version)
         if now.kind == "link" or not now.size:
             return "replaced" if now.kind == "link" else "emptied"
+        if (ops and ops <= {"edit", "append"}) or self._is_resolution(version):
+            return "edited"
         return self._compared(version, now) if version.content and now.content else "changed"
+
+    def _is_resolution(self, version: Version) -> bool:
+        """What git wrote between its markers is in the two commits."""
+        index = self._living.get((version.path, "index"))
+        is_conflicted = version.path in self._resolved or (index is not None and index.kind == "conflict")
+        return is_conflicted and bool(version.content) and b"<<<<<<< " in self.data(version)
 
     def _elsewhere(self, version: Version, now: Version | None) -> str:
         if self._holders is None:
@@ -130,6 +148,8 @@ class Fates:
             and blob_id(data, tips[0]) in self._new_blobs[repository.common]
         ):
             return True
+        if not self._has_commits:
+            return False
         names = [f"{tip}:{version.path[len(version.scope) + 1 :]}" for tip in list(dict.fromkeys(tips))[:4]]
         found = [text for _, _, text in blobs(git, names, version.size + MAX_COMPARED_BYTES)]
         before_it = self.committed(version) if found else b""
@@ -173,28 +193,29 @@ class Fates:
 
     def _is_packed(self, version: Version) -> bool:
         if self._packed is None:
-            new = [each for each in self._born if each.content and each.path.lower().endswith(_ARCHIVES)]
-            self._packed = set()
-            for each in new[:_MAX_SUSPECTS]:
-                from cmdguard._agent.checkpoints.archives import contents_in
-
-                with self._record.contents.open(each.content) as file:
-                    self._packed |= contents_in(file, self._deadline)
+            archives = [each for each in self._born if _is_archive(each)][:_MAX_SUSPECTS]
+            self._packed = {content for each in archives for content in self._contents_in(each)}
         return version.content in self._packed
+
+    def _is_unpacked(self, version: Version) -> bool:
+        inside = self._contents_in(version) if self._born and _is_archive(version) else set()
+        return bool(inside) and inside <= {each.content for each in self._living.values()}
+
+    def _contents_in(self, archive: Version) -> set[str]:
+        from cmdguard._agent.checkpoints.archives import contents_in
+
+        with self._record.contents.open(archive.content) as file:
+            return contents_in(file, self._deadline)
 
     def _of_tracked(self, version: Version) -> str:
         """Something is there that git has, or that is not saved."""
-        if not os.path.isfile(version.path):
-            return "replaced"
+        if version.kind == "link":
+            return "edited"
         if version.content and digest_at(version.path) == version.content:
             return "committed" if self._has_commits else "kept"
-        with open_plain(version.path) as file:
-            now = file.read(MAX_COMPARED_BYTES)
-        if version.state == "modified":
-            before = self.committed(version)
-            is_kept = version.content and now != before and likeness.keeps(self.data(version), now, before)
-            return "committed" if is_kept else "reverted"
-        return "committed" if version.content and likeness.keeps(self.data(version), now) else "replaced"
+        if not version.content and self._has_commits:
+            return "committed"  # With no copy to compare, that is the likeliest.
+        return "reverted" if version.state == "modified" and os.path.isfile(version.path) else "replaced"
 
     def _compared(self, version: Version, now: Version) -> str:
         contents = self._record.contents
@@ -205,8 +226,8 @@ class Fates:
         if time.monotonic() > self._deadline:
             return "changed"
         old, new = self.data(version), self.data(now)
-        if self._record.labels.having("env-file", [now.path]):
-            old, new = likeness.settings_in(old), likeness.settings_in(new)
+        if self._record.labels.having("env-file", [now.path]) and likeness.loses_settings(old, new):
+            return "replaced"
         if old in new or (likeness.is_binary(old) and self._record.labels.having("database", [now.path])):
             return "replaced" if version.detail == "database" else "edited"
         return "edited" if likeness.keeps(old, new, self.committed(version)) else "replaced"
@@ -244,6 +265,10 @@ class Fates:
         if self._has_commits or (now and any([each.kind in (*FILES, "staged") for each in self._born])):
             return "rewritten"  # By an amend, a rebase or a squash; or its changes are in the files again.
         return "reset" if now and version.kind == "ref" else "gone"
+
+
+def _is_archive(version: Version) -> bool:
+    return version.kind == "file" and bool(version.content) and version.path.lower().endswith(_ARCHIVES)
 
 
 def _identity(version: Version) -> str:

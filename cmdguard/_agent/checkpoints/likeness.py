@@ -42,10 +42,15 @@ def keeps(old: bytes, new: bytes, committed: bytes = b"") -> bool:
     return False
 
 
-def settings_in(data: bytes) -> bytes:
-    """A `.env` that is put back to its example keeps all its comments, and none of its values."""
-    lines = [line.strip().partition(b"=") for line in data.splitlines()]
-    return b"\n".join([name + b"=" + value for name, _, value in lines if value and name[:1] != b"#"])
+def loses_settings(old: bytes, new: bytes) -> bool:
+    """A `.env` that is put back to its example keeps its comments and most values, but not its passwords."""
+    before, after = (
+        {name.strip(): value.strip(b" \t\"'") for name, _, value in (line.partition(b"=") for line in lines)}
+        for lines in (old.splitlines(), new.splitlines())
+    )
+    values = {name: value for name, value in before.items() if value and not name.startswith(b"#")}
+    changed = [name for name in values if after.get(name) != values[name] and values[name] not in new]
+    return any([not after.get(name) for name in changed]) or len(changed) > 1
 
 
 def loses_rows(old: str, new: str) -> str:

@@ -79,7 +79,7 @@ class Look:
                     self._file(path, "", "")
                 elif old.kind == "file" and os.path.lexists(path):
                     self._file(path, old.scope, old.state)
-        self._save(has_limits)
+        self._save(frozenset(() if has_limits else places))
 
     def _is_listed(self, path: str) -> bool:
         old = self._living.get((path, ""))
@@ -305,7 +305,7 @@ class Look:
             return [version]
         return [version._replace(stamp=stamp, size=copy.size, content=copy.content) if copy else version]
 
-    def _save(self, has_limits: bool) -> None:
+    def _save(self, unlimited: frozenset[str]) -> None:
         changed = []
         for key, new in self._wanted.items():
             old = self._living.get(key)
@@ -320,10 +320,10 @@ class Look:
             old
             for old in self._journal.unsaved
             if old.kind in _COPIED and old.key not in ending
-            if may_pass(old.unsaved) or self._is_thorough or not has_limits
+            if may_pass(old.unsaved) or self._is_thorough or old.path in unlimited
         ]
         uncopied = [new for _, new in changed if new and new.kind in _COPIED] + retried
-        copied = self._copier.copied(uncopied, has_limits) if uncopied else {}
+        copied = self._copier.copied(uncopied, unlimited) if uncopied else {}
         for old in retried:
             self._journal.change(old, **_held(copied[old.key]))
         for old, new in changed:

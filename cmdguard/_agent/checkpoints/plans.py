@@ -43,6 +43,7 @@ class Plan(NamedTuple):
     sources: tuple[Checkpoint, ...] = ()
     steps: tuple[Step, ...] = ()
     gaps: tuple[Version, ...] = ()  # What it would have had, but was not saved.
+    passed_over: tuple[Checkpoint, ...] = ()  # A later loss, which later work stands in the way of.
 
     @property
     def can_restore(self) -> bool:

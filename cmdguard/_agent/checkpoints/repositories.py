@@ -82,11 +82,11 @@ def repository_at(top: str) -> Repository | None:
 def named_commits(repository: Repository, git: Git, known: dict[tuple[str, str], Version]) -> list[Version]:
     """Its branches, tags, notes, heads and stashes, the oldest stash first. `known` spares asking again."""
     home, scope = repository.home, repository.common
-    fields = "%(refname)%00%(objectname)%00%(*objectname)%00%(symref)%00%(subject)"
+    fields = "%(refname)%00%(objectname)%00%(*objectname)%00%(symref)%00%(subject)%00%(committerdate:unix)"
     rows = git.lines("for-each-ref", f"--format={fields}", BRANCHES, "refs/tags/", "refs/notes/", STASH)
     refs = {
-        name: Version(home, name, "ref", scope, "", peeled or commit, subject)
-        for name, commit, peeled, target, subject in (row.split("\0", 4) for row in rows)
+        name: Version(home, name, "ref", scope, "", peeled or commit, detail)
+        for name, commit, peeled, target, detail in (row.split("\0", 4) for row in rows)
         if not target
     }
     found = [each for name, each in refs.items() if name != STASH]

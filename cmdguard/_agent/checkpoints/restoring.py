@@ -12,7 +12,9 @@ from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.repositories import objects, only_in
 from cmdguard._agent.checkpoints.stamps import UNSURE, file_stamp
 from cmdguard._agent.checkpoints.versions import (
+    CHANGES,
     INDEX,
+    LOSSES,
     REFS,
     STASH,
     UNDO,
@@ -71,7 +73,11 @@ class Restore:
         Look(self._record, history.patience(), False).run(self._trees, replaced, has_limits=False)
         claims.claim(self._record, call, history.patience())
         claims.close(self._record, call)
-        if any(change.before for change in history.changes_of(self._record, call)):
+        if any(
+            change.what in ("deleted", *LOSSES, *CHANGES)
+            for change in history.changes_of(self._record, call)
+            if change.before
+        ):
             self.replaced = call
 
     def _git(self, top: str) -> Git:

@@ -63,7 +63,7 @@ class Version(NamedTuple):
     | file, link, folder |              | times, size, mode | "database", or where a link leads       |
     | missing            |              |                   | (a committed file that is not there)    |
     | staged, conflict   | "index"      | modes and blobs   |                                         |
-    | ref, head          | in full      | its commit        | the subject                             |
+    | ref, head          | in full      | its commit        | the subject, a NUL, the commit's time   |
     | stash              | with its id  | its commit        | the message, then its paths, with NULs  |
     | repository         | "repository" | its settings'     | its HEAD, then its git folder, with NUL |
     | pack               | its slice    | its group         | in a group's last slice, the commits    |
@@ -98,6 +98,11 @@ class Version(NamedTuple):
     @property
     def subject(self) -> str:
         return self.detail.partition("\0")[0]
+
+    @property
+    def written(self) -> int:
+        """When a ref's commit was made, or 0."""
+        return int(self.detail.partition("\0")[2] or 0)
 
     @property
     def ref(self) -> str:

@@ -74,7 +74,7 @@ class Calls:
         return found[0] if found else None
 
     def end(self, call: Checkpoint, deadline: float) -> None:
-        claims.claim(self._record, call, deadline)
+        claims.claim(self._record, call, deadline, self._event.kind in ("prompt", "session-start"))
         claims.close(self._record, call)
         self.shredded += [
             path for path, op in call.reach.named if op == "shred" and self._has_changed(path, call)
@@ -126,10 +126,12 @@ class Calls:
         if not (call and action):
             return tool.name[:_COMMAND_LENGTH] if tool else ""
         if not action.command:
-            return (
-                ", ".join([f"{op} {os.path.basename(path)}" for op, path in action.files]) or "apply a patch"
-            )
+            return ", ".join([self._described(*each) for each in action.files]) or "apply a patch"
         from cmdguard._agent.audit.redaction import Redactor
 
         redact = Redactor(call.policy.secrets, call.decision.calls, self._session.environ)
         return redact(action.command[: 8 * _COMMAND_LENGTH])[:_COMMAND_LENGTH]
+
+    def _described(self, op: str, path: str) -> str:
+        path = os.path.normpath(os.path.join(self._event.cwd, path))
+        return f"{'write' if op == 'overwrite' else op} {self._record.labels.shown(path)}"[:_COMMAND_LENGTH]

@@ -6,7 +6,6 @@ from cmdguard import _policy
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core.model import Command, File, GitEffect
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import known
 from cmdguard._policy.judge import judge
 from cmdguard._policy.loading.sources import sources
 
@@ -15,12 +14,10 @@ if TYPE_CHECKING:
 
     from cmdguard._core.model import Action, Effect, Finding
 
-_OUT = ("abort", "skip", "quit")
-_SIDES = ("ours", "theirs")
-# Git's commands, each with the long options of which it needs one.
+# Git's commands, each with the options of which it needs one, as its grammar names them.
 _GIT = {
-    **dict.fromkeys(("merge", "rebase", "cherry-pick", "revert", "am"), _OUT),
-    **dict.fromkeys(("checkout", "restore"), _SIDES),
+    **dict.fromkeys(("merge", "rebase", "cherry-pick", "revert", "am"), ("abort",)),
+    **dict.fromkeys(("checkout", "restore"), ("side",)),
     **dict.fromkeys(("status", "diff", "log", "show", "ls-files"), ()),
     "reset": ("merge",),
 }
@@ -47,19 +44,18 @@ def is_way_out(action: Action, conflict: _policy.Conflicted, environ: Mapping[st
     except Exception:
         return False  # The block for the broken policy stands.
     return (
-        all(_only_settles([known(word) for word in call.argv]) for call in decision.calls)
+        all(_only_settles(effect) for effect, _ in decision.effects if isinstance(effect, Command))
         and all(_changes_nothing_else(effect) for effect, _ in decision.effects)
         and all(_is_choice_of_side(finding, conflict.source.path) for finding in decision.findings)
     )
 
 
-def _only_settles(words: list[str | None]) -> bool:
-    if words[0] != "git":
-        return words[0] in _LOOKING
-    rest = [word for word in words[1:] if word != "--no-pager"]
-    name, *options = (rest[2:] if rest[:1] == ["-C"] else rest) or [""]
-    needed = _GIT.get(name or "")
-    return needed is not None and (not needed or any(f"--{option}" in options for option in needed))
+def _only_settles(command: Command) -> bool:
+    if command.words[0] != "git":
+        return command.words[0] in _LOOKING
+    needed = _GIT.get("".join(filter(None, command.words[1:2])))
+    options = {name for name, _ in command.options}
+    return needed is not None and "config" not in options and (not needed or not options.isdisjoint(needed))
 
 
 def _changes_nothing_else(effect: Effect) -> bool:

@@ -1,5 +1,6 @@
 """Which changes are losses, who is told of them, and whose work is whose."""
 
+import gzip
 import json
 import random
 import shutil
@@ -14,7 +15,7 @@ from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS
 PROSE = "".join(
     f"def step_{n}(self, value):\n    return self.scale_{n} * value + {n * 7}\n" for n in range(30)
 )
-ENV = "# Copy this file, and fill in the keys that you were given.\nAPI_KEY=made-up\nAPI_USER=made-up\n"
+ENV = "# Fill in the keys that you were given.\nAPI_KEY=made-up\nAPI_USER=dev\nPORT=80\nHOST=localhost\n"
 OTHER = "".join(f"def load_{n}(self, path):\n    return self.open_{n}(path).read()\n" for n in range(30))
 
 
@@ -54,6 +55,17 @@ CHANGES = {
     "setting added": (lambda a: a.put(".env", "NEW=1\n" + ENV), ""),
     "packed": (lambda a: (shutil.make_archive("n", "gztar", ".", "notes"), a.remove("notes")), ""),
     "zipped": (lambda a: (shutil.make_archive("n", "zip", ".", "notes"), a.remove("notes")), ""),
+    "one key rotated": (lambda a: a.put(".env", ENV.replace("API_KEY=made-up", "API_KEY=other")), ""),
+    "unpacked": (lambda a: (a.put("notes/old.txt", "packed\n"), a.remove("notes/old.txt.gz")), ""),
+    "editor closed": (lambda a: a.remove("notes/.long.py.swp"), ""),
+    "edited, committed and pushed": (
+        lambda a: (
+            a.put(MAIN, 'print("v2, not committed!")\n'),
+            a.tidy_up(),
+            a.git("update-ref", "refs/remotes/o/main", "HEAD"),
+        ),
+        "",
+    ),
     "edited": (lambda a: a.put("notes/long.py", PROSE.replace("value", "number", 9) + "x = 1\n"), ""),
     "reformatted": (lambda a: a.put("notes/long.py", PROSE.replace("    ", "\t").replace(", ", ",\r\n")), ""),
     "sorted": (lambda a: a.put("notes/long.py", "".join(sorted(PROSE.splitlines(True)))), ""),
@@ -80,6 +92,8 @@ def test_a_loss_is_told_once_with_its_way_back_and_nothing_else_is(agent, name):
     change, expected = CHANGES[name]
     agent.put("notes/long.py", PROSE)
     agent.put(".env", ENV)
+    agent.put("notes/old.txt.gz", gzip.compress(b"packed\n"))
+    agent.put("notes/.long.py.swp")
     sql(agent, "pragma synchronous = off; create table orders (item); insert into orders values (1)")
     shutil.copy(agent.project / "data/shop.db", agent.home / "old.db")
     sql(agent, "pragma synchronous = off; insert into orders values (2)")
@@ -106,9 +120,12 @@ def test_the_agents_own_files_are_told_only_where_the_call_did_not_name_them(age
     with agent.running("rm scratch/a.py"):
         agent.remove("scratch/a.py")
     assert (agent.told, agent.writes("scratch/b.py", "something else\n"), agent.ends()) == ("", "", "")
+    with agent.running("./format"):
+        agent.put("scratch/c.py", "c = 1  # Formatted.\n")
     with agent.running("./tidy"):
-        agent.remove("scratch")
-    assert "deleted scratch/b.py, scratch/c.py" in agent.told
+        agent.remove("scratch/b.py")
+        agent.put("scratch/c.py", "")
+    assert "deleted scratch/b.py; emptied scratch/c.py" in agent.told
 
 
 def test_a_programs_output_that_it_makes_anew_is_no_loss(agent):
@@ -116,12 +133,12 @@ def test_a_programs_output_that_it_makes_anew_is_no_loss(agent):
         with agent.running("npm test"):
             if run:
                 agent.remove("data/report")
-            agent.put(f"data/report/run-{run}.txt", f"result {run}\n")
+            agent.put(f"data/report/{run}/run-{run}.txt", f"result {run}\n")
             agent.put("summary.txt", f"{run * 1234}\n")
         assert agent.told == ""
     with agent.running("./tidy"):
         agent.remove("data/report")
-    assert "deleted data/report/run-2.txt" in agent.told
+    assert "deleted data/report/2/run-2.txt" in agent.told
 
 
 def test_without_an_end_the_next_event_tells_and_a_known_replacement_is_told_at_once(agent):
@@ -196,6 +213,21 @@ def test_work_belongs_to_whoever_made_it(agent):
         move(agent, "between", "moved")
     table = {"made": False, "copy": False, "touched": True, "notes": True, "moved": True, "other": True}
     assert {name: "users-work" in agent.outcome(f"rm -rf {name}") for name in table} == table
+
+
+def test_a_backup_a_mixed_stash_and_a_call_that_was_broken_off_leave_each_file_with_its_owner(agent):
+    with agent.running("./generate"):
+        agent.put("results.json", "{}\n")
+        agent.put(f"{MAIN}.orig", agent.read(MAIN))
+        agent.put(MAIN, 'print("v2, not committed")\n')
+    for step in ("push -u", "pop"):
+        with agent.running(f"git stash {step}"):
+            agent.git("stash", *step.split())
+    agent.runs("./slow")
+    agent.put("mine.md")
+    agent.prompt()
+    table = {"results.json": False, f"{MAIN}.orig": False, IDEAS: True, "mine.md": True}
+    assert {name: "users-work" in agent.outcome(f"rm {name}") for name in table} == table
 
 
 def test_what_a_program_left_running_makes_is_not_the_users(agent):

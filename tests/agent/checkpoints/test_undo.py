@@ -319,3 +319,21 @@ def test_from_a_sandbox_that_can_only_read_the_store_what_is_missing_comes_back(
     agent.put(MAIN, "junk\n", 0o600)
     assert "what is there now cannot be saved: read-only" in agent.undo(agent.logged["checkpoint"], status=1)
     assert (agent.read(IDEAS), agent.read(MAIN), picture(agent.store.root)) == (USERS_IDEAS, "junk\n", before)
+
+
+def test_a_deleted_folder_comes_back_with_its_committed_files(agent):
+    before = picture(agent.project / "src", without=["__pycache__"])
+    with agent.running("./tidy"):
+        agent.remove("src", "README.md")
+    agent.undo()
+    assert picture(agent.project / "src") == before
+    assert not (agent.project / "README.md").exists()
+
+
+def test_it_copies_a_file_past_the_limit_only_to_replace_it(agent):
+    agent.policy("[checkpoints]\nmax_file_mb = 1\n")
+    agent.put("data/other.bin", bytes(1_100_000))
+    with agent.running("./grow"):
+        agent.put(IDEAS, "x" * 1_200_000)
+    agent.undo(IDEAS)
+    assert [path.stat().st_size for path in agent.copies() if path.stat().st_size > 1e6] == [1_200_000]
