@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cmdguard import _policy
-from cmdguard._agent.audit.reading import replayed
+from cmdguard._agent.audit.replay import judged_again
 from tests.agent.hosts.test_answers import filled, logged, send, set_policy
 from tests.agent.hosts.test_reading import PAYLOADS, changed
 
@@ -149,7 +149,7 @@ def test_a_replay_agrees_and_an_allowance_is_for_one_tool(own):
     send(call("mcp__cloud__delete_project", {"id": "7"}, own), own)
     assert len({line["key"] for line in logged(own)}) == 3
     policy = _policy.load(str(own.project), own.environ)
-    assert [replayed(line, policy)[0].verdict for line in logged(own)] == ["block", "block", "ask"]
+    assert [judged_again(line, policy).verdict for line in logged(own)] == ["block", "block", "ask"]
 
 
 def test_what_a_tool_overwrites_is_saved(own, cli):

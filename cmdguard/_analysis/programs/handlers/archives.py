@@ -155,7 +155,7 @@ def _names(invocation: Invocation, archive: Value, wanted: list[Value], strip: i
 
 def _unpack(invocation: Invocation, names: list[str] | None, folder: Value, overwrites: bool) -> None:
     if names is None:
-        invocation.access("create", folder, "entry", _UNPACKED)
+        invocation.access("create", folder, "tree", _UNPACKED)
         invocation.access("create", folder + literal("/") + unknown_name("a member"), "entry", _UNPACKED)
         return
     touched: dict[str, str] = {}
