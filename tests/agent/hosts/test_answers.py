@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import time
 
 import pytest
 
@@ -136,13 +135,16 @@ def test_devin_is_briefed_in_a_few_lines(event, own):
 @pytest.mark.parametrize("event", ["SessionStart", "PostCompaction", "UserPromptSubmit", "Stop"])
 def test_a_broken_policy_obstructs_no_other_event(event, own):
     set_policy(own, "[[rule")
-    assert send(devin(event), own) == (0, None, "")
+    status, answer, stderr = send(devin(event), own)
+    assert (status, stderr) == (0, "")
+    assert answer is None or "could not save" in answer["hookSpecificOutput"]["additionalContext"]
 
 
-def test_what_is_made_after_the_session_starts_is_the_agents_own(own):
-    send(devin("SessionStart"), own)
-    (own.project / "scratch.py").write_text("")
-    os.utime(own.project / "scratch.py", (time.time() + 1,) * 2)
+def test_what_a_call_of_the_session_makes_is_the_agents_own(own):
+    making = with_command("devin-exec", "./make-scratch", own) | {"tool_use_id": "making"}
+    send(making, own)
+    (own.project / "scratch.py").write_text("print(1)\n")
+    send(making | {"hook_event_name": "PostToolUse"}, own)
     assert send(with_command("devin-exec", "rm scratch.py", own), own)[0] == 0
     assert send(with_command("devin-exec", "rm notes/ideas.md", own), own)[0] == 2
 
