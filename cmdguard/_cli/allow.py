@@ -12,7 +12,7 @@ import click
 from cmdguard import _policy
 from cmdguard._agent.audit.entries import log_act
 from cmdguard._agent.audit.proposals import NoException, proposal
-from cmdguard._agent.audit.records import Record
+from cmdguard._agent.audit.records import LogLine
 from cmdguard._agent.install import write
 from cmdguard._agent.session import allowances
 from cmdguard._cli.common import Failure, say
@@ -54,7 +54,7 @@ def allow(stop_id: str | None, always: bool) -> None:
     )
 
 
-def _add_exception(record: Record) -> None:
+def _add_exception(record: LogLine) -> None:
     try:
         tables = proposal(record, _policy.load(record.get("project") or record["cwd"], dict(os.environ)))
     except NoException as error:

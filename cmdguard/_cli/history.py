@@ -8,7 +8,7 @@ from itertools import groupby, islice
 
 import click
 
-from cmdguard._agent.checkpoints.history import Change, Entry, entries
+from cmdguard._agent.checkpoints.history import Episode, FileChange, entries
 from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.versions import FILES
 from cmdguard._cli.common import json_option, page, say_json, since_option
@@ -46,16 +46,16 @@ def history(path: str | None, lost: bool, since: datetime | None, limit: int | N
         click.echo("No loss is on record." if lost else "No change is on record.")
 
 
-def _chosen(record: Record, paths: list[str], lost: bool, since: datetime | None) -> Iterator[Entry]:
+def _chosen(record: Record, paths: list[str], lost: bool, since: datetime | None) -> Iterator[Episode]:
     for checkpoint, changes in entries(record):
         if paths:
             changes = [c for c in changes if _is_file(c) and any(is_within(c.version.path, p) for p in paths)]
         changes = [each for each in changes if each.is_loss or not lost]
         if changes and (since is None or checkpoint.time >= since.timestamp()):
-            yield Entry(checkpoint, changes)
+            yield Episode(checkpoint, changes)
 
 
-def _lines(found: list[Entry], project: str) -> Iterator[str]:
+def _lines(found: list[Episode], project: str) -> Iterator[str]:
     session = None
     for checkpoint, changes in found:
         if checkpoint.kind == "call" and checkpoint.session_id != session:
@@ -70,7 +70,7 @@ def _lines(found: list[Entry], project: str) -> Iterator[str]:
                 yield f"        and {len(rows) - most:,} more"
 
 
-def _line(change: Change, project: str) -> str:
+def _line(change: FileChange, project: str) -> str:
     before, mark = change.before, "    "
     if before and change.is_loss:
         mark = "back" if before.notice == "undone" else click.style("LOST", fg="red", bold=True)
@@ -78,7 +78,7 @@ def _line(change: Change, project: str) -> str:
     return f"  {mark}  {change.what:9}  {name_of(change.version, project)}{gap}"
 
 
-def _object(entry: Entry) -> dict[str, object]:
+def _object(entry: Episode) -> dict[str, object]:
     checkpoint = entry.checkpoint
     return {
         "id": checkpoint.id,
@@ -90,7 +90,7 @@ def _object(entry: Entry) -> dict[str, object]:
     }
 
 
-def _change_object(change: Change) -> dict[str, object]:
+def _change_object(change: FileChange) -> dict[str, object]:
     before, version = change.before, change.version
     return {
         "path": version.path if _is_file(change) else None,
@@ -102,5 +102,5 @@ def _change_object(change: Change) -> dict[str, object]:
     }
 
 
-def _is_file(change: Change) -> bool:
+def _is_file(change: FileChange) -> bool:
     return change.version.kind in (*FILES, "missing", "staged")

@@ -21,7 +21,7 @@ from cmdguard._agent.audit.reading import (
     records,
     subject,
 )
-from cmdguard._agent.audit.records import Record
+from cmdguard._agent.audit.records import LogLine
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._cli.common import Failure, coloured, json_option, page, say_json, since_option
 from cmdguard._core.platform import os
@@ -57,7 +57,7 @@ def fleet_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def logged(sources: tuple[str, ...], more: tuple[str, ...], since: datetime | None) -> Iterator[Record]:
+def logged(sources: tuple[str, ...], more: tuple[str, ...], since: datetime | None) -> Iterator[LogLine]:
     if more and not sources:
         raise click.UsageError(f"To read {printable(more[0])}, put --from before it.")
     warnings, is_empty = 0, True
@@ -78,15 +78,15 @@ def logged(sources: tuple[str, ...], more: tuple[str, ...], since: datetime | No
         raise Failure("No line there is one of cmdguard's log. Each must be its JSON object, in UTF-8.")
 
 
-def local_time(record: Record) -> str:
+def local_time(record: LogLine) -> str:
     return f"{moment(record).astimezone():%Y-%m-%d %H:%M:%S}"
 
 
-def whose(record: Record) -> str:
+def whose(record: LogLine) -> str:
     return excerpt(f"{record.get('user') or 'unknown'}@{record.get('machine') or 'unknown'}", 40)
 
 
-def groups_of(record: Record, field: str) -> list[str]:
+def groups_of(record: LogLine, field: str) -> list[str]:
     """A call may meet several rules, or none."""
     return record["rules"] if field == "rule" else [str(record.get(field) or "unknown")]
 
@@ -135,7 +135,7 @@ def log(
     if "stop" in verdicts:
         verdicts += ("ask", "block")
     folders = work_trees_of(project) if project is not None else ()
-    chosen: Iterable[Record] = (
+    chosen: Iterable[LogLine] = (
         record
         for record in logged(sources, more_sources, since)
         if (not folders or is_in(record, folders)) and (not users or record.get("user") in users)
@@ -162,12 +162,12 @@ def work_trees_of(project: str) -> tuple[str, ...]:
     return (*trees, *map(os.path.realpath, trees))
 
 
-def is_in(record: Record, folders: tuple[str, ...]) -> bool:
+def is_in(record: LogLine, folders: tuple[str, ...]) -> bool:
     places = filter(None, (record.get("project"), record["cwd"]))
     return any(is_within(place, folder) for place in places for folder in folders)
 
 
-def _list(chosen: Iterator[Record], by: str | None, as_json: bool, is_own: bool) -> None:
+def _list(chosen: Iterator[LogLine], by: str | None, as_json: bool, is_own: bool) -> None:
     if (first := next(chosen, None)) is None:
         click.echo("No decisions to show.", err=True)
         return
@@ -181,7 +181,7 @@ def _list(chosen: Iterator[Record], by: str | None, as_json: bool, is_own: bool)
         page(_line(record, is_own) for record in chosen)
 
 
-def _line(record: Record, is_own: bool) -> str:
+def _line(record: LogLine, is_own: bool) -> str:
     notes = [*record["rules"], *([] if record["outcome"] in _USUAL else [record["outcome"]])]
     columns = [
         local_time(record),
@@ -211,7 +211,7 @@ class _Counts:
     def __init__(self) -> None:
         self.tables = {title: Counter[str]() for title in (*_COUNTED, "acts")}
 
-    def add(self, record: Record) -> None:
+    def add(self, record: LogLine) -> None:
         if "act" in record:
             self.tables["acts"][record["act"]] += 1
             return
@@ -233,10 +233,10 @@ class _Counts:
         )
 
 
-def _show_stats(chosen: Iterable[Record], by: str | None, as_json: bool, is_own: bool) -> None:
+def _show_stats(chosen: Iterable[LogLine], by: str | None, as_json: bool, is_own: bool) -> None:
     whole, parts = _Counts(), defaultdict[str, _Counts](_Counts)
     stops: Counter[tuple[str, str]] = Counter()
-    latest: dict[tuple[str, str], Record] = {}
+    latest: dict[tuple[str, str], LogLine] = {}
     for record in chosen:
         whole.add(record)
         if by:
@@ -292,7 +292,7 @@ def _stopped_most(most: list[_Stopped], is_own: bool) -> Iterator[str]:
         yield from (" " * 11 + printable(line) for line in way.splitlines())
 
 
-def _stopped(record: Record, times: int) -> _Stopped:
+def _stopped(record: LogLine, times: int) -> _Stopped:
     project, exception, why_none = record.get("project") or record["cwd"], "", ""
     try:
         exception = proposal(record, _policy.load(project, dict(os.environ)))

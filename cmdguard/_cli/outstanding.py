@@ -18,12 +18,12 @@ class Lost(NamedTuple):
     is_superseded: bool = False
 
 
-class Loss(NamedTuple):
+class OutstandingLoss(NamedTuple):
     call: Checkpoint
     lost: list[Lost]
 
 
-def outstanding(record: Record) -> Iterator[Loss]:
+def outstanding(record: Record) -> Iterator[OutstandingLoss]:
     """The latest first."""
     for tick, told in groupby(history.outstanding_losses(record), lambda each: each.taker):
         versions = [each for each in told if not _has_returned(record, each)]
@@ -32,7 +32,7 @@ def outstanding(record: Record) -> Iterator[Loss]:
             lost = [Lost(step.version, step.obstacle, step.is_superseded) for step in plan.steps]
             lost += [Lost(gap, f"it was not saved: {gap.unsaved}") for gap in plan.gaps]
             if lost:
-                yield Loss(call, sorted(lost))
+                yield OutstandingLoss(call, sorted(lost))
 
 
 def _has_returned(record: Record, version: Version) -> bool:

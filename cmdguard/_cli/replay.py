@@ -13,7 +13,7 @@ import click
 
 from cmdguard import _policy
 from cmdguard._agent.audit.reading import moment, subject
-from cmdguard._agent.audit.records import Record
+from cmdguard._agent.audit.records import LogLine
 from cmdguard._agent.audit.replay import replayed
 from cmdguard._cli.common import coloured, json_option, page, policy_option, say_json, since_option
 from cmdguard._cli.log import fleet_options, grouped, groups_of, local_time, logged, whose
@@ -23,7 +23,7 @@ from cmdguard._core.text import counted, excerpt
 class _Difference(NamedTuple):
     """A call whose verdict would change, or may."""
 
-    record: Record  # With the rules that it would meet now, or else those that it met.
+    record: LogLine  # With the rules that it would meet now, or else those that it met.
     now: str
     lacks: str
 

@@ -17,7 +17,7 @@ from cmdguard._agent.checkpoints.looking import Look
 from cmdguard._agent.checkpoints.record import Record, is_project, labels_of
 from cmdguard._agent.checkpoints.versions import EXCLUDED, MEGABYTE, SWITCHED_OFF, Version
 from cmdguard._cli.common import json_option, say_json
-from cmdguard._cli.outstanding import Loss, outstanding
+from cmdguard._cli.outstanding import OutstandingLoss, outstanding
 from cmdguard._cli.records import Records, amount, name_of, utc
 from cmdguard._core.platform import native
 from cmdguard._core.text import counted, excerpt, printable
@@ -44,7 +44,7 @@ class _Gap(NamedTuple):
 class _Status(NamedTuple):
     project: str
     hosts: dict[str, datetime]
-    losses: list[Loss]
+    losses: list[OutstandingLoss]
     gaps: list[_Gap]
     passed_over: list[str]
     size: int
@@ -70,7 +70,7 @@ def _status(records: Records) -> _Status:
     project, store = records.project, records.store
     policy = records.policy_of(project)
     settings = policy.settings
-    losses, gaps, passed_over = list[Loss](), [_Gap(_NO_RECORD, [])], list[str]()
+    losses, gaps, passed_over = list[OutstandingLoss](), [_Gap(_NO_RECORD, [])], list[str]()
     if project in records.projects:
         with records.opened(project) as record:
             if record.journal.unsaved:  # A setting may have been changed since.
@@ -110,7 +110,7 @@ def _lines(found: _Status) -> Iterator[str]:
             yield click.style(f"{'' if number else title:13}", bold=True) + line
 
 
-def _loss_lines(losses: list[Loss], project: str) -> Iterator[str]:
+def _loss_lines(losses: list[OutstandingLoss], project: str) -> Iterator[str]:
     if not losses:
         yield "nothing is outstanding"
     for call, lost in losses[:_MAX_ROWS]:
@@ -176,7 +176,7 @@ def _object(found: _Status) -> dict[str, object]:
     }
 
 
-def _loss_object(loss: Loss) -> dict[str, object]:
+def _loss_object(loss: OutstandingLoss) -> dict[str, object]:
     call, lost = loss
     can_return = any(each.is_superseded or not each.obstacle for each in lost)
     return {

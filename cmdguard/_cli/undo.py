@@ -13,7 +13,7 @@ import click
 
 from cmdguard._agent.audit.entries import log_act
 from cmdguard._agent.checkpoints import choosing, history, plans
-from cmdguard._agent.checkpoints.plans import Plan, Step
+from cmdguard._agent.checkpoints.plans import UndoPlan, UndoStep
 from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.restoring import Restore
 from cmdguard._agent.checkpoints.versions import Checkpoint, Version
@@ -102,7 +102,9 @@ def undo(
     sys.exit(0 if is_whole or dry_run else 1)
 
 
-def restored(records: Records, project: str, plan: Plan, tell: Callable[[Record, Restore], None]) -> Restore:
+def restored(
+    records: Records, project: str, plan: UndoPlan, tell: Callable[[Record, Restore], None]
+) -> Restore:
     with records.opened(project, settles=False) as record:
         restore = Restore(record, [] if records.broken else history.trees_in_use(record))
         restore.run(plan)
@@ -186,7 +188,7 @@ def _saved_as(path: str, versions: list[Version]) -> list[str]:
     return names
 
 
-def _plan(record: Record, moment: _Moment | None, paths: list[str], folder: str) -> Plan:
+def _plan(record: Record, moment: _Moment | None, paths: list[str], folder: str) -> UndoPlan:
     if moment is None:
         plan = choosing.of_paths(record, paths) if paths else choosing.latest_loss(record)
         plan = plan if paths or plan.steps else choosing.latest_change(record)
@@ -195,7 +197,7 @@ def _plan(record: Record, moment: _Moment | None, paths: list[str], folder: str)
         versions = choosing.versions_at(record, moment.checkpoint)
         versions = choosing.below(versions, paths) if paths else versions
         if folder:
-            plan = Plan((moment.checkpoint,))
+            plan = UndoPlan((moment.checkpoint,))
         elif moment.is_whole or paths:
             plan = choosing.of_moment(record, moment.checkpoint, paths, moment.is_whole)
         else:
@@ -203,7 +205,7 @@ def _plan(record: Record, moment: _Moment | None, paths: list[str], folder: str)
     return plans.elsewhere(plan, versions, record.project, folder) if folder else plan
 
 
-def held_back(record: Record, plan: Plan, asks_a_person: bool) -> Plan:
+def held_back(record: Record, plan: UndoPlan, asks_a_person: bool) -> UndoPlan:
     """An agent may undo, but that is no way round the guard."""
     paths = [step.place for step in plan.steps if step.is_file]
     guarded = (
@@ -212,7 +214,7 @@ def held_back(record: Record, plan: Plan, asks_a_person: bool) -> Plan:
         else {p for label in ("guard", "protected") for p in record.labels.having(label, paths)}
     )
 
-    def held(step: Step) -> Step:
+    def held(step: UndoStep) -> UndoStep:
         return step._replace(obstacle=_FOR_A_PERSON) if step.place in guarded else step
 
     return plan._replace(steps=tuple(map(held, plan.steps)))

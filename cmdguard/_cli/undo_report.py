@@ -11,7 +11,7 @@ import click
 
 from cmdguard._agent.checkpoints import choosing, history
 from cmdguard._agent.checkpoints.contents import open_plain
-from cmdguard._agent.checkpoints.plans import Plan, Step
+from cmdguard._agent.checkpoints.plans import UndoPlan, UndoStep
 from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.restoring import Restore
 from cmdguard._agent.checkpoints.versions import BRANCHES, INDEX, Unsaved
@@ -26,6 +26,7 @@ from cmdguard._core.wildcards import is_within
 
 _MAX_LISTED = 40
 _SHORT_DIFFS, _SHORT_LINES = 5, 40
+_ON_REQUEST = "With --diff it shows what changes in each."
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 Line = tuple[str, bool]  # Styled and escaped, and whether it is a complaint.
@@ -40,16 +41,19 @@ def _complaint(text: str, colour: str = "yellow") -> Line:
     return click.style(text, fg=colour), True
 
 
-def summary(record: Record, plan: Plan, shows_diffs: bool, is_plain: bool) -> Iterator[Line]:
+def summary(record: Record, plan: UndoPlan, shows_diffs: bool, is_plain: bool) -> Iterator[Line]:
     """The files come first. Unless all are asked for, diffs follow only if they are few and short."""
     project = record.project
-    for checkpoint in plan.sources[:5] if plan.steps or plan.gaps else ():
+    if not (plan.steps or plan.gaps):
+        yield _nothing(plan, is_plain), False
+        return
+    for checkpoint in plan.sources[:5]:
         yield click.style(f"Checkpoint {heading(checkpoint)}", bold=True), False
     if is_plain and plan.steps and plan.sources[0].kind == "undo":
         yield "No loss is outstanding. The latest change was an undo, and this takes it back.", False
     for call in plan.passed_over:
         yield _complaint(f"A later loss is left, as its files have been worked on since: {heading(call)}")
-    steps = [step for step in plan.steps if not step.obstacle]
+    steps = sorted((step for step in plan.steps if not step.obstacle), key=lambda step: step.version.key)
     listed = [step for step in steps if step.version.kind != "folder"] or steps
     for step in listed if shows_diffs else listed[:_MAX_LISTED]:
         yield f"  {_name(step, project)}: {described(step)}", False
@@ -70,11 +74,9 @@ def summary(record: Record, plan: Plan, shows_diffs: bool, is_plain: bool) -> It
             yield _complaint(
                 f"`cmdguard undo {printable(latest.sources[0].id)}` takes back the latest change."
             )
-    if not (plan.steps or plan.gaps):
-        yield _nothing(plan, is_plain), False
 
 
-def _nothing(plan: Plan, is_plain: bool) -> str:
+def _nothing(plan: UndoPlan, is_plain: bool) -> str:
     opening = "Nothing differs from what was saved"
     if is_plain:
         return f"{opening} that is left to take back. `cmdguard history` lists the changes."
@@ -84,11 +86,11 @@ def _nothing(plan: Plan, is_plain: bool) -> str:
     return f"{opening}."
 
 
-def _name(step: Step, project: str) -> str:
+def _name(step: UndoStep, project: str) -> str:
     return shown(step.place, project) if step.is_file else name_of(step.version, project)
 
 
-def described(step: Step) -> str:
+def described(step: UndoStep) -> str:
     version = step.version
     if step.is_file:
         return _described_file(step)
@@ -105,7 +107,7 @@ def described(step: Step) -> str:
     return f"{commit} comes back as {printable(step.place.removeprefix(BRANCHES))}{why}"
 
 
-def _described_file(step: Step) -> str:
+def _described_file(step: UndoStep) -> str:
     version = step.version
     if version.kind == "link":
         return f"becomes a link to {printable(version.detail)}"
@@ -127,24 +129,24 @@ def _described_file(step: Step) -> str:
     )
 
 
-def _diffs(record: Record, steps: list[Step], shows_all: bool) -> list[str]:
+def _diffs(record: Record, steps: list[UndoStep], shows_all: bool) -> list[str]:
     files = [step for step in steps if step.version.kind == "file" and not os.path.islink(step.place)]
     if not shows_all:
         # What git ignores is often settings, with passwords that no pattern knows.
         files = [
             s for s in files if os.path.lexists(s.place) and s.version.scope and s.version.state != "ignored"
         ]
+    if not shows_all and len(files) > _SHORT_DIFFS:
+        return [_ON_REQUEST]
     lines = []
-    for step in files if shows_all or len(files) <= _SHORT_DIFFS else ():
+    for step in files:
         found = list(islice(diff_of(record, step), None if shows_all else _SHORT_LINES + 1))
         lines.append(click.style(f"{shown(step.place, record.project)}:", bold=True))
         lines += [click.style(f"  {line}", fg=_COLOURS.get(line[0])) for line in found]
-    if files and not shows_all and not 0 < len(lines) <= _SHORT_LINES:
-        return ["With --diff it shows what changes in each."]
-    return lines
+    return lines if shows_all or len(lines) <= _SHORT_LINES else [_ON_REQUEST]
 
 
-def diff_of(record: Record, step: Step) -> Iterator[str]:
+def diff_of(record: Record, step: UndoStep) -> Iterator[str]:
     """From what is there now to what it would be."""
     try:
         saved, now = step.data, b""

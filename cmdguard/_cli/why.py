@@ -8,13 +8,13 @@ import os
 import click
 
 from cmdguard._agent.audit.reading import latest_stop, subject
-from cmdguard._agent.audit.records import Record
+from cmdguard._agent.audit.records import LogLine
 from cmdguard._cli.common import Failure, json_option, say, say_findings, say_json
 from cmdguard._cli.log import local_time
 from cmdguard._core.text import excerpt, printable
 
 
-def latest(stop_id: str | None) -> Record:
+def latest(stop_id: str | None) -> LogLine:
     if record := latest_stop(os.environ, stop_id and stop_id.strip().lower()):
         return record
     raise Failure(f"The log has no stop{f' with the id {stop_id}' if stop_id else ''}. See `cmdguard log`.")
@@ -40,7 +40,7 @@ def why(stop_id: str | None, as_json: bool) -> None:
             say("\n".join(excerpt(line, 240) for line in lines), "  ")
 
 
-def describe(record: Record) -> None:
+def describe(record: LogLine) -> None:
     fields = {
         "id": record.get("id"),
         "time": local_time(record),

@@ -17,7 +17,7 @@ from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from cmdguard._agent.audit.records import Act, LoggedFinding, Record
+    from cmdguard._agent.audit.records import Act, LoggedFinding, LogLine
     from cmdguard._agent.hosts import Event
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action, Decision, Finding
@@ -100,7 +100,7 @@ def log_act(act: Act, command: str, environ: Mapping[str, str], *, stop_id: str 
         pass  # A log that cannot be written undoes nothing.
 
 
-def _begun(verdict: str, outcome: str, policy: Policy | None, environ: Mapping[str, str]) -> Record:
+def _begun(verdict: str, outcome: str, policy: Policy | None, environ: Mapping[str, str]) -> LogLine:
     """The fields that every line has."""
     return {
         "version": VERSION,
@@ -139,7 +139,7 @@ def _machine(environ: Mapping[str, str]) -> str:
     return os.uname().nodename
 
 
-def _encoded(record: Record) -> bytes:
+def _encoded(record: LogLine) -> bytes:
     return (jsonio.dumps({key: record.get(key) for key in _ORDER if key in record}) + "\n").encode()
 
 
@@ -149,7 +149,7 @@ def _built_in_secrets() -> Mapping[str, tuple[str, ...]]:
     return secret_marks()
 
 
-def _add_action(record: Record, action: Action, redact: Redactor) -> None:
+def _add_action(record: LogLine, action: Action, redact: Redactor) -> None:
     record["cwd"], record["project"], record["home"] = action.cwd, action.project, action.home
     record["command"] = redact(action.command[:MAX_LOGGED_LENGTH])
     if len(action.command) > MAX_LOGGED_LENGTH:
@@ -196,7 +196,7 @@ def _variable(name: str, value: str, redact: Redactor) -> str:
     return MARK if shown.startswith(MARK) else shown  # A password may have spaces in it.
 
 
-def _add_notes(record: Record, entry: Entry, redact: Redactor) -> None:
+def _add_notes(record: LogLine, entry: Entry, redact: Redactor) -> None:
     if entry.id:
         record["id"], record["key"] = entry.id, entry.key
     if entry.rewritten:
@@ -207,7 +207,7 @@ def _add_notes(record: Record, entry: Entry, redact: Redactor) -> None:
         record["error"] = redact.derived(entry.error[:MAX_LOGGED_LENGTH])
 
 
-def _add_decision(record: Record, decision: Decision, redact: Redactor) -> None:
+def _add_decision(record: LogLine, decision: Decision, redact: Redactor) -> None:
     record["rules"] = list(dict.fromkeys([finding.rule for finding in decision.findings]))
     if decision.findings:
         record["findings"] = [_finding(finding, redact) for finding in decision.findings[:_MAX_FINDINGS]]

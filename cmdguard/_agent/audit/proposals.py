@@ -6,7 +6,7 @@ import copy
 import json
 from collections.abc import Iterator
 
-from cmdguard._agent.audit.records import Record
+from cmdguard._agent.audit.records import LogLine
 from cmdguard._agent.audit.redaction import MARK
 from cmdguard._agent.audit.replay import judged_again
 from cmdguard._analysis.facts.repository import work_tree
@@ -26,7 +26,7 @@ class NoException(Exception):
     """The message says why not."""
 
 
-def proposal(record: Record, policy: Policy) -> str:
+def proposal(record: LogLine, policy: Policy) -> str:
     """TOML to add to the user's policy."""
     if "error" in record or record.get("truncated"):
         raise NoException("the log holds no whole judgement of it")
@@ -52,14 +52,14 @@ def proposal(record: Record, policy: Policy) -> str:
     return "\n".join(map(_as_toml, tables))
 
 
-def _replayed_with(tables: list[Table], record: Record, policy: Policy) -> Decision:
+def _replayed_with(tables: list[Table], record: LogLine, policy: Policy) -> Decision:
     entries = [entry._replace(rules=entry.names) for entry in map(definitions.exception, tables)]
     trial = copy.copy(policy)
     trial.exceptions = policy.exceptions + exemptions(packed_exceptions(entries, policy.grammars))
     return judged_again(record, trial)
 
 
-def _candidates(finding: Finding, decision: Decision, record: Record) -> Iterator[Table]:
+def _candidates(finding: Finding, decision: Decision, record: LogLine) -> Iterator[Table]:
     """The call itself, then each that it was reached through, and last the paths alone."""
     folder = record.get("project") or record["cwd"]
     project = work_tree(folder) or folder

@@ -14,7 +14,7 @@ from datetime import datetime
 from pathlib import Path
 
 from cmdguard._agent.audit import entries, writing
-from cmdguard._agent.audit.records import Record
+from cmdguard._agent.audit.records import LogLine
 from cmdguard._core.text import decoded
 
 STOPPING = ("stopped", "asked", "rewritten", "audited")  # Outcomes.
@@ -53,7 +53,7 @@ def collected_files(paths: Iterable[str]) -> list[str]:
     return list(files.values())
 
 
-def records(files: Iterable[str], warn: Callable[[str], None]) -> Iterator[Record]:
+def records(files: Iterable[str], warn: Callable[[str], None]) -> Iterator[LogLine]:
     """In the files' order, without those that `doctor` provoked."""
     for path in files:
         skipped = 0
@@ -82,7 +82,7 @@ def _lines(path: str) -> Iterator[str]:
         raise NoLog(f"{path} cannot be unpacked: {error}") from None
 
 
-def newest_first(environ: Mapping[str, str], is_wanted: Callable[[bytes], bool]) -> Iterator[Record]:
+def newest_first(environ: Mapping[str, str], is_wanted: Callable[[bytes], bool]) -> Iterator[LogLine]:
     """Of this user's log. Only the wanted lines are parsed, since parsing a full log takes seconds."""
     for path in reversed(own_files(environ)):
         for line in filter(is_wanted, reversed(Path(path).read_bytes().split(b"\n"))):
@@ -104,7 +104,7 @@ def last_calls(environ: Mapping[str, str]) -> dict[str, datetime]:
     return found
 
 
-def latest_stop(environ: Mapping[str, str], stop_id: str | None = None) -> Record | None:
+def latest_stop(environ: Mapping[str, str], stop_id: str | None = None) -> LogLine | None:
     """The latest decision with this id. With none, the latest stop that was not lifted."""
     for record in newest_first(environ, lambda line: (stop_id or "").encode(errors="replace") in line):
         if record.get("id") == stop_id if stop_id else record["outcome"] in STOPPING:
@@ -116,7 +116,7 @@ class _Newer(ValueError):
     pass
 
 
-def _checked(record: Record) -> Record:
+def _checked(record: LogLine) -> LogLine:
     """Raises unless the JSON has the types that it is given here."""
     if record["version"] > entries.VERSION:
         raise _Newer(f"it has version {record['version']}, which needs a newer cmdguard")
@@ -132,11 +132,11 @@ def _checked(record: Record) -> Record:
     return record
 
 
-def moment(record: Record) -> datetime:
+def moment(record: LogLine) -> datetime:
     return datetime.fromisoformat(record["time"])
 
 
-def subject(record: Record) -> str:
+def subject(record: LogLine) -> str:
     """The command, or what a file tool was to change."""
     changes = [f"{op} {path}" for op, path in record.get("files", ())]
     command = "\n".join([record["command"], *(text for _, text in record.get("also", ()))])
@@ -144,7 +144,7 @@ def subject(record: Record) -> str:
     return f"{record['tool']}: {text}" if "tool" in record else text
 
 
-def recorded_facts(record: Record) -> dict[object, object]:
+def recorded_facts(record: LogLine) -> dict[object, object]:
     return {_frozen(question): _frozen(answer) for question, answer in record.get("facts", ())}
 
 

@@ -14,7 +14,7 @@ class LoggedFinding(TypedDict):
     managed: NotRequired[bool]
 
 
-class Record(TypedDict):
+class LogLine(TypedDict):
     version: int
     time: str
     host: str

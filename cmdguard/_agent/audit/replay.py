@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cmdguard._agent.audit.entries import text_in
 from cmdguard._agent.audit.reading import recorded_facts
-from cmdguard._agent.audit.records import Record
+from cmdguard._agent.audit.records import LogLine
 from cmdguard._agent.audit.redaction import MARK
 from cmdguard._analysis.facts import Facts, nothing
 from cmdguard._core import places
@@ -25,11 +25,11 @@ class Replayed(NamedTuple):
     lacks: str  # What the log would have to hold for that to be certain; empty if nothing.
 
 
-def judged_again(record: Record, policy: Policy) -> Decision:
+def judged_again(record: LogLine, policy: Policy) -> Decision:
     return _judged(record, policy)[0]
 
 
-def replayed(record: Record, policy: Policy, built_in: Policy) -> Replayed:
+def replayed(record: LogLine, policy: Policy, built_in: Policy) -> Replayed:
     """`built_in` is the policy of no file."""
     decision, missing = _judged(record, policy)
     is_same = decision.verdict == record["verdict"]
@@ -64,7 +64,7 @@ def _hangs_on_a_hidden_value(decision: Decision, policy: Policy, built_in: Polic
     return False
 
 
-def _judged(record: Record, policy: Policy) -> tuple[Decision, list[Question]]:
+def _judged(record: LogLine, policy: Policy) -> tuple[Decision, list[Question]]:
     """With the questions that the log does not answer."""
     recorded = recorded_facts(record)
     facts = Facts(lambda question: recorded.get(question, nothing(question)))
@@ -72,7 +72,7 @@ def _judged(record: Record, policy: Policy) -> tuple[Decision, list[Question]]:
     return decision, [q for q in facts.answers if q not in recorded and q[0] not in _AS_ON_AN_EMPTY_DISK]
 
 
-def _action(record: Record) -> Action:
+def _action(record: LogLine) -> Action:
     first = text_in(record.get("dialect", "bash"), record["command"])
     also = [text_in(dialect, source) for dialect, source in record.get("also", ())]
     return Action(

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from cmdguard._agent.checkpoints import history
 from cmdguard._agent.checkpoints.fates import Fates
-from cmdguard._agent.checkpoints.plans import Plan, Planner
+from cmdguard._agent.checkpoints.plans import Planner, UndoPlan
 from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.versions import (
     CHANGES,
@@ -58,9 +58,9 @@ def _changes_among(ended: list[Version]) -> list[Version]:
     return _with_companions(ended, [v for v in ended if v.kind in WORK and v.fate in (*LOSSES, *CHANGES)])
 
 
-def latest_loss(record: Record) -> Plan:
+def latest_loss(record: Record) -> UndoPlan:
     """One that later work stands in the way of comes only if no other is outstanding."""
-    blocked = Plan()
+    blocked = UndoPlan()
     for tick, lost in groupby(history.outstanding_losses(record), lambda each: each.taker):
         versions = [each for each in _losses_among(_ended_by(record, tick)) if each.notice != "undone"]
         plan = Planner(record, _checkpoint_before(record, next(lost)), spares_later_work=True).plan(versions)
@@ -71,7 +71,7 @@ def latest_loss(record: Record) -> Plan:
     return blocked
 
 
-def latest_change(record: Record) -> Plan:
+def latest_change(record: Record) -> UndoPlan:
     journal = record.journal
     undo = next(iter(journal.checkpoints("kind = 'undo' and command = ?", UNDO, most=1)), None)
     query = f"select distinct taker, case taker when 0 then died end from versions where fate in ({_FATES})"
@@ -85,7 +85,7 @@ def latest_change(record: Record) -> Plan:
             )
             if plan.can_restore:
                 return plan._replace(steps=tuple(step for step in plan.steps if not step.is_superseded))
-    return Plan()
+    return UndoPlan()
 
 
 def _ended_between_calls(record: Record, tick: int) -> list[Version]:
@@ -95,7 +95,7 @@ def _ended_between_calls(record: Record, tick: int) -> list[Version]:
     return [each._replace(fate=fates.of(each, set())) for each in ended]
 
 
-def of_checkpoint(record: Record, checkpoint: Checkpoint) -> Plan:
+def of_checkpoint(record: Record, checkpoint: Checkpoint) -> UndoPlan:
     """For a call, what it lost; or if that is back or was nothing, all that it changed."""
     if checkpoint.kind not in ("call", "undo"):
         return of_moment(record, checkpoint, [], with_committed=False)
@@ -105,7 +105,7 @@ def of_checkpoint(record: Record, checkpoint: Checkpoint) -> Plan:
     return _with_committed(record, planner.plan(_losses_among(ended) if is_told else _changes_among(ended)))
 
 
-def _with_committed(record: Record, plan: Plan) -> Plan:
+def _with_committed(record: Record, plan: UndoPlan) -> UndoPlan:
     """The committed files that the call deleted beside the lost ones come back too."""
     call, gone = (
         plan.sources[0],
@@ -134,7 +134,7 @@ def versions_at(record: Record, checkpoint: Checkpoint) -> list[Version]:
     return versions
 
 
-def of_moment(record: Record, checkpoint: Checkpoint, paths: list[str], with_committed: bool) -> Plan:
+def of_moment(record: Record, checkpoint: Checkpoint, paths: list[str], with_committed: bool) -> UndoPlan:
     """`with_committed` also puts back the files that were as committed then, and have changed since."""
     then = versions_at(record, checkpoint)
     versions = [each for each in then if each.kind not in (*REFS, "repository") or each.fate in LOSSES]
@@ -152,7 +152,7 @@ def of_moment(record: Record, checkpoint: Checkpoint, paths: list[str], with_com
     return plan._replace(steps=plan.steps + planner.from_commit(changed))
 
 
-def of_paths(record: Record, paths: list[str]) -> Plan:
+def of_paths(record: Record, paths: list[str]) -> UndoPlan:
     """For each file at or below the paths, its latest version that differs from the disk."""
     versions = below(record.journal.versions("died != 0 order by died desc"), paths)
     planner = Planner(record, Checkpoint("look"), spares_later_work=False, merges=False)

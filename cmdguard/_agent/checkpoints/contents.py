@@ -20,7 +20,7 @@ DATABASE_LOGS = ("-wal", "-journal")
 DATABASE_SIDES = (*DATABASE_LOGS, "-shm")
 
 
-class Copy(NamedTuple):
+class Stored(NamedTuple):
     content: str
     size: int
     is_database: bool = False
@@ -109,7 +109,7 @@ class Contents:
         discard(self._draft + ending)
         return create(self._draft + ending)
 
-    def add_bytes(self, data: bytes) -> Copy:
+    def add_bytes(self, data: bytes) -> Stored:
         content = digest_of([data])
         if not self.is_whole(content):
             try:
@@ -119,9 +119,9 @@ class Contents:
             except OSError:
                 discard(self._draft)
                 raise
-        return Copy(content, len(data))
+        return Stored(content, len(data))
 
-    def add_file(self, path: str, size: int, deadline: float) -> Copy:
+    def add_file(self, path: str, size: int, deadline: float) -> Stored:
         """A file that grows past its `size` meanwhile is cut, and found changed at the next look."""
         with open_plain(path) as file:
             start = file.read(CHUNK_BYTES)
@@ -140,7 +140,7 @@ class Contents:
             finally:
                 for ending in ("", *DATABASE_SIDES):
                     discard(self._draft + ending)
-        return Copy(content, size, is_database)
+        return Stored(content, size, is_database)
 
     def _copy(self, file: BinaryIO, ending: str, size: int, deadline: float) -> None:
         with self.draft(ending) as copy:

@@ -21,7 +21,7 @@ from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cmdguard._agent.checkpoints.contents import Copy
+    from cmdguard._agent.checkpoints.contents import Stored
     from cmdguard._agent.checkpoints.record import Record
     from cmdguard._agent.checkpoints.versions import Key, Version
 
@@ -50,7 +50,7 @@ class Copier:
             done |= {each.key: each for each in self._from_index(top, entries)}
         return done
 
-    def kept(self, data: bytes) -> Copy:
+    def kept(self, data: bytes) -> Stored:
         self._make_room(len(data))
         return self._record.contents.add_bytes(data)
 

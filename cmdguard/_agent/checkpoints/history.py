@@ -14,7 +14,7 @@ from cmdguard._agent.checkpoints.versions import FILES, LOSSES, WORK, Checkpoint
 PATIENCE_SECONDS = 60
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     what: str  # "added", "modified", "deleted", or the fate of the version that was ended.
     before: Version | None  # None if git has what was there, or nothing was.
     after: Version | None
@@ -31,9 +31,9 @@ class Change(NamedTuple):
         return self.before is not None and self.before.notice != ""
 
 
-class Entry(NamedTuple):
+class Episode(NamedTuple):
     checkpoint: Checkpoint  # A call, an undo, or the look before changes that no call made.
-    changes: list[Change]
+    changes: list[FileChange]
 
 
 def patience() -> float:
@@ -59,7 +59,7 @@ def settle(record: Record) -> None:
             claims.claim(record, call, patience())
 
 
-def entries(record: Record) -> Iterator[Entry]:
+def entries(record: Record) -> Iterator[Episode]:
     """The latest first. What changed between two calls is given with the checkpoint before it."""
     journal = record.journal
     checkpoints = journal.checkpoints()
@@ -69,30 +69,30 @@ def entries(record: Record) -> Iterator[Entry]:
             replaced = {each.key for each in ended}
             born = [each for each in journal.versions("born = ?", later.tick) if each.key in replaced]
             if changes := _changes(ended, born):
-                yield Entry(
+                yield Episode(
                     checkpoint._replace(kind="look", command="", session_id="", time=later.time), changes
                 )
         if checkpoint.kind in ("call", "undo") and (changes := changes_of(record, checkpoint)):
-            yield Entry(checkpoint, changes)
+            yield Episode(checkpoint, changes)
 
 
-def changes_of(record: Record, call: Checkpoint) -> list[Change]:
+def changes_of(record: Record, call: Checkpoint) -> list[FileChange]:
     ended = record.journal.versions("taker = ?1 and (maker != ?1 or born <= ?1)", call.tick)
     return _changes(ended, record.journal.versions("maker = ?1 and taker != ?1", call.tick))
 
 
-def _changes(ended: list[Version], born: list[Version]) -> list[Change]:
+def _changes(ended: list[Version], born: list[Version]) -> list[FileChange]:
     new = {each.key: each for each in born if each.kind in (*FILES, "missing", "stash", "ref")}
     changes = []
     for each in [each for each in ended if each.kind in WORK and not (each.kind == "head" and each.state)]:
         after = new.pop(each.key, None)
         if each.fate != "kept" and (each.kind in FILES or each.fate in (*LOSSES, "rewritten")):
-            changes.append(Change("deleted" if each.fate == "gone" else each.fate, each, after))
+            changes.append(FileChange("deleted" if each.fate == "gone" else each.fate, each, after))
         elif each.kind == "ref" and after:
-            changes.append(Change("advanced", None, after))
+            changes.append(FileChange("advanced", None, after))
     for each in new.values():
         what = "deleted" if each.kind == "missing" else "modified" if each.state == "modified" else "added"
-        changes.append(Change(what, None, each))
+        changes.append(FileChange(what, None, each))
     return sorted(changes, key=lambda change: (not change.is_loss, change.version.key))
 
 

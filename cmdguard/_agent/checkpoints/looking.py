@@ -7,7 +7,7 @@ import time
 
 from cmdguard._agent.checkpoints.copying import Copier
 from cmdguard._agent.checkpoints.repositories import named_commits, repository_at
-from cmdguard._agent.checkpoints.scanning import Listing, NeedsScan, Seen
+from cmdguard._agent.checkpoints.scanning import NeedsScan, Seen, WorkListing
 from cmdguard._agent.checkpoints.stamps import UNSURE, file_stamp, is_same, joined, signature, stamp_of
 from cmdguard._agent.checkpoints.versions import (
     BRANCHES,
@@ -29,7 +29,7 @@ from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.record import Record
-    from cmdguard._agent.checkpoints.repositories import Repository
+    from cmdguard._agent.checkpoints.repositories import GitFolders
     from cmdguard._agent.checkpoints.versions import Key
 
 _MAX_RESTATED = 300
@@ -120,7 +120,7 @@ class Look:
         kept = {scope: seen for scope, seen in scopes.items() if scope not in gone}
         self._journal.set_note("scopes", kept | dict.fromkeys(reached, hour))
 
-    def _tree(self, top: str, repository: Repository | None) -> list[str]:
+    def _tree(self, top: str, repository: GitFolders | None) -> list[str]:
         """Returns the repositories inside it."""
         record = self._record
         hints = record.watcher.take_hints(top) if record.watcher else None
@@ -161,7 +161,7 @@ class Look:
         except OSError:
             return True
 
-    def _scanned(self, top: str, repository: Repository | None, stamps: str) -> Seen:
+    def _scanned(self, top: str, repository: GitFolders | None, stamps: str) -> Seen:
         listing = self._listing(top, repository)
         for path, state in (listing.files | listing.folders).items():
             self._file(path, top, state)
@@ -178,11 +178,11 @@ class Look:
             largest = [each.path for each in sorted(files, key=lambda each: -each.size)[:_MAX_RESTATED]]
         return Seen(listing, stamps, largest)
 
-    def _listing(self, top: str, repository: Repository | None) -> Listing:
+    def _listing(self, top: str, repository: GitFolders | None) -> WorkListing:
         record, most = self._record, self._settings.checkpoints_max_files
         known = () if self._is_thorough else self._living
         if repository:
-            listing, stamp = Listing(top, record.remade, most), signature(repository.tree_files[:1])
+            listing, stamp = WorkListing(top, record.remade, most), signature(repository.tree_files[:1])
             before, memo = self._journal.note(f"index {top}", ["", {}])
             try:
                 git, lines = self._status(top)
@@ -194,7 +194,7 @@ class Look:
             except Unavailable:
                 if time.monotonic() >= self._git_deadline:
                     raise
-        listing = Listing(top, record.remade, most)
+        listing = WorkListing(top, record.remade, most)
         listing.scan_folder(known, self._deadline)
         return listing
 
@@ -244,7 +244,7 @@ class Look:
             return
         self._wanted[key] = new
 
-    def _repository(self, repository: Repository) -> None:
+    def _repository(self, repository: GitFolders) -> None:
         scope = repository.common
         before = self._journal.note(f"refs {scope}", [[], ""])[1]
         retries = self._is_thorough and any([v.scope == scope for v in self._journal.unsaved])
@@ -268,7 +268,7 @@ class Look:
         self._journal.set_note(f"refs {scope}", [files, stamp if is_done else ""])
 
     def _packs(
-        self, repository: Repository, git: Git, named: list[Version]
+        self, repository: GitFolders, git: Git, named: list[Version]
     ) -> tuple[list[Version], bool, dict[str, list[str]]]:
         from cmdguard._agent.checkpoints import packing
 
@@ -289,7 +289,7 @@ class Look:
         work = packing.Packing(git, model, self._copier.kept, most)
         return work.packs(graph, tips, living), work.is_done, graph
 
-    def _settings_of(self, repository: Repository) -> list[Version]:
+    def _settings_of(self, repository: GitFolders) -> list[Version]:
         """With its remotes, which say where the rest of its history is."""
         head = repository.heads().get(repository.home, "")
         detail = f"{head}\0{os.path.relpath(repository.common, repository.home)}"

@@ -18,7 +18,7 @@ from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from cmdguard._agent.checkpoints.contents import Copy
+    from cmdguard._agent.checkpoints.contents import Stored
     from cmdguard._analysis.facts.git import Git
 
 TOO_SLOW = "git took too long over its commits; the next session tries again"
@@ -57,13 +57,13 @@ def unpushed(git: Git, tips: list[str]) -> dict[str, list[str]]:
     return {commit: parents for commit, *parents in map(str.split, rows)}
 
 
-class Group(NamedTuple):
+class CommitGroup(NamedTuple):
     name: str
     commits: list[str]  # The newest first.
     parents: list[str]
 
 
-def _groups(graph: dict[str, list[str]], tips: list[str], stored: set[str]) -> list[Group]:
+def _groups(graph: dict[str, list[str]], tips: list[str], stored: set[str]) -> list[CommitGroup]:
     """First what a stored commit builds on, which a remote no longer has. Then each tip's, in their order."""
     new = {commit for commit in graph if short(commit) not in stored}
     exposed = [parent for commit in reversed(graph) if commit not in new for parent in graph[commit]]
@@ -76,12 +76,12 @@ def _groups(graph: dict[str, list[str]], tips: list[str], stored: set[str]) -> l
                 commits += (found := [parent for parent in graph[commit] if parent in new])
                 new.difference_update(found)
             parents = sorted({parent for commit in commits for parent in graph[commit]} - set(commits))
-            groups.append(Group(places.digest(start, *parents), commits, parents))
+            groups.append(CommitGroup(places.digest(start, *parents), commits, parents))
     return groups
 
 
 class Packing:
-    def __init__(self, git: Git, model: Version, keep: Callable[[bytes], Copy], most: int) -> None:
+    def __init__(self, git: Git, model: Version, keep: Callable[[bytes], Stored], most: int) -> None:
         """Each pack is made from `model`, and its bytes are given to `keep`."""
         self._git, self._model, self._keep, self._most = git, model, keep, most
         self.is_done = True
@@ -96,7 +96,7 @@ class Packing:
             found += self._packed(group, slices) if self.is_done else slices
         return found
 
-    def _packed(self, group: Group, done: list[Version]) -> list[Version]:
+    def _packed(self, group: CommitGroup, done: list[Version]) -> list[Version]:
         slices, began = list(done), time.monotonic()
         last = self._model._replace(stamp=group.name, detail=" ".join(map(short, group.commits)))
         try:
@@ -118,7 +118,7 @@ class Packing:
             return slices
         return [last._replace(name=f"pack {group.name}", unsaved=why)]
 
-    def _objects(self, group: Group) -> list[bytes]:
+    def _objects(self, group: CommitGroup) -> list[bytes]:
         """A partial clone lacks some, which its remote has."""
         revisions = [group.commits[0].encode(), *(b"^" + parent.encode() for parent in group.parents)]
         arguments = ["rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin"]

@@ -23,7 +23,7 @@ _SUPERSEDED = "it has been worked on since"
 _POINTER = b"version https://git-lfs"
 
 
-class Step(NamedTuple):
+class UndoStep(NamedTuple):
     version: Version
     place: str  # The path that is written, or the ref. Empty for the index.
     obstacle: str = ""
@@ -39,9 +39,9 @@ class Step(NamedTuple):
         return self.version.kind in (*FILES, "folder")
 
 
-class Plan(NamedTuple):
+class UndoPlan(NamedTuple):
     sources: tuple[Checkpoint, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[UndoStep, ...] = ()
     gaps: tuple[Version, ...] = ()  # What it would have had, but was not saved.
     passed_over: tuple[Checkpoint, ...] = ()  # A later loss, which later work stands in the way of.
 
@@ -62,13 +62,13 @@ class Planner:
     def _git(self, top: str) -> Git:
         return Git(top, self._record.environ, patience())
 
-    def plan(self, versions: list[Version]) -> Plan:
+    def plan(self, versions: list[Version]) -> UndoPlan:
         gaps = [each for each in versions if each.unsaved and (each.kind not in FILES or self.differs(each))]
         saved = [each for each in versions if not each.unsaved]
         coming = {each.scope for each in saved if each.kind == "repository"}
         # So that a repository which format 1 saved as files counts too.
         coming |= {each.path.removesuffix("/HEAD") for each in saved if each.path.endswith("/.git/HEAD")}
-        steps: list[Step | None] = []
+        steps: list[UndoStep | None] = []
         for each in saved:
             if each.kind in (*FILES, "folder"):
                 steps.append(self._file_step(each))
@@ -77,8 +77,8 @@ class Planner:
             elif each.kind in REFS:
                 steps.append(self._ref_step(each, coming))
             elif each.kind == "repository" and not os.path.exists(f"{each.scope}/HEAD"):
-                steps.append(Step(each, each.scope, obstacle(each._replace(kind="folder"), each.scope)))
-        return Plan((self._source,), tuple(filter(None, steps)), tuple(gaps))
+                steps.append(UndoStep(each, each.scope, obstacle(each._replace(kind="folder"), each.scope)))
+        return UndoPlan((self._source,), tuple(filter(None, steps)), tuple(gaps))
 
     def differs(self, version: Version) -> bool:
         now = self._journal.living.get(version.key)
@@ -106,10 +106,10 @@ class Planner:
     def _is_committed_since(self, version: Version, tick: int) -> bool:
         return version.path in self._committed_between(version.scope, self._head_at(version.scope, tick))
 
-    def _file_step(self, version: Version) -> Step | None:
+    def _file_step(self, version: Version) -> UndoStep | None:
         if not self.differs(version):
             return None
-        step = Step(version, version.path, obstacle(version, version.path))
+        step = UndoStep(version, version.path, obstacle(version, version.path))
         if step.obstacle or version.kind == "folder" or not version.died:
             return step
         is_committed = self._is_committed_since(version, version.died)
@@ -162,7 +162,7 @@ class Planner:
         finally:
             contents.remove(["draft.now", "draft.base", "draft.lost"])
 
-    def _index_steps(self, version: Version, others: list[Version]) -> list[Step | None]:
+    def _index_steps(self, version: Version, others: list[Version]) -> list[UndoStep | None]:
         now = self._journal.living.get(version.key)
         if now and (now.stamp == version.stamp or (now.content and now.content == version.content)):
             return []
@@ -175,35 +175,35 @@ class Planner:
         has_index = repository_at(version.scope) or any(
             v.key == (version.scope, "repository") for v in others
         )
-        steps: list[Step | None] = [Step(version, "")] if has_index else []
+        steps: list[UndoStep | None] = [UndoStep(version, "")] if has_index else []
         has_file = os.path.lexists(version.path) or any(
             v.key == (version.path, "") and v.kind in FILES for v in others
         )
         if version.kind == "staged" and not has_file:  # It is all that is left of the file.
             file = as_file(version)
-            steps.append(Step(file, file.path, obstacle(file, file.path)))
+            steps.append(UndoStep(file, file.path, obstacle(file, file.path)))
         return steps
 
-    def _ref_step(self, version: Version, coming: set[str]) -> Step | None:
+    def _ref_step(self, version: Version, coming: set[str]) -> UndoStep | None:
         if version.kind == "head" and version.state:
             return None
         if not (top := self._record.top_of(version)):
             is_coming = version.scope in coming
-            return Step(version, version.ref, "" if is_coming else "its repository is gone")
+            return UndoStep(version, version.ref, "" if is_coming else "its repository is gone")
         git = self._git(top)
         try:
             if version.kind == "stash":
-                return None if version.stamp in dict(history.stashes(git)) else Step(version, version.ref)
+                return None if version.stamp in dict(history.stashes(git)) else UndoStep(version, version.ref)
             if not (now := history.commit_of(git, version.ref)):
-                return Step(version, version.ref)
+                return UndoStep(version, version.ref)
             if _has(git, now, version.stamp):
                 return None
             if self._may_move(version, now):
-                return Step(version, version.ref, now=now)
+                return UndoStep(version, version.ref, now=now)
             apart = f"{version.ref}-recovered-{version.stamp[:8]}"
-            return None if history.commit_of(git, apart) else Step(version, apart)
+            return None if history.commit_of(git, apart) else UndoStep(version, apart)
         except Unavailable as problem:
-            return Step(version, version.ref, str(problem))
+            return UndoStep(version, version.ref, str(problem))
 
     def _may_move(self, version: Version, now: str) -> bool:
         """Only from where the call left it, and not under another work tree."""
@@ -215,7 +215,7 @@ class Planner:
         ]
         return any(each.stamp == now for each in left) and set(heads) <= {self._record.project}
 
-    def from_commit(self, changed: list[Version]) -> tuple[Step, ...]:
+    def from_commit(self, changed: list[Version]) -> tuple[UndoStep, ...]:
         """For files that were as the commit of the source's moment has them."""
         steps = []
         for top in {each.scope for each in changed}:
@@ -240,7 +240,7 @@ class Planner:
                     )
                     if modes[name] == "120000":
                         version, data = version._replace(kind="link", detail=os.fsdecode(data)), None
-                    steps.append(Step(version, version.path, obstacle(version, version.path), data))
+                    steps.append(UndoStep(version, version.path, obstacle(version, version.path), data))
         return tuple(steps)
 
 
@@ -249,7 +249,7 @@ def as_file(staged: Version) -> Version:
     return staged._replace(kind="file", name="", mode=mode)
 
 
-def elsewhere(plan: Plan, versions: Iterable[Version], project: str, folder: str) -> Plan:
+def elsewhere(plan: UndoPlan, versions: Iterable[Version], project: str, folder: str) -> UndoPlan:
     """The same files, under another folder. A staged version that is not the file's gets an ending."""
     versions = [each for each in versions if each.kind in (*FILES, "folder", "staged")]
     contents = {(each.path, each.content) for each in versions if each.kind == "file"}
@@ -261,8 +261,8 @@ def elsewhere(plan: Plan, versions: Iterable[Version], project: str, folder: str
         path = os.path.normpath(folder + inner) + ".staged" * (each.kind == "staged")
         version = as_file(each) if each.kind == "staged" else each
         if differs(version, path):
-            steps.append(Step(version, path, obstacle(version, path)))
-    return Plan(plan.sources, tuple(steps), tuple(each for each in versions if each.unsaved))
+            steps.append(UndoStep(version, path, obstacle(version, path)))
+    return UndoPlan(plan.sources, tuple(steps), tuple(each for each in versions if each.unsaved))
 
 
 def _has(git: Git, tip: str, commit: str) -> bool:

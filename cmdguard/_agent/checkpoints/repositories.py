@@ -32,7 +32,7 @@ def _pointed_to(file: str, base: str) -> str:
     return os.path.realpath(os.path.join(base, portable(text))) if text else ""
 
 
-class Repository(NamedTuple):
+class GitFolders(NamedTuple):
     top: str
     own: str  # The work tree's git folder.
     common: str  # The one that all its work trees share.
@@ -70,16 +70,16 @@ class Repository(NamedTuple):
         return {top: head.removeprefix("ref:").strip() for top, head in found.items()}
 
 
-def repository_at(top: str) -> Repository | None:
+def repository_at(top: str) -> GitFolders | None:
     own = f"{top}/.git"
     if not os.path.isdir(own):
         own = _pointed_to(own, top)
     if not own or not os.path.exists(f"{own}/HEAD"):
         return None
-    return Repository(top, own, _pointed_to(f"{own}/commondir", own) or own)
+    return GitFolders(top, own, _pointed_to(f"{own}/commondir", own) or own)
 
 
-def named_commits(repository: Repository, git: Git, known: dict[tuple[str, str], Version]) -> list[Version]:
+def named_commits(repository: GitFolders, git: Git, known: dict[tuple[str, str], Version]) -> list[Version]:
     """Its branches, tags, notes, heads and stashes, the oldest stash first. `known` spares asking again."""
     home, scope = repository.home, repository.common
     fields = "%(refname)%00%(objectname)%00%(*objectname)%00%(symref)%00%(subject)%00%(committerdate:unix)"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from cmdguard._agent.checkpoints import claims, history
 from cmdguard._agent.checkpoints.contents import DATABASE_SIDES, chunks_of, create, digest_of, discard
 from cmdguard._agent.checkpoints.looking import Look
-from cmdguard._agent.checkpoints.plans import Plan, Step, obstacle
+from cmdguard._agent.checkpoints.plans import UndoPlan, UndoStep, obstacle
 from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.repositories import objects, only_in
 from cmdguard._agent.checkpoints.stamps import UNSURE, file_stamp
@@ -19,7 +19,7 @@ from cmdguard._agent.checkpoints.versions import (
     STASH,
     UNDO,
     Checkpoint,
-    Reach,
+    Foresight,
     Unsaved,
     Version,
     reason_of,
@@ -36,14 +36,14 @@ class Restore:
 
     def __init__(self, record: Record, trees: list[str]) -> None:
         self._record, self._journal, self._trees = record, record.journal, trees
-        self.done: list[Step] = []
-        self.failed: list[Step] = []  # Each with its reason as the obstacle.
+        self.done: list[UndoStep] = []
+        self.failed: list[UndoStep] = []  # Each with its reason as the obstacle.
         self.replaced: Checkpoint | None = None  # Set if there is something to take back.
         self.partial: list[str] = []  # Repositories that have come back without what their remotes have.
         self._new: set[str] = set()
         self._unpacked: set[tuple[str, str]] = set()
 
-    def run(self, plan: Plan) -> None:
+    def run(self, plan: UndoPlan) -> None:
         steps = sorted((step for step in plan.steps if not step.obstacle), key=_order)
         paths = [step.place for step in steps if step.is_file and step.version.kind != "folder"]
         sides = [s.place + end for s in steps if s.version.detail == "database" for end in DATABASE_SIDES]
@@ -51,7 +51,7 @@ class Restore:
         replaced = [path for path in paths if os.path.lexists(path)]
         is_in_place = any(step.place == step.version.path or not step.is_file for step in steps)
         named = tuple((step.place or step.version.path, "overwrite") for step in steps)
-        reach = Reach(len(paths) < sum(step.version.kind != "folder" for step in steps), named)
+        reach = Foresight(len(paths) < sum(step.version.kind != "folder" for step in steps), named)
         call = self._record.mark(
             Checkpoint(
                 "undo", command=UNDO if is_in_place else f"{UNDO} --to", stored_reach=jsonio.dumps(reach)
@@ -83,7 +83,7 @@ class Restore:
     def _git(self, top: str) -> Git:
         return Git(top, self._record.environ, history.patience())
 
-    def _take(self, step: Step) -> None:
+    def _take(self, step: UndoStep) -> None:
         if step.is_file:
             self._write(step)
         elif step.version.kind == "repository":
@@ -93,7 +93,7 @@ class Restore:
         else:
             self._set_ref(step)
 
-    def _write(self, step: Step) -> None:
+    def _write(self, step: UndoStep) -> None:
         version, path, folder = step.version, step.place, os.path.dirname(step.place)
         if problem := obstacle(version, path):
             raise Unsaved(problem)
@@ -111,8 +111,9 @@ class Restore:
                 # Root, as in a container, would leave a file that its user cannot write.
                 copy_owner(path if os.path.isfile(path) and not os.path.islink(path) else folder, draft)
             self._check_saved(path)
-            for ending in DATABASE_SIDES if version.detail == "database" else ():
-                discard(path + ending)  # Another state's log would corrupt it.
+            if version.detail == "database":
+                for ending in DATABASE_SIDES:
+                    discard(path + ending)  # Another state's log would corrupt it.
             os.replace(draft, path)
         finally:
             discard(draft)
@@ -131,7 +132,7 @@ class Restore:
             if not self._record.contents.is_whole(now.content):
                 self._record.contents.add_file(path, now.size, history.patience())
 
-    def _copy(self, step: Step, draft: str) -> None:
+    def _copy(self, step: UndoStep, draft: str) -> None:
         with create(draft) as copy:
             if step.data is not None:
                 copy.write(step.data)
@@ -174,7 +175,7 @@ class Restore:
                 os.chmod(path, 0o644)
         self._new.add(folder)
 
-    def _set_ref(self, step: Step) -> None:
+    def _set_ref(self, step: UndoStep) -> None:
         version = step.version
         git = self._git(self._record.top_of(version) or version.path)
         has_gap = any(each.scope == version.scope for each in self._journal.unsaved)
@@ -249,7 +250,7 @@ class Restore:
                 file.write("".join(f"{commit}\n" for commit in edge).encode())
 
 
-def _order(step: Step) -> tuple[int, bool, str, int]:
+def _order(step: UndoStep) -> tuple[int, bool, str, int]:
     """Files, then the repository, its refs with the oldest stash first, and its index."""
     kind = step.version.kind
     rank = 0 if step.is_file else 1 if kind == "repository" else 2 if kind in REFS else 3

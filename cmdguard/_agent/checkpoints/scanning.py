@@ -30,7 +30,7 @@ class NeedsScan(Exception):
     """The changed files alone do not show what a scan would find."""
 
 
-class Listing:
+class WorkListing:
     def __init__(self, top: str, remade: Remade, max_files: int) -> None:
         self.top, self._remade, self._max_files = top, remade, max_files
         self.files: dict[str, str] = {}  # With its state, or "missing". Links too.
@@ -279,6 +279,6 @@ class Listing:
 class Seen(NamedTuple):
     """What a process remembers of a tree between two looks."""
 
-    listing: Listing
+    listing: WorkListing
     signature: str  # Of git's own files.
     largest: list[str]  # A write through `mmap` sends no event, and it is large files that are mapped.

@@ -28,6 +28,7 @@ _KEPT_OF_A_LARGE_FILE = 10  # Of one that changes at every call, such as a devel
 _KEPT_WHEN_FULL = 2
 _WAIT_SECONDS = 0.3
 _ROW_BYTES = 400
+_UNUSABLE = (OSError, Unsaved, journal.Error, journal.Unreadable)  # One record keeps no other from its turn.
 # What goes first when the store is full.
 _ELSEWHERE, _THINNED, _IDLE, _EDITED, _IN_USE, _UNTOLD, _LOST = range(7)
 
@@ -47,7 +48,7 @@ def tidy(store: Store, settings: Settings, current: str, deadline: float) -> Non
     for project in sorted(store.projects(), key=lambda project: project != current):
         if time.monotonic() > deadline:
             return
-        with suppress(OSError, Unsaved, journal.Error, journal.Damaged):
+        with suppress(*_UNUSABLE):
             _age(store, project, oldest, project == current)
     for entry in listed(store.root):
         if ".damaged-" in entry.name and abs(time.time() - entry.stat().st_mtime) > days * DAY:
@@ -60,8 +61,11 @@ def tidy(store: Store, settings: Settings, current: str, deadline: float) -> Non
 
 def shred(store: Store, paths: list[str]) -> None:
     """What a person agreed to shred is not kept, in any version or project."""
-    for project in store.projects() if paths else ():
-        with suppress(OSError, Unsaved, journal.Error, journal.Damaged), _opened(store, project) as entries:
+    for project in store.projects():
+        with (
+            suppress(*_UNUSABLE),
+            _opened(store, project) as entries,
+        ):
             copies = entries.versions("content != '' and kind in ('file', 'staged')")
             named = [each for each in copies if any(is_within(each.path, path) for path in paths)]
             doomed = {each.content for each in named if each.died and not _is_on_disk(each)}
@@ -146,7 +150,10 @@ def _drop(entries: Journal, versions: list[Version]) -> None:
 def _evict(store: Store, current: str, excess: int) -> None:
     candidates = []
     for project in store.projects():
-        with suppress(OSError, Unsaved, journal.Error, journal.Damaged), _opened(store, project) as entries:
+        with (
+            suppress(*_UNUSABLE),
+            _opened(store, project) as entries,
+        ):
             candidates += _candidates(entries, project, project == current)
     chosen: dict[str, set[str]] = {}
     for each in sorted(candidates):
@@ -154,7 +161,10 @@ def _evict(store: Store, current: str, excess: int) -> None:
             chosen.setdefault(each.project, set()).add(each.content)
             excess -= on_disk(each.size) + _ROW_BYTES
     for project, contents in chosen.items():
-        with suppress(OSError, Unsaved, journal.Error, journal.Damaged), _opened(store, project) as entries:
+        with (
+            suppress(*_UNUSABLE),
+            _opened(store, project) as entries,
+        ):
             _drop(entries, [each for each in entries.versions("content != ''") if each.content in contents])
             _sweep(store, project, entries)
 

@@ -124,7 +124,7 @@ class Version(NamedTuple):
         return shorten(self.path) + (" (staged)" if self.kind in INDEX else "")
 
 
-class Reach(NamedTuple):
+class Foresight(NamedTuple):
     """What the analysis knew of a call, as far as that bears on the changes that follow it."""
 
     is_unbounded: bool = True  # It may write more than it names.
@@ -162,8 +162,8 @@ class Checkpoint(NamedTuple):
     tick: int = 0
 
     @property
-    def reach(self) -> Reach:
-        return Reach(*jsonio.loads(self.stored_reach)) if self.stored_reach else Reach()
+    def reach(self) -> Foresight:
+        return Foresight(*jsonio.loads(self.stored_reach)) if self.stored_reach else Foresight()
 
 
 class SessionNote(NamedTuple):

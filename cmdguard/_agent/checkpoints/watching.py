@@ -105,7 +105,9 @@ class Watcher:
         self._hints.pop(top, None)
 
     def _drain(self) -> None:
-        for number, mask, _, name in self._inotify.read(timeout=0) if self._inotify else ():
+        if self._inotify is None:
+            return
+        for number, mask, _, name in self._inotify.read(timeout=0):
             if mask & _OVERFLOW:
                 self._watched.clear()
                 self._hints.clear()

@@ -12,7 +12,7 @@ from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.record import Record
-    from cmdguard._agent.checkpoints.versions import Reach
+    from cmdguard._agent.checkpoints.versions import Foresight
     from cmdguard._agent.session.judged import Judged
     from cmdguard._agent.session.start import Session
 
@@ -43,7 +43,7 @@ class Calls:
         """The latest first."""
         return self._journal.checkpoints("is_open = 1 and session = ?", self._session.key)
 
-    def begin(self, call: Judged | None, reach: Reach) -> Checkpoint:
+    def begin(self, call: Judged | None, reach: Foresight) -> Checkpoint:
         """A call that the host reports twice has one checkpoint."""
         event = self._event
         checkpoint = next(filter(self._is_about, self.open()), None) or self._record.mark(

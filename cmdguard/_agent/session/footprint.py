@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._agent.checkpoints.versions import Reach
+from cmdguard._agent.checkpoints.versions import Foresight
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._core.model import UNKNOWN_NAME, Command, File, GitEffect
@@ -50,10 +50,10 @@ class Footprint:
             self._read(decision)
         self.places = self._places()
 
-    def reach(self, foretold: Iterable[str], was_asked: bool) -> Reach:
+    def reach(self, foretold: Iterable[str], was_asked: bool) -> Foresight:
         named = tuple(dict.fromkeys(self._named))
         is_unbounded = self._is_unbounded or len(named) > _MAX_NAMED
-        return Reach(
+        return Foresight(
             is_unbounded, named[:_MAX_NAMED], self.places, tuple(foretold), self._applies_stash, was_asked
         )
 

@@ -187,5 +187,6 @@ class Recording:
         if shredded or record.store.needs_tidying(record.settings.checkpoints_max_store_mb * MEGABYTE):
             from cmdguard._agent.checkpoints import tidying
 
-            tidying.shred(record.store, shredded)
+            if shredded:
+                tidying.shred(record.store, shredded)
             tidying.tidy(record.store, record.settings, record.project, self._deadline)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cmdguard import _policy
 from cmdguard._agent.audit import entries
-from cmdguard._agent.audit.records import Record
+from cmdguard._agent.audit.records import LogLine
 from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._agent.hosts import BadEvent, Event, known
 from cmdguard._agent.hosts.mcp import resolved
@@ -48,7 +48,7 @@ class Job(NamedTuple):
 
 class Stop(NamedTuple):
     call: PastCall  # Without its arguments, which may hold secrets.
-    record: Record  # As the log would have it, and so redacted.
+    record: LogLine  # As the log would have it, and so redacted.
     culprits: dict[str, str]  # For each rule, the part of the command that meets it.
     is_liftable: bool
 
@@ -171,7 +171,7 @@ class _Batch:
         self, call: PastCall, event: Event, decision: Decision, policy: _policy.Policy, facts: Facts
     ) -> Stop:
         entry = entries.Entry(event, decision.verdict, "stopped", decision, facts, policy=policy)
-        record: Record = json.loads(entries.line(entry, self._environ))
+        record: LogLine = json.loads(entries.line(entry, self._environ))
         redact = Redactor(policy.secrets, decision.calls, self._environ)
         culprits = {}
         for finding in reversed(decision.findings):

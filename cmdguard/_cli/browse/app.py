@@ -14,11 +14,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.widgets import Footer, Input, Static
 
-from cmdguard._agent.checkpoints.history import Change
+from cmdguard._agent.checkpoints.history import FileChange
 from cmdguard._cli.browse import comparing, looks, restores, timeline
 from cmdguard._cli.browse.dialogs import Dialog, Question
 from cmdguard._cli.browse.rows import Rows
-from cmdguard._cli.browse.timeline import Call
+from cmdguard._cli.browse.timeline import CallRow
 from cmdguard._cli.records import Records
 from cmdguard._core.text import counted, printable
 
@@ -79,8 +79,8 @@ class Browser(App[None]):
         self._all = timeline.calls_of(self._records)
         self._only_losses = self._shows_ignored = self._is_restoring = False
         self._headline, self._about, self._detail = Static(id="headline"), Static(id="about"), Static()
-        self._calls = Rows[Call](looks.call_row, id="calls")
-        self._files = Rows[tuple[Call, Change]](self._change_row, id="files")
+        self._calls = Rows[CallRow](looks.call_row, id="calls")
+        self._files = Rows[tuple[CallRow, FileChange]](self._change_row, id="files")
         self._pane = VerticalScroll(self._detail, id="detail")
         self._side = Vertical(self._about, self._files, self._pane, id="call")
         self._search = Input(placeholder="a command, a file, an id or a rule", compact=True)
@@ -103,7 +103,7 @@ class Browser(App[None]):
         """Textual would print a traceback with each variable's value, and so with files' contents."""
         self.exit(return_code=2, message=Text(printable(f"cmdguard failed: {type(error).__name__}: {error}")))
 
-    def _change_row(self, row: tuple[Call, Change], width: int) -> Text:
+    def _change_row(self, row: tuple[CallRow, FileChange], width: int) -> Text:
         return looks.change_row(*row, self._records.project, width)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -124,7 +124,9 @@ class Browser(App[None]):
         calls = [call for call in self._all if call.has_losses or not self._only_losses]
         calls = [call for call in calls if not words or timeline.matches(call, words, project)]
         rows = list(looks.with_headings(calls))
-        same = (n for n, row in enumerate(rows) if before and isinstance(row, Call) and row[:4] == before[:4])
+        same = (
+            n for n, row in enumerate(rows) if before and isinstance(row, CallRow) and row[:4] == before[:4]
+        )
         self._calls.fill(rows, next(same, 0))
         count = counted(len(self._all), "call")
         share = count if len(calls) == len(self._all) else f"{len(calls):,} of {count}"
@@ -150,7 +152,7 @@ class Browser(App[None]):
         self._compare(self._calls.chosen, self._files.chosen)
 
     @work(exclusive=True, group="diff")
-    async def _compare(self, call: Call | None, file: tuple[Call, Change] | None) -> None:
+    async def _compare(self, call: CallRow | None, file: tuple[CallRow, FileChange] | None) -> None:
         if file is None:
             nothing = Text("No call matches. Esc shows all again." if self._all else _EMPTY)
             self._detail.update(looks.reasons(call.stop) if call and call.stop else nothing)
@@ -158,7 +160,7 @@ class Browser(App[None]):
         await asyncio.sleep(_SETTLING_SECONDS)
         self._detail.update(looks.diff(await asyncio.to_thread(self._diff, file[1])))
 
-    def _diff(self, change: Change) -> list[str]:
+    def _diff(self, change: FileChange) -> list[str]:
         try:
             with self._records.opened(self._records.project, settles=False) as record:
                 if self._records.broken:

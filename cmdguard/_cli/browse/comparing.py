@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cmdguard._agent.checkpoints.history import Change, patience
+from cmdguard._agent.checkpoints.history import FileChange, patience
 from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.repositories import blobs
 from cmdguard._agent.checkpoints.versions import REFS, Unsaved, Version, reason_of
@@ -21,12 +21,12 @@ _LIVES_ON = {
 }
 
 
-def may_hold_passwords(change: Change) -> bool:
+def may_hold_passwords(change: FileChange) -> bool:
     """What is ignored, or outside the project, is often settings, with passwords that no pattern knows."""
     return change.version.kind == "file" and (change.version.state == "ignored" or not change.version.scope)
 
 
-def compared(record: Record, change: Change) -> Iterator[str]:
+def compared(record: Record, change: FileChange) -> Iterator[str]:
     what, before, after = change
     if change.version.kind in REFS:
         yield from _commits("-", before)
@@ -52,7 +52,7 @@ def _commits(sign: str, ref: Version | None) -> Iterator[str]:
         yield from (f"{sign}  {printable(name)}" for name in ref.detail.split("\0")[1:])
 
 
-def _sides(record: Record, change: Change) -> tuple[bytes, bytes]:
+def _sides(record: Record, change: FileChange) -> tuple[bytes, bytes]:
     """A side of which the record has no version was as committed, or was not there."""
     what, before, after = change
     version = change.version

@@ -6,21 +6,21 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cmdguard._agent.checkpoints import choosing
-from cmdguard._agent.checkpoints.history import Change
-from cmdguard._agent.checkpoints.plans import Plan, Planner
+from cmdguard._agent.checkpoints.history import FileChange
+from cmdguard._agent.checkpoints.plans import Planner, UndoPlan
 from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.versions import FILES, Checkpoint
 from cmdguard._cli import undo, undo_report
 from cmdguard._cli.common import Failure
 from cmdguard._cli.records import Records
 
-Choice = Callable[[Record], Plan]
+Choice = Callable[[Record], UndoPlan]
 
 _GUARDED = "it is the guard's own, or protected: only `cmdguard undo` restores it, for a person in a terminal"
 
 
 class Offer(NamedTuple):
-    plan: Plan
+    plan: UndoPlan
     lines: list[str]  # As `cmdguard undo` would print them.
 
     @property
@@ -40,8 +40,8 @@ def of_moment(call: Checkpoint) -> Choice:
     return lambda record: choosing.of_moment(record, call, [], with_committed=True)
 
 
-def of_change(call: Checkpoint, change: Change) -> Choice:
-    def choose(record: Record) -> Plan:
+def of_change(call: Checkpoint, change: FileChange) -> Choice:
+    def choose(record: Record) -> UndoPlan:
         if change.version.kind == "repository":  # It is of no use without its branches.
             return choosing.of_checkpoint(record, call)
         if change.before and change.before.kind not in FILES:

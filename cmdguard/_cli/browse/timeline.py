@@ -7,33 +7,33 @@ import os
 from typing import NamedTuple
 
 from cmdguard._agent.audit import reading
-from cmdguard._agent.audit.records import Record as Logged
+from cmdguard._agent.audit.records import LogLine
 from cmdguard._agent.checkpoints import history
-from cmdguard._agent.checkpoints.history import Change
+from cmdguard._agent.checkpoints.history import FileChange
 from cmdguard._agent.checkpoints.versions import Checkpoint
 from cmdguard._cli.log import is_in, work_trees_of
 from cmdguard._cli.outstanding import outstanding
 from cmdguard._cli.records import Records
 
 
-class Call(NamedTuple):
+class CallRow(NamedTuple):
     time: float
     session: str
     command: str
     checkpoint: Checkpoint | None = None  # None if it changed nothing.
-    changes: tuple[Change, ...] = ()
-    stop: Logged | None = None  # What the log says, if a rule objected.
+    changes: tuple[FileChange, ...] = ()
+    stop: LogLine | None = None  # What the log says, if a rule objected.
     lost: frozenset[int] = frozenset()  # The numbers of the versions that have not come back.
 
     @property
     def has_losses(self) -> bool:
         return any(change.is_loss for change in self.changes)
 
-    def is_lost(self, change: Change) -> bool:
+    def is_lost(self, change: FileChange) -> bool:
         return change.version.number in self.lost
 
 
-def calls_of(records: Records) -> list[Call]:
+def calls_of(records: Records) -> list[CallRow]:
     """The latest first."""
     stops = _stops(records.project)
     by_checkpoint = {stop.get("checkpoint"): stop for stop in stops}
@@ -44,7 +44,7 @@ def calls_of(records: Records) -> list[Call]:
     ]
     listed = {call.checkpoint.id for call in changing if call.checkpoint}
     stopped = [
-        Call(reading.moment(stop).timestamp(), stop["session"], reading.subject(stop), stop=stop)
+        CallRow(reading.moment(stop).timestamp(), stop["session"], reading.subject(stop), stop=stop)
         for stop in stops
         if stop["outcome"] in reading.STOPPING and stop.get("checkpoint") not in listed
     ]
@@ -52,7 +52,7 @@ def calls_of(records: Records) -> list[Call]:
     return list(heapq.merge(stopped, changing, key=lambda call: int(call.time), reverse=True))
 
 
-def _changing(records: Records) -> list[Call]:
+def _changing(records: Records) -> list[CallRow]:
     if records.project not in records.projects:
         return []
     with records.opened(records.project) as record:
@@ -61,18 +61,18 @@ def _changing(records: Records) -> list[Call]:
             call.tick: frozenset(each.version.number for each in its) for call, its in outstanding(record)
         }
     return [
-        Call(at.time, at.session_id, at.command, at, tuple(changes), lost=lost.get(at.tick, frozenset()))
+        CallRow(at.time, at.session_id, at.command, at, tuple(changes), lost=lost.get(at.tick, frozenset()))
         for at, changes in entries
     ]
 
 
-def _stops(project: str) -> list[Logged]:
+def _stops(project: str) -> list[LogLine]:
     folders = work_trees_of(project)
     unusual = reading.newest_first(os.environ, lambda line: b'"outcome": "passed"' not in line)
     return [each for each in unusual if each["verdict"] != "allow" and is_in(each, folders)]
 
 
-def matches(call: Call, words: list[str], project: str) -> bool:
+def matches(call: CallRow, words: list[str], project: str) -> bool:
     """Whether each word, in lower case, is in its command, its ids, its rules or the names of its files."""
     names = (change.version.shown(lambda path: path.removeprefix(project)) for change in call.changes)
     ids = [call.session, call.checkpoint.id if call.checkpoint else ""]

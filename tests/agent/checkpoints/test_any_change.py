@@ -125,13 +125,13 @@ def test_every_moment_before_a_call_comes_back_byte_for_byte(agent, seed, reques
 @needs_inotify
 @pytest.mark.parametrize("seed", seeds(3, 24))
 def test_watching_gives_the_record_that_scanning_does(agent, server, policy, seed, monkeypatch):
-    chance, hinted, update = random.Random(seed), [], scanning.Listing.update
+    chance, hinted, update = random.Random(seed), [], scanning.WorkListing.update
 
     def counting(*arguments):
         hinted.append(update(*arguments))
         return hinted[-1]
 
-    monkeypatch.setattr(scanning.Listing, "update", counting)
+    monkeypatch.setattr(scanning.WorkListing, "update", counting)
     for _ in range(15):
         for _ in range(chance.randint(1, 3)):
             change(agent, chance, with_git=True)

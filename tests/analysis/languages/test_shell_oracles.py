@@ -1,6 +1,7 @@
 """Real bash and zsh are the oracles: each call that one makes of a recording stub must have been predicted.
 
-For a long run: `ORACLE_SCRIPTS=20000 ORACLE_SEED=1000 pytest -s tests/analysis/languages/test_shell_oracles.py`.
+For a long run:
+`ORACLE_SCRIPTS=20000 ORACLE_SEED=1000 pytest -s tests/analysis/languages/test_shell_oracles.py`.
 """
 
 import os
