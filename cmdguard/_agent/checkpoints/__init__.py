@@ -3,8 +3,9 @@
 | Job                                         | Modules                                                    |
 | ------------------------------------------- | ---------------------------------------------------------- |
 | what is kept, and where                     | `versions`, `journal`, `contents`, `store`, `renames`      |
-| finding what git has not got                | `scanning`, `watching`, `stamps`, `remade`, `repositories` |
-| bringing the record up to date              | `record`, `looking`, `copying`, `packing`, `keeping`       |
+| finding what git has not got                | `scanning`, `watching`, `stamps`, `remade`                 |
+| what only a repository holds                | `repositories`, `commits`, `packing`                       |
+| bringing the record up to date              | `record`, `looking`, `copying`, `keeping`                  |
 | proving it before a stop is lifted          | `securing`                                                 |
 | being quick about it in one process         | `head_start`                                               |
 | which call made a change, and was it a loss | `claims`, `fates`, `likeness`, `archives`                  |

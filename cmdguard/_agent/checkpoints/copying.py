@@ -6,7 +6,7 @@ import time
 
 from cmdguard._agent.checkpoints.contents import CHUNK_BYTES, digest_at
 from cmdguard._agent.checkpoints.repositories import blobs
-from cmdguard._agent.checkpoints.stamps import UNSURE, file_stamp
+from cmdguard._agent.checkpoints.stamps import UNSURE, file_stamp, is_alike
 from cmdguard._agent.checkpoints.versions import (
     EXCLUDED,
     MEGABYTE,
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.contents import Stored
     from cmdguard._agent.checkpoints.record import Record
     from cmdguard._agent.checkpoints.versions import Key, Version
+
+
+_TRIES = 3
 
 
 class Copier:
@@ -44,8 +47,8 @@ class Copier:
                 done[each.key] = each._replace(unsaved=EXCLUDED)
             elif each.kind == "staged":
                 staged.setdefault(each.scope, []).append(each)
-            else:
-                done[each.key] = self._file(each, has_limits)
+            elif copied := self._file(each, has_limits):
+                done[each.key] = copied
         for top, entries in staged.items():
             done |= {each.key: each for each in self._from_index(top, entries)}
         return done
@@ -54,7 +57,8 @@ class Copier:
         self._make_room(len(data))
         return self._record.contents.add_bytes(data)
 
-    def _file(self, version: Version, has_limits: bool) -> Version:
+    def _file(self, version: Version, has_limits: bool) -> Version | None:
+        """None if it has gone since it was listed."""
         path, old = version.path, self._record.journal.living.get(version.key)
         try:
             if time.monotonic() > self._deadline:
@@ -63,10 +67,15 @@ class Copier:
                 return version._replace(content=old.content, detail=old.detail, unsaved="")
             if has_limits:
                 self._make_room(version.size, old.size if old and old.content else 0)
-            as_database = file_stamp(path, os.lstat(path), "database")
-            copy = self._record.contents.add_file(path, version.size, self._deadline)
+            for _ in range(_TRIES):  # A database that is written meanwhile may be torn.
+                as_database = file_stamp(path, os.lstat(path), "database")
+                copy = self._record.contents.add_file(path, version.size, self._deadline)
+                if not copy.is_database or is_alike(
+                    as_database, file_stamp(path, os.lstat(path), "database")
+                ):
+                    break
         except (OSError, Unsaved) as problem:
-            return version._replace(unsaved=reason_of(problem))
+            return version._replace(unsaved=reason_of(problem)) if os.path.lexists(path) else None
         if copy.is_database:
             version = version._replace(detail="database", stamp=as_database)
         return version._replace(content=copy.content, size=copy.size, unsaved="")

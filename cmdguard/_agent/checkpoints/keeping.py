@@ -13,12 +13,16 @@ from cmdguard._agent.checkpoints.versions import OUT_OF_TIME
 from cmdguard._policy import Policy
 
 _MAX_KEPT = 4
+_MAX_ROUNDS = (
+    4  # After one event. A build that goes on making folders would otherwise be scanned without end.
+)
 _FIRST_SECONDS, _LONGEST_SECONDS = 0.5, 32.0
 
 
 class _Kept:
     def __init__(self, record: Record) -> None:
         self.record, self.seconds = record, _FIRST_SECONDS
+        self.rounds = 0
         self.is_used = True  # Since it was last found to lack nothing.
 
 
@@ -36,7 +40,7 @@ class KeptRecords:
             kept = _Kept(Record(project, policy, environ))
             if len(self._kept) >= _MAX_KEPT:
                 self._kept.pop(next(iter(self._kept))).record.close()
-        kept.record.environ, kept.is_used = environ, True
+        kept.record.environ, kept.is_used, kept.rounds = environ, True, 0
         self._kept[key] = kept
         return kept.record
 
@@ -63,22 +67,28 @@ def _catch_up(kept: _Kept) -> bool:
         from cmdguard._agent.checkpoints.watching import Watcher
 
         record.watcher = Watcher()
-    is_behind = False
-    for top, seen in record.seen.items():
-        if record.watcher and record.watcher.watch(
-            top, frozenset([*seen.listing.passed_over, *seen.listing.nested])
-        ):
-            is_behind = True
-        is_behind |= record.watcher is not None and seen.signature.endswith(UNSURE)
+    kept.rounds += 1
+    is_behind = kept.rounds <= _MAX_ROUNDS and _needs_scan(record)
     with record.locked(time.monotonic()):
         before = _unfinished(record)
         if not (is_behind or before):
             return False
-        Look(record, time.monotonic() + max(kept.seconds, 2 * is_behind), False).run(record.roots, [])
+        roots = list(dict.fromkeys([*record.roots, *record.seen]))
+        Look(record, time.monotonic() + max(kept.seconds, 2 * is_behind), False).run(roots, [])
         after = _unfinished(record)
     # One step that needs longer, such as a slow git or a very large file, is given longer.
     kept.seconds = kept.seconds * 2 if after and after == before else _FIRST_SECONDS
     return kept.seconds <= _LONGEST_SECONDS
+
+
+def _needs_scan(record: Record) -> bool:
+    """Sets the watches. Hints are good only from a scan that follows that."""
+    watcher, is_needed = record.watcher, False
+    if watcher:
+        for top, seen in record.seen.items():
+            is_needed |= watcher.watch(top, frozenset([*seen.listing.passed_over, *seen.listing.nested]))
+            is_needed |= seen.signature.endswith(UNSURE)
+    return is_needed
 
 
 def _unfinished(record: Record) -> tuple[int, int] | None:

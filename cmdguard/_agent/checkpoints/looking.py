@@ -6,12 +6,18 @@ import stat
 import time
 
 from cmdguard._agent.checkpoints.copying import Copier
-from cmdguard._agent.checkpoints.repositories import named_commits, repository_at
+from cmdguard._agent.checkpoints.repositories import repository_at
 from cmdguard._agent.checkpoints.scanning import NeedsScan, Seen, WorkListing
-from cmdguard._agent.checkpoints.stamps import UNSURE, file_stamp, is_same, joined, signature, stamp_of
+from cmdguard._agent.checkpoints.stamps import (
+    UNSURE,
+    file_stamp,
+    is_alike,
+    is_same,
+    joined,
+    signature,
+    stamp_of,
+)
 from cmdguard._agent.checkpoints.versions import (
-    BRANCHES,
-    MEGABYTE,
     OUT_OF_TIME,
     Checkpoint,
     Unsaved,
@@ -23,7 +29,7 @@ from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.facts.changes import Index, status
 from cmdguard._analysis.facts.git import Git
 from cmdguard._core import limits
-from cmdguard._core.platform import native, os
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_within
 
@@ -155,9 +161,7 @@ class Look:
         if old is None or old.kind != "file":
             return False
         try:
-            return file_stamp(path, os.lstat(path), old.detail).removesuffix(
-                UNSURE
-            ) != old.stamp.removesuffix(UNSURE)
+            return not is_alike(file_stamp(path, os.lstat(path), old.detail), old.stamp)
         except OSError:
             return True
 
@@ -252,58 +256,19 @@ class Look:
             return
         files = repository.ref_files()
         stamp, git = signature(files), self._git(repository.top)
+        from cmdguard._agent.checkpoints.commits import versions_of
+
         try:
-            found = named_commits(repository, git, self._living)
-            packs, is_done, graph = self._packs(repository, git, found)
+            versions, is_done = versions_of(repository, git, self._record, self._copier, self._is_thorough)
         except (Unavailable, OSError) as problem:
             is_late = time.monotonic() >= self._git_deadline
             self._gap(scope, scope, OUT_OF_TIME if is_late else f"its history cannot be read: {problem}")
             return
-        # A project has thousands of tags, and its remote has them too.
-        found = [v for v in found if not v.name.startswith("refs/tags/") or v.stamp in graph]
-        self._wanted |= {each.key: each for each in (*found, *packs, *self._settings_of(repository))}
+        self._wanted |= {each.key: each for each in versions}
         self._whole.add(scope)
         if not is_done:
             self._gap(scope, scope, OUT_OF_TIME)
         self._journal.set_note(f"refs {scope}", [files, stamp if is_done else ""])
-
-    def _packs(
-        self, repository: GitFolders, git: Git, named: list[Version]
-    ) -> tuple[list[Version], bool, dict[str, list[str]]]:
-        from cmdguard._agent.checkpoints import packing
-
-        # The trunk goes first, so that a history too large to save takes no branch's own commits with it.
-        trunks = [f"{BRANCHES}main", f"{BRANCHES}master"]
-        tips = [v.stamp for v in sorted(named, key=lambda v: (v.name not in trunks, v.kind != "head"))]
-        graph = packing.unpushed(git, tips)
-        if not self._settings.checkpoints_enabled:
-            return [], True, graph
-        most = self._settings.checkpoints_max_file_mb * MEGABYTE
-        living = [
-            each
-            for each in self._living.values()
-            if each.kind == "pack" and each.scope == repository.common
-            if not (self._is_thorough and each.unsaved not in ("", packing.too_large(most)))
-        ]
-        model = Version(repository.home, "", "pack", repository.common)
-        work = packing.Packing(git, model, self._copier.kept, most)
-        return work.packs(graph, tips, living), work.is_done, graph
-
-    def _settings_of(self, repository: GitFolders) -> list[Version]:
-        """With its remotes, which say where the rest of its history is."""
-        head = repository.heads().get(repository.home, "")
-        detail = f"{head}\0{os.path.relpath(repository.common, repository.home)}"
-        version = Version(repository.home, "repository", "repository", repository.common, detail=detail)
-        try:
-            with open(native(f"{repository.common}/config"), "rb") as file:
-                stamp = f"{stamp_of(os.fstat(file.fileno()))} {head}"
-                old = self._living.get(version.key)
-                if old and old.stamp == stamp:
-                    return [old]
-                copy = self._copier.kept(file.read()) if self._settings.checkpoints_enabled else None
-        except (OSError, Unsaved):
-            return [version]
-        return [version._replace(stamp=stamp, size=copy.size, content=copy.content) if copy else version]
 
     def _save(self, unlimited: frozenset[str]) -> None:
         changed = []
@@ -325,13 +290,15 @@ class Look:
         uncopied = [new for _, new in changed if new and new.kind in _COPIED] + retried
         copied = self._copier.copied(uncopied, unlimited) if uncopied else {}
         for old in retried:
-            self._journal.change(old, **_held(copied[old.key]))
+            self._journal.change(old, **_held(copied.get(old.key, old)))
         for old, new in changed:
-            self._replace(old, copied.get(new.key, new) if new else None)
+            new = copied.get(new.key) if new and new.kind in _COPIED else new
+            if old or new:
+                self._replace(old, new)
 
     def _replace(self, old: Version | None, new: Version | None) -> None:
         if old and new and old.kind == new.kind == "file" and old.mode == new.mode:
-            is_same_file = old.stamp.removesuffix(UNSURE) == new.stamp.removesuffix(UNSURE)
+            is_same_file = is_alike(old.stamp, new.stamp)
             if is_same_file and old.content and not new.content:
                 return  # It could not be read again.
             if old.content == new.content if old.content else is_same_file:

@@ -1,11 +1,8 @@
-"""A work tree's repository: where it lies, whether it has changed, and what it names. Git is only read."""
+"""A work tree's repository: where it lies, whether it has changed, and its objects. Git is only read."""
 
 from __future__ import annotations
 
 from cmdguard._agent.checkpoints.contents import listed
-from cmdguard._agent.checkpoints.versions import BRANCHES, STASH, Version
-from cmdguard._analysis.facts import history
-from cmdguard._analysis.facts.git import Failed
 from cmdguard._core.platform import native, os, portable
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
@@ -15,7 +12,6 @@ if TYPE_CHECKING:
     from cmdguard._analysis.facts.git import Git
 
 _REF_FILES = ("HEAD", "config", "packed-refs", "shallow", "logs/refs/stash", "reftable", "worktrees")
-_MAX_STASHED_PATHS = 1_000
 _BATCH_BYTES = 8_000_000
 
 
@@ -77,40 +73,6 @@ def repository_at(top: str) -> GitFolders | None:
     if not own or not os.path.exists(f"{own}/HEAD"):
         return None
     return GitFolders(top, own, _pointed_to(f"{own}/commondir", own) or own)
-
-
-def named_commits(repository: GitFolders, git: Git, known: dict[tuple[str, str], Version]) -> list[Version]:
-    """Its branches, tags, notes, heads and stashes, the oldest stash first. `known` spares asking again."""
-    home, scope = repository.home, repository.common
-    fields = "%(refname)%00%(objectname)%00%(*objectname)%00%(symref)%00%(subject)%00%(committerdate:unix)"
-    rows = git.lines("for-each-ref", f"--format={fields}", BRANCHES, "refs/tags/", "refs/notes/", STASH)
-    refs = {
-        name: Version(home, name, "ref", scope, "", peeled or commit, detail)
-        for name, commit, peeled, target, detail in (row.split("\0", 4) for row in rows)
-        if not target
-    }
-    found = [each for name, each in refs.items() if name != STASH]
-    for top, head in repository.heads().items():
-        if head == f"{BRANCHES}.invalid" and top == repository.top:  # Its refs are in a reftable.
-            head = history.full_name(git, "HEAD")
-            head = history.commit_of(git, "HEAD") if head == "HEAD" else head
-        if head in refs:
-            found.append(Version(top, "HEAD", "head", scope, head, refs[head].stamp, refs[head].detail))
-        elif head.isalnum():
-            found.append(Version(top, "HEAD", "head", scope, "", head, "a detached HEAD"))
-    if STASH in refs:
-        for commit, message in reversed(history.stashes(git)):
-            stash = Version(home, f"{STASH} {commit}", "stash", scope, "", commit)
-            found.append(known.get(stash.key) or stash._replace(detail=_described(git, commit, message)))
-    return found
-
-
-def _described(git: Git, stash: str, message: str) -> str:
-    try:
-        paths = history.stashed_paths(git, stash)[:_MAX_STASHED_PATHS]
-    except (Failed, ValueError):  # It is no stash as git makes them.
-        paths = ()
-    return "\0".join([message, *(path[len(git.top) + 1 :] for path in paths)])
 
 
 def objects(git: Git, names: list[str]) -> Iterator[bytes]:

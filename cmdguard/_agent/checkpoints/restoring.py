@@ -10,7 +10,7 @@ from cmdguard._agent.checkpoints.looking import Look
 from cmdguard._agent.checkpoints.plans import UndoPlan, UndoStep, obstacle
 from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.repositories import objects, only_in
-from cmdguard._agent.checkpoints.stamps import UNSURE, file_stamp
+from cmdguard._agent.checkpoints.stamps import file_stamp, is_alike
 from cmdguard._agent.checkpoints.versions import (
     CHANGES,
     INDEX,
@@ -125,9 +125,7 @@ class Restore:
         if now is None or now.unsaved:
             raise Unsaved(f"what is there now cannot be saved: {now.unsaved if now else 'it cannot be read'}")
         if now.kind == "file":
-            if file_stamp(path, os.lstat(path), now.detail).removesuffix(UNSURE) != now.stamp.removesuffix(
-                UNSURE
-            ):
+            if not is_alike(file_stamp(path, os.lstat(path), now.detail), now.stamp):
                 raise Unsaved("it changed while the undo was under way")
             if not self._record.contents.is_whole(now.content):
                 self._record.contents.add_file(path, now.size, history.patience())

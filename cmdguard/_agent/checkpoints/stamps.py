@@ -49,6 +49,11 @@ def is_same(before: str, now: str) -> bool:
     return before == now and not now.endswith(UNSURE)
 
 
+def is_alike(one: str, other: str) -> bool:
+    """Whether they show no change, though one may be UNSURE."""
+    return one.removesuffix(UNSURE) == other.removesuffix(UNSURE)
+
+
 def file_stamp(path: str, info: os.stat_result, detail: str) -> str:
     """A database changes with its logs too."""
     stamp = stamp_of(info) + UNSURE * is_racy(info)

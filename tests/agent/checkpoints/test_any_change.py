@@ -177,3 +177,13 @@ def test_what_the_watcher_cannot_see_is_found_all_the_same(agent, server, policy
     agent.put("docs/guide.md", "after that\n")
     agent.runs("./anything")
     assert living(server) == scanned(agent, policy)
+
+
+@needs_inotify
+def test_a_server_comes_to_rest_though_a_build_goes_on_making_folders(agent, server):
+    agent.put("made/0/a")
+    agent.records.open(server.project, server.policy, server.environ)
+    for number in range(1, 20):
+        (agent.project / f"made/{number}").mkdir()
+        agent.records.catch_up()
+    assert not agent.records.may_be_behind
