@@ -10,7 +10,7 @@ from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._analysis.languages.bash.syntax import parse
 from cmdguard._core.model import LimitExceeded
 from cmdguard._policy.judge import judge
-from cmdguard._policy.matching.matcher import Matcher
+from cmdguard._policy.matching import Matcher
 
 
 def measure(bench: Bench) -> list[Row]:

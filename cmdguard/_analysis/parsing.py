@@ -1,9 +1,14 @@
-"""What our parsers of shells share: the syntax error, and the limits on one parse."""
+"""What our parsers of shells share: the syntax error, the limits on one parse, and a position in a text."""
 
 from __future__ import annotations
 
 from cmdguard._core.limits import MAX_NESTING, MAX_STAGES
 from cmdguard._core.model import LimitExceeded
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Self
 
 MAX_TOKENS = 1_000_000
 MAX_MISREAD = 100_000
@@ -60,3 +65,80 @@ class ParseLimits:
 def check_stages(count: int) -> None:
     if count > MAX_STAGES:
         raise LimitExceeded(f"more than {MAX_STAGES:,} stages in one pipeline")
+
+
+class Cursor:
+    """`place` turns a position in `text` into one in the text that was given to `parse`."""
+
+    def __init__(self, text: str, limits: ParseLimits, place: Callable[[int], int] = int) -> None:
+        self.text = text
+        self.limits = limits
+        self.place = place
+        self.position = 0
+        self._marked: dict[str, str] = {}
+
+    def next_of(self, characters: str, start: int) -> int:
+        """Where the next of these characters is, or the end. This spares the hook the import of `re`."""
+        mark = characters[0]
+        if characters not in self._marked:
+            self._marked[characters] = self.text.translate(str.maketrans(characters, mark * len(characters)))
+        found = self._marked[characters].find(mark, start)
+        return len(self.text) if found < 0 else found
+
+    def peek(self) -> str:
+        """The next character, or "". Passes over backslash-newline, which bash allows inside any token."""
+        character = self.text[self.position : self.position + 1]
+        while character == "\\" and self.text.startswith("\n", self.position + 1):
+            self.position += 2
+            character = self.text[self.position : self.position + 1]
+        return character
+
+    def take(self, expected: str) -> bool:
+        start = self.position
+        for character in expected:
+            if self.peek() != character:
+                self.position = start
+                return False
+            self.position += 1
+        return True
+
+    def closing(self, quote: str, name: str, start: int) -> int:
+        """Move past the next `quote` that no backslash escapes, and return where it is."""
+        while (end := self.text.find(quote, self.position)) >= 0:
+            escaped = ends_in_escape(self.text[self.position : end])
+            self.position = end + 1
+            if not escaped:
+                return end
+        raise Fault(f"an unclosed {name}", start)
+
+    def may_guess(self) -> bool:
+        return self.place(self.position) not in self.limits.wrong_guesses
+
+    def take_back_guess(self, start: int) -> None:
+        self.limits.take_back_guess(self.place(start), self.position - start)
+        self.position = start
+
+    def excerpt(self, start: int, end: int, dropped: str = "") -> Self:
+        """A cursor for a stretch that bash reads anew, less what the groups of a pattern match in it."""
+        self.limits.read_again(end - start)
+        text, place = self.text[start:end], self.place
+        if not dropped:
+            return type(self)(text, self.limits, lambda position: place(start + position))
+
+        import re
+        from bisect import bisect_left
+
+        pieces, cuts, shifts, kept_from = [], [], [start], 0
+        for match in re.finditer(dropped, text):
+            if match.lastindex:
+                cut_from, cut_to = match.span(match.lastindex)
+                pieces.append(text[kept_from:cut_from])
+                cuts.append(start + cut_from - shifts[-1])
+                shifts.append(shifts[-1] + cut_to - cut_from)
+                kept_from = cut_to
+        text = "".join(pieces) + text[kept_from:]
+        return type(self)(text, self.limits, lambda at: place(at + shifts[bisect_left(cuts, at)]))
+
+
+def ends_in_escape(text: str) -> bool:
+    return (len(text) - len(text.rstrip("\\"))) % 2 == 1

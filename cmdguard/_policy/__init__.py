@@ -29,9 +29,9 @@ from cmdguard._policy.records import (
     NameMatch,
     Rewrite,
     Rule,
+    Settings,
     Way,
 )
-from cmdguard._policy.settings import Settings
 
 if TYPE_CHECKING:
     from collections.abc import Mapping

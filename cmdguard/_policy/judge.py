@@ -7,7 +7,7 @@ from cmdguard._analysis.writes import writes
 from cmdguard._core.model import STRICTNESS, Decision
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import known
-from cmdguard._policy.matching.matcher import Matcher
+from cmdguard._policy.matching import Matcher
 
 if TYPE_CHECKING:
     from collections.abc import Callable

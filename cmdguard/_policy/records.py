@@ -134,6 +134,22 @@ class Disposal(NamedTuple):
     listed: tuple[str, ...]  # `disposable_targets`
 
 
+class Settings(NamedTuple):
+    """The values in force. The key `b` of the table `[a]` is the field `a_b`."""
+
+    mode: str
+    on_error: str
+    migrations: str
+    resident: bool
+    checkpoints_enabled: bool
+    checkpoints_lifts: str
+    checkpoints_max_files: int
+    checkpoints_max_file_mb: int
+    checkpoints_max_save_mb: int
+    checkpoints_max_store_mb: int
+    checkpoints_max_days: int
+
+
 class Compiled(NamedTuple):
     """What the cache holds. Each `bytes` stays packed until it is needed."""
 

@@ -1,26 +1,10 @@
-"""The settings that hold one value. A new one takes a field of `Settings` and an entry of `SETTINGS`."""
+"""The settings that hold one value. A new one takes an entry here and a field of `records.Settings`."""
 
 from __future__ import annotations
 
 from cmdguard._core.record import NamedTuple
 
 SettingValue = str | bool | int
-
-
-class Settings(NamedTuple):
-    """The values in force. The key `b` of the table `[a]` is "a.b" in `SETTINGS`, and the field `a_b`."""
-
-    mode: str
-    on_error: str
-    migrations: str
-    resident: bool
-    checkpoints_enabled: bool
-    checkpoints_lifts: str
-    checkpoints_max_files: int
-    checkpoints_max_file_mb: int
-    checkpoints_max_save_mb: int
-    checkpoints_max_store_mb: int
-    checkpoints_max_days: int
 
 
 class Setting(NamedTuple):

@@ -22,7 +22,7 @@ from cmdguard._agent.checkpoints.versions import (
 )
 from cmdguard._core.platform import os
 from cmdguard._core.wildcards import is_within
-from cmdguard._policy.settings import Settings
+from cmdguard._policy.records import Settings
 
 _KEPT_OF_A_LARGE_FILE = 10  # Of one that changes at every call, such as a development database.
 _KEPT_WHEN_FULL = 2

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.journal import Journal
     from cmdguard._agent.checkpoints.record import Record
     from cmdguard._agent.checkpoints.versions import Checkpoint, SessionNote
-    from cmdguard._agent.session.judged import Judged
+    from cmdguard._agent.session import Judged
     from cmdguard._agent.session.lifting import Stake
     from cmdguard._agent.session.ownership import Ownership
     from cmdguard._agent.session.start import Session

@@ -13,7 +13,7 @@ from cmdguard._policy.explaining.advice import advised
 from cmdguard._policy.explaining.message import message
 
 if TYPE_CHECKING:
-    from cmdguard._agent.session.judged import Judged
+    from cmdguard._agent.session import Judged
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action, Decision, Finding
     from cmdguard._policy import Policy

@@ -112,6 +112,12 @@ def _apply_effect(invocation: Invocation, effect: Declared) -> None:
     if kind == "flow":
         invocation.steps.append(Flow(source, "execute"))
         return
+    if effect.prints == "some-lines" or effect.prints == "same-lines":
+        if not invocation.operands and any([piece.listing for piece in invocation.stdin]):
+            from cmdguard._analysis.programs.listings import MAYBE, TRUE, narrow_input
+
+            narrow_input(invocation, lambda _: MAYBE if effect.prints == "some-lines" else TRUE)
+        return
     if effect.prints:
         invocation.stdout = _printed(invocation, effect.prints)
         return

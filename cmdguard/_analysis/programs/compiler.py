@@ -28,6 +28,8 @@ _PRINTS: tuple[Printed, ...] = (
     "input",
     "summary",
     "word",
+    "some-lines",
+    "same-lines",
 )
 _STYLES = ("exact", "gnu", "go", "windows", "powershell")
 _UNRELATED = ("other", "setting")  # These gather options that are not spellings of one another.

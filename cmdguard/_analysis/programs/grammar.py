@@ -11,7 +11,18 @@ if TYPE_CHECKING:
     from collections.abc import Mapping as _Mapping
     from typing import Literal
 
-    Printed = Literal["network", "socket", "decoded", "setup", "committed", "input", "summary", "word"]
+    Printed = Literal[
+        "network",
+        "socket",
+        "decoded",
+        "setup",
+        "committed",
+        "input",
+        "summary",
+        "word",
+        "some-lines",
+        "same-lines",
+    ]
 else:
     from _collections_abc import Mapping as _Mapping  # Loaded by `os`; `collections.abc` is slow.
 

@@ -109,13 +109,15 @@ def _checksum(body: bytes) -> bytes:
     return _imp.source_hash(0, body)
 
 
-def _installation() -> list[tuple[str, int, int]]:
+def _installation() -> dict[str, dict[str, tuple[int, int]]]:
     """The state of each shipped file that goes into a compiled policy, the compilers among them."""
     folders = list(map(places.shipped, _SHIPPED))
     folders += [f"{places.PACKAGE}/{name}" for name in _COMPILERS]
-    return sorted(
-        (entry.path, entry.stat().st_mtime_ns, entry.stat().st_size)
+    return {
+        folder: {
+            entry.name: (entry.stat().st_mtime_ns, entry.stat().st_size)
+            for entry in os.scandir(folder)
+            if entry.name.endswith((".toml", ".txt", ".py"))
+        }
         for folder in folders
-        for entry in os.scandir(folder)
-        if entry.name.endswith((".toml", ".txt", ".py"))
-    )
+    }

@@ -24,7 +24,7 @@ class Reach:
 
     def __init__(self, effect: File, labels: Labels) -> None:
         self._effect, self.labels = effect, labels
-        target = effect.location
+        target, self._details = effect.location, set(effect.manner.words)
         self._by = "filter" if target.filter else "glob" if target.pattern else "name"
         self._on_disk = labels.local and target.path.startswith("/")
         self._roots = self._with_links([target.path], target.follow or bool(target.filter))
@@ -81,18 +81,16 @@ class Reach:
 
     def matching(self, match: FileMatch, excused: list[tuple[Pattern, ...]]) -> list[str]:
         """The paths for which the match holds."""
-        effect, target = self._effect, self._effect.location
-        needs_disk, details = match.is_costly or match.exists, effect.manner.words
-        if (needs_disk and not self._on_disk) or any(word in match.unless_detail for word in details):
-            return []
-        fields = (
-            (match.extent, target.extent),
-            (match.by, self._by),
-            (match.machine, target.machine),
-        )
-        if any(wanted and value not in wanted for wanted, value in fields):
-            return []
-        if match.detail and not any(word in match.detail for word in details):
+        target, details = self._effect.location, self._details
+        needs_disk = match.is_costly or match.exists
+        if (
+            (match.extent and target.extent not in match.extent)
+            or (match.by and self._by not in match.by)
+            or (match.machine and target.machine not in match.machine)
+            or (match.detail and details.isdisjoint(match.detail))
+            or not details.isdisjoint(match.unless_detail)
+            or (needs_disk and not self._on_disk)
+        ):
             return []
         if needs_disk:
             return self._narrow(self.selected(), match, excused, False)
@@ -147,7 +145,7 @@ class Reach:
 def named_by(match: FileMatch, labels: Labels, paths: list[str]) -> list[str]:
     """The paths that have the match's labels and fit its patterns."""
     if match.labels:
-        paths = list(dict.fromkeys(path for label in match.labels for path in labels.having(label, paths)))
+        paths = list({path: None for label in match.labels for path in labels.having(label, paths)})
     return labels.anchors.select(match.path, paths) if match.path else paths
 
 

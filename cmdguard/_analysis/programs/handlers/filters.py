@@ -1,31 +1,24 @@
-"""Programs that pass some of their input's lines on, which may be a list of paths."""
+"""grep and its kin, whose input or output may be a list of paths."""
 
 from __future__ import annotations
 
 from cmdguard._analysis.programs.listings import MAYBE, TAKE, TRUE, found, narrow_input, regex_test
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, derived, joined, known, literal, shown
+from cmdguard._core.values import derived, joined, known, literal, shown
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from cmdguard._analysis.programs.invocation import Invocation
     from cmdguard._core.values import Test
 
 _FLAVOURS = {"egrep": "extended", "fgrep": "fixed", "rg": "perl"}
 
 
-def _pass_on(invocation: Invocation, files: list[Value], condition: Callable[[str], Test]) -> None:
-    """Of any text but a listing, only the origins are kept."""
+def grep(invocation: Invocation) -> None:
+    files = invocation.operands if invocation.has("regexp", "file") else invocation.operands[1:]
     for file in files:
         invocation.read(file)
     if not files and not invocation.has("other-output"):
-        narrow_input(invocation, condition)
-
-
-def grep(invocation: Invocation) -> None:
-    files = invocation.operands if invocation.has("regexp", "file") else invocation.operands[1:]
-    _pass_on(invocation, files, lambda form: _grep_test(invocation, form))
+        narrow_input(invocation, lambda form: _grep_test(invocation, form))
     is_recursive = invocation.has("recursive") or invocation.arguments.words == ["rg"]
     if invocation.has("names", "other-names") and (files or is_recursive) and all(map(known, files)):
         test = _grep_test(invocation, "content")
@@ -62,11 +55,3 @@ def _grep_test(invocation: Invocation, form: str) -> Test:
     if invocation.has("file") or (form == "content" and invocation.has("invert")):
         return ("holds", "") if form == "content" else MAYBE
     return ("not", test) if invocation.has("invert") else test
-
-
-def some_lines(invocation: Invocation) -> None:
-    _pass_on(invocation, invocation.operands, lambda _: MAYBE)
-
-
-def same_lines(invocation: Invocation) -> None:
-    _pass_on(invocation, invocation.operands, lambda _: TRUE)

@@ -8,7 +8,6 @@ All else waits in a Slot, under its offset in the skeleton. tree-sitter accepts 
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.bash.syntax.cursor import Cursor, ends_in_escape
 from cmdguard._analysis.languages.bash.syntax.lowering import NOTHING, Slot, lower, sequence
 from cmdguard._analysis.languages.bash.syntax.tree import (
     Arithmetic,
@@ -29,7 +28,7 @@ from cmdguard._analysis.languages.bash.syntax.tree import (
     Unreadable,
     Word,
 )
-from cmdguard._analysis.parsing import Fault, check_stages
+from cmdguard._analysis.parsing import Cursor, Fault, check_stages, ends_in_escape
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
