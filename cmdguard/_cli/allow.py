@@ -18,7 +18,7 @@ from cmdguard._agent.session import allowances
 from cmdguard._cli.common import Failure, say
 from cmdguard._cli.why import describe, latest
 from cmdguard._core.text import decoded
-from cmdguard._policy.loading.sources import user_policy
+from cmdguard._policy.loading import user_policy
 
 
 @click.command()

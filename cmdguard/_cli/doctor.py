@@ -19,8 +19,8 @@ from cmdguard._agent.install.doctor.registration import examine
 from cmdguard._agent.install.entries import entry_format, is_our_own
 from cmdguard._core import places
 from cmdguard._core.text import counted, printable
+from cmdguard._policy.loading import sources
 from cmdguard._policy.loading.layers import assemble
-from cmdguard._policy.loading.sources import sources
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 

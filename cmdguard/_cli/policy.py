@@ -13,16 +13,16 @@ from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._cli.common import Failure, json_option, policy_option, say, say_json
 from cmdguard._core import places
 from cmdguard._policy import load
-from cmdguard._policy.loading.definitions import BUILT_IN, ExceptionDefinition
-from cmdguard._policy.loading.layers import Layers, assemble
-from cmdguard._policy.loading.loosenings import loosenings
-from cmdguard._policy.loading.sources import (
+from cmdguard._policy.loading import (
     LayerFile,
     in_other_work_trees,
     sources,
     trust_record,
     user_policy,
 )
+from cmdguard._policy.loading.definitions import BUILT_IN, ExceptionDefinition
+from cmdguard._policy.loading.layers import Layers, assemble
+from cmdguard._policy.loading.loosenings import loosenings
 from cmdguard._policy.settings import as_toml
 
 

@@ -16,7 +16,7 @@ from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.renames import follow_rename
 from cmdguard._agent.checkpoints.store import Store
 from cmdguard._agent.checkpoints.versions import MEGABYTE, Checkpoint, Unsaved, Version, reason_of
-from cmdguard._agent.session.start import project_of
+from cmdguard._agent.session import project_of
 from cmdguard._analysis.facts.repository import work_tree
 from cmdguard._cli.common import Failure
 from cmdguard._core import places

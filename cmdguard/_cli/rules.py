@@ -15,9 +15,9 @@ from cmdguard._core.text import excerpt, printable
 from cmdguard._library import action_in
 from cmdguard._policy.explaining.message import in_general
 from cmdguard._policy.judge import judge
+from cmdguard._policy.loading import sources
 from cmdguard._policy.loading.definitions import BUILT_IN, RuleDefinition
 from cmdguard._policy.loading.layers import Layers, assemble, pack_of
-from cmdguard._policy.loading.sources import sources
 
 _SCOPES: dict[tuple[str, ...], str] = {("hook",): "; not in the linter", ("lint",): "; only in the linter"}
 _PREFACE = """\

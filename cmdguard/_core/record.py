@@ -19,10 +19,10 @@ else:
     class _RecordType(type):
         def __new__(cls, name, bases, namespace):
             fields = tuple(namespace.get("__annotations__", ()))
-            required = [field for field in fields if field not in namespace]
+            required = len(fields) - sum(map(namespace.__contains__, fields))
             blank = tuple(map(namespace.get, fields))
             namespace.update(__slots__=(), __match_args__=fields, _fields=fields, _blank=blank)
-            namespace["_counts"] = range(len(required), len(fields) + 1)  # Of the values that it takes.
+            namespace["_counts"] = range(required, len(fields) + 1)  # Of the values that it takes.
             for index, field in enumerate(fields):
                 namespace[field] = _tuplegetter(index, None)
             return super().__new__(cls, name, bases, namespace)

@@ -9,8 +9,7 @@ from cmdguard._analysis.programs import Grammars
 from cmdguard._core import places
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import fits, matches, matches_sequence
-from cmdguard._policy.loading.cache import PREFIX, remembered_with_parts
-from cmdguard._policy.loading.sources import (
+from cmdguard._policy.loading import (
     Conflicted,
     Damaged,
     LayerFile,
@@ -18,6 +17,7 @@ from cmdguard._policy.loading.sources import (
     PolicyError,
     sources,
 )
+from cmdguard._policy.loading.cache import PREFIX, remembered_with_parts
 from cmdguard._policy.records import (
     Clause,
     CommandMatch,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.programs.catalog import Shelves
+    from cmdguard._analysis.programs.grammar import Shelves
     from cmdguard._core.model import Verdict
     from cmdguard._policy.patterns import Pattern
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts import forms, known
+from cmdguard._agent.hosts import known
 from cmdguard._agent.hosts.events import Answer, BadEvent, Event, Reply
+from cmdguard._agent.hosts.host import ARGUMENTS, COMMAND, EVENT, NOTE, REFUSAL, TEXT, filled
 from cmdguard._agent.hosts.reading import read_event
 from cmdguard._agent.hosts.senders import sender
 from cmdguard._core.jsonio import dumps
@@ -61,7 +62,7 @@ def reply(event: Event | None, answer: Answer) -> Reply:
         return _said(host, "notice", host.notices[event.kind], event, answer)
     kinds = _ways_to_say(event, answer)
     keys = [key for kind in kinds for key in (f"{kind} {event.name}", kind)]
-    replies: dict[str, object] = {"pass": (), "block": forms.REFUSAL, **(host.replies or {})}
+    replies: dict[str, object] = {"pass": (), "block": REFUSAL, **(host.replies or {})}
     key = next(key for key in keys if key in replies)
     return _said(host, key, replies[key], event, answer)
 
@@ -81,14 +82,14 @@ def _ways_to_say(event: Event, answer: Answer) -> tuple[str, ...]:
 
 def _said(host: Host, key: str, form: object, event: Event, answer: Answer) -> Reply:
     values = {
-        forms.TEXT: answer.text,
-        forms.COMMAND: answer.command,
-        forms.ARGUMENTS: {**(event.arguments or {}), "command": answer.command},
-        forms.NOTE: f"cmdguard changed this command to: {answer.command}",
-        forms.EVENT: event.name or "PreToolUse",
+        TEXT: answer.text,
+        COMMAND: answer.command,
+        ARGUMENTS: {**(event.arguments or {}), "command": answer.command},
+        NOTE: f"cmdguard changed this command to: {answer.command}",
+        EVENT: event.name or "PreToolUse",
     }
-    if form == forms.TEXT:
+    if form == TEXT:
         return Reply(0, answer.text + "\n")
     lines = form if isinstance(form, tuple) else (form,)
-    stdout = "".join([dumps(forms.filled(line, values)) + "\n" for line in lines])
+    stdout = "".join([dumps(filled(line, values)) + "\n" for line in lines])
     return Reply(host.block_status, stdout, answer.text + "\n") if key == "block" else Reply(0, stdout)

@@ -8,9 +8,8 @@ from cmdguard._agent.audit import entries
 from cmdguard._agent.audit.entries import Entry
 from cmdguard._agent.hosts import Answer, BadEvent, Event, Reply
 from cmdguard._agent.process.deadline import Overdue
-from cmdguard._agent.session import Judged
+from cmdguard._agent.session import Judged, Session
 from cmdguard._agent.session.safeguards import Safeguards
-from cmdguard._agent.session.start import Session
 from cmdguard._core import jsonio, places
 from cmdguard._core.model import Command, File
 from cmdguard._core.platform import os

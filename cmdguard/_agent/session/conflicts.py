@@ -7,7 +7,7 @@ from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._core.model import Command, File, GitEffect
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._policy.judge import judge
-from cmdguard._policy.loading.sources import sources
+from cmdguard._policy.loading import sources
 
 if TYPE_CHECKING:
     from collections.abc import Mapping

@@ -12,8 +12,7 @@ from cmdguard._core.text import excerpt
 if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.record import Record
     from cmdguard._agent.checkpoints.versions import Checkpoint, Version
-    from cmdguard._agent.session import Judged
-    from cmdguard._agent.session.start import Session
+    from cmdguard._agent.session import Judged, Session
     from cmdguard._core.model import Decision
 
 _VERBS = {

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from cmdguard._agent.checkpoints.journal import Journal
     from cmdguard._agent.checkpoints.versions import Version
-    from cmdguard._agent.session.start import Session
+    from cmdguard._agent.session import Session
 
 _MAX_ENTRIES = 20_000
 

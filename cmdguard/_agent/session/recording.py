@@ -25,10 +25,9 @@ if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.journal import Journal
     from cmdguard._agent.checkpoints.record import Record
     from cmdguard._agent.checkpoints.versions import Checkpoint, SessionNote
-    from cmdguard._agent.session import Judged
+    from cmdguard._agent.session import Judged, Session
     from cmdguard._agent.session.lifting import Stake
     from cmdguard._agent.session.ownership import Ownership
-    from cmdguard._agent.session.start import Session
 
 _LATEST_SECONDS = 4  # After the event came, which leaves time for the rest of the hook's work.
 _LEAST_SECONDS = 0.3

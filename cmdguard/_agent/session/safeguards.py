@@ -19,11 +19,10 @@ if TYPE_CHECKING:
 
     from cmdguard._agent.checkpoints.journal import Journal
     from cmdguard._agent.checkpoints.record import Record
-    from cmdguard._agent.session import Judged
+    from cmdguard._agent.session import Judged, Session
     from cmdguard._agent.session.lifting import Stake
     from cmdguard._agent.session.ownership import Ownership
     from cmdguard._agent.session.recording import Recording
-    from cmdguard._agent.session.start import Session
     from cmdguard._core.model import Decision
     from cmdguard._policy import Policy
 

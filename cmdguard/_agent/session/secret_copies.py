@@ -13,8 +13,7 @@ from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import is_pattern, is_within
 
 if TYPE_CHECKING:
-    from cmdguard._agent.session import Judged
-    from cmdguard._agent.session.start import Session
+    from cmdguard._agent.session import Judged, Session
     from cmdguard._core.model import Action
     from cmdguard._policy.matching.labels import Labels
 

@@ -28,7 +28,7 @@ from cmdguard._core.limits import MAX_LOGGED_LENGTH
 from cmdguard._core.model import Action, Decision
 from cmdguard._core.platform import os, portable
 from cmdguard._policy.judge import judge
-from cmdguard._policy.loading.sources import LayerFile, sources
+from cmdguard._policy.loading import LayerFile, sources
 
 if TYPE_CHECKING:
     from cmdguard._analysis.facts import Answer, Question

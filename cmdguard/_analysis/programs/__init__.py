@@ -5,8 +5,7 @@ from __future__ import annotations
 import sys
 
 from cmdguard._analysis.programs import arguments
-from cmdguard._analysis.programs.catalog import Grammars
-from cmdguard._analysis.programs.grammar import handler_place
+from cmdguard._analysis.programs.grammar import Grammars, handler_place
 from cmdguard._analysis.programs.invocation import Invocation, is_assignment
 from cmdguard._core.model import Behaviour, Call, Flow, Operation, Run
 from cmdguard._core.record import TYPE_CHECKING

@@ -6,8 +6,15 @@ import importlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from cmdguard._analysis.programs.catalog import Grammars, shelved
-from cmdguard._analysis.programs.grammar import Declared, Grammar, Phrase, handler_place, pack
+from cmdguard._analysis.programs.grammar import (
+    Declared,
+    Grammar,
+    Grammars,
+    Phrase,
+    handler_place,
+    pack,
+    shelved,
+)
 from cmdguard._analysis.programs.tables import OPTION_KINDS, Fields, Path, read_tables
 from cmdguard._analysis.scanners import LANGUAGES
 from cmdguard._core.model import FILE_OPS, GIT_OPS

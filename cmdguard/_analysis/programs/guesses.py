@@ -11,7 +11,7 @@ from cmdguard._core.values import Value, known, known_prefix, shown
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from cmdguard._analysis.programs.catalog import Grammars
+    from cmdguard._analysis.programs.grammar import Grammars
     from cmdguard._analysis.programs.invocation import Invocation
 
 _MAX_GUESSES = 3

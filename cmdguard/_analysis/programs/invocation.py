@@ -28,7 +28,7 @@ from cmdguard._core.wildcards import ancestry
 if TYPE_CHECKING:
     from cmdguard._analysis.facts.overlay import Overlay
     from cmdguard._analysis.programs.arguments import Arguments
-    from cmdguard._analysis.programs.catalog import Grammars
+    from cmdguard._analysis.programs.grammar import Grammars
 
 _MOST_REENTRIES = 2
 

@@ -14,7 +14,7 @@ from cmdguard._core.values import Several, is_certain, known, known_prefix, show
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    from cmdguard._analysis.programs.catalog import Grammars
+    from cmdguard._analysis.programs.grammar import Grammars
     from cmdguard._core.model import Call
     from cmdguard._core.values import Value
 

@@ -19,9 +19,9 @@ from cmdguard._ci.report import Report
 from cmdguard._core import places
 from cmdguard._core.text import excerpt
 from cmdguard._core.wildcards import ancestry
+from cmdguard._policy.loading import LayerFile, managed
 from cmdguard._policy.loading.layers import assemble
 from cmdguard._policy.loading.loosenings import loosenings
-from cmdguard._policy.loading.sources import LayerFile, managed
 from cmdguard._policy.patterns import Anchors, Pattern, compile_patterns, with_contents
 
 

@@ -15,11 +15,18 @@ from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.schema import SchemaError, one_of, table
 from cmdguard._core.text import decoded
 from cmdguard._core.wildcards import escape
-from cmdguard._policy.loading import definitions, schema, shipped
+from cmdguard._policy.loading import (
+    Conflicted,
+    LayerFile,
+    OtherRelease,
+    PolicyError,
+    definitions,
+    schema,
+    shipped,
+)
 from cmdguard._policy.loading.cache import PREFIX, remembered
 from cmdguard._policy.loading.definitions import BUILT_IN, CommandText, ExceptionDefinition, RuleDefinition
 from cmdguard._policy.loading.schema import Generated, PolicyFile
-from cmdguard._policy.loading.sources import Conflicted, LayerFile, OtherRelease, PolicyError
 from cmdguard._policy.patterns import compile_patterns
 from cmdguard._policy.records import Lockfile
 from cmdguard._policy.settings import SETTINGS, SettingValue, as_toml

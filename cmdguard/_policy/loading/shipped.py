@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 
 from cmdguard._core import places
 from cmdguard._core.schema import SchemaError, strings
-from cmdguard._policy.loading.sources import Damaged
+from cmdguard._policy.loading import Damaged
 
 Files = Callable[[str], list[tuple[str, dict[str, object]]]]
 

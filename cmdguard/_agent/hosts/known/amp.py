@@ -1,7 +1,6 @@
 """Amp. Our plugin sends its callback's event with the folder. Nothing but a block is known to be obeyed."""
 
-from cmdguard._agent.hosts.forms import COMMAND, PLUGIN_NOTICES, PROJECT
-from cmdguard._agent.hosts.host import CLAUDE_MCP, Fields, Host
+from cmdguard._agent.hosts.host import CLAUDE_MCP, COMMAND, PLUGIN_NOTICES, PROJECT, Fields, Host
 
 HOST = Host(
     "amp",

@@ -5,8 +5,7 @@ A hook that is wired by hand is answered with a stop, or with silence.
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts.forms import TEXT
-from cmdguard._agent.hosts.host import Fields, Host
+from cmdguard._agent.hosts.host import TEXT, Fields, Host
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -1,7 +1,17 @@
 """Claude Code."""
 
-from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICES, PERMISSION_REPLIES, PROJECT, REWRITE, call
-from cmdguard._agent.hosts.host import CLAUDE_MCP, Host, OnWindows
+from cmdguard._agent.hosts.host import (
+    ASK,
+    CLAUDE_MCP,
+    CONTEXT,
+    NOTICES,
+    PERMISSION_REPLIES,
+    PROJECT,
+    REWRITE,
+    Host,
+    OnWindows,
+    call,
+)
 
 HOST = Host(
     "claude",

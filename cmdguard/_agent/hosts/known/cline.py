@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import text
-from cmdguard._agent.hosts.forms import COMMAND, PROJECT, TEXT
-from cmdguard._agent.hosts.host import Fields, Host, Mcp
+from cmdguard._agent.hosts.host import COMMAND, PROJECT, TEXT, Fields, Host, Mcp
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts.forms import (
+from cmdguard._agent.hosts.host import (
     ARGUMENTS,
+    CLAUDE_MCP,
     CONTEXT,
     NOTE,
     NOTICES,
     PERMISSION_REPLIES,
     PROJECT,
+    Fields,
+    Host,
+    OnWindows,
     call,
     specific,
 )
-from cmdguard._agent.hosts.host import CLAUDE_MCP, Fields, Host, OnWindows
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

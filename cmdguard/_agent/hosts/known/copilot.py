@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import from_json_text
-from cmdguard._agent.hosts.forms import ARGUMENTS, COMMAND, NOTE, PROJECT, TEXT
-from cmdguard._agent.hosts.host import Fields, Host, Mcp, OnWindows
+from cmdguard._agent.hosts.host import ARGUMENTS, COMMAND, NOTE, PROJECT, TEXT, Fields, Host, Mcp, OnWindows
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -1,7 +1,6 @@
 """Crush. It has no prompt for a hook to ask with, and no event but the one before a call."""
 
-from cmdguard._agent.hosts.forms import COMMAND, PROJECT, REWRITE, TEXT, specific
-from cmdguard._agent.hosts.host import Fields, Host, Mcp
+from cmdguard._agent.hosts.host import COMMAND, PROJECT, REWRITE, TEXT, Fields, Host, Mcp, specific
 
 HOST = Host(
     "crush",

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import text
-from cmdguard._agent.hosts.forms import PROJECT, TEXT, call
-from cmdguard._agent.hosts.host import Fields, Host, Mcp, OnWindows
+from cmdguard._agent.hosts.host import PROJECT, TEXT, Fields, Host, Mcp, OnWindows, call
 from cmdguard._core.platform import portable
 from cmdguard._core.record import TYPE_CHECKING
 

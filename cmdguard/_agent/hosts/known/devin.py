@@ -1,7 +1,6 @@
 """Devin CLI. It has no prompt for a hook to ask with, and its events name no folder."""
 
-from cmdguard._agent.hosts.forms import ARGUMENTS, CONTEXT, call, specific
-from cmdguard._agent.hosts.host import Host, Mcp, OnWindows
+from cmdguard._agent.hosts.host import ARGUMENTS, CONTEXT, Host, Mcp, OnWindows, call, specific
 
 HOST = Host(
     "devin",

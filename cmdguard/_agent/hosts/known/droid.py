@@ -1,7 +1,17 @@
 """Factory Droid."""
 
-from cmdguard._agent.hosts.forms import ARGUMENTS, ASK, CONTEXT, NOTICES, PROJECT, TO_USER, call, specific
-from cmdguard._agent.hosts.host import Host, Mcp
+from cmdguard._agent.hosts.host import (
+    ARGUMENTS,
+    ASK,
+    CONTEXT,
+    NOTICES,
+    PROJECT,
+    TO_USER,
+    Host,
+    Mcp,
+    call,
+    specific,
+)
 
 HOST = Host(
     "droid",

@@ -1,7 +1,17 @@
 """Gemini CLI. It is never told to ask: with nobody there, that ends the whole run without a word."""
 
-from cmdguard._agent.hosts.forms import ARGUMENTS, NOTICES, PROJECT, TEXT, TO_USER, call, specific
-from cmdguard._agent.hosts.host import Host, Mcp, OnWindows
+from cmdguard._agent.hosts.host import (
+    ARGUMENTS,
+    NOTICES,
+    PROJECT,
+    TEXT,
+    TO_USER,
+    Host,
+    Mcp,
+    OnWindows,
+    call,
+    specific,
+)
 
 HOST = Host(
     "gemini",

@@ -1,7 +1,6 @@
 """Goose. To it, any output but a block is a failure."""
 
-from cmdguard._agent.hosts.forms import PROJECT, call
-from cmdguard._agent.hosts.host import Fields, Host, Mcp
+from cmdguard._agent.hosts.host import PROJECT, Fields, Host, Mcp, call
 
 HOST = Host(
     "goose",

@@ -1,7 +1,6 @@
 """Kimi Code. Of a call it reads nothing but a block, and any key that it does not know voids its settings."""
 
-from cmdguard._agent.hosts.forms import PROJECT, TEXT, call
-from cmdguard._agent.hosts.host import CLAUDE_MCP, Host
+from cmdguard._agent.hosts.host import CLAUDE_MCP, PROJECT, TEXT, Host, call
 
 HOST = Host(
     "kimi",

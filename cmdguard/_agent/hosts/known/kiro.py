@@ -1,7 +1,6 @@
 """Kiro, from CLI 3 and IDE 1. Of a call it reads nothing but a block. CLI 2's events are read too."""
 
-from cmdguard._agent.hosts.forms import PROJECT, TEXT, call
-from cmdguard._agent.hosts.host import Host, Mcp
+from cmdguard._agent.hosts.host import PROJECT, TEXT, Host, Mcp, call
 
 HOST = Host(
     "kiro",

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from cmdguard._agent.hosts.events import BadEvent
 from cmdguard._agent.hosts.fields import text
-from cmdguard._agent.hosts.forms import NOTICES, TEXT
-from cmdguard._agent.hosts.host import Fields, Host
+from cmdguard._agent.hosts.host import NOTICES, TEXT, Fields, Host
 from cmdguard._core.model import SHELLS
 from cmdguard._core.record import TYPE_CHECKING
 

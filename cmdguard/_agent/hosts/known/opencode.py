@@ -1,7 +1,6 @@
 """OpenCode. Our plugin sends its callback's two arguments and the folder, and applies the answer."""
 
-from cmdguard._agent.hosts.forms import COMMAND, PLUGIN_NOTICES, PROJECT
-from cmdguard._agent.hosts.host import Fields, Host, Mcp
+from cmdguard._agent.hosts.host import COMMAND, PLUGIN_NOTICES, PROJECT, Fields, Host, Mcp
 
 HOST = Host(
     "opencode",

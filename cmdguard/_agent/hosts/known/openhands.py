@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import at
-from cmdguard._agent.hosts.forms import PROJECT, TEXT, call
-from cmdguard._agent.hosts.host import Fields, Host, Mcp
+from cmdguard._agent.hosts.host import PROJECT, TEXT, Fields, Host, Mcp, call
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import at
-from cmdguard._agent.hosts.forms import COMMAND, NOTE, PLUGIN_NOTICES, PROJECT, TEXT
-from cmdguard._agent.hosts.host import Fields, Host, Mcp
+from cmdguard._agent.hosts.host import COMMAND, NOTE, PLUGIN_NOTICES, PROJECT, TEXT, Fields, Host, Mcp
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -1,7 +1,17 @@
 """Qwen Code. Its manual offers a rewrite, but it would run the original."""
 
-from cmdguard._agent.hosts.forms import ASK, CONTEXT, PERMISSION_REPLIES, PROJECT, TO_BOTH, TO_USER, call
-from cmdguard._agent.hosts.host import CLAUDE_MCP, Fields, Host
+from cmdguard._agent.hosts.host import (
+    ASK,
+    CLAUDE_MCP,
+    CONTEXT,
+    PERMISSION_REPLIES,
+    PROJECT,
+    TO_BOTH,
+    TO_USER,
+    Fields,
+    Host,
+    call,
+)
 
 HOST = Host(
     "qwen",

@@ -1,7 +1,17 @@
 """The agent in VS Code. It loads Copilot CLI's entry, but reads replies as Claude Code does."""
 
-from cmdguard._agent.hosts.forms import ASK, CONTEXT, NOTICES, PROJECT, REWRITE, call
-from cmdguard._agent.hosts.host import Fields, Host, Mcp, OnWindows
+from cmdguard._agent.hosts.host import (
+    ASK,
+    CONTEXT,
+    NOTICES,
+    PROJECT,
+    REWRITE,
+    Fields,
+    Host,
+    Mcp,
+    OnWindows,
+    call,
+)
 
 HOST = Host(
     "vscode",

@@ -14,8 +14,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from cmdguard._agent.hosts import forms
-from cmdguard._agent.hosts.host import Host
+from cmdguard._agent.hosts.host import COMMAND, PROJECT, Host, filled
 from cmdguard._agent.install.doctor.findings import Check
 from cmdguard._agent.install.machine import Machine
 from cmdguard._agent.process.resident import control
@@ -149,7 +148,7 @@ def _system_program(name: str, environ: Mapping[str, str]) -> str:
 
 
 def _event(host: Host, command: str, project: Path) -> str:
-    return json.dumps(forms.filled(host.sample, {forms.COMMAND: command, forms.PROJECT: str(project)}))
+    return json.dumps(filled(host.sample, {COMMAND: command, PROJECT: str(project)}))
 
 
 def _is_block(host: Host, status: int, stdout: str, reason: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from cmdguard import _policy
-from cmdguard._policy.loading.sources import LayerFile, sources
+from cmdguard._policy.loading import LayerFile, sources
 
 _MAX_KEPT = 4
 

@@ -8,8 +8,8 @@ from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._policy.matching.labels import Labels
 
 if TYPE_CHECKING:
+    from cmdguard._agent.session import Session
     from cmdguard._agent.session.ownership import Ownership
-    from cmdguard._agent.session.start import Session
     from cmdguard._analysis.facts import Facts
     from cmdguard._analysis.facts.history import Commit
     from cmdguard._core.model import Decision

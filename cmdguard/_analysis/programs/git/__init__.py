@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from cmdguard._core.model import GitEffect
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, known_prefix, literal
+from cmdguard._core.values import Value, joined, known_prefix, literal
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -52,3 +52,14 @@ def has_only(invocation: Invocation, *names: str) -> bool:
     """Whether the subcommand has no other options, which might make it do less than its name says."""
     usual = ("folder", "config", "no-pager", "quiet", "message", *names)
     return all(name in usual for name, _ in invocation.arguments.options)
+
+
+def status(invocation: Invocation) -> None:
+    """No command is run more often, so this one does without `queries.py`."""
+    if invocation.has("short"):
+        from cmdguard._analysis.programs.listings import TAKE, found
+
+        changed = ("git", *CHANGED, "untracked")
+        roots = invocation.operands or [literal(".")]
+        listed = [found(invocation, root, ("and", changed, TAKE), form="status") for root in roots]
+        invocation.stdout = joined([*listed, ()], "\n")

@@ -7,7 +7,6 @@ from cmdguard._analysis.programs.listings import MAYBE, TAKE, found
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import (
     Origin,
-    joined,
     known,
     literal,
     unknown,
@@ -56,11 +55,3 @@ def diff(invocation: Invocation) -> None:
             )
             places = filter(None, map(invocation.locate, specs or [top_of(invocation)]))
             invocation.stdout = unknown("$(git diff)", origins=[Origin("changes", p) for p in places])
-
-
-def status(invocation: Invocation) -> None:
-    if invocation.has("short"):
-        changed = ("git", "modified", "added", "conflicted", "untracked")
-        roots = invocation.operands or [literal(".")]
-        listed = [found(invocation, root, ("and", changed, TAKE), form="status") for root in roots]
-        invocation.stdout = joined([*listed, ()], "\n")
