@@ -68,7 +68,7 @@ class Host(NamedTuple):
     sample: JsonObject | None = None  # A call of `$command` in `$project`, for `doctor` to send.
 
     # What it obeys. The key is a kind of answer, and then perhaps the one event that it is for. The value is
-    # the JSON to print, with the placeholders of `forms.py`; a tuple is several lines; `TEXT` is no JSON.
+    # the JSON to print, with the placeholders below; a tuple is several lines; `TEXT` is no JSON.
     replies: Mapping[str, object] | None = None
     notices: Mapping[EventKind, object] | None = None  # The same for a notice, by the events that take one.
     block_status: int = 2

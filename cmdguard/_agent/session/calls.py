@@ -13,8 +13,7 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.record import Record
     from cmdguard._agent.checkpoints.versions import Foresight
-    from cmdguard._agent.session.judged import Judged
-    from cmdguard._agent.session.start import Session
+    from cmdguard._agent.session import Judged, Session
 
 _TOGETHER_SECONDS = 2  # Calls that begin within this may be running side by side.
 _MAX_TOGETHER = 4

@@ -21,12 +21,12 @@ from cmdguard._core.model import FILE_OPS, GIT_OPS
 from cmdguard._core.schema import SchemaError, one_of, table
 
 if TYPE_CHECKING:
-    from cmdguard._analysis.programs.grammar import Printed
+    from cmdguard._analysis.programs.grammar import Lines, Printed
 
 _KINDS = (*FILE_OPS, "run", "code", "script", "send", "operation", "flow", "prints", "carries", "git")
 _EFFECT: dict[str, type] = dict.fromkeys((*_KINDS, "extent", "language", "machine"), str)
 _EFFECT |= {"with": tuple, "without": tuple, "keys": tuple, "join": bool}
-_PRINTS: tuple[Printed, ...] = (
+_PRINTS: tuple[Printed | Lines, ...] = (
     "network",
     "socket",
     "decoded",

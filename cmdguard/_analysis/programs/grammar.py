@@ -11,18 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping as _Mapping
     from typing import Literal, Protocol
 
-    Printed = Literal[
-        "network",
-        "socket",
-        "decoded",
-        "setup",
-        "committed",
-        "input",
-        "summary",
-        "word",
-        "some-lines",
-        "same-lines",
-    ]
+    Printed = Literal["network", "socket", "decoded", "setup", "committed", "input", "summary", "word"]
+    Lines = Literal["some-lines", "same-lines"]  # Of its input.
 
     class Shelves(Protocol):
         """Each packed, by its letter."""
@@ -48,7 +38,7 @@ class Declared(NamedTuple):
     join: bool
     with_options: tuple[str, ...]
     without_options: tuple[str, ...]
-    prints: Printed | None
+    prints: Printed | Lines | None
     keys: tuple[str, ...]  # Patterns for the KEY of a `KEY=command` that an option carries.
     machine: str
 
