@@ -79,6 +79,8 @@ class Frame(NamedTuple):
     guards: int
     forks: int
     arguments: int  # A recursion that uses these up is followed to its end.
+    inputs: object  # All by which it could tell this call from the one before, or None if there is nothing.
+    reentries: list[Site]  # Where this very call has started itself in another process.
 
 
 class Found(NamedTuple):

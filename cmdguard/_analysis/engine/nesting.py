@@ -27,21 +27,30 @@ _MAX_REENTRIES = 2
 _STEPS_A_FILE = 5
 
 
-def entered(engine: Engine, context: Context, name: str, site: Site, arguments: int = 0) -> Context | None:
+def entered(
+    engine: Engine, context: Context, name: str, site: Site, arguments: int = 0, inputs: object = None
+) -> Context | None:
     """The context inside a function or file, or None where following it again would show nothing new."""
     earlier = [frame for frame in context.frames if frame.name == name]
     if earlier and context.forks > earlier[-1].forks and context.guards == earlier[-1].guards:
-        if not name.startswith("/") and not context.followed:
+        if not name.startswith("/") and not context.followed and _is_bomb(earlier[-1], site, inputs):
             engine.emit(Operation("machine.fork-bomb", name), site, context.doubt)
             return None
     if len(earlier) > _MAX_REENTRIES and arguments >= min(frame.arguments for frame in earlier):
         is_unguarded = (context.guards, context.branches) == (earlier[0].guards, earlier[0].branches)
         # A script may have a way out that we did not see, as in a language whose branches we do not count.
-        if is_unguarded and not (context.may_have_ended or context.followed):
+        if is_unguarded and inputs is None and not (context.may_have_ended or context.followed):
             raise LimitExceeded(f"endless recursion in {name}")
         return None
-    frame = Frame(name, context.branches, context.guards, context.forks, arguments)
+    frame = Frame(name, context.branches, context.guards, context.forks, arguments, inputs, [])
     return context._replace(frames=(*context.frames, frame), may_repeat=context.may_repeat or bool(earlier))
+
+
+def _is_bomb(last: Frame, site: Site, inputs: object) -> bool:
+    """It comes no nearer to an end, or each of its calls starts several more."""
+    if site not in last.reentries:
+        last.reentries.append(site)
+    return inputs is None or inputs == last.inputs or len(last.reentries) > 1
 
 
 def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[tuple[Code, Context]]:

@@ -7,6 +7,7 @@ from cmdguard._analysis.languages.bash.shell import Scope, World
 from cmdguard._analysis.languages.bash.skim import within_share
 from cmdguard._analysis.languages.bash.state import (
     ARGUMENTS,
+    CWD,
     INHERITED,
     Binding,
     Definition,
@@ -14,6 +15,7 @@ from cmdguard._analysis.languages.bash.state import (
     State,
     combine,
 )
+from cmdguard._analysis.languages.bash.syntax import tree
 from cmdguard._analysis.languages.bash.variables import without_locals
 from cmdguard._core.model import Run, Site
 from cmdguard._core.paths import STANDARD_INPUT, absolute
@@ -38,7 +40,8 @@ def call_function(world: World, name: str, function: Definition, argv: list[Valu
 
         if outcome := pass_over(world, name, function, len(argv) > 1):
             return outcome
-    inner = entered(world.engine, world.context(), name, site, len(argv))
+    inputs = _inputs(world, name, body, argv)
+    inner = entered(world.engine, world.context(), name, site, len(argv), inputs)
     account = _account(world, function, argv)
     if inner is None or world.shell.is_exhausted(account, followed):
         return world.not_followed(name)
@@ -63,6 +66,22 @@ def call_function(world: World, name: str, function: Definition, argv: list[Valu
         world.shell.charge(account, world.engine.budget.steps - steps)
     ok, failed = _returning(world, outcome, returns, [ARGUMENTS])
     return Outcome(ok and without_locals(ok, scope), failed and without_locals(failed, scope))
+
+
+def _inputs(world: World, name: str, body: tree.Node, argv: list[Value]) -> object:
+    """What may end a recursion that forks, if the function tests anything at all."""
+    scope = world.scope
+    if not any(frame.name == name and frame.forks < scope.forks for frame in scope.frames):
+        return None
+    nodes: list[object] = [body]
+    for node in nodes:
+        is_bracket = isinstance(node, tree.Simple) and tree.name_of(node) in ("[", "test")
+        if is_bracket or isinstance(node, tree.Test | tree.Case):
+            slots = world.state.slots()
+            return argv, {slot: slots[slot] for slot in slots if slot == CWD or slot.isidentifier()}
+        if isinstance(node, tuple) and not isinstance(node, tree.Word):
+            nodes += node
+    return None
 
 
 def _account(world: World, function: Definition, argv: list[Value]) -> object:
