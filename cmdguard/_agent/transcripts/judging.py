@@ -38,7 +38,7 @@ _BATCH = 500
 _BATCHES_AHEAD = 2  # For each core.
 _MAX_CORES = 8
 _KEEP_THEIR_FOLDER = ("cursor", "devin")  # A call there starts where the last one ended, and does not say so.
-_ASKED_OF_GIT = ("status", "clones", "orphans", "git_alias", "stashes")
+_ASKED_OF_GIT = ("status", "clones", "orphans", "names_commit", "git_alias", "stashes")
 
 
 class Job(NamedTuple):

@@ -111,6 +111,10 @@ class Facts:
         """Whether moving a branch to `start` leaves commits that no branch, tag or remote branch has."""
         return bool(self._ask_for_list("orphans", folder, branch, start))
 
+    def names_commit(self, folder: str, name: str) -> bool:
+        """Whether the name is a branch, a tag or another revision in the folder's repository."""
+        return bool(self._ask_for_list("names_commit", folder, name))
+
     def git_alias(self, folder: str, name: str) -> str:
         """What `git NAME` stands for, by the configuration of the folder's repository and of the user."""
         return "".join(self._ask_for_list("git_alias", folder, name))

@@ -250,6 +250,12 @@ class Disk:
         top = work_tree(folder)
         return [branch] if top and is_orphaned(self._git(top), branch, start) else []
 
+    def names_commit(self, folder: str, name: str) -> list[str]:
+        from cmdguard._analysis.facts.history import commit_of
+
+        top = work_tree(folder)
+        return [name] if top and commit_of(self._git(top), name) else []
+
     def git_alias(self, folder: str, name: str) -> list[str]:
         from cmdguard._analysis.facts.git import Failed
 

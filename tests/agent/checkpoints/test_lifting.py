@@ -442,6 +442,26 @@ def test_a_branch_follows_only_its_own_remote(agent):
     )
 
 
+def test_a_branch_wins_over_a_folder_of_its_name(agent):
+    agent.tidy_up()
+    agent.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    agent.git("switch", "-c", "docs")
+    agent.git("commit", "--allow-empty", "-m", "The user's, not pushed")
+    agent.git("switch", "main")
+    agent.start()
+    assert not passing(
+        agent,
+        """
+        stop git checkout docs && git reset --hard origin/main
+        stop git checkout docs -- && git reset --hard origin/main
+        stop git branch -m docs src && git checkout src && git reset --hard origin/main
+        pass git checkout -- docs && git reset --hard origin/main
+        pass git checkout docs/ && git reset --hard origin/main
+        pass git checkout src && git reset --hard origin/main
+        """,
+    )
+
+
 def test_a_stash_that_another_work_tree_made_meanwhile_is_not_popped(agent):
     agent.git("worktree", "add", "-b", "topic", "../wt")
     agent.git("stash")

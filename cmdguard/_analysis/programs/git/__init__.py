@@ -31,6 +31,13 @@ def emit(
         op, folder_of(invocation), tuple(names), paths, tuple(files), invocation.call.may_repeat
     )
     invocation.steps.append(effect)
+    if op.endswith("-ref"):
+        changed = effect.names[:1] if op in ("add-ref", "set-ref") else effect.names
+        invocation.disk.notes.update({ref_note(ref): () for ref in changed if ref})
+
+
+def ref_note(ref: str) -> str:
+    return f"the call changes {ref}"
 
 
 def folder_of(invocation: Invocation) -> str:

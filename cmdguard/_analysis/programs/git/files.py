@@ -44,10 +44,25 @@ def checkout(invocation: Invocation) -> None:
         return
     count = _revisions_before_paths(invocation)
     specs = invocation.operands[count:] + pathspecs.listed(invocation)
-    if specs:
+    is_revision = not specs or (count == 0 and _is_also_a_revision(invocation, specs))
+    if not is_revision:
         _discard(invocation, specs, invocation.operands[:count][:1])
-    else:
+    if is_revision is None:
+        if invocation.has("force"):
+            invocation.steps.append(Operation("git.forced-switch"))
+            emit(invocation, "discard", [None])
+        emit(invocation, "switch", [None])
+    elif is_revision:
         switch(invocation)
+
+
+def _is_also_a_revision(invocation: Invocation, specs: list[Value]) -> bool | None:
+    """A branch wins over a file of its name, where that stands alone with no `--`. None if it may."""
+    name = known(specs[0])
+    is_alone = specs == invocation.operands[:1] and invocation.arguments.separator != 0
+    if not (name and is_alone) or name.startswith((".", ":", "/")) or is_pattern(name):
+        return False
+    return refs.names_commit(invocation, name)
 
 
 def _revisions_before_paths(invocation: Invocation) -> int:
@@ -56,7 +71,7 @@ def _revisions_before_paths(invocation: Invocation) -> int:
         return separator
     if not operands or invocation.has("new-branch", "orphan", "reset-branch"):
         return len(operands)
-    # With no `--`, the first operand is a path only if there is one by that name.
+    # With no `--`, the first operand can be a path only if there is one by that name.
     first = known(operands[0])
     if first is None:
         return 0 if operands[0][0].listing else 1

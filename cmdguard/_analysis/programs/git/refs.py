@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.programs.git import emit, has_only
+from cmdguard._analysis.programs.git import emit, has_only, ref_note
 from cmdguard._analysis.programs.git.settings import settings
 from cmdguard._core.model import Operation
 from cmdguard._core.record import TYPE_CHECKING
@@ -37,6 +37,17 @@ def _full(name: Value, prefix: str = _BRANCHES) -> str | None:
 
 def _start(words: list[Value]) -> str | None:
     return known(words[0]) if words else "HEAD"
+
+
+def names_commit(invocation: Invocation, name: str) -> bool | None:
+    """None where that cannot be told, as after the call has itself made or deleted a ref of that name."""
+    folder, notes = invocation.locate(literal(".")), invocation.disk.notes
+    if any(ref_note(ref) in notes for ref in (name, _BRANCHES + name, "refs/tags/" + name)):
+        return None
+    try:
+        return bool(folder and invocation.disk.facts.names_commit(folder, name))
+    except Unavailable:
+        return None
 
 
 def add_branch(invocation: Invocation, name: Value, start: list[Value]) -> None:
