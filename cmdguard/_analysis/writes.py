@@ -53,7 +53,9 @@ def _is_steered(environment: Environment, given: Mapping[str, str]) -> bool:
     """Whether the command has set a variable that can make a program do something else."""
     for name in {*environment.variables(), *_USUALLY_EXPORTED}:
         if name.upper().startswith(_STEERING_STARTS) or name.upper().endswith(_STEERING_ENDS):
-            texts = {known(value) for value in environment.choices(name) if value is not None}
+            if (choices := environment.choices(name)) == [None]:
+                continue
+            texts = {known(value) for value in choices if value is not None}
             harmless = {"", "cat"} if name.endswith("PAGER") else set()
             if name in given:
                 harmless.add(given[name])

@@ -45,9 +45,8 @@ def windows_folders(environ: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
 
 def _own_folder(environ: Mapping[str, str], variable: str, default: str) -> str:
     base = environ.get(variable, "")
-    return os.path.join(
-        base if os.path.isabs(base) else os.path.join(home(environ), *default.split("/")), "cmdguard"
-    )
+    parts = (base,) if base and os.path.isabs(base) else (home(environ), *default.split("/"))
+    return os.path.join(*parts, "cmdguard")
 
 
 def config_dir(environ: Mapping[str, str]) -> str:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 else:
     from _collections import _tuplegetter
 
+    _new = tuple.__new__
+
     class _RecordType(type):
         def __new__(cls, name, bases, namespace):
             fields = tuple(namespace.get("__annotations__", ()))
@@ -29,19 +31,21 @@ else:
 
     class NamedTuple(tuple, metaclass=_RecordType):
         def __new__(cls, *values, **named):
-            count = len(values)
+            blank, count = cls._blank, len(values)
+            if count == len(blank) and not named:
+                return _new(cls, values)
             while named and count < cls._counts.start and cls._fields[count] in named:
                 count += 1
             if count not in cls._counts:
                 raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")
-            record = tuple.__new__(cls, values + cls._blank[len(values) :])
+            record = _new(cls, values + blank[len(values) :])
             return record._replace(**named) if named else record
 
         def _replace(self, **changes):
-            values = list(self)
+            values, fields = list(self), self._fields
             for field, value in changes.items():
-                values[self._fields.index(field)] = value
-            return tuple.__new__(type(self), values)
+                values[fields.index(field)] = value
+            return _new(type(self), values)
 
         def _asdict(self):
             return dict(zip(self._fields, self, strict=True))

@@ -48,8 +48,9 @@ _MARKS = ("begun", "in-call", "has-news", "reports-ends")
 def project_of(folder: str, environ: Mapping[str, str]) -> str:
     """What checkpoints are filed under: the work tree around the folder, unless that is home's."""
     folder = os.path.realpath(folder.partition("\0")[0])
-    top = work_tree(folder)
-    return top if top and not is_within(os.path.realpath(places.home(environ)), top) else folder
+    top, home = work_tree(folder), places.home(environ)
+    is_below_home = top and top.startswith(home + "/")  # Then no link lies on the way to home.
+    return top if top and (is_below_home or not is_within(os.path.realpath(home), top)) else folder
 
 
 class Session:
@@ -60,7 +61,6 @@ class Session:
         self.opened = time.monotonic()
         self.project = project_of(event.project, environ)
         self.key = places.digest(event.session) if event.session else ""
-        self._marker = state.SESSIONS.path(environ, self.key)
         self.files = state.WORK.path(environ, places.digest(event.session, self.project))
         self.migrations = self.files + ".migrated"
         self._marks: bytes | None = None
@@ -98,7 +98,7 @@ class Session:
     def started(self) -> float | None:
         """The time of the first event with this id, by the clock that stamps files."""
         try:
-            return os.stat(self._marker).st_mtime if self.key else None
+            return os.stat(state.SESSIONS.path(self.environ, self.key)).st_mtime if self.key else None
         except OSError:
             return None
 

@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 def work_tree(path: str) -> str | None:
-    return next((folder for folder in ancestry(path) if os.path.lexists(os.path.join(folder, ".git"))), None)
+    for folder in ancestry(path):
+        if os.path.lexists(f"{folder.rstrip('/')}/.git"):
+            return folder
+    return None
 
 
 def by_work_tree(paths: Iterable[str]) -> dict[str | None, list[str]]:

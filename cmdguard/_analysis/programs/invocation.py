@@ -68,7 +68,7 @@ class Invocation:
         return [value for key, value in self.arguments.options if key == name] if in_role is None else in_role
 
     def has(self, *names: str) -> bool:
-        return any(self.values(name) for name in names)
+        return any(map(self.values, names))
 
     def last(self, name: str) -> Value | None:
         values = self.values(name)

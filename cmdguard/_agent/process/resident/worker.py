@@ -46,6 +46,7 @@ class Worker:
         self._view = protocol.view()
         self._policies = Policies()
         self._records = KeptRecords()
+        self._clock: _Clock | None = None
         self._raw_environ = b""
         self._environ: dict[str, str] = {}
         self._fit = True  # To take another call.
@@ -53,6 +54,7 @@ class Worker:
     def serve(self, *, spare: bool) -> None:
         """A spare worker only helps through a busy moment."""
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.signal(signal.SIGALRM, lambda number, frame: self._clock and self._clock.beat())
         end = time.monotonic() + (_SPARE_SECONDS if spare else IDLE_SECONDS)
         while self._fit and (left := end - time.monotonic()) > 0:
             has_work = self._records.may_be_behind and not spare
@@ -128,7 +130,8 @@ class Worker:
         return Request(event, self._environ, os.fsdecode(folder), os.fsdecode(ticket))
 
     def _answer(self, client: socket.socket, request: Request) -> bytes:
-        with _Clock(client) as clock:
+        self._clock = _Clock(client)
+        with self._clock as clock:
             response = call.respond(request, self._policies.load, records=self._records)
             clock.deadline.allow_only(1)
             line = _log_line(response, request)
@@ -162,7 +165,6 @@ class _Clock:
         self._client, self.deadline = client, Deadline()
 
     def __enter__(self) -> _Clock:
-        signal.signal(signal.SIGALRM, self._beat)
         signal.setitimer(signal.ITIMER_REAL, BEAT_SECONDS, BEAT_SECONDS)
         # No Python handler can interrupt the C parser. This signal has none, and ends the process.
         signal.setitimer(signal.ITIMER_PROF, PROCESSOR_SECONDS + 2)
@@ -172,7 +174,7 @@ class _Clock:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.setitimer(signal.ITIMER_PROF, 0)
 
-    def _beat(self, number: int, frame: object) -> None:
+    def beat(self) -> None:
         try:
             self._client.send(protocol.WORKING)
         except OSError:
