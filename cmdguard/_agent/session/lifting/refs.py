@@ -87,6 +87,12 @@ class Refs:
             or _REMOTES + name == history.full_name(tree.git, branch + "@{u}")
         )
 
+    def is_absent_branch(self, tree: Tree, revision: str) -> bool:
+        """`origin/x` that is not here, and that nothing in the call has fetched or made. Git refuses it."""
+        if self.has_fetched or self._tips or self._grown or not re.fullmatch(r"[\w.-]+/[\w./-]+", revision):
+            return False
+        return not history.commit_of(tree.git, revision)
+
     def point(self, tree: Tree, ref: str, commit: str, is_sure: bool) -> None:
         self._tips[_key(tree, ref)] = {commit} if is_sure else self.tips(tree, ref) | {commit}
 

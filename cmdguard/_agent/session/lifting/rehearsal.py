@@ -111,7 +111,7 @@ class Rehearsal:
                     self.lost_files |= files.stashed
             case "switch" | "detach" if "HEAD" in refs.heads(tree):
                 self._leave(tree, "HEAD")
-            case "move-head":
+            case "move-head" if not refs.is_absent_branch(tree, names[0] or ""):
                 for ref in refs.named(tree, ["HEAD"]):
                     self._leave(tree, ref, refs.is_remote_of(tree, ref, names[0] or ""))
             case "set-ref" | "delete-ref":
