@@ -176,7 +176,7 @@ def _look_for_hazards(
         for location in _locations(engine, context, access._replace(extent="contents"), access.path, None):
             engine.emit(File("delete", location, _FILTERED), site, context.doubt)
     if engine.calls and engine.calls[-1].site == site:
-        for slip in hazards.slips(access, engine.calls[-1], context.spacing):
+        for slip in hazards.slips(access, engine.calls[-1], context):
             engine.emit(slip, site, context.doubt)
 
 

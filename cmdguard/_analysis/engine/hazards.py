@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from cmdguard._analysis.engine.context import Spacing
+from cmdguard._analysis.engine.context import Context, Spacing
 from cmdguard._analysis.engine.emptiness import NOT_THE_AGENTS, emptied
 from cmdguard._analysis.facts.searches import operands, words
 from cmdguard._core.model import Access, Call, Operation
@@ -76,10 +76,10 @@ def _is_suspect(piece: Piece) -> bool:
     return (piece.may_be_empty or comes_from((piece,), "fallback")) and not piece.traits & NOT_THE_AGENTS
 
 
-def slips(access: Access, call: Call, spacing: Spacing) -> Iterator[Operation]:
+def slips(access: Access, call: Call, context: Context) -> Iterator[Operation]:
     """What is wrong with the way in which a recursive change names its path."""
-    path = access.path
-    if pattern := _fitting_parent(access):
+    path, spacing = access.path, context.spacing
+    if (pattern := _fitting_parent(access)) and not any(context.env.choices("GLOBIGNORE")):
         yield Operation("lint.dot-glob", pattern)
     if access.op == "move":
         return

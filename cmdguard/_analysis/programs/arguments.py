@@ -33,12 +33,12 @@ class Arguments:
     def role(self, name: str) -> list[Value] | None:
         """The operands in a role: of `["sources...", "target"]`, all but the last, or the last."""
         roles = self.grammar.operands
+        if name not in roles and name + "..." not in roles:
+            return self.operands if name == "operands" else None
         many = next((n for n, role in enumerate(roles) if role.endswith("...")), len(roles))
         tail = max(len(self.operands) - len(roles[many + 1 :]), many)
         if name + "..." in roles:
             return self.operands[many:tail]
-        if name not in roles:
-            return self.operands if name == "operands" else None
         index = roles.index(name)
         return self.operands[index if index < many else tail + index - many - 1 :][:1]
 

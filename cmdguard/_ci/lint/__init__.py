@@ -11,7 +11,7 @@ from functools import cache, partial
 from typing import BinaryIO, NamedTuple
 
 from cmdguard import _policy
-from cmdguard._ci.lint import files, formats, repository
+from cmdguard._ci.lint import files, formats, repository, templates
 from cmdguard._ci.lint.findings import lint_file
 from cmdguard._ci.lint.scripts import LintedFile, text_of
 from cmdguard._ci.report import Report
@@ -33,7 +33,7 @@ class FileResult(NamedTuple):
     path: str
     reports: Sequence[Report] | None = None  # None: not a kind of file that holds shell.
     error: str = ""
-    skipped: str = ""  # Or "template" or "fixture": why a file that does not parse is no finding.
+    skipped: str = ""  # Or why it was passed over: it is a "template", a "fixture" or a "generated file".
 
 
 @cache
@@ -72,6 +72,8 @@ def lint_stream(options: Options, path: str, stream: BinaryIO, *, named: bool = 
     read = files.reader(os.path.abspath(path), text_of(head), named=named)
     if read is None or (read is formats.markdown and not (options.markdown or named)):
         return FileResult(path)
+    if not named and templates.is_generated(path, text_of(head)):
+        return FileResult(path, (), skipped="generated file")
     if head.startswith(UTF16_MARKS) and read is not formats.powershell:
         return FileResult(path, error="it is in UTF-16; save it as UTF-8")
     data = head + stream.read(MAX_FILE_BYTES)

@@ -157,7 +157,7 @@ class _Judged:
                 or any(outer.via == "ssh" for outer in site.chain())
             )
             return not script.must_parse or is_guess or site.start not in self._reached
-        if finding.rule == "lint.dot-glob" and (script.shell != "bash" or "GLOBIGNORE=" in self._text):
+        if finding.rule == "lint.dot-glob" and script.shell != "bash":
             return True
 
         def is_handed_over(name: str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cmdguard._analysis.engine.hazards import IN_UNCALLED_FUNCTION
 from cmdguard._analysis.programs import arguments, program_name
 from cmdguard._ci.lint.scripts import HOME, PROJECT, Script
 from cmdguard._core.model import UNKNOWN_NAME, Call, Command, Decision, Effect, File, Finding, Flow, GitEffect
@@ -37,6 +38,10 @@ _PLACEHOLDER = re.compile(
     r"(?<!\$)\{[A-Za-z][\w-]*\}|\[[A-Z][A-Z_-]+\]|/path/to/|/dev/\w*X|(?i:\bxxx+\b)"
     r"|(?<![$\w{])(?i:your|my(?!sql|cli)|example|sample)|(?<![$\w{])[A-Z]+_(?:NAME|ID)\b(?!=)"
 )
+_HOSTED_CI_FILE = re.compile(r"(?i)/\.?(?:cirrus|travis|circleci|appveyor)/")
+_SHUTDOWNS = ("halt", "poweroff", "reboot", "kexec", "switch_root")
+_OWN_METADATA = ("metadata.google.internal/", "169.254.169.254/")  # What the machine's owner gave it.
+_MEANT_FOR_SHELLCHECK = re.compile(r"#[ \t]*shellcheck .*disable=\S*\b(?:SC)?2114\b")
 _ACCOUNT_TOOLS = r"\b(?:useradd|adduser|userdel|deluser)\b"
 
 
@@ -54,15 +59,22 @@ class Intent:
         calls = [call for call in decision.calls if call.site in sites and not call.doubt]
         if any(map(self._gives_home_to_its_user, calls)):
             return True
+        is_manual, is_test = self._is_manual(script), bool(_TEST_FILE.search(self._path))
+        if is_test and self._takes_its_own_repository(finding):
+            return True
         if rule.startswith(_SLIPS):
             return False
         is_here = all(call.machine == "local" for call in calls)
         if isinstance(effect, Flow):
             return effect.origin == "network" and self._is_own_installer(finding, script, decision)
-        is_manual, is_test = self._is_manual(script), bool(_TEST_FILE.search(self._path))
+        if _is_system_work(finding, decision):
+            return True
+        if rule == "containers.delete-volumes" and is_here and _HOSTED_CI_FILE.search(self._path):
+            return True
         if rule in _TEARDOWNS and (is_manual or is_test):
             return True
-        if is_manual and not rule.startswith("git.") and _has_placeholder(finding):
+        names_its_object = rule == "git.delete-remote-ref" or not rule.startswith("git.")
+        if is_manual and names_its_object and _has_placeholder(finding):
             return True
         if rule in _DISKS and _has_unknown(effect):
             return True  # Whoever runs it chooses the disk.
@@ -94,6 +106,17 @@ class Intent:
     def _makes_repository(self) -> bool:
         effects = (effect for decision in self._decisions for effect, _ in decision.effects)
         return any(isinstance(effect, GitEffect) and effect.op == "make" for effect in effects)
+
+    def _takes_its_own_repository(self, finding: Finding) -> bool:
+        """A test damages the repository that it has made, and its helpers run in that one."""
+        effect = finding.effect
+        if not (isinstance(effect, File) and self._makes_repository):
+            return False
+        if effect.assuming:
+            folder, inside, _ = effect.location.path.partition("/.git/")
+            return bool(inside) and folder not in ("", PROJECT, HOME)
+        is_helper = finding.site.chain()[0].via == IN_UNCALLED_FUNCTION
+        return is_helper and finding.rule == "files.project-root"
 
     def _is_in_own_clone(self, finding: Finding, decision: Decision, script: Script) -> bool:
         """It has cloned or begun a repository, and has left the folder that it started in."""
@@ -149,7 +172,8 @@ class Intent:
         parts = set(re.split(r"[/.]", address.rpartition("/")[0] or address))
         is_named = bool(re.search(r"github[._]repository|ci_project_(?:url|path)", address))
         is_made_up = self._is_manual(script) and "example" in parts
-        return is_named or is_made_up or not parts.isdisjoint(self._repository.names)
+        is_given = address.startswith(_OWN_METADATA)
+        return is_named or is_made_up or is_given or not parts.isdisjoint(self._repository.names)
 
     def _gives_home_to_its_user(self, call: Call) -> bool:
         """`chown -R app: /home/app`. With an empty name it changes nothing."""
@@ -171,6 +195,23 @@ class Intent:
         if any(name in map(shown, call.argv) for call in self._calls if _manages_accounts(call)):
             return True
         return self._repository.has_text(rf"{_ACCOUNT_TOOLS}.*\s{re.escape(name)}(?!\S)")
+
+
+def _is_system_work(finding: Finding, decision: Decision) -> bool:
+    """What a boot or rescue script is there for: shutting down, and putting a folder on another disk."""
+    site, effect = finding.site, finding.effect
+    later = [
+        call for call in decision.calls if call.site.source == site.source and call.site.start > site.start
+    ]
+    if finding.rule == "machine.kill-all":
+        return any(program_name(call.argv[0]) in _SHUTDOWNS for call in later)
+    if not isinstance(effect, File) or effect.assuming or effect.location.path == "/":
+        return False
+    if finding.rule == "files.move-system":
+        mounts = (call for call in later if program_name(call.argv[0]) == "mount")
+        return any(shown(call.argv[-1]) == effect.location.path for call in mounts)
+    line_above = "".join(site.source[: site.start].split("\n")[-2:-1])
+    return finding.rule == "files.system" and bool(_MEANT_FOR_SHELLCHECK.search(line_above))
 
 
 def _has_unknown(effect: Effect) -> bool:

@@ -26,13 +26,20 @@ _MOST_SEARCHED_FILES, _LONGEST_SEARCHED = 20_000, 200_000
 _MAY_SET_VARIABLES = re.compile(
     r"(?i)(?:^|/)[^./]*$|\.(?:\w*sh|bats|ya?ml|mk|env|in|inc|conf|just)$|file[^/]*$|rc$"
 )
-_NAMING = {
-    "README.md": r"\A(?:(?!#).*\n)*# +`?([\w.-]+)`?[ \t]*(?:[\n:\[]|- )",
-    "package.json": r'"name"\s*:\s*"(?:@[\w.-]+/)?([\w.-]+)"',
-    ".git/config": r'(?m)^\[remote "origin"\]\s+url = .*?([\w.-]+?)(?:\.git)?/?$',
-    "go.mod": r"(?m)^module .*?([\w.-]+)(?:/v\d+)?$",
-    **dict.fromkeys(("pyproject.toml", "Cargo.toml"), r'(?m)^name\s*=\s*"([\w.-]+)"'),
-}
+_NAMING = (
+    ("README.md", r"\A(?:(?!#).*\n)*# +`?([\w.-]+)`?[ \t]*(?:[\n:\[]|- )"),
+    ("README.md", r"github\.com/[\w.-]+/([\w.-]+)/(?:actions/)?workflows/\S+/badge\.svg"),
+    ("README.md", r"travis-ci\.\w+/(?:github/)?[\w.-]+/([\w-]+)"),
+    ("package.json", r'"name"\s*:\s*"(?:@[\w.-]+/)?([\w.-]+)"'),
+    (".git/config", r'(?m)^\[remote "origin"\]\s+url = .*?([\w.-]+?)(?:\.git)?/?$'),
+    ("go.mod", r"(?m)^module .*?([\w.-]+)(?:/v\d+)?$"),
+    ("pyproject.toml", r'(?m)^name\s*=\s*"([\w.-]+)"'),
+    ("Cargo.toml", r'(?m)^name\s*=\s*"([\w.-]+)"'),
+    ("Cargo.toml", r'(?m)^repository\s*=\s*"https://[^/]+/[\w.-]+/([\w-]+)'),
+    ("CMakeLists.txt", r"(?im)^project\s*\(\s*([\w.-]+)"),
+    ("meson.build", r"(?m)^project\(\s*'([\w.-]+)'"),
+    ("configure.ac", r"(?m)^AC_INIT\(\[?([\w.-]+)\]?,"),
+)
 
 
 class Repository:
@@ -95,9 +102,7 @@ class Repository:
     @cached_property
     def names(self) -> set[str]:
         """What the project calls itself. Its folder's name differs from clone to clone."""
-        found = (
-            re.search(pattern, self.read(f"{PROJECT}/{file}") or "") for file, pattern in _NAMING.items()
-        )
+        found = (re.search(pattern, self.read(f"{PROJECT}/{file}") or "") for file, pattern in _NAMING)
         return {name[1].lower() for name in found if name}
 
     @cached_property

@@ -55,3 +55,12 @@ def _grep_test(invocation: Invocation, form: str) -> Test:
     if invocation.has("file") or (form == "content" and invocation.has("invert")):
         return ("holds", "") if form == "content" else MAYBE
     return ("not", test) if invocation.has("invert") else test
+
+
+def translate(invocation: Invocation) -> None:
+    """`tr` leaves a character for each, so a name stays a name unless it is turned into blanks."""
+    into = known(invocation.operands[1]) if invocation.operands[1:] else None
+    may_blank = not into or any(blank in into for blank in (" ", "\n", "\\", "space", "blank"))
+    has_text = any(not piece.may_be_empty and piece.text.strip() for piece in invocation.stdin)
+    if has_text and not (may_blank or invocation.has("delete")):
+        invocation.stdout = tuple([piece._replace(may_be_empty=False) for piece in invocation.output()])
