@@ -34,7 +34,8 @@ from unittest import mock
 
 from click.testing import CliRunner
 
-from cmdguard._agent.audit import entries, writing
+from cmdguard._agent import audit
+from cmdguard._agent.audit import entries
 from cmdguard._agent.process import call
 from cmdguard._cli import cli
 from tests import workspace
@@ -132,7 +133,7 @@ def _hook(event, environ):
     """What the hook's process does, without the process."""
     reply, entry, *_ = call.respond(call.Request(json.dumps(event).encode(), environ, event["cwd"]))
     if entry:
-        writing.append(entries.line(entry, environ), environ)
+        audit.append(entries.line(entry, environ), environ)
     return reply.status, reply.stdout, reply.stderr
 
 

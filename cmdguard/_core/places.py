@@ -1,11 +1,12 @@
-"""Where cmdguard keeps its files."""
+"""Where cmdguard keeps its files, and for how long."""
 
 from __future__ import annotations
 
 import os
+import time
 
 from cmdguard._core import platform
-from cmdguard._core.record import TYPE_CHECKING
+from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -132,3 +133,36 @@ def write_private(path: str, data: bytes, mode: int = 0o600) -> None:
         open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file,
     ):
         file.write(data)
+
+
+_DAY = 86_400
+
+
+class StateFolder(NamedTuple):
+    """Its name ends in its format's version."""
+
+    name: str
+    kept_seconds: float = float("inf")  # Since a file was last written.
+
+    def path(self, environ: Mapping[str, str], *names: str) -> str:
+        return os.path.join(state_dir(environ), self.name, *names)
+
+    def write(self, environ: Mapping[str, str], name: str, data: bytes) -> None:
+        """Each new file is the occasion to remove those whose time is over."""
+        path = self.path(environ, name)
+        is_new = not os.path.exists(path)
+        write_private(path, data)
+        if is_new:
+            self.tidy(environ)
+
+    def tidy(self, environ: Mapping[str, str]) -> None:
+        remove_older(self.path(environ), time.time() - self.kept_seconds)
+
+
+ALLOWANCES = StateFolder("allowances-v1", 600)  # Longer than one lasts, for the hooks that see it spent.
+SESSIONS = StateFolder("sessions-v1", 30 * _DAY)
+WORK = StateFolder("work-v1", 30 * _DAY)
+SECRET_COPIES = StateFolder("secret-copies-v1", 30 * _DAY)
+TERMINALS = StateFolder("terminals-v1", 7 * _DAY)
+TRUSTED = StateFolder("trusted-v1")
+RESIDENT = StateFolder("resident-v1")  # `client.c` spells it too.

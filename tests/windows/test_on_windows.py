@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cmdguard._agent.audit import writing
+from cmdguard._agent import audit
 from tests.agent.checkpoints.conftest import agent, picture  # noqa: F401
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="it needs Windows; ./run uses Wine")
@@ -103,11 +103,11 @@ def test_input_that_stays_open_blocks(own):
 
 
 def test_writers_side_by_side_lose_no_line_when_the_log_turns_over(own, monkeypatch):
-    monkeypatch.setattr(writing, "MAX_LOG_BYTES", 3_000)
+    monkeypatch.setattr(audit, "MAX_LOG_BYTES", 3_000)
     lines = [b"%049d\n" % number for number in range(100)]
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda line: writing.append(line, own.environ), lines))
-    older, newer = (open(path, "rb").readlines() for path in writing.log_files(own.environ))  # noqa: SIM115
+        list(pool.map(lambda line: audit.append(line, own.environ), lines))
+    older, newer = (open(path, "rb").readlines() for path in audit.log_files(own.environ))  # noqa: SIM115
     assert older and sorted(older + newer) == lines
 
 

@@ -6,7 +6,8 @@ import sys
 import time
 
 from cmdguard import _policy
-from cmdguard._agent.audit import recording, writing
+from cmdguard._agent import audit
+from cmdguard._agent.audit import recording
 from cmdguard._agent.audit.redaction import MARK, Redactor
 from cmdguard._core import jsonio, places
 from cmdguard._core.limits import MAX_LOGGED_LENGTH
@@ -95,7 +96,7 @@ def log_act(act: Act, command: str, environ: Mapping[str, str], *, stop_id: str 
         record["command"] = command[:MAX_LOGGED_LENGTH]
         if stop_id:
             record["stop"] = stop_id
-        writing.append(_encoded(record), environ)
+        audit.append(_encoded(record), environ)
     except OSError:
         pass  # A log that cannot be written undoes nothing.
 

@@ -13,7 +13,8 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from cmdguard._agent.audit import entries, writing
+from cmdguard._agent import audit
+from cmdguard._agent.audit import entries
 from cmdguard._agent.audit.records import LogLine
 from cmdguard._core.text import decoded
 
@@ -36,7 +37,7 @@ class NoLog(Exception):
 
 
 def own_files(environ: Mapping[str, str]) -> list[str]:
-    return list(filter(os.path.isfile, writing.log_files(environ)))
+    return list(filter(os.path.isfile, audit.log_files(environ)))
 
 
 def collected_files(paths: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from cmdguard._agent.audit import writing
+from cmdguard._agent import audit
 from cmdguard._agent.hosts import BadEvent, without_result
 from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
@@ -91,7 +91,7 @@ def _judge_and_log(deadline: Deadline, received: bytes = b"", ticket: str = "") 
 
             compile_behind(response.uncompiled)
         if line := call.log_line(response, request.environ):
-            writing.append(line, request.environ)
+            audit.append(line, request.environ)
     except (Exception, Overdue):
         pass  # A log that cannot be written changes no verdict.
     return response

@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from cmdguard._agent.audit import writing
+from cmdguard._agent import audit
 from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
 from cmdguard._agent.process.deadline import Overdue
@@ -27,7 +27,7 @@ def judge_and_log(request: Request, load_policy: LoadPolicy) -> Response:
     response = _result(answering, limits.DEADLINE_SECONDS + limits.GRACE_SECONDS / 2)
 
     def log() -> Response:
-        writing.append(call.log_line(response, request.environ), request.environ)
+        audit.append(call.log_line(response, request.environ), request.environ)
         return response
 
     if response.entry:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 
 from cmdguard._analysis.facts.repository import work_tree
-from cmdguard._core import places, state
+from cmdguard._core import places
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.wildcards import is_within
@@ -61,7 +61,7 @@ class Session:
         self.opened = time.monotonic()
         self.project = project_of(event.project, environ)
         self.key = places.digest(event.session) if event.session else ""
-        self.files = state.WORK.path(environ, places.digest(event.session, self.project))
+        self.files = places.WORK.path(environ, places.digest(event.session, self.project))
         self.migrations = self.files + ".migrated"
         self._marks: bytes | None = None
 
@@ -98,12 +98,12 @@ class Session:
     def started(self) -> float | None:
         """The time of the first event with this id, by the clock that stamps files."""
         try:
-            return os.stat(state.SESSIONS.path(self.environ, self.key)).st_mtime if self.key else None
+            return os.stat(places.SESSIONS.path(self.environ, self.key)).st_mtime if self.key else None
         except OSError:
             return None
 
     def start(self) -> None:
         if self.started is None:
-            state.SESSIONS.write(self.environ, self.key, b"")
+            places.SESSIONS.write(self.environ, self.key, b"")
         self.mark("begun")
-        state.WORK.tidy(self.environ)
+        places.WORK.tidy(self.environ)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 
 from cmdguard._core import places
+from cmdguard._core.places import ALLOWANCES
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.state import ALLOWANCES
 
 if TYPE_CHECKING:
     from collections.abc import Mapping

@@ -6,7 +6,7 @@ the path has since been given other content. Lines are only appended, so two hoo
 
 from __future__ import annotations
 
-from cmdguard._core import jsonio, places, state
+from cmdguard._core import jsonio, places
 from cmdguard._core.model import UNKNOWN_NAME, File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
@@ -108,7 +108,7 @@ def _text_of(path: str) -> str | None:
 
 def _noted(session: Session) -> dict[str, list[str]]:
     try:
-        with open(state.SECRET_COPIES.path(session.environ, session.key), "rb") as file:
+        with open(places.SECRET_COPIES.path(session.environ, session.key), "rb") as file:
             lines = file.read().splitlines()
     except OSError:
         return {}
@@ -123,9 +123,9 @@ def _noted(session: Session) -> dict[str, list[str]]:
 
 
 def _append(session: Session, lines: list[str]) -> None:
-    path = state.SECRET_COPIES.path(session.environ, session.key)
+    path = places.SECRET_COPIES.path(session.environ, session.key)
     if not os.path.exists(path):
         places.make_private_folder(os.path.dirname(path))
-        state.SECRET_COPIES.tidy(session.environ)
+        places.SECRET_COPIES.tidy(session.environ)
     with open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab", buffering=0) as file:
         file.write("".join(["\n" + line for line in lines]).encode())

@@ -5,9 +5,9 @@ from __future__ import annotations
 from cmdguard._agent.audit.redaction import Redactor
 from cmdguard._analysis.programs import program_name
 from cmdguard._core import jsonio, places
+from cmdguard._core.places import TERMINALS
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.state import TERMINALS
 
 if TYPE_CHECKING:
     from collections.abc import Mapping

@@ -10,9 +10,9 @@ import stat
 
 from cmdguard._core import places
 from cmdguard._core.limits import MAX_FILE_BYTES
+from cmdguard._core.places import TRUSTED
 from cmdguard._core.platform import native, portable
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.state import TRUSTED
 from cmdguard._core.wildcards import ancestry
 
 if TYPE_CHECKING:

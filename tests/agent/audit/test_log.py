@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._agent.audit import entries, reading, writing
+from cmdguard._agent import audit
+from cmdguard._agent.audit import entries, reading
 from tests import workspace as layout
 
 RULE = '[[rule]]\nid = "team.no"\nmatch = { %s }\nreason = "No."\n'
@@ -48,11 +49,9 @@ def test_each_decision_is_one_private_line(own, hook, log):
 
 
 def test_the_log_is_capped_and_keeps_the_newest(own, cli, log, monkeypatch):
-    monkeypatch.setattr(writing, "MAX_LOG_BYTES", 1_000)
+    monkeypatch.setattr(audit, "MAX_LOG_BYTES", 1_000)
     for number in range(100):
-        writing.append(
-            entries.line(entries.Entry(None, "block", "stopped", error=str(number)), {}), os.environ
-        )
+        audit.append(entries.line(entries.Entry(None, "block", "stopped", error=str(number)), {}), os.environ)
     assert sum(file.stat().st_size for file in log.parent.iterdir()) < 2_500
     numbers = [int(record["error"]) for record in lines(cli("log", "--json").output)]
     assert len(numbers) > 5 and numbers == list(range(100 - len(numbers), 100))

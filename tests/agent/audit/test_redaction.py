@@ -5,7 +5,8 @@ import json
 import pytest
 
 import cmdguard
-from cmdguard._agent.audit import entries, writing
+from cmdguard._agent import audit
+from cmdguard._agent.audit import entries
 from cmdguard._agent.process import call
 
 SECRET = "s3cr3tValue0123456789abcd"
@@ -158,7 +159,7 @@ def test_of_a_settings_file_only_what_the_verdict_hangs_on_is_kept(name, folder,
     line = logged(f'. ./{name}; rm -rf "$OUT"/*')
     assert json.loads(line)["verdict"] == verdict
     assert SECRET.encode() not in line and b"tiger" not in line
-    writing.append(line, own.environ)
+    audit.append(line, own.environ)
     replay = json.loads(cli("replay", "--json").output)
     assert (replay["replayed"], replay["changes"]) == (1, [])
 

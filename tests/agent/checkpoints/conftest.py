@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._agent.audit import writing
+from cmdguard._agent import audit
 from cmdguard._agent.checkpoints.store import Store
 from cmdguard._agent.process import call
 from tests import workspace
@@ -37,7 +37,7 @@ class Agent:
         if response.entry:
             self.logged = json.loads(line := call.log_line(response, os.environ))
             if self.keeps_log:
-                writing.append(line, os.environ)
+                audit.append(line, os.environ)
         while self.records and self.records.may_be_behind:
             self.records.catch_up()
         assert '"allow"' not in response.reply.stdout

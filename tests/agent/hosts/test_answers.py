@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from cmdguard._agent.audit import entries, writing
+from cmdguard._agent import audit
+from cmdguard._agent.audit import entries
 from cmdguard._agent.process import call
 from cmdguard._agent.session import allowances
 from tests.agent.hosts.test_reading import CURSORS_PASS, PAYLOADS, block_of
@@ -36,7 +37,7 @@ def send(payload, own):
     environ = os.environ | {"DEVIN_PROJECT_DIR": str(own.project)}
     response = call.respond(call.Request(json.dumps(payload).encode(), environ, str(own.project)))
     if response.entry:
-        writing.append(entries.line(response.entry, environ), environ)
+        audit.append(entries.line(response.entry, environ), environ)
     status, stdout, stderr = response.reply
     return status, json.loads(stdout.splitlines()[-1]) if stdout else None, stderr.strip()
 

@@ -1,12 +1,14 @@
 """Policy files: own rules, the layers, trust, and what happens when one is broken."""
 
 import json
+import os
 import re
 from pathlib import Path
 
 import pytest
 
 import cmdguard
+from cmdguard import _policy
 
 DOCS = Path(__file__).parents[3] / "docs"
 NO_TOUCH = '[[rule]]\nid = "team.touch"\nmatch = { command = "touch" }\nreason = "No."\n'
@@ -344,7 +346,8 @@ def test_a_policy_is_read_as_people_save_it(write):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[:-9], lambda data: data.replace(b"block", b"allow"), lambda _: b""]
+    "damage",
+    [lambda data: data[: len(data) // 3], lambda data: data.replace(b"block", b"allow"), lambda _: b""],
 )
 def test_a_corrupt_cache_is_rebuilt(damage, own, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(own.home / "cache"))
@@ -355,6 +358,15 @@ def test_a_corrupt_cache_is_rebuilt(damage, own, monkeypatch):
     damaged = list(map(Path.read_bytes, files))
     assert verdict("git stash clear") == "block"
     assert list(map(Path.read_bytes, files)) != damaged
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_bytes(file.read_bytes().swapcase())])
+def test_a_loaded_policy_outlives_its_cache(damage, own, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(own.home / "cache"))
+    _, from_cache = [_policy.load(str(own.project), os.environ) for _ in range(2)]
+    for file in list((own.home / "cache/cmdguard").iterdir()):
+        damage(file)
+    assert "stash" in from_cache.grammars.get("git").subcommands
 
 
 def test_an_unwritable_cache_is_bypassed(own, monkeypatch):

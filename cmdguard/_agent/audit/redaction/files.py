@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-
 from cmdguard._agent.audit.redaction.signs import MARK
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _ASSIGNMENT = r"[ \t]*(?:export +)?[A-Za-z_][\w.]{0,60}[ \t]*=(?![=\n]|$)"
 # A line, or several if a quoted value spans them.
-_ENTRY = re.compile(
-    rf"""(?P<name>{_ASSIGNMENT})?(?(name)(?:[ \t]*(?:"(?:[^"\\]|\\.)*"|'[^']*'))?)[^\n]*\n?"""
-)
-_CODE = re.compile(
-    r"(?i)(?:\.(?:(?:ba|z|k)?sh|ps[dm]?1|bat|cmd|py|[cm]?[jt]sx?|rb|p[lm]|php|sql|mk|awk)"
-    r"|(?:^|/)(?:(?:gnu)?makefile|\.?justfile|package\.json|\.git|gitdir|commondir))$"
+_ENTRY = rf"""(?P<name>{_ASSIGNMENT})?(?(name)(?:[ \t]*(?:"(?:[^"\\]|\\.)*"|'[^']*'))?)[^\n]*\n?"""
+_CODE_ENDS = tuple(
+    """.sh .bash .zsh .ksh .ps1 .psd1 .psm1 .bat .cmd .py .js .jsx .cjs .mjs .ts .tsx .cts .mts .rb
+    .pl .pm .php .sql .mk .awk /makefile /gnumakefile /justfile /.justfile /package.json /.git /gitdir
+    /commondir""".split()
 )
 
 
@@ -26,12 +26,12 @@ class DataFiles:
         self._entries: dict[str, list[tuple[str, str]]] = {}
         self._values: dict[str, list[str]] = {}
         for path, text in texts.items():
-            entries = _entries(text)
-            is_code = path in followed or text.startswith("#!") or _CODE.search(path)
+            is_code = path in followed or text.startswith("#!") or f"/{path}".lower().endswith(_CODE_ENDS)
+            entries = _entries(text) if not is_code or _may_assign(text) else []
             if not is_code or _are_settings(entries):
                 self._values[path] = [entry[len(name) :] for entry, name in entries if name]
                 self._entries[path] = [
-                    (entry, _hidden(entry, name, bool(is_code))) for entry, name in _entries(redact(text))
+                    (entry, _hidden(entry, name, is_code)) for entry, name in _entries(redact(text))
                 ]
         self._all = [
             (path, number)
@@ -81,9 +81,16 @@ class DataFiles:
         return not groups
 
 
+def _may_assign(text: str) -> bool:
+    """No package.json does, so `npm test` need not import `re`."""
+    return any(["=" in line and '"' not in line.partition("=")[0] for line in text.split("\n")])
+
+
 def _entries(text: str) -> list[tuple[str, str]]:
     """Each with its start, up to the `=`, if it is an assignment."""
-    return [(found[0], found["name"] or "") for found in _ENTRY.finditer(text) if found[0]]
+    import re
+
+    return [(found[0], found["name"] or "") for found in re.finditer(_ENTRY, text) if found[0]]
 
 
 def _are_settings(entries: list[tuple[str, str]]) -> bool:

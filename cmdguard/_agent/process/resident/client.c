@@ -189,7 +189,7 @@ static bool receive_answer(int server, Span fields[]) {
 
 static void wake(int number) { (void)number; }
 
-/* Only the client knows whose answer counts, so it is the client that logs. As in audit/writing.py. */
+/* Only the client knows whose answer counts, so it is the client that logs. As in audit/__init__.py. */
 static void append_to_log(Span path, Span line) {
     char name[PATH_MAX], last = '\n';
     struct stat status;

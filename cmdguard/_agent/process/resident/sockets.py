@@ -10,7 +10,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import chdir, suppress
 
-from cmdguard._core.state import RESIDENT
+from cmdguard._core.places import RESIDENT
 
 _BACKLOG = 256
 

@@ -12,7 +12,7 @@ import sys
 import time
 from contextlib import suppress
 
-from cmdguard._agent.audit import writing
+from cmdguard._agent import audit
 from cmdguard._agent.checkpoints.keeping import KeptRecords
 from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
@@ -54,7 +54,7 @@ class Worker:
     def serve(self, *, spare: bool) -> None:
         """A spare worker only helps through a busy moment."""
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        signal.signal(signal.SIGALRM, lambda number, frame: self._clock and self._clock.beat())
+        signal.signal(signal.SIGALRM, lambda number, frame: self._clock.beat() if self._clock else None)
         end = time.monotonic() + (_SPARE_SECONDS if spare else IDLE_SECONDS)
         while self._fit and (left := end - time.monotonic()) > 0:
             has_work = self._records.may_be_behind and not spare
@@ -141,7 +141,7 @@ class Worker:
             self._end_server()
         status, *texts = response.reply
         outputs = [str(text).encode(errors="backslashreplace") for text in texts]
-        log = os.fsencode(writing.log_files(request.environ)[1])
+        log = os.fsencode(audit.log_files(request.environ)[1])
         return protocol.ANSWER + protocol.packed(bytes([status]), *outputs, log, line)
 
 
@@ -154,7 +154,7 @@ def _log_line(response: Response, request: Request) -> bytes:
     line = b""
     with suppress(Exception, Overdue):  # A log that cannot be written changes no verdict.
         if line := call.log_line(response, request.environ):
-            writing.make_room(request.environ)
+            audit.make_room(request.environ)
     return line
 
 

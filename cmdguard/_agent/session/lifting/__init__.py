@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from cmdguard._agent.session.lifting.loss import Loss, loss_of
 from cmdguard._core.model import Action
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._policy.matching.labels import Labels
 
 if TYPE_CHECKING:
     from cmdguard._agent.session import Session
+    from cmdguard._agent.session.lifting.loss import Loss
     from cmdguard._agent.session.ownership import Ownership
     from cmdguard._analysis.facts import Facts
     from cmdguard._analysis.facts.history import Commit
@@ -45,6 +45,8 @@ def stake_of(
     event = session.event
     if not (event.session and may_be_lifted(decision, policy)):
         return None
+    from cmdguard._agent.session.lifting.loss import loss_of
+
     # What is asked from here on bears on no verdict, so it stays out of the facts that are logged.
     labels = Labels(
         Action("", event.cwd, event.project, session.environ["HOME"]), policy, facts.aside(), True
