@@ -347,7 +347,7 @@ def test_a_policy_is_read_as_people_save_it(write):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda data: data[: len(data) // 3], lambda data: data.replace(b"block", b"allow"), lambda _: b""],
+    [lambda data: data[:1_000], lambda data: data.replace(b"block", b"allow"), lambda _: b""],
 )
 def test_a_corrupt_cache_is_rebuilt(damage, own, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(own.home / "cache"))
