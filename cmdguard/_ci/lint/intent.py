@@ -138,9 +138,15 @@ class Intent:
         names = [self._branch_at(call) if ref == "HEAD" else ref for ref in refs or ["HEAD"]]
         return all(
             not self._own_refs.isdisjoint((name, f"refs/heads/{name}", f"refs/tags/{name}"))
-            or (name == "gh-pages" and self._makes_repository)
+            or (name.removeprefix("refs/heads/") == "gh-pages" and self._builds_history)
             for name in names
         )
+
+    @cached_property
+    def _builds_history(self) -> bool:
+        """In a repository of its own, or from a folder of this one."""
+        commands = ([*map(shown, call.argv[1:3])] for call in _of_git(self._calls))
+        return self._makes_repository or ["subtree", "split"] in commands
 
     @cached_property
     def _own_refs(self) -> set[str]:
