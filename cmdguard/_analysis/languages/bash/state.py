@@ -94,12 +94,17 @@ _UNTOUCHED = (INHERITED,)
 class State(Branching):
     """Immutable. Recent changes are kept apart, so that neither a change nor a merge costs every slot."""
 
-    __slots__ = ("_recent", "_settled")
+    __slots__ = ("_exported", "_recent", "_settled")
 
     def __init__(
-        self, settled: dict[str, tuple[Binding, ...]], recent: dict[str, tuple[Binding, ...]] | None = None
+        self,
+        settled: dict[str, tuple[Binding, ...]],
+        recent: dict[str, tuple[Binding, ...]] | None = None,
+        exported: dict[str, tuple[Binding, ...]] | None = None,
     ) -> None:
         self._settled, self._recent = settled, recent or {}
+        # Of the settled slots. It is filled on first use, for all the states that share them.
+        self._exported = {} if exported is None else exported
 
     def options(self, name: str) -> tuple[Binding, ...]:
         return self._recent.get(name) or self._settled.get(name, _UNTOUCHED)
@@ -109,7 +114,9 @@ class State(Branching):
 
     def variables(self) -> dict[str, Value]:
         """What a program that the shell starts is given."""
-        slots = self.slots().items()
+        if not self._exported:
+            self._exported.update({name: held for name, held in self._settled.items() if held[-1].exported})
+        slots = (self._exported | self._recent).items()
         return {name: held[-1].value for name, held in slots if held[-1].exported and held[-1].items}
 
     def choices(self, name: str) -> list[Value | None]:
@@ -124,7 +131,9 @@ class State(Branching):
 
     def updated(self, changes: Mapping[str, tuple[Binding, ...]]) -> State:
         recent = {**self._recent, **changes}
-        return State(self._settled | recent) if len(recent) > _MAX_RECENT else State(self._settled, recent)
+        if len(recent) > _MAX_RECENT:
+            return State(self._settled | recent)
+        return State(self._settled, recent, self._exported)
 
     def bind(self, name: str, binding: Binding) -> State:
         return self.updated({name: (binding,)})
