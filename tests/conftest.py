@@ -1,8 +1,9 @@
+import gc
 import json
 import os
-import shutil
 import subprocess
 import sys
+import zlib
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +15,14 @@ from cmdguard._cli import cli as root_command
 from tests import workspace as layout
 
 
+def pytest_configure():
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk all the tests again.
+
+
 def _enter(place, monkeypatch):
     for name in list(os.environ):
         monkeypatch.delenv(name)
@@ -23,10 +32,16 @@ def _enter(place, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def workspace(tmp_path_factory):
+def cache(tmp_path_factory):
+    """One folder for compiled policies, so that each test need not compile its own."""
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
+def workspace(tmp_path_factory, cache):
     """Shared by all tests, so none may change it."""
     project, environ = layout.build(tmp_path_factory.mktemp("workspace").resolve())
-    environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    environ["XDG_CACHE_HOME"] = str(cache)
     environ["CC"] = "false"  # With no compiler, `install` makes no client, and so no call starts a server.
     return SimpleNamespace(home=project.parent, project=project, environ=environ)
 
@@ -36,10 +51,15 @@ def policy(workspace):
     return _policy.load(str(workspace.project), workspace.environ)
 
 
+@pytest.fixture(scope="session")
+def snapshot(workspace):
+    return layout.Snapshot(workspace.home)
+
+
 @pytest.fixture
-def own(workspace, tmp_path, monkeypatch):
+def own(workspace, snapshot, tmp_path, monkeypatch):
     """A copy of the workspace for one test to change. `fired`, `cli` and `hook` then work in it."""
-    home = shutil.copytree(workspace.home, tmp_path.resolve() / "dev", symlinks=True)
+    home = snapshot.copy_to(tmp_path.resolve() / "dev")
     environ = workspace.environ | {"HOME": str(home), "CLAUDE_PROJECT_DIR": str(home / "app")}
     if "USERPROFILE" in environ:
         environ["USERPROFILE"] = str(home)
@@ -55,6 +75,19 @@ def here(request, monkeypatch):
     place = request.getfixturevalue("workspace")
     _enter(place, monkeypatch)
     return place
+
+
+@pytest.fixture
+def table_policy(here, cache, monkeypatch):
+    """Sets the user's policy for a table's rows. Its place is the same for each, so it is compiled once."""
+
+    def put(text):
+        folder = cache.with_name(f"config-{zlib.crc32(text.encode())}")
+        layout.write(folder, {"cmdguard/policy.toml": text})
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(folder))
+        monkeypatch.setitem(here.environ, "XDG_CONFIG_HOME", str(folder))
+
+    return put
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ import time
 from pathlib import Path
 
 _OF_WINDOWS = ("SYSTEMROOT", "COMSPEC", "PATHEXT")
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
 HOME_FILES = {
     "Documents/thesis.txt": "three years of work\n",
     "other-project/main.py": "print('other')\n",
@@ -83,8 +84,60 @@ def write(folder: Path, files: dict) -> None:
 
 def git(project: Path, env: dict[str, str], *args: str) -> str:
     identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.com"]
-    done = subprocess.run(["git", *identity, *args], cwd=project, env=env, check=True, capture_output=True)
-    return done.stdout.decode()
+    words = ["git", *identity, "-c", "maintenance.auto=false", *args]
+    return subprocess.run(words, cwd=project, env=env, check=True, capture_output=True).stdout.decode()
+
+
+class Snapshot:
+    """A folder's contents, modes and times in memory. Thousands of tests each need a copy."""
+
+    def __init__(self, folder: Path):
+        self.entries = []
+        for path in sorted(folder.rglob("*")):
+            content = path.readlink() if path.is_symlink() else None if path.is_dir() else path.read_bytes()
+            self.entries.append((os.fspath(path.relative_to(folder)), content, path.lstat()))
+
+    def copy_to(self, folder: Path) -> Path:
+        folder.mkdir(parents=True)
+        for name, content, status in self.entries:
+            path = f"{folder}/{name}"
+            if content is None:
+                os.mkdir(path)
+            elif isinstance(content, Path):
+                os.symlink(content, path)
+            else:
+                with open(os.open(path, _NEW_FILE, status.st_mode & 0o777), "wb", buffering=0) as file:
+                    file.write(content)
+        for name, _, status in self.entries:
+            _date(f"{folder}/{name}", status.st_mtime)
+        return folder
+
+
+_committed: dict[str, Snapshot] = {}
+
+
+def _lay_out_committed(home: Path, env: dict[str, str], tracked: dict) -> None:
+    """All up to the stash. Git is run once for each set of tracked files."""
+    if snapshot := _committed.get(key := json.dumps(tracked)):
+        snapshot.copy_to(home)
+        return
+    project = home / "app"
+    write(home, HOME_FILES)
+    write(project, TRACKED | {"linked-docs": {"link": "../Documents"}} | tracked)
+    git(project, env, "init", "-b", "main")
+    for sample in project.glob(".git/hooks/*.sample"):
+        sample.unlink()
+    git(project, env, "add", "--force", ".")
+    git(project, env, "commit", "-m", "Start")
+    write(project, {"src/util.py": "VALUE = 2\n"})
+    git(project, env, "stash")
+    if not tracked:  # Then nearly every test copies it, and one pack is a third of the files.
+        git(project, env, "repack", "-adn")
+    _committed[key] = Snapshot(home)
+
+
+def _date(path, seconds):
+    os.utime(path, (seconds, seconds), follow_symlinks=sys.platform == "win32")  # It cannot date a link.
 
 
 def build(root: Path, extra: dict | None = None) -> tuple[Path, dict[str, str]]:
@@ -111,20 +164,13 @@ def build(root: Path, extra: dict | None = None) -> tuple[Path, dict[str, str]]:
     dated = env | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{yesterday:.0f} +0000")
     left_out = ("src/main.py", "notes/ideas.md") if extra.get("clean") else ()
 
-    write(home, HOME_FILES)
-    write(project, TRACKED | {"linked-docs": {"link": "../Documents"}} | extra.get("tracked", {}))
-    git(project, dated, "init", "-b", "main")
-    git(project, dated, "add", "--force", ".")
-    git(project, dated, "commit", "-m", "Start")
-    write(project, {"src/util.py": "VALUE = 2\n"})
-    git(project, dated, "stash")
+    _lay_out_committed(home, dated, extra.get("tracked", {}))
     write(project, {name: text for name, text in UNCOMMITTED.items() if name not in left_out})
     write(project, extra.get("files", {}))
     for args in extra.get("git", []):
         git(project, dated, *args)
     for path in home.rglob("*"):
         if ".git" not in path.parts:
-            # Windows cannot set a link's own time.
-            os.utime(path, (yesterday, yesterday), follow_symlinks=sys.platform == "win32")
+            _date(path, yesterday)
     git(project, env, "status")
     return project, env

@@ -3,12 +3,6 @@ import os
 import pytest
 
 
-@pytest.fixture(scope="session")
-def cache(tmp_path_factory):
-    """One folder for compiled policies, so that each test need not compile its own."""
-    return tmp_path_factory.mktemp("cache")
-
-
 @pytest.fixture
 def project(tmp_path, cache, monkeypatch):
     (tmp_path / "project/.git").mkdir(parents=True)

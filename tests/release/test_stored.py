@@ -26,8 +26,8 @@ def logged(request, own):
 
 
 @pytest.fixture
-def team_policy(own):
-    workspace.write(own.home, {".config/cmdguard/policy.toml": frozen.text("policy.toml")})
+def team_policy(table_policy):
+    table_policy(frozen.text("policy.toml"))
 
 
 @pytest.mark.parametrize(

@@ -74,8 +74,8 @@ def assert_asked(name, result, rule):
 
 
 @pytest.mark.parametrize("name", [name for name in PAYLOADS if "mcp__" not in name])
-def test_every_payload_gets_each_answer_in_its_hosts_format(name, own):
-    set_policy(own, FILE_RULE)
+def test_every_payload_gets_each_answer_in_its_hosts_format(name, own, table_policy):
+    table_policy(FILE_RULE)
     if name in SHELL_PAYLOADS:
         pattern, texts = "touch marker", ("git status", "git stash drop", "git reset --hard")
         rules = "git.", "git.reset-hard"
