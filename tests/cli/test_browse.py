@@ -1,4 +1,4 @@
-"""`DRAW=1 pytest tests/agent/checkpoints/test_browse.py -k picture` draws docs/browse.svg again."""
+"""`DRAW=1 pytest tests/cli/test_browse.py -k picture` draws docs/browse.svg again."""
 
 import asyncio
 import html
@@ -17,7 +17,7 @@ from cmdguard._cli.browse.app import Browser
 from cmdguard._cli.browse.dialogs import Question
 from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS, USERS_MAIN, picture
 
-PICTURE, DRAWS = Path(__file__).parents[3] / "docs/browse.svg", "DRAW" in os.environ
+PICTURE, DRAWS = Path(__file__).parents[2] / "docs/browse.svg", "DRAW" in os.environ
 
 
 def text_of(svg):

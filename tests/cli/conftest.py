@@ -1,0 +1,1 @@
+from tests.agent.checkpoints.conftest import agent  # noqa: F401
