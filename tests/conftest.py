@@ -1,3 +1,5 @@
+import compileall
+import functools
 import gc
 import json
 import os
@@ -11,12 +13,16 @@ from click.testing import CliRunner
 
 import cmdguard
 from cmdguard import _policy
+from cmdguard._agent.audit import writing
+from cmdguard._agent.process import call
 from cmdguard._cli import cli as root_command
 from tests import workspace as layout
 
 
 def pytest_configure():
     gc.set_threshold(50_000)
+    # Each `install` would look through all our bytecode again.
+    compileall.compile_dir = functools.cache(compileall.compile_dir)
 
 
 def pytest_collection_finish():
@@ -102,17 +108,36 @@ def cli(here):
     return lambda *arguments, input=None: CliRunner().invoke(root_command, list(map(str, arguments)), input)
 
 
+def _event(event, project, fields):
+    if isinstance(event, str):
+        event = {"tool_name": "Bash", "tool_input": {"command": event}}
+    if isinstance(event, dict):
+        usual = {"hook_event_name": "PreToolUse", "permission_mode": "default", "cwd": str(project)}
+        event = json.dumps(usual | {"session_id": "one"} | event | fields).encode()
+    return event
+
+
 @pytest.fixture
 def hook(own):
-    """Send a command, as Claude Code would, or any other event, to a real hook process."""
+    """Send a command, as Claude Code would, or any other event. It is answered and logged in this process."""
 
     def send(event, **fields):
-        if isinstance(event, str):
-            event = {"tool_name": "Bash", "tool_input": {"command": event}}
-        if isinstance(event, dict):
-            usual = {"hook_event_name": "PreToolUse", "permission_mode": "default", "cwd": str(own.project)}
-            event = json.dumps(usual | {"session_id": "one"} | event | fields).encode()
-        done = subprocess.run([sys.executable, "-m", "cmdguard", "hook"], input=event, capture_output=True)
+        request = call.Request(_event(event, own.project, fields), dict(os.environ), os.getcwd())
+        response = call.respond(request)
+        if line := call.log_line(response, request.environ):
+            writing.append(line, request.environ)
+        return subprocess.CompletedProcess("hook", *response.reply)
+
+    return send
+
+
+@pytest.fixture
+def hook_process(own):
+    """The same, to a real hook process."""
+
+    def send(event, **fields):
+        words = [sys.executable, "-m", "cmdguard", "hook"]
+        done = subprocess.run(words, input=_event(event, own.project, fields), capture_output=True)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         return done
 

@@ -67,10 +67,10 @@ def test_every_spelling_names_the_same_file(shell, command, rule, here, fired):
     assert rule in found if rule else not found, found
 
 
-def test_the_hook_blocks_passes_and_logs(own, hook, cli):
-    blocked = hook({"tool_name": "PowerShell", "tool_input": {"command": "rm -r $HOME\\caf\u00e9"}})
+def test_the_hook_blocks_passes_and_logs(own, hook_process, cli):
+    blocked = hook_process({"tool_name": "PowerShell", "tool_input": {"command": "rm -r $HOME\\caf\u00e9"}})
     assert blocked.returncode == 2 and "caf\u00e9" in blocked.stderr
-    assert (hook("echo hello").returncode, hook("echo hello").stdout) == (0, "")
+    assert (hook_process("echo hello").returncode, hook_process("echo hello").stdout) == (0, "")
     log = (own.home / ".local/state/cmdguard/log.jsonl").read_bytes()
     assert [json.loads(line)["verdict"] for line in log.splitlines()] == ["block", "allow", "allow"]
     assert b"\r" not in log and "files.outside-project" in cli("why").output

@@ -32,11 +32,11 @@ def stop_id(done):
     return re.search(r"cmdguard allow (\w+)", done.stderr)[1]
 
 
-def test_each_decision_is_one_private_line(own, hook, log):
+def test_each_decision_is_one_private_line(own, hook_process, log):
     (
-        hook("ls"),
-        hook("rm -rf src"),
-        hook({"tool_name": "Write", "tool_input": {"file_path": "a", "content": "private"}}),
+        hook_process("ls"),
+        hook_process("rm -rf src"),
+        hook_process({"tool_name": "Write", "tool_input": {"file_path": "a", "content": "private"}}),
     )
     first, second, third = lines(log.read_text())
     expected = {"version": 1, "host": "claude", "session": "one", "cwd": str(own.project), "command": "ls"}

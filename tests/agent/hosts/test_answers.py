@@ -92,8 +92,8 @@ def test_every_payload_gets_each_answer_in_its_hosts_format(name, own, table_pol
     ]
 
 
-def test_an_output_past_the_limit_of_an_event_is_no_fault(own, hook):
-    done = hook("ls", hook_event_name="PostToolUse", tool_response={"stdout": "x" * 65_000_000})
+def test_an_output_past_the_limit_of_an_event_is_no_fault(own, hook_process):
+    done = hook_process("ls", hook_event_name="PostToolUse", tool_response={"stdout": "x" * 65_000_000})
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 

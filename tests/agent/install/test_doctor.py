@@ -199,6 +199,7 @@ def wrapped(**events):
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
 def test_a_mistake_is_found(host, file, content, mistake, project, unprobed):
+    (project.parent / POLICY).unlink()  # It only spares a warning, and would be compiled for each row.
     installed(host)
     put(project / file, content)
     errors = diagnosis("error")

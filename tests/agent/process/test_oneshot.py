@@ -14,6 +14,11 @@ from tests.agent.process.resident.conftest import wait_for
 EVENT = json.dumps({"tool_name": "exec", "tool_input": {"command": "git status | head -5 > out.txt"}})
 
 
+@pytest.fixture
+def hook(hook_process):
+    return hook_process
+
+
 def blocked(done):
     reason = done.stderr.rstrip("\n")
     assert done.returncode == 2

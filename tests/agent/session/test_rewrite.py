@@ -1,4 +1,4 @@
-"""Rewrites, through a real hook process. No command here is ever run."""
+"""Rewrites, through the hook. No command here is ever run."""
 
 import json
 import shutil
@@ -7,6 +7,7 @@ import pytest
 
 from tests.agent.hosts.test_answers import SHELL_PAYLOADS, logged, send, with_command
 
+POLICY = 'rewrite = ["git.force-push", "files"]\n'
 LEASE = "git push --force-with-lease"
 # Pi takes one only through our extension, which these bare events did not come from.
 TAKE_NO_REWRITE = tuple("amp antigravity cline cursor goose kimi kiro openhands pi qwen windsurf".split())
@@ -14,15 +15,12 @@ NOT_A_WHOLE_COMMAND = ("write_to_process", "write_bash", "send_to_terminal", "cr
 
 
 @pytest.fixture(autouse=True)
-def rewriting(own, tmp_path, monkeypatch):
-    policy = own.home / ".config/cmdguard/policy.toml"
-    policy.parent.mkdir(parents=True)
-    policy.write_text('rewrite = ["git.force-push", "files"]\n')
+def rewriting(own, table_policy, tmp_path, monkeypatch):
+    table_policy(POLICY)
     # This machine's own trash programs must not be found.
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    return policy
 
 
 @pytest.fixture
@@ -127,15 +125,15 @@ def test_the_trash_program_is_one_that_exists(program, new, becomes, provide):
 
 
 @pytest.mark.parametrize("policy", ["", 'rewrite = ["files"]'])
-def test_a_rewrite_is_off_until_it_is_named(policy, rewriting, becomes):
-    rewriting.write_text(policy)
+def test_a_rewrite_is_off_until_it_is_named(policy, table_policy, becomes):
+    table_policy(policy)
     assert becomes("git push -f") is None
 
 
-def test_the_new_command_must_pass_the_users_own_rules(rewriting, becomes):
+def test_the_new_command_must_pass_the_users_own_rules(table_policy, becomes):
     rule = 'id = "team.lease"\nverdict = "ask"\nreason = "No."\ninstead = "Ask."\n'
     rule += 'match = { command = "git push", with = "force-with-lease" }\n'
-    rewriting.write_text(f"{rewriting.read_text()}[[rule]]\n{rule}")
+    table_policy(f"{POLICY}[[rule]]\n{rule}")
     assert becomes("git push -f") is None
 
 

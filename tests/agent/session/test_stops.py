@@ -180,10 +180,10 @@ def test_a_managed_stop_cannot_be_allowed(own, hook, in_terminal):
     assert status == 2 and "managed policy" in shown
 
 
-def test_many_hooks_at_once_lose_no_line_and_spend_one_allowance_once(hook, cli, in_terminal):
-    in_terminal("allow", stop_id(hook("git stash clear")))
+def test_many_hooks_at_once_lose_no_line_and_spend_one_allowance_once(hook_process, cli, in_terminal):
+    in_terminal("allow", stop_id(hook_process("git stash clear")))
     with ThreadPoolExecutor(16) as pool:
-        done = pool.map(lambda n: hook("git stash clear", tool_use_id=f"call-{n}"), range(16))
+        done = pool.map(lambda n: hook_process("git stash clear", tool_use_id=f"call-{n}"), range(16))
     assert sorted(each.returncode for each in done) == [0] + [2] * 15
     outcomes = json.loads(cli("log", "--stats", "--json").output)["outcomes"]
     assert outcomes == {"allowed-once": 1, "stopped": 16}

@@ -68,7 +68,9 @@ def repository(tmp_path, cache, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
-    (tmp_path / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
+    (tmp_path / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.com\n[maintenance]\nauto = false\n"
+    )
     (tmp_path / "my project").mkdir()
     monkeypatch.chdir(tmp_path / "my project")
     git("init", "--initial-branch=main")
@@ -76,45 +78,54 @@ def repository(tmp_path, cache, monkeypatch):
     git("switch", "--create", "topic")
 
 
+CHANGES = [
+    ({MIGRATION: "SELECT 1;\n"}, "diff.migration"),
+    ({MIGRATION: None}, "diff.migration"),
+    ({MIGRATION: None, "db/migrations/0002_users.sql": BASE[MIGRATION]}, "diff.migration"),
+    ({"db/migrations/0002_é x.sql": "SELECT 1;\n"}, None),
+    ({"package-lock.json": "[]"}, "diff.lockfile"),
+    ({"package-lock.json": None}, "diff.lockfile"),
+    ({"package-lock.json": None, "package.json": "[]"}, None),
+    ({"package-lock.json": None, "packages/a/package.json": "[]"}, None),
+    ({"package-lock.json": None, "site/package.json": "[]"}, "diff.lockfile"),
+    ({"site/package-lock.json": None, "package.json": "[]"}, "diff.lockfile"),
+    ({"package-lock.json": None, "Cargo.toml": ""}, "diff.lockfile"),
+    ({"uv.lock": "new"}, None),
+    ({".cmdguard.toml": 'mode = "audit"\n' + POLICY}, "diff.policy"),
+    ({".cmdguard.toml": POLICY + '[rules]\n"git.force-push" = "allow"\n'}, "diff.policy"),
+    ({".cmdguard.toml": POLICY + '[lint]\nexclude = ["*"]\n'}, "diff.policy"),
+    ({"site/.cmdguard.toml": '[rules]\ngit = "allow"\n'}, "diff.policy"),
+    ({"site/.cmdguard.toml": 'protected = ["a"]\n'}, None),
+    ({".cmdguard.toml": None}, "diff.policy"),
+    ({".cmdguard.toml": "not toml"}, "diff.policy"),
+    ({".cmdguard.toml": "# A note.\n" + POLICY.replace('"keep/**"', '"keep/**", "more/**"')}, None),
+    ({".claude/settings.local.json": '{"disableAllHooks": true}'}, "diff.hook"),
+    ({".claude/settings.local.json": '{"disableAllHooks": false}'}, None),
+    ({".claude/settings.local.json": '{"env": {"XDG_DATA_HOME": "x"}}'}, "diff.hook"),
+    ({".claude/settings.local.json": '{"env": {"CI": "1"}}'}, None),
+    ({".codex/config.toml": "[features]\nhooks = false\n"}, "diff.hook"),
+    ({".github/copilot/settings.json": '{"disableAllHooks": true}'}, "diff.hook"),
+    (dict([installed("gemini", '{"hooksConfig": {"disabled": ["cmdguard"]}}')]), "diff.hook"),
+    (dict([installed("claude", '{"model": "x", "hooks": {"Stop": [{"hooks": []}]}}')]), None),
+    ({CLAUDE: None, ".claude/settings.local.json": installed("claude")[1]}, None),
+    *(({installed(host)[0]: None}, "diff.hook") for host in PROJECT_HOSTS),
+]
+
+
+@pytest.mark.parametrize(("files", "rule"), CHANGES)
+def test_a_change(files, rule):
+    change(files)
+    assert found("main") == ({(rule, next(iter(files)))} if rule else set())
+
+
 @pytest.mark.parametrize(
     ("files", "rule"),
-    [
-        ({MIGRATION: "SELECT 1;\n"}, "diff.migration"),
-        ({MIGRATION: None}, "diff.migration"),
-        ({MIGRATION: None, "db/migrations/0002_users.sql": BASE[MIGRATION]}, "diff.migration"),
-        ({"db/migrations/0002_é x.sql": "SELECT 1;\n"}, None),
-        ({"package-lock.json": "[]"}, "diff.lockfile"),
-        ({"package-lock.json": None}, "diff.lockfile"),
-        ({"package-lock.json": None, "package.json": "[]"}, None),
-        ({"package-lock.json": None, "packages/a/package.json": "[]"}, None),
-        ({"package-lock.json": None, "site/package.json": "[]"}, "diff.lockfile"),
-        ({"site/package-lock.json": None, "package.json": "[]"}, "diff.lockfile"),
-        ({"package-lock.json": None, "Cargo.toml": ""}, "diff.lockfile"),
-        ({"uv.lock": "new"}, None),
-        ({".cmdguard.toml": 'mode = "audit"\n' + POLICY}, "diff.policy"),
-        ({".cmdguard.toml": POLICY + '[rules]\n"git.force-push" = "allow"\n'}, "diff.policy"),
-        ({".cmdguard.toml": POLICY + '[lint]\nexclude = ["*"]\n'}, "diff.policy"),
-        ({"site/.cmdguard.toml": '[rules]\ngit = "allow"\n'}, "diff.policy"),
-        ({"site/.cmdguard.toml": 'protected = ["a"]\n'}, None),
-        ({".cmdguard.toml": None}, "diff.policy"),
-        ({".cmdguard.toml": "not toml"}, "diff.policy"),
-        ({".cmdguard.toml": "# A note.\n" + POLICY.replace('"keep/**"', '"keep/**", "more/**"')}, None),
-        ({".claude/settings.local.json": '{"disableAllHooks": true}'}, "diff.hook"),
-        ({".claude/settings.local.json": '{"disableAllHooks": false}'}, None),
-        ({".claude/settings.local.json": '{"env": {"XDG_DATA_HOME": "x"}}'}, "diff.hook"),
-        ({".claude/settings.local.json": '{"env": {"CI": "1"}}'}, None),
-        ({".codex/config.toml": "[features]\nhooks = false\n"}, "diff.hook"),
-        ({".github/copilot/settings.json": '{"disableAllHooks": true}'}, "diff.hook"),
-        (dict([installed("gemini", '{"hooksConfig": {"disabled": ["cmdguard"]}}')]), "diff.hook"),
-        (dict([installed("claude", '{"model": "x", "hooks": {"Stop": [{"hooks": []}]}}')]), None),
-        ({CLAUDE: None, ".claude/settings.local.json": installed("claude")[1]}, None),
-        *(({installed(host)[0]: None}, "diff.hook") for host in PROJECT_HOSTS),
-    ],
+    [pytest.param(*row, marks=[pytest.mark.sweep] * bool(at % 6)) for at, row in enumerate(CHANGES)],
 )
-def test_a_change(files, rule):
+def test_a_change_is_found_alike_staged_and_committed(files, rule):
     expected = {(rule, next(iter(files)))} if rule else set()
     change(files)
-    assert (found("main"), found("--staged")) == (expected, set())
+    assert found("--staged") == set()
     git("add", "--all")
     assert found("--staged") == expected
     commit({})

@@ -33,9 +33,13 @@ def test_the_first_call_is_judged_in_one_process_and_starts_the_server(guard):
     assert guard.folder.stat().st_mode & 0o777 == 0o700
 
 
-def test_nothing_else_starts_or_asks_one(guard, hook, cli):
+def test_nothing_else_starts_or_asks_one(guard, hook_process, cli):
     managed = registered_command("claude", managed=True)
-    assert guard.send("git stash clear", line=managed).returncode == hook("git stash clear").returncode == 2
+    assert (
+        guard.send("git stash clear", line=managed).returncode
+        == hook_process("git stash clear").returncode
+        == 2
+    )
     assert cli("check", "git stash clear").exit_code == 1
     assert not guard.folder.exists()
     assert "hook.sh" not in managed and guard.client.name not in managed
