@@ -19,7 +19,9 @@ from cmdguard._cli import cli as root_command
 from tests import workspace as layout
 
 
-def pytest_configure():
+def pytest_configure(config):
+    if getattr(config.option, "dist", None) == "load":  # Not in `addopts`, since xdist may be absent.
+        config.option.dist = "worksteal"
     gc.set_threshold(50_000)
     # Each `install` would look through all our bytecode again.
     compileall.compile_dir = functools.cache(compileall.compile_dir)

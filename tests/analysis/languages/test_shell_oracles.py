@@ -20,7 +20,7 @@ from cmdguard._core.values import Several, is_certain, shown
 from tests.analysis.languages.bash.oracle_scripts import FILES, FOLDERS, TABLES, TOOLS, Script
 from tests.analysis.languages.zsh.oracle_scripts import ZSH_TABLES
 
-COUNT, SEED = int(os.environ.get("ORACLE_SCRIPTS", 300)), int(os.environ.get("ORACLE_SEED", 0))
+COUNT, SEED = int(os.environ.get("ORACLE_SCRIPTS", 80)), int(os.environ.get("ORACLE_SEED", 0))
 LEAST_EXACT = 0.75
 SHELLS = {"bash": ("bash --norc", TABLES), "zsh": ("zsh -f", ZSH_TABLES)}
 
@@ -142,21 +142,22 @@ def pattern(value, anything="[^\0]"):
     return re.sub(r"X{6,}\d+", r"\\w+", "".join(map(of_piece, value)))  # Our name for what mktemp makes.
 
 
+@pytest.mark.parametrize("count", [COUNT, pytest.param(300, marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("shell", SHELLS)
-def test_each_call_that_the_shell_makes_was_predicted(shell, tmp_path, policy):
+def test_each_call_that_the_shell_makes_was_predicted(shell, count, tmp_path, policy):
     sandbox = Sandbox(tmp_path.resolve(), policy.grammars, shell)
     tally, misses = Counter(), []
-    for seed in range(SEED, SEED + COUNT):
+    for seed in range(SEED, SEED + count):
         results = sandbox.compare(sandbox.script(seed)).values()
         tally.update(results)
         if "missed" in results:
             misses.append(seed)
             print(f"seed {seed} has a missed call", flush=True)
-    print(f"{COUNT} scripts, {tally.total()} calls: {dict(tally)}")
+    print(f"{count} scripts, {tally.total()} calls: {dict(tally)}")
     if misses:
         script = sandbox.smallest(misses[0])
         missed = [call for call, result in sandbox.compare(script).items() if result == "missed"]
         pytest.fail(f"seeds {misses}; the first comes down to\n{script.text}\nwhere {shell} ran {missed}")
-    assert tally.total() > 2 * COUNT
+    assert tally.total() > 2 * count
     assert tally["exact"] >= LEAST_EXACT * tally.total()
     assert tally["opaque"] <= 0.01 * tally.total()

@@ -244,9 +244,10 @@ def test_a_file_that_does_not_parse_is_reported_and_the_run_goes_on(name, text, 
     assert found(fields=("path", "rule", "line")) == expected
 
 
-def test_no_damaged_sample_crashes_or_points_outside_its_file():
+@pytest.mark.parametrize("rounds", [1, pytest.param(4, marks=pytest.mark.sweep)])
+def test_no_damaged_sample_crashes_or_points_outside_its_file(rounds):
     chance = random.Random(7)
-    for name, sample in SAMPLES * 4:
+    for name, sample in SAMPLES * rounds:
         at = chance.randrange(len(sample))
         text = (
             sample[:at]
@@ -315,7 +316,7 @@ def test_a_large_tree_is_shared_among_processes():
 @pytest.mark.parametrize(
     "script",
     [
-        "a | b | c | d\n" * 10_000,
+        pytest.param("a | b | c | d\n" * 10_000, marks=pytest.mark.sweep),
         "f0() { ls; }\n" + "".join(f"f{n + 1}() {{ f{n} a; f{n} b; }}\n" for n in range(40)) + "f40\n",
     ],
     ids=["long", "exponential"],
