@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 import cmdguard
 from cmdguard import _policy
-from cmdguard._agent.audit import writing
+from cmdguard._agent import audit
 from cmdguard._agent.process import call
 from cmdguard._cli import cli as root_command
 from tests import workspace as layout
@@ -127,7 +127,7 @@ def hook(own):
         request = call.Request(_event(event, own.project, fields), dict(os.environ), os.getcwd())
         response = call.respond(request)
         if line := call.log_line(response, request.environ):
-            writing.append(line, request.environ)
+            audit.append(line, request.environ)
         return subprocess.CompletedProcess("hook", *response.reply)
 
     return send

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from cmdguard._agent.install import HOSTS, Settings
 from cmdguard._cli import cli
+from tests.sweeps import sampled
 
 MIGRATION = "db/migrations/0001_users.sql"
 CLAUDE = ".claude/settings.json"
@@ -118,10 +119,7 @@ def test_a_change(files, rule):
     assert found("main") == ({(rule, next(iter(files)))} if rule else set())
 
 
-@pytest.mark.parametrize(
-    ("files", "rule"),
-    [pytest.param(*row, marks=[pytest.mark.sweep] * bool(at % 6)) for at, row in enumerate(CHANGES)],
-)
+@pytest.mark.parametrize(("files", "rule"), sampled(CHANGES, every=6))
 def test_a_change_is_found_alike_staged_and_committed(files, rule):
     expected = {(rule, next(iter(files)))} if rule else set()
     change(files)

@@ -9,6 +9,7 @@ import pytest
 
 import cmdguard
 from cmdguard import _policy
+from tests.sweeps import sampled
 
 DOCS = Path(__file__).parents[3] / "docs"
 NO_TOUCH = '[[rule]]\nid = "team.touch"\nmatch = { command = "touch" }\nreason = "No."\n'
@@ -76,29 +77,38 @@ def test_every_example_in_the_docs_and_the_template_loads(write, cli, own):
     assert (verdict("npm i"), verdict("with-env -p x git stash clear")) == ("block", "block")
 
 
-@pytest.mark.parametrize(
-    ("text", "command", "before", "after"),
-    [
-        ('[rules]\n"git.force-push" = "ask"', "git push -f", "block", "ask"),
-        ('[rules]\ngit.force-push = "Allow"', "git push -f", "block", "allow"),
-        ('[rules]\n"git.clean" = "ask"\ngit = "allow"', "git clean -f; git stash clear", "block", "ask"),
-        ('[rules]\n"shell.other-shell" = "allow"', "fish -c 'echo (ls)'", "ask", "allow"),
-        ('disposable = ["~/Documents"]', "rm -rf ~/Documents", "block", "allow"),
-        ('migrations = "committed"', "echo x >> db/migrations/0002_new.sql", "block", "allow"),
-        (
-            '[[exception]]\ncommand = "git push origin scratch/*"',
-            "git push -f origin scratch/a",
-            "block",
-            "allow",
-        ),
-        ('[[exception]]\ncommand = "make wipe"\nrule = "files"', "make wipe", "block", "allow"),
-        ('[[exception]]\npath = "vendor/lib"', "echo x > vendor/lib/lib.go", "block", "allow"),
-        ("[grammar.rm]\neffects = []", "rm -rf ~", "block", "allow"),
-        ('[grammar.mine]\naliases = ["rm"]', "rm -rf ~", "block", "allow"),
-        ('[grammar.mine]\neffects = [{ prints = "setup" }]', 'eval "$(mine)"', "ask", "allow"),
-        (NO_TOUCH.replace("team.touch", "git.clean"), "git clean -f", "block", "allow"),
-    ],
-)
+LOOSENINGS = [
+    ('[rules]\n"git.force-push" = "ask"', "git push -f", "block", "ask"),
+    ('[rules]\ngit.force-push = "Allow"', "git push -f", "block", "allow"),
+    ('[rules]\n"git.clean" = "ask"\ngit = "allow"', "git clean -f; git stash clear", "block", "ask"),
+    ('[rules]\n"shell.other-shell" = "allow"', "fish -c 'echo (ls)'", "ask", "allow"),
+    ('disposable = ["~/Documents"]', "rm -rf ~/Documents", "block", "allow"),
+    ('migrations = "committed"', "echo x >> db/migrations/0002_new.sql", "block", "allow"),
+    (
+        '[[exception]]\ncommand = "git push origin scratch/*"',
+        "git push -f origin scratch/a",
+        "block",
+        "allow",
+    ),
+    ('[[exception]]\ncommand = "make wipe"\nrule = "files"', "make wipe", "block", "allow"),
+    ('[[exception]]\npath = "vendor/lib"', "echo x > vendor/lib/lib.go", "block", "allow"),
+    ("[grammar.rm]\neffects = []", "rm -rf ~", "block", "allow"),
+    ('[grammar.mine]\naliases = ["rm"]', "rm -rf ~", "block", "allow"),
+    ('[grammar.mine]\neffects = [{ prints = "setup" }]', 'eval "$(mine)"', "ask", "allow"),
+    (NO_TOUCH.replace("team.touch", "git.clean"), "git clean -f", "block", "allow"),
+]
+
+
+@pytest.mark.parametrize(("text", "command", "before", "after"), LOOSENINGS)
+def test_a_project_loosens_only_once_it_is_trusted(text, command, before, after, write, cli, own):
+    (own.project / "db/migrations/0002_new.sql").touch()
+    write("project", text)
+    assert verdict(command) == before
+    assert cli("trust").exit_code == 0
+    assert verdict(command) == after
+
+
+@pytest.mark.parametrize(("text", "command", "before", "after"), sampled(LOOSENINGS, every=7))
 def test_a_project_loosens_only_while_its_exact_contents_are_trusted(
     text, command, before, after, write, cli, own
 ):
