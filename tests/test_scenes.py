@@ -6,9 +6,15 @@ from pathlib import Path
 import pytest
 
 from tests.scenes import Stage
+from tests.sweeps import sampled
 
 FILES = sorted((Path(__file__).parent / "data/scenes").glob("*.jsonl"))
-SCENES = [json.loads(line) for file in FILES for line in file.read_bytes().splitlines()]
+SAMPLED = {"dialects": 3}  # Each shell's own tests have the quick checks of its verdicts.
+SCENES = [
+    scene
+    for file in FILES
+    for scene in sampled(map(json.loads, file.read_bytes().splitlines()), every=SAMPLED.get(file.stem, 1))
+]
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ from cmdguard._agent.install import HOSTS, Machine, Settings
 from cmdguard._agent.install.doctor.registration import examine
 from tests import workspace
 from tests.release import frozen
+from tests.sweeps import sampled
 
 ENTRIES = [(release, name) for release in frozen.RELEASES for name in frozen.data("entries.json", release)]
 
@@ -47,7 +48,7 @@ def call(host, command, own):
     return forms.filled(host.sample, {forms.COMMAND: command, forms.PROJECT: str(own.project)})
 
 
-@pytest.mark.parametrize(("release", "name"), ENTRIES)
+@pytest.mark.parametrize(("release", "name"), sampled(ENTRIES, every=3))
 def test_an_entry_still_guards(release, name, lay, own):
     host, paths = lay(release, name)
     stopped = send(host, paths, call(host, "git push -f", own), own)

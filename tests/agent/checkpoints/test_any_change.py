@@ -103,7 +103,7 @@ def seeds(quick, all_of_them):
     return [pytest.param(seed, marks=[pytest.mark.sweep] * (seed >= quick)) for seed in range(all_of_them)]
 
 
-@pytest.mark.parametrize("seed", seeds(4, 24))
+@pytest.mark.parametrize("seed", seeds(2, 24))
 def test_every_moment_before_a_call_comes_back_byte_for_byte(agent, seed, request):
     chance, moments = random.Random(seed), []
     if seed % 2:
@@ -123,7 +123,7 @@ def test_every_moment_before_a_call_comes_back_byte_for_byte(agent, seed, reques
 
 
 @needs_inotify
-@pytest.mark.parametrize("seed", seeds(3, 24))
+@pytest.mark.parametrize("seed", seeds(1, 24))
 def test_watching_gives_the_record_that_scanning_does(agent, server, policy, seed, monkeypatch):
     chance, hinted, update = random.Random(seed), [], scanning.WorkListing.update
 

@@ -11,6 +11,7 @@ from cmdguard._agent.audit import entries
 from cmdguard._agent.process import call
 from cmdguard._agent.session import allowances
 from tests.agent.hosts.test_reading import CURSORS_PASS, PAYLOADS, block_of
+from tests.sweeps import sampled
 
 SHELL_PAYLOADS = [name for name in PAYLOADS if "touch marker" in json.dumps(PAYLOADS[name])]
 ASKING = ("claude", "copilot", "cursor-beforeShellExecution", "vscode", "qwen", "droid", "antigravity")
@@ -73,7 +74,7 @@ def assert_asked(name, result, rule):
     assert (status, answer[verdict]) == (0, "ask") and rule in answer[reason]
 
 
-@pytest.mark.parametrize("name", [name for name in PAYLOADS if "mcp__" not in name])
+@pytest.mark.parametrize("name", sampled([name for name in PAYLOADS if "mcp__" not in name], every=3))
 def test_every_payload_gets_each_answer_in_its_hosts_format(name, own, table_policy):
     table_policy(FILE_RULE)
     if name in SHELL_PAYLOADS:

@@ -231,7 +231,7 @@ def test_a_loosening_goes_no_further_than_it_says(text, command, rule, write, fi
         '[rules]\nteam = "allow"\ngit = "ask"\nprotected = "allow"\nshell = "allow"',
         NO_TOUCH.replace('"touch"', '"other"'),
         '[[exception]]\ncommand = ["touch", "git", "tee"]\n[[exception]]\npath = "docs"',
-        '[grammar.mine]\naliases = ["touch", "git", "tee"]',
+        pytest.param('[grammar.mine]\naliases = ["touch", "git", "tee"]', marks=pytest.mark.sweep),
         'mode = "audit"\non_error = "allow"',
     ],
 )
