@@ -208,7 +208,7 @@ def test_a_record_that_goes_away_is_no_crash(day):
 
 
 def test_the_end_of_a_long_list_is_reached(day, monkeypatch):
-    many = [timeline.Call(9e8 - number, f"s{number // 50}", f"make {number}") for number in range(5_000)]
+    many = [timeline.CallRow(9e8 - number, f"s{number // 50}", f"make {number}") for number in range(5_000)]
     monkeypatch.setattr(timeline, "calls_of", lambda records: many)
     first, last = browse("end")
     assert "5,000 calls" in first and "make 4999" not in first and "make 4999" in last

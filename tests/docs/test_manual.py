@@ -11,6 +11,7 @@ import sys
 import tomllib
 
 import pytest
+import yaml
 
 from tests import workspace
 from tests.docs import manual
@@ -27,6 +28,7 @@ PLACES = {"PATH...": "notes", "[PATH...]": "scripts/build.sh", "DIR": "../copy",
 PLACES |= {"[PATH]": "notes", "TIME": "0s"}
 # Where the manual names a command only in passing, what a whole call of it adds.
 OPERANDS = {"allow": ["ID"], "explain": ["ls"], "diff": ["BASE"]}
+NEED_A_PROCESS = ("allow", "checkpoints", "trust", "undo")  # They ask a person at a terminal.
 FIND_SOMETHING = ("check 'git push -f'", "check --cwd", "lint")
 
 
@@ -61,7 +63,7 @@ def in_terminal(words, given=None):
 
 
 @pytest.mark.parametrize("command", manual.own_commands())
-def test_a_command_of_the_manual_runs(command, day):
+def test_a_command_of_the_manual_runs(command, day, cli):
     call, _, source = command.removeprefix("sudo ").removeprefix("cmdguard ").partition(" < ")
     words = shlex.split(call.partition(" > ")[0].replace("~/", f"{day.home}/"))
     identifier = day.checkpoint_id if words[0] == "undo" else day.stop_id
@@ -78,8 +80,13 @@ def test_a_command_of_the_manual_runs(command, day):
         (day.project / source).write_text('{"hook_event_name": "Stop"}')
     if call == "check --jsonl":
         source = "commands.jsonl"
-    with open(source or os.devnull) as given:
-        status, shown = in_terminal(words, given if source else None)
+    if source or words[0] in NEED_A_PROCESS:
+        with open(source or os.devnull) as given:
+            status, shown = in_terminal(words, given if source else None)
+    else:
+        result = cli(*words)
+        assert not isinstance(result.exception, Exception), result.exception
+        status, shown = result.exit_code, result.output
     assert status == int(call.startswith(FIND_SOMETHING) and not call.startswith("lint ")), shown
 
 
@@ -123,12 +130,11 @@ def test_the_comments_of_the_manual_quiet_the_linter(cli):
     )
 
 
-def test_the_commands_of_the_example_workflow_run(day, cli):
-    workspace.git(day.project, day.environ, "update-ref", "refs/remotes/origin/main", "HEAD")
-    steps = [step for _, text in manual.fences("yaml") for step in re.findall(r"run: cmdguard (.*)", text)]
-    results = [cli(*shlex.split(step.replace("$GITHUB_BASE_REF", "main"))) for step in steps]
-    assert [result.exit_code for result in results] == [1, 0]
-    assert "::error file=release.sh" in results[0].output
+def test_the_example_workflow_gives_the_action_only_its_inputs():
+    """tests/ci/test_action.py runs the action's steps."""
+    (workflow,) = [yaml.safe_load(text) for _, text in manual.fences("yaml") if "jobs:" in text]
+    (step,) = [step for step in workflow["jobs"]["cmdguard"]["steps"] if "/cmdguard@" in step["uses"]]
+    assert step["with"].keys() <= yaml.safe_load((manual.ROOT / "action.yml").read_text())["inputs"].keys()
 
 
 def test_the_library_example_runs_only_what_passes(own, monkeypatch):

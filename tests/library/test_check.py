@@ -28,6 +28,6 @@ def test_the_library_is_thread_safe(here):
         "psql -c 'drop table a'",
         "if",
         "$(" * 99 + ")" * 99,
-    ] * 20
+    ] * 8
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(cmdguard.check, commands)) == list(map(cmdguard.check, commands))

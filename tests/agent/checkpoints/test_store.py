@@ -8,6 +8,7 @@ import pytest
 
 from cmdguard._agent.checkpoints import contents, journal
 from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS
+from tests.sweeps import sampled
 
 DAY = 86_400
 
@@ -22,7 +23,7 @@ def has_copy(agent, text):
     return any(path.read_bytes() == text.encode() for path in agent.copies())
 
 
-@pytest.mark.parametrize("where", ["here", "another project"])
+@pytest.mark.parametrize("where", sampled(["here", "another project"], every=2))
 @pytest.mark.parametrize("is_noticed", [True, False])
 def test_a_file_that_changes_at_each_call_evicts_no_only_copy(agent, monkeypatch, where, is_noticed):
     agent.policy("[checkpoints]\nmax_store_mb = 4\n")

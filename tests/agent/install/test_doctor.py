@@ -12,6 +12,7 @@ from cmdguard._agent.install import HOSTS, Machine, Settings, registered_command
 from cmdguard._agent.install.doctor.switches import codex_digest
 from cmdguard._cli.doctor import doctor
 from cmdguard._cli.install import install
+from tests.sweeps import sampled
 
 DEVIN, CLAUDE, GEMINI = ".devin/hooks.v1.json", ".claude/settings.json", ".gemini/settings.json"
 GIT, POLICY = shutil.which("git"), ".config/cmdguard/policy.toml"
@@ -87,13 +88,20 @@ def test_a_fresh_installation_blocks_passes_saves_and_undoes(host, project):
 
 @pytest.mark.parametrize(
     ("file", "text", "found"),
-    [
-        (POLICY, "", ("resident", "warning")),
-        (POLICY, "resident = false\n[checkpoints]\nenabled = false\n", ("undo", "warning")),
-        (POLICY, 'resident = false\n[checkpoints]\nexclude = ["*.txt"]\n', ("undo", "error")),
-        (".local/state", "", ("state", "error")),
-        (".local/share/cmdguard/hook.sh", "[ -x /gone/python ] && exec /gone/python", ("dead-path", "error")),
-    ],
+    sampled(
+        [
+            (POLICY, "", ("resident", "warning")),
+            (POLICY, "resident = false\n[checkpoints]\nenabled = false\n", ("undo", "warning")),
+            (POLICY, 'resident = false\n[checkpoints]\nexclude = ["*.txt"]\n', ("undo", "error")),
+            (".local/state", "", ("state", "error")),
+            (
+                ".local/share/cmdguard/hook.sh",
+                "[ -x /gone/python ] && exec /gone/python",
+                ("dead-path", "error"),
+            ),
+        ],
+        every=3,
+    ),
 )
 def test_an_installation_that_falls_short_is_not_said_to_work(file, text, found, project):
     installed("claude")

@@ -15,6 +15,7 @@ from cmdguard._agent.install import HOSTS, Machine, Settings, registered_command
 from cmdguard._agent.install.client import build_client
 from cmdguard._agent.install.entries import is_our_own, runs_in_powershell
 from cmdguard._cli.install import install, uninstall
+from tests.sweeps import sampled
 
 PAYLOADS = Path(__file__).parents[2] / "data/payloads"
 FILES = {
@@ -343,7 +344,7 @@ def test_a_mac_without_developer_tools_is_not_asked_to_compile(status, compiles,
     assert (home / "started").exists() == compiles
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", sampled(HOSTS, every=3))
 def test_the_registered_command_answers_each_hosts_events(host, project):
     run(install, *naming(host))
     put(project / "re.py", "raise SystemExit(0)")

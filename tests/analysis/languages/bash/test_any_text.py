@@ -83,7 +83,8 @@ def commands(words, grammar):
         yield from commands([*words, name], subcommand)
 
 
-def test_every_program_with_any_arguments(chance, policy):
+@pytest.mark.parametrize("every", [6, pytest.param(1, marks=pytest.mark.sweep)])
+def test_every_program_with_any_arguments(every, chance, policy):
     known = [
         each for name in policy.grammars.programs() for each in commands([name], policy.grammars.get(name))
     ]
@@ -99,4 +100,4 @@ def test_every_program_with_any_arguments(chance, policy):
         return f"{before}{shlex.join(words)} {' '.join(arguments)}{after}"
 
     programs = known + [([name], []) for name in sorted(_BUILTINS)] * 5
-    assert_judged((call(*program, count) for program in programs for count in (0, 1, 2, 4)), policy)
+    assert_judged((call(*program, count) for program in programs[::every] for count in (0, 1, 2, 4)), policy)

@@ -12,6 +12,7 @@ from cmdguard._policy.judge import judge
 from tests.analysis.languages.bash.oracle_scripts import Script
 from tests.analysis.languages.zsh import texts
 from tests.analysis.languages.zsh.oracle_scripts import ZSH_TABLES
+from tests.sweeps import sampled
 
 FUZZED = int(os.environ.get("CMDGUARD_FUZZ", 600))
 OPENERS = ("( ", "{", "$(", "=(", "${", "${a:-", "a(", "() ", "f() ", "time ", "repeat 2 ", "for a (b) ")
@@ -83,7 +84,9 @@ def test_damaged_text_gets_a_verdict(shell, policy):
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])
-@pytest.mark.parametrize("line", ["t[k{}]=v", "a[{}]=v", "a+=(v{})", 's+="{} $U"', 'echo "{} $U"'])
+@pytest.mark.parametrize(
+    "line", sampled(["t[k{}]=v", "a[{}]=v", "a+=(v{})", 's+="{} $U"', 'echo "{} $U"'], every=3)
+)
 def test_a_long_table_or_text_is_judged_to_its_end(line, shell, fired):
     lines = "\n".join(map(line.format, range(2_000)))
     assert fired(f"typeset -A t; a=(); s=\n{{ {lines}; }} >out.txt; git push -f", shell=shell) == {
