@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._agent.hosts import forms
+from cmdguard._agent.hosts.host import COMMAND, PROJECT, filled
 from cmdguard._agent.install import HOSTS, Machine, Settings
 from cmdguard._agent.install.doctor.registration import examine
 from tests import workspace
@@ -45,7 +45,7 @@ def send(host, paths, event, own, name=""):
 
 
 def call(host, command, own):
-    return forms.filled(host.sample, {forms.COMMAND: command, forms.PROJECT: str(own.project)})
+    return filled(host.sample, {COMMAND: command, PROJECT: str(own.project)})
 
 
 @pytest.mark.parametrize(("release", "name"), sampled(ENTRIES, every=3))

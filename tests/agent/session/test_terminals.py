@@ -3,7 +3,7 @@
 import pytest
 
 from cmdguard import _policy
-from cmdguard._agent.audit.reading import replayed
+from cmdguard._agent.audit.replay import judged_again
 from tests.agent.hosts.test_answers import logged, send
 from tests.agent.hosts.test_reading import changed
 
@@ -36,7 +36,7 @@ def openhands(own, command, **arguments):
 def test_typed_text_is_judged_as_what_reads_it(started, typed, rule, own):
     assert openhands(own, started) == []
     assert openhands(own, typed, is_input=True) == ([rule] if rule else [])
-    decision, _ = replayed(logged(own)[-1], _policy.load(str(own.project), own.environ))
+    decision = judged_again(logged(own)[-1], _policy.load(str(own.project), own.environ))
     assert decision.verdict == logged(own)[-1]["verdict"]
 
 
