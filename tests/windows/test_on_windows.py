@@ -3,10 +3,12 @@
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -158,6 +160,26 @@ def test_undo_brings_back_bytes_a_read_only_file_and_a_long_path(agent):  # noqa
     shutil.rmtree(folder)
     agent.undo()
     assert picture(folder) == before
+
+
+def test_an_unforeseen_loss_is_told_and_taken_back(agent):  # noqa: F811
+    with closing(sqlite3.connect(agent.project / "data/live.db")) as database, database:
+        database.execute("create table users as select 'Ada' as name")
+    agent.git("branch", "idea", "stash@{0}")
+    agent.git("stash", "drop")
+    agent.start()
+    with agent.running(".\\bin\\tidy.exe", tool_name="PowerShell"):
+        agent.remove("notes", "data/live.db")
+        agent.git("branch", "-D", "idea")
+        agent.forget_commits()
+    assert all(name in agent.told for name in ("data/live.db", "notes/ideas.md", "idea"))
+    agent.undo()
+    with closing(sqlite3.connect(agent.project / "data/live.db")) as database:
+        assert database.execute("select name from users").fetchall() == [("Ada",)]
+    assert agent.git("show", "idea:src/util.py").strip() == "VALUE = 2"
+    assert agent.read("notes/ideas.md") == "not committed\n"
+    assert agent.cli("checkpoints", "clear", "--yes").exit_code == 0
+    assert not agent.copies()
 
 
 def test_undo_takes_a_path_in_any_spelling(agent):  # noqa: F811
