@@ -83,6 +83,16 @@ class Ownership:
             return all([each.owner == self._session.key for each in versions])
         return not self._is_users_unlisted(path) and not self._made.isdisjoint(ancestry(path))
 
+    def copies_made(self) -> dict[str, list[str]]:
+        """For each file of the record, the files of the agent's that hold the same."""
+        journal = self._look() if self._session.key else None
+        files = [v for v in journal.living.values() if v.kind == "file" and v.content] if journal else []
+        made: dict[str, list[str]] = {}
+        for each in files:
+            if each.owner == self._session.key and each.scope:
+                made.setdefault(each.content, []).append(each.path)
+        return {each.path: made[each.content] for each in files if each.content in made}
+
     def is_draft(self, path: str) -> bool:
         from cmdguard._agent.session.migrations import came_later
 

@@ -500,3 +500,30 @@ def test_explain_says_when_the_hook_would_let_it_pass(agent, command, said):
     result = agent.cli("explain", "--json", command)
     assert (result.exit_code, json.loads(result.stdout)["lift"]) == (1, said)
     assert (agent.cli("explain", command).stdout.splitlines()[-1] == said) == bool(said)
+
+
+@pytest.mark.parametrize(
+    ("copy", "command", "outcome"),
+    [
+        ("not committed\n", "rm -rf notes", "saved files.users-work"),
+        ("not committed\n", "rm -rf notes; rm -rf docs/notes", "asked files.users-work"),
+        ("not committed\n", "rm -rf notes; rm docs/notes/*.md", "asked files.users-work"),
+        ("not committed\n", "rm -rf notes; ./tool", "asked files.users-work"),
+        ("something else\n", "rm -rf notes", "asked files.users-work"),
+    ],
+)
+def test_the_users_files_may_go_once_the_agent_has_copied_them(agent, copy, command, outcome):
+    agent.start()
+    with agent.running("cp -r notes docs/notes"):
+        agent.put("docs/notes/ideas.md", copy)
+    assert agent.outcome(command) == outcome
+
+
+def test_the_copy_of_a_deleted_file_is_the_users_work(agent):
+    agent.start()
+    with agent.running("cp -r notes docs/notes"):
+        agent.put("docs/notes/ideas.md", agent.read("notes/ideas.md"))
+    with agent.running("rm -rf notes"):
+        agent.remove("notes")
+    assert not agent.told
+    assert agent.outcome("rm -rf docs/notes") == "asked files.users-work"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cmdguard._core.model import Action
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
+from cmdguard._core.wildcards import ancestry
 from cmdguard._policy.matching.labels import Labels
 
 if TYPE_CHECKING:
@@ -52,19 +53,30 @@ def stake_of(
         Action("", event.cwd, event.project, session.environ["HOME"]), policy, facts.aside(), True
     )
     loss = loss_of(decision, policy, labels)
-    if loss is None or not (policy.settings.checkpoints_lifts == "all" or _is_agents(loss, ownership)):
+    if loss is None:
+        return None
+    if policy.settings.checkpoints_lifts != "all" and not _spares_users_work(loss, ownership):
         return None
     commits = (*loss.stashes, *loss.tips)
     return Stake(tuple(loss.work_trees), tuple(loss.paths), commits, loss.summary(labels))
 
 
-def _is_agents(loss: Loss, ownership: Ownership) -> bool:
+def _spares_users_work(loss: Loss, ownership: Ownership) -> bool:
+    users = [path for path in loss.paths if not ownership.is_agents(path)]
     return (
         loss.is_certain
-        and all(map(ownership.is_agents, loss.paths))
+        and (not users or _live_on_in_copies(users, loss.changed, ownership))
         and all(map(ownership.is_agents_stash, loss.stashes))
         and all(_is_agents_commit(commit, ownership) for commit in loss.discarded_commits)
     )
+
+
+def _live_on_in_copies(paths: list[str], changed: set[str] | None, ownership: Ownership) -> bool:
+    """The agent has copied them in an earlier call, and this one leaves a copy of each alone."""
+    if changed is None:
+        return False
+    copies = ownership.copies_made()
+    return all(any(changed.isdisjoint(ancestry(copy)) for copy in copies.get(path, ())) for path in paths)
 
 
 def _is_agents_commit(commit: Commit, ownership: Ownership) -> bool:

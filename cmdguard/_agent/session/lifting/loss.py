@@ -45,6 +45,7 @@ class Loss:
         # The commits that a block would orphan. Under an ask they are nobody's, as a branch comes back whole.
         self.discarded_commits: list[history.Commit] = []
         self.is_certain = True  # Or a program that cannot be foreseen runs before a block, and may add to it.
+        self.changed: set[str] | None = None  # All that the whole call changes, if it names each path.
 
     def summary(self, labels: Labels) -> str:
         names = [*self.tips.values(), *self.stashes.values(), *map(labels.shown, self.paths)]
@@ -61,6 +62,7 @@ def loss_of(decision: Decision, policy: Policy, labels: Labels) -> Loss | None:
     try:
         for site in sites:
             forecast.add(site)
+        forecast.loss.changed = forecast.changed_paths()
     except (Unforeseeable, Unavailable, OSError):
         return None
     loss = forecast.loss
@@ -108,6 +110,14 @@ class _Forecast:
             self._add_discarded(site, course, [effect for effect in files if effect.op == "discard"])
         if "" in ops:
             self._add_gits(site, course, is_block)
+
+    def changed_paths(self) -> set[str] | None:
+        if any(type(effect) is GitEffect or self._is_unforeseen(effect, at) for effect, at in self._effects):
+            return None
+        places = [each.location for each, _ in self._effects if type(each) is File and each.op != "read"]
+        if any(each.pattern or UNKNOWN_NAME in each.path for each in places):
+            return None
+        return {self._labels.facts.resolve(each.path) for each in places}
 
     def _add_gits(self, site: Site, course: Course, is_block: bool) -> None:
         folders = [each.folder for each in self._at[site] if type(each) is GitEffect and each.op in LOSING]
