@@ -229,18 +229,15 @@ class Planner:
                 for row in git.fields("ls-tree", "-r", "-z", head)
             }
             for name, size, data in blobs(git, list(names), 100 * MEGABYTE):
-                if data is not None and not data.startswith(_POINTER) and data != _read(names[name].path):
-                    version = Version(
-                        names[name].path,
-                        "",
-                        "file",
-                        top,
-                        mode=0o755 if modes[name] == "100755" else 0o644,
-                        size=size,
-                    )
-                    if modes[name] == "120000":
-                        version, data = version._replace(kind="link", detail=os.fsdecode(data)), None
-                    steps.append(UndoStep(version, version.path, obstacle(version, version.path), data))
+                if data is None or data.startswith(_POINTER):
+                    continue
+                path, mode = names[name].path, 0o755 if modes[name] == "100755" else 0o644
+                if data == _read(path) and not (names[name].mode ^ mode) & stat.S_IXUSR:
+                    continue
+                version = Version(path, "", "file", top, mode=mode, size=size)
+                if modes[name] == "120000":
+                    version, data = version._replace(kind="link", detail=os.fsdecode(data)), None
+                steps.append(UndoStep(version, path, obstacle(version, path), data))
         return tuple(steps)
 
 

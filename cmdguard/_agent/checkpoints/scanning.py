@@ -41,6 +41,7 @@ class WorkListing:
         self.gaps: dict[str, str] = {}
         self.has_git = False
         self._committed: dict[str, str] = {}  # "MODE BLOB", for files that differ from it in the tree alone.
+        self._unlisted: set[str] = set()  # Committed, and taken out of the index.
         self._room = max_files
         self._ignored: set[str] = set()
 
@@ -79,6 +80,8 @@ class WorkListing:
             self.index[path] = f"{fields[4]} {fields[7]}"
         elif code[0] == "." and code[1] != "A" and int(fields[3]):
             self._committed[path] = f"{fields[3]} {fields[6]}"
+        elif code[0] == "D":
+            self._unlisted.add(path)
         self.files[path] = "missing" if "D" in code and line[0] != "u" else "modified"
 
     def _apart(self, ignored: dict[str, bool], untracked: dict[str, bool], index: Index) -> dict[str, bool]:
@@ -183,7 +186,7 @@ class WorkListing:
 
     def update(self, hints: set[str], git: Git) -> set[str]:
         """Take in changes to these files alone, and return those to look at. Raises NeedsScan."""
-        if len(hints) > _MAX_HINTS or self.top in self.gaps:
+        if len(hints) > _MAX_HINTS or self.top in self.gaps or not hints.isdisjoint(self._unlisted):
             raise NeedsScan
         paths = {database_of(path) or path for path in hints}
         new, tracked = [], []
