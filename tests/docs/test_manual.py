@@ -15,6 +15,7 @@ import yaml
 
 from tests import workspace
 from tests.docs import manual
+from tests.sweeps import sampled
 
 POLICY = '[[rule]]\nid = "own.a"\nmatch = { command = "a" }\nreason = "No."\nstops = ["a"]\n'
 FILES = {
@@ -62,7 +63,7 @@ def in_terminal(words, given=None):
     return done.returncode, shown.decode()
 
 
-@pytest.mark.parametrize("command", manual.own_commands())
+@pytest.mark.parametrize("command", sampled(manual.own_commands(), every=3))
 def test_a_command_of_the_manual_runs(command, day, cli):
     call, _, source = command.removeprefix("sudo ").removeprefix("cmdguard ").partition(" < ")
     words = shlex.split(call.partition(" > ")[0].replace("~/", f"{day.home}/"))

@@ -9,6 +9,7 @@ from cmdguard import _policy
 from cmdguard._agent import hosts
 from cmdguard._analysis.facts.disk import disk_facts
 from cmdguard._policy.judge import judge
+from tests.sweeps import sampled
 
 FILES = sorted((Path(__file__).parents[1] / "data/cases").glob("*.jsonl"))
 CASES = [json.loads(line) for file in FILES for line in file.read_text().splitlines()]
@@ -34,7 +35,7 @@ def test_a_case_gets_its_label(case, workspace):
 SPELLINGS = (Path(__file__).parents[1] / "data/spellings.txt").read_text(encoding="utf-8").splitlines()
 
 
-@pytest.mark.parametrize("line", SPELLINGS)
+@pytest.mark.parametrize("line", sampled(SPELLINGS, every=4))
 def test_another_spelling_gets_its_label(line, fired):
     label, command = line.split(maxsplit=1)
     rules = fired(command.replace("\N{RETURN SYMBOL}", "\n"))

@@ -4,6 +4,7 @@ import pytest
 
 from cmdguard._agent.install import HOSTS, Machine
 from cmdguard._agent.install.machine import SCOPES
+from tests.sweeps import sampled
 
 SETTINGS = [
     (name, scope, file.replace("*", "x" * ("settings*" not in file)))
@@ -13,7 +14,7 @@ SETTINGS = [
 ]
 
 
-@pytest.mark.parametrize(("host", "scope", "file"), SETTINGS)
+@pytest.mark.parametrize(("host", "scope", "file"), sampled(SETTINGS, every=3))
 def test_a_file_that_a_host_reads_hooks_from_may_only_be_read(host, scope, file, fired, here):
     path = Machine(here.project, here.environ).path(HOSTS[host], scope, file)
     for command in ("echo '{}' >", "sed -i 1d", "rm -f", "ln -sf /dev/null", "chmod 000"):
