@@ -202,4 +202,12 @@ def _name_test(segments: tuple[str, ...], folder: str) -> str | None:
 def _fitting(tests: list[str], names: dict[str, str]) -> dict[str, str]:
     if "*" in tests:
         return names
+    if len(names) >= _MANY_PATHS:
+        text = "/".join(names.values())
+        tests = [test for test in tests if all([part in text for part in _plain_parts(test)])]
     return {name: lowered for test in tests for name, lowered in names.items() if matches(test, lowered)}
+
+
+def _plain_parts(test: str) -> list[str]:
+    """Some of the text that each name which fits must hold."""
+    return [] if test.startswith("@(") else test.rpartition("]")[2].replace("?", "*").split("*")

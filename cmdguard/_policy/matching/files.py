@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from cmdguard._policy.records import FileMatch
 
 _MANY = 1_000  # So many of a folder's entries are looked up by way of the folder.
-_ASKING_GIT = ("draft", "conflicted", "build-output")
+# Labels that ask git or the record come after those that go by name, and those that ask for each file last.
+_COSTS = {"build-output": 1, "conflicted": 2, "made": 2, "draft": 2}
 
 
 class Reach:
@@ -133,7 +134,7 @@ class Reach:
     ) -> list[str]:
         """Of a folder that is only `emptied`, what lies in it must be exempt: /tmp/* is, /tmp is not."""
         tested = {_below(path) if emptied else path: path for path in paths}
-        for label in sorted(match.unless, key=_ASKING_GIT.__contains__):
+        for label in sorted(match.unless, key=lambda label: _COSTS.get(label, 0)):
             for path in self.labels.having(label, list(tested)):
                 del tested[path]
         for patterns in excused:

@@ -116,14 +116,18 @@ class Labels:
 
     def _built(self, paths: list[str]) -> list[str]:
         """Many projects keep sources in `build`, such as their packaging scripts."""
-        inside = self.named("build-output", list({each for path in paths for each in ancestry(path)}))
-        names = set(self.named("build-output", list({"/" + os.path.basename(each) for each in inside})))
-        tops = {each for each in inside if "/" + os.path.basename(each) in names}
-        return [
-            path
-            for path in paths
-            if any(each in tops and not self._holds_sources(each) for each in ancestry(path)[::-1])
-        ]
+        folders = {path.rpartition("/")[0] or "/" for path in paths}
+        above = self.named("build-output", sorted({each for folder in folders for each in ancestry(folder)}))
+        tops = self._output_tops(above)
+        built = {folder for folder in folders if not tops.isdisjoint(ancestry(folder))}
+        others = [path for path in paths if (path.rpartition("/")[0] or "/") not in built]
+        sources = set(others) - self._output_tops(others)
+        return [path for path in paths if path not in sources]
+
+    def _output_tops(self, paths: list[str]) -> set[str]:
+        """Those that are named as build output themselves, and not just for a folder above them."""
+        names = set(self.named("build-output", list({"/" + os.path.basename(path) for path in paths})))
+        return {p for p in paths if "/" + os.path.basename(p) in names and not self._holds_sources(p)}
 
     def _holds_sources(self, folder: str) -> bool:
         if folder not in self._sources:
