@@ -20,9 +20,5 @@ def measure(bench: Bench) -> list[Row]:
         for title, label in (("caught", "stop"), ("false stops", "allow")):
             row[title] = f"{counts[label, 'block'] + counts[label, 'ask']}/{totals[label]}"
             row[f"{title} by asking"] = counts[label, "ask"]
-        row["passed, of those that may be lifted"] = sum(
-            "liftable" in case and answer_of(done) == "allow"
-            for case, (_, done) in zip(cases, results, strict=True)
-        )
         rows.append(row | {"errors": counts["stop", "error"] + counts["allow", "error"]})
     return rows
