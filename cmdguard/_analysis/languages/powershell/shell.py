@@ -171,9 +171,6 @@ class Shell:
             raise Ended
         self.state = merged
 
-    def maybe(self, act: Callable[[], object]) -> None:
-        self.join([self.state, self.branch(self.fork(), act)])
-
     def repeating(self, act: Callable[[], object], may_repeat: bool = True) -> None:
         """Run what is one round of several."""
         context = self.context
