@@ -26,19 +26,34 @@ def text_of(svg):
     return " ".join(html.unescape(" ".join(pieces)).split())
 
 
+async def settle(pilot):
+    """Until all work is done but a restore's, which waits for the answer to its question."""
+
+    def is_busy():
+        return len(pilot.app.workers) > isinstance(pilot.app.screen, Question)
+
+    await pilot.pause()
+    while is_busy():
+        while is_busy():
+            await pilot.pause(0.01)
+        await pilot.pause()
+
+
 def browse(*steps, size=(100, 30), shot=text_of):
-    """Each step is a key, or something that happens meanwhile. Gives the screen before and after each."""
+    """Each step is some keys, or something that happens meanwhile. Gives the screen before and after each."""
 
     async def run():
-        browser, screens = Browser(), []
+        browser = Browser()
         async with browser.run_test(size=size) as pilot:
-            for step in (None, *steps):
-                if step:
-                    step() if callable(step) else await pilot.press(*step.split())
-                await pilot.pause()
-                while browser.workers and not isinstance(browser.screen, Question):
-                    await pilot.pause(0.01)
-                await pilot.pause()
+            await settle(pilot)
+            screens = [shot(browser.export_screenshot())]
+            for step in steps:
+                if callable(step):
+                    step()
+                else:
+                    for key in step.split():  # A key may be meant for a dialog that the last one opens.
+                        await pilot.press(key)
+                        await settle(pilot)
                 screens.append(shot(browser.export_screenshot()))
         assert not browser.return_code
         return screens
@@ -112,7 +127,7 @@ def test_letters_that_are_typed_ahead_reach_the_search(day):
             await pilot.press("end")
             for key, character in [("slash", "/"), *zip("ruby", "ruby", strict=True)]:
                 browser.post_message(Key(key, character))
-            await pilot.pause(0.1)
+            await settle(pilot)
             return browser.query_one("Input").value
 
     assert asyncio.run(run()) == "ruby"
