@@ -129,7 +129,7 @@ class Disk:
             is_marked = data.startswith((*UTF16_MARKS, b"#!"))
             if b"\0" in data and not is_marked and _controls_in(data):
                 return None
-            data += file.read(limit + 1 - len(data))
+            data += file.read(min(limit + 1 - len(data), info.st_size or limit))  # It allocates that much.
         text = decoded(script_as_utf8(data[:limit]))
         # A shell passes over a stray NUL. But a self-extracting installer has an archive after its script.
         if "\0" in text and len(data) <= limit and _controls_in(data) <= _MOST_STRAY_CONTROLS:
