@@ -137,9 +137,14 @@ def _marked(mark: str, words: list[str], stdin: str) -> list[Secret]:
             found.append(_split(word, before, previous))  # As in `secrets set A=1 B=2`.
         elif lead.startswith("-") and word.startswith(lead + "="):
             found.append(_split(word[len(lead) + 1 :], before, lead + "="))
-        elif len(lead) == 2 and lead[0] == "-" and word.startswith(lead):
+        elif len(lead) == 2 and lead[0] == "-" and word.startswith(lead) and not _is_long_option(word):
             found.append(_split(word[2:], before, lead))
     return found
+
+
+def _is_long_option(word: str) -> bool:
+    """Go's programs take `-password VALUE`, which is found by its name, and is no `-p` with a value."""
+    return word.partition("=")[0].lower() in ("-password", "-passwd", "-pwd", "-token")
 
 
 def _split(word: str, before: str, previous: str) -> Secret:

@@ -9,9 +9,9 @@ from cmdguard._agent.audit.redaction.arguments import Secret
 from cmdguard._agent.audit.redaction.signs import MARK, VENDORS
 
 _NAME = (
-    r"(?:key|token|secret|pass(?:wor[dt]|wd|phrase|code)?|(?<=[\w;])(?<!old)pwd|(?<![a-z])pw|_pat|cred(?:ential)?s?|auth"
+    r"(?:key|token|secret|pass(?:wor[dt]|wd|phrase|code)?|(?<=[\w;&?])(?<!old)pwd|(?<![a-z])pw|_pat|cred(?:ential)?s?|auth"
     r"|jwt|bearer|pepper|(?<![a-z])(?:psk|t?otp|pin(?==[\"']?\d{4}))|_sas|(?:php|j)sess(?:ion)?id|seed_phrase"
-    r"|(?:access|licen[cs]e)_code|client_assertion"
+    r"|(?:access|licen[cs]e)_code|client_assertion|wallet_seed|(?<![a-z])(?:private|hmac)(?==)"
     r"|(?-i:pwd)(?=[\"']?:)|cookie|(?<![a-z])sig|signature|mnemonic|(?-i:SALT))"
     r"(?:(?![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))[\w.-]{0,40}+"
     r"(?<!dir)(?<!file)(?<!path)(?<!name)(?<!stdin)(?<!checking)"  # These are only about a secret.

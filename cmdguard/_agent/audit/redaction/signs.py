@@ -9,7 +9,8 @@ doo_v1_ shpat_ shpss_ shpca_ sbp_ glsa_ sntrys_ tskey- dapi ATATT AGE-SECRET-KEY
 PMAK- pul- dp.pt. dp.st.""".split()
 
 _NAMES = """key token secret pass pw _pat cred auth cookie signature mnemonic salt jwt bearer psk otp pepper
-_sas pin= sessionid sessid seed_phrase access_code license_code licence_code assertion""".split()
+_sas pin= sessionid sessid seed_phrase access_code license_code licence_code assertion wallet_seed private=
+hmac=""".split()
 _WORDS = {
     "private-key": ("private key",),
     "header": ("bearer ", "authorization", "cookie:"),
