@@ -113,7 +113,8 @@ class Guard:
     ) -> Decision:
         """Judge a command, and save what it could lose. If it is allowed, run it and then call `after`.
 
-        `cwd` may be relative to the project. `env` is the variables that the command will be given.
+        `cwd` may be relative to the project, which stands in for one that does not exist. `env` is the
+        variables that the command will be given.
         """
         _check_type(command)
         # A copy of the whole environment is common, and has no place in the log.
@@ -123,6 +124,8 @@ class Guard:
             if name in command or os.environ.get(name) != value
         }
         folder = os.path.join(self.folder, os.path.expanduser(cwd or "."))
+        if not os.path.isdir(folder):  # A shell that cannot enter it stays where it was, with work to lose.
+            folder = self.folder
         return self._before({"command": command, "cwd": folder, "env": given, "shell": _language(shell)})
 
     def before_write(self, path: str | os.PathLike[str], content: str | None = None) -> Decision:

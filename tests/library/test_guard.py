@@ -36,6 +36,8 @@ def log(cli):
         ("shutdown now", {}, "ask", "machine.shutdown"),
         ("rm -rf *", {"cwd": "dist"}, "allow", None),
         ("rm -rf *", {"cwd": "src"}, "block", "files.uncommitted-work"),
+        ("rm -rf src", {"cwd": "gone"}, "block", "files.uncommitted-work"),
+        ("cd ..", {"cwd": "gone"}, "allow", None),
         ('rm -rf "$OUT"/*', {"env": {"OUT": "dist"}}, "allow", None),
         ('rm -rf "$OUT"/*', {"env": {"OUT": "src"}}, "block", "files.uncommitted-work"),
         ("Remove-Item -Recurse src", {"shell": "pwsh"}, "block", "files.uncommitted-work"),
