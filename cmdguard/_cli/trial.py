@@ -17,7 +17,7 @@ from cmdguard._agent.transcripts.finding import HOST_NAMES, transcripts_in, usua
 from cmdguard._agent.transcripts.judging import Job, Stop, outcomes, policy_for
 from cmdguard._agent.transcripts.reading import PastCall, Reader
 from cmdguard._agent.transcripts.tally import RuleTally, Tally
-from cmdguard._cli.common import coloured, json_option, page, policy_option, since_option
+from cmdguard._cli.common import Failure, coloured, json_option, page, policy_option, since_option
 from cmdguard._core.text import counted, excerpt, printable
 
 _FACTS = (
@@ -64,6 +64,8 @@ def trial(
             for _ in stops:
                 pass
             page(_report(job, len(files), reader, tally))
+    if paths and reader.torn_lines and not reader.whole_lines:
+        raise Failure("No line there is a transcript's. Each must be a JSON object, in UTF-8.")
     if paths and reader.unread:
         raise SystemExit(2)
 

@@ -178,6 +178,14 @@ def test_torn_lines_are_counted_and_saved_forms_are_read(own, trial, cli):
     assert "Skipped 4 torn lines." in cli("trial").stdout
 
 
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-16", "\n"), ("utf-8", "\r")])
+def test_a_file_with_no_whole_line_is_refused(encoding, line_end, own, cli):
+    path = claude(own)
+    path.write_text(path.read_text(), encoding, newline=line_end)
+    result = cli("trial", path)
+    assert result.exit_code == 2 and "JSON object, in UTF-8" in result.stderr
+
+
 def test_a_folder_that_is_gone_is_said_to_be(own, trial):
     line = claude_line(own.home / "gone", use(1, "Bash", command="git push -f"))
     result = trial(put(own.home / "t.jsonl", [line]))

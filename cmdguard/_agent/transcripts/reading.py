@@ -40,7 +40,7 @@ class Reader:
     """Reads one transcript after another, and counts what it has to skip."""
 
     def __init__(self) -> None:
-        self.torn_lines = 0
+        self.whole_lines = self.torn_lines = 0
         self.unread: dict[Path, str] = {}  # With the reason.
         self._recent: OrderedDict[int, str] = OrderedDict()
 
@@ -74,6 +74,7 @@ class Reader:
             except (ValueError, RecursionError):
                 entry = None
             if isinstance(entry, dict):
+                self.whole_lines += 1
                 yield entry
             else:
                 self.torn_lines += 1
