@@ -12,8 +12,8 @@ import click
 from cmdguard._agent.install import (
     HOSTS,
     Host,
+    HostSettings,
     Machine,
-    Settings,
     SettingsError,
     delete,
     write,
@@ -86,7 +86,7 @@ def uninstall(names: tuple[str, ...], user: bool, managed: bool, dry_run: bool) 
         if (path.suffix != ".toml" or host.layout == "tables") and may_hold(path)
     }
     done = [
-        _change(host, path, machine, scope, Settings.without_guard, dry_run, adding=False)
+        _change(host, path, machine, scope, HostSettings.without_guard, dry_run, adding=False)
         for path, host in reversed(owners.items())
         if dry_run or not _is_still_needed(host, path, machine, scope)
     ]
@@ -118,9 +118,11 @@ def _register(host: Host, machine: Machine, scope: str, dry_run: bool) -> bool:
     ours = [target, *machine.companions(host, target)]
     pins = {machine.path(host, scope, host.pin[0]): host.pin[1]} if host.pin and scope == "managed" else {}
 
-    def edit(settings: Settings) -> str:
+    def edit(settings: HostSettings) -> str:
         if settings.path in ours:
-            settings = Settings.parse(host, settings.path, settings.with_guard(managed=scope == "managed"))
+            settings = HostSettings.parse(
+                host, settings.path, settings.with_guard(managed=scope == "managed")
+            )
         return settings.with_setting_on(pins[settings.path]) if settings.path in pins else settings.text
 
     if not _change(host, target, machine, scope, edit, dry_run):
@@ -155,13 +157,13 @@ def _change(
     path: Path,
     machine: Machine,
     scope: str,
-    edit: Callable[[Settings], str],
+    edit: Callable[[HostSettings], str],
     dry_run: bool,
     adding: bool = True,
 ) -> bool:
     """Change one file, or say why not."""
     try:
-        settings = Settings.read(host, path)
+        settings = HostSettings.read(host, path)
         text = edit(settings)
     except SettingsError as error:
         click.echo(printable(f"{host.title}: {path} was left alone: {error}."), err=True)

@@ -119,7 +119,7 @@ def _as_failure() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
-    except (OSError, Unsaved, journal.Error, journal.Unreadable) as problem:
+    except (OSError, Unsaved, journal.Error, journal.UnknownFormat) as problem:
         raise Failure(f"The store of checkpoints cannot be used: {reason_of(problem)}.") from None
 
 

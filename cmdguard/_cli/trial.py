@@ -14,8 +14,8 @@ import click
 
 from cmdguard._agent.audit.reading import subject
 from cmdguard._agent.transcripts.finding import HOST_NAMES, transcripts_in, usual_transcripts
-from cmdguard._agent.transcripts.judging import Job, Stop, outcomes, policy_for
-from cmdguard._agent.transcripts.reading import PastCall, Reader
+from cmdguard._agent.transcripts.judging import Stop, TrialSetup, outcomes, policy_for
+from cmdguard._agent.transcripts.reading import PastCall, TranscriptReader
 from cmdguard._agent.transcripts.tally import RuleTally, Tally
 from cmdguard._cli.common import Failure, coloured, json_option, page, policy_option, since_option
 from cmdguard._core.text import counted, excerpt, printable
@@ -53,17 +53,17 @@ def trial(
     """
     hosts = tuple(dict.fromkeys(hosts)) or HOST_NAMES
     files = transcripts_in(paths) if paths else usual_transcripts(hosts, os.environ)
-    reader, tally = Reader(), Tally()
+    reader, tally = TranscriptReader(), Tally()
     with tempfile.TemporaryDirectory(prefix="cmdguard-trial-") as scratch:
-        job = Job(policy_file, scratch)
-        policy_for(job, scratch)  # A broken policy is refused before anything is printed.
-        stops = _stops(job, _calls(files, reader, hosts, since), tally)
+        setup = TrialSetup(policy_file, scratch)
+        policy_for(setup, scratch)  # A broken policy is refused before anything is printed.
+        stops = _stops(setup, _calls(files, reader, hosts, since), tally)
         if as_json:
-            _say_json(stops, job, len(files), reader, tally)
+            _say_json(stops, setup, len(files), reader, tally)
         else:
             for _ in stops:
                 pass
-            page(_report(job, len(files), reader, tally))
+            page(_report(setup, len(files), reader, tally))
     if paths and reader.torn_lines and not reader.whole_lines:
         raise Failure("No line there is a transcript's. Each must be a JSON object, in UTF-8.")
     if paths and reader.unread:
@@ -71,7 +71,7 @@ def trial(
 
 
 def _calls(
-    files: list[Path], reader: Reader, hosts: tuple[str, ...], since: datetime | None
+    files: list[Path], reader: TranscriptReader, hosts: tuple[str, ...], since: datetime | None
 ) -> Iterator[PastCall]:
     """A call with no time of its own, as Cursor's, is as old as its transcript."""
     is_terminal, count = sys.stderr.isatty(), 0
@@ -96,21 +96,23 @@ def _changed(file: Path) -> float:
         return float("inf")  # Reading it then says what is wrong.
 
 
-def _stops(job: Job, calls: Iterator[PastCall], tally: Tally) -> Iterator[Stop]:
-    for outcome in outcomes(job, calls):
+def _stops(setup: TrialSetup, calls: Iterator[PastCall], tally: Tally) -> Iterator[Stop]:
+    for outcome in outcomes(setup, calls):
         tally.add(outcome)
         if outcome.stop:
             yield outcome.stop
 
 
-def _say_json(stops: Iterator[Stop], job: Job, transcripts: int, reader: Reader, tally: Tally) -> None:
+def _say_json(
+    stops: Iterator[Stop], setup: TrialSetup, transcripts: int, reader: TranscriptReader, tally: Tally
+) -> None:
     """Each stop is printed as it is found, so that none has to be kept."""
     click.echo('{"stops": [', nl=False)
     for number, stop in enumerate(stops):
         click.echo(", " * bool(number) + json.dumps(_stop_object(stop)), nl=False)
     rules = [
         {"rule": each.rule, "verdict": each.verdict, "stops": each.stops, "liftable": each.liftable}
-        | {"examples": [example._asdict() for example in each.examples(job)]}
+        | {"examples": [example._asdict() for example in each.examples(setup)]}
         for each in tally.rules
     ]
     totals = {
@@ -144,7 +146,7 @@ def _stop_object(stop: Stop) -> dict[str, object]:
     }
 
 
-def _report(job: Job, transcripts: int, reader: Reader, tally: Tally) -> Iterator[str]:
+def _report(setup: TrialSetup, transcripts: int, reader: TranscriptReader, tally: Tally) -> Iterator[str]:
     calls, stops = tally.hosts.total(), tally.verdicts.total()
     hosts = ", ".join(f"{host} {count:,}" for host, count in tally.hosts.most_common())
     yield f"{counted(calls, 'call')} in {counted(transcripts, 'transcript')}" + (
@@ -157,18 +159,18 @@ def _report(job: Job, transcripts: int, reader: Reader, tally: Tally) -> Iterato
         yield f"cmdguard would have stopped {stops:,}, or {stops / calls:.2%}{verdicts if stops else ''}."
     for rule in tally.rules:
         yield ""
-        yield from _rule(job, rule)
+        yield from _rule(setup, rule)
     if notes := list(_notes(reader, tally)):
         yield ""
         yield from map(printable, notes)
 
 
-def _rule(job: Job, rule: RuleTally) -> Iterator[str]:
+def _rule(setup: TrialSetup, rule: RuleTally) -> Iterator[str]:
     lifted = (
         f"  (the hook lets {rule.liftable:,} pass if nothing of the user's is lost)" if rule.liftable else ""
     )
     yield f"{rule.stops:9,}  {coloured(rule.verdict)} {printable(rule.rule)}{lifted}"
-    for example in rule.examples(job):
+    for example in rule.examples(setup):
         command, project = excerpt(example.command, 90), excerpt(example.project, 60)
         yield f"{_INDENT}{example.times:,} x {command}  in {project}"
         if example.exception:
@@ -178,7 +180,7 @@ def _rule(job: Job, rule: RuleTally) -> Iterator[str]:
             yield f"{_INDENT}    No exception: {printable(example.why_none)}."
 
 
-def _notes(reader: Reader, tally: Tally) -> Iterator[str]:
+def _notes(reader: TranscriptReader, tally: Tally) -> Iterator[str]:
     if tally.hosts:
         yield _FACTS
     if tally.in_missing_folders:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 else:
     import _sqlite3 as sqlite  # `sqlite3` adds adapters for dates, which take longer to import than a look.
 
-__all__ = ["Error", "Journal", "OperationalError", "Unreadable", "is_damage", "sqlite"]
+__all__ = ["Error", "Journal", "OperationalError", "UnknownFormat", "is_damage", "sqlite"]
 
 FORMAT = 2
 Error, OperationalError = sqlite.Error, sqlite.OperationalError
@@ -44,12 +44,12 @@ _TABLES = (
 )
 
 
-class Unreadable(Exception):
+class UnknownFormat(Exception):
     """The file is no journal that this release can read."""
 
 
 def is_damage(problem: BaseException) -> bool:
-    return isinstance(problem, Unreadable) or type(problem) is sqlite.DatabaseError
+    return isinstance(problem, UnknownFormat) or type(problem) is sqlite.DatabaseError
 
 
 def _stored(value: object) -> object:
@@ -126,7 +126,7 @@ class Journal:
             for statement in _TABLES:
                 self._db.execute(statement)
         elif found != FORMAT:
-            raise Unreadable(f"it has the format {found}")
+            raise UnknownFormat(f"it has the format {found}")
 
     def commit(self) -> None:
         self._db.execute("commit")

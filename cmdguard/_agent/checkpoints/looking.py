@@ -26,7 +26,7 @@ from cmdguard._agent.checkpoints.versions import (
     reason_of,
 )
 from cmdguard._analysis.facts import Unavailable
-from cmdguard._analysis.facts.changes import Index, status
+from cmdguard._analysis.facts.changes import GitIndex, status
 from cmdguard._analysis.facts.git import Git
 from cmdguard._core import limits
 from cmdguard._core.platform import os
@@ -190,7 +190,7 @@ class Look:
             before, memo = self._journal.note(f"index {top}", ["", {}])
             try:
                 git, lines = self._status(top)
-                index = Index(git, (), memo if is_same(before, stamp) else {})
+                index = GitIndex(git, (), memo if is_same(before, stamp) else {})
                 listing.scan_tree(lines, index, known, self._deadline)
                 listing.files |= dict.fromkeys(repository.own_files(), "ignored")
                 self._journal.set_note(f"index {top}", [stamp, index.memo])

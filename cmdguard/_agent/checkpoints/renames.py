@@ -45,7 +45,7 @@ def _is_moved(store: Store, former: str, project: str) -> bool:
         scopes = {moved(scope): seen for scope, seen in entries.note("scopes", {}).items()}
         entries.set_note("scopes", scopes)
         entries.commit()
-    except (Unsaved, journal.Error, journal.Unreadable):
+    except (Unsaved, journal.Error, journal.UnknownFormat):
         return False
     finally:
         entries.close()

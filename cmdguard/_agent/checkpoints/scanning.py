@@ -8,7 +8,7 @@ import time
 from cmdguard._agent.checkpoints.contents import DATABASE_SIDES, database_of, logs_of, open_plain
 from cmdguard._agent.checkpoints.remade import BUILD_FILES, CACHE_MARKS
 from cmdguard._agent.checkpoints.versions import OUT_OF_TIME, Unsaved, reason_of
-from cmdguard._analysis.facts.changes import Index, blob_id
+from cmdguard._analysis.facts.changes import GitIndex, blob_id
 from cmdguard._analysis.facts.git import Failed
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -52,7 +52,7 @@ class WorkListing:
         self._merge_logs()
 
     def scan_tree(
-        self, lines: list[str], index: Index, known: Container[tuple[str, str]], deadline: float
+        self, lines: list[str], index: GitIndex, known: Container[tuple[str, str]], deadline: float
     ) -> None:
         """From git's status. Raises Unavailable or Unsaved if the listing would not be whole."""
         self.has_git = True
@@ -84,7 +84,9 @@ class WorkListing:
             self._unlisted.add(path)
         self.files[path] = "missing" if "D" in code and line[0] != "u" else "modified"
 
-    def _apart(self, ignored: dict[str, bool], untracked: dict[str, bool], index: Index) -> dict[str, bool]:
+    def _apart(
+        self, ignored: dict[str, bool], untracked: dict[str, bool], index: GitIndex
+    ) -> dict[str, bool]:
         """Less those in a tool's folder. Git lists the entries of `.venv` one by one, if it ignores `*`."""
         above: dict[str, list[str]] = {}
         for path in ignored:

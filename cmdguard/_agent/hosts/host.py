@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cmdguard._agent.hosts.events import Event, EventKind, JsonObject
 
 
-class Fields(NamedTuple):
+class EventFields(NamedTuple):
     """Where an event keeps each thing, as routes such as `tool_call.id`. The defaults are Claude Code's."""
 
     name: str = "hook_event_name"
@@ -61,7 +61,7 @@ class Host(NamedTuple):
     mcp_signs: str = ""  # Parts of a name that mark an MCP tool, where no prefix does.
 
     # How an event is read.
-    fields: Fields = Fields()
+    fields: EventFields = EventFields()
     project_variable: str = ""
     prepare: Callable[[JsonObject], JsonObject] | None = None  # Gives the fields that `fields` cannot reach.
     finish: Callable[[Event], Event] | None = None

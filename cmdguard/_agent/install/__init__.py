@@ -14,14 +14,14 @@ from cmdguard._agent.install.client import build_client
 from cmdguard._agent.install.entries import registered_command
 from cmdguard._agent.install.launcher import launchers
 from cmdguard._agent.install.machine import HOSTS, Machine
-from cmdguard._agent.install.settings import Settings, SettingsError
+from cmdguard._agent.install.settings import HostSettings, SettingsError
 from cmdguard._core import places, platform
 
 __all__ = [
     "HOSTS",
     "Host",
+    "HostSettings",
     "Machine",
-    "Settings",
     "SettingsError",
     "delete",
     "registered_command",

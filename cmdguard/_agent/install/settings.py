@@ -31,14 +31,14 @@ class Hook:
 
 
 @dataclass(frozen=True)
-class Settings:
+class HostSettings:
     host: Host
     path: Path
     text: str
     data: Mapping[str, object]
 
     @classmethod
-    def read(cls, host: Host, path: Path) -> Settings:
+    def read(cls, host: Host, path: Path) -> HostSettings:
         """A missing or blank file holds nothing."""
         try:
             return cls.parse(host, path, path.read_bytes().decode() if path.exists() else "")
@@ -46,7 +46,7 @@ class Settings:
             raise SettingsError(f"it cannot be read ({getattr(error, 'strerror', error)})") from error
 
     @classmethod
-    def parse(cls, host: Host, path: Path, text: str) -> Settings:
+    def parse(cls, host: Host, path: Path, text: str) -> HostSettings:
         plain = text.removeprefix(BYTE_ORDER_MARK)
         if generated.is_generated(host, path):
             data = generated.hooks_in(host, path, plain)
@@ -240,8 +240,8 @@ class Settings:
         ours = [hook.handler for hook in self._ours()]
         return {**self.data, "hooks": [item for _, item in _objects(self.at(("hooks",))) if item not in ours]}
 
-    def _edited(self, text: str) -> Settings:
-        return Settings.parse(self.host, self.path, text)
+    def _edited(self, text: str) -> HostSettings:
+        return HostSettings.parse(self.host, self.path, text)
 
     def _ours(self) -> list[Hook]:
         ours = [hook for hook in self.hooks() if entry_format(hook.command) is not None]

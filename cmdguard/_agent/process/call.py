@@ -19,7 +19,7 @@ from cmdguard._core.text import decoded
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
-    from cmdguard._agent.session.safeguards import Records
+    from cmdguard._agent.session.safeguards import OpenRecords
     from cmdguard._analysis.facts import Facts
     from cmdguard._core.model import Action, Decision
 
@@ -47,7 +47,7 @@ def respond(
     request: Request,
     load_policy: LoadPolicy = _policy.load,
     run: Run | None = None,
-    records: Records | None = None,
+    records: OpenRecords | None = None,
 ) -> Response:
     """A failure becomes a block, unless the policy says otherwise. `run` may keep the deadline."""
     call = _Call(request, load_policy, records)
@@ -77,7 +77,7 @@ def log_line(response: Response, environ: Mapping[str, str]) -> bytes:
 
 
 class _Call:
-    def __init__(self, request: Request, load_policy: LoadPolicy, records: Records | None = None) -> None:
+    def __init__(self, request: Request, load_policy: LoadPolicy, records: OpenRecords | None = None) -> None:
         self.request, self.load_policy, self.records = request, load_policy, records
         self.folder = request.folder or request.environ.get("PWD") or "/"
         self.environ = {**request.environ, "HOME": places.home(request.environ), "PWD": self.folder}

@@ -28,14 +28,14 @@ if TYPE_CHECKING:
 
     Result = TypeVar("Result")
 
-    class Records(Protocol):
+    class OpenRecords(Protocol):
         """Those that a process keeps open beyond one event."""
 
         def open(self, project: str, policy: Policy, environ: Mapping[str, str]) -> Record: ...
 
 
 class Safeguards:
-    def __init__(self, session: Session, policy: Callable[[], Policy], records: Records | None) -> None:
+    def __init__(self, session: Session, policy: Callable[[], Policy], records: OpenRecords | None) -> None:
         self._session, self._policy, self._records = session, policy, records
         self._ownership: Ownership | None = None
         self._record: Record | None = None

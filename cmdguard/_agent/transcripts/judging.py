@@ -41,7 +41,7 @@ _KEEP_THEIR_FOLDER = ("cursor", "devin")  # A call there starts where the last o
 _ASKED_OF_GIT = ("status", "clones", "orphans", "names_commit", "git_alias", "stashes")
 
 
-class Job(NamedTuple):
+class TrialSetup(NamedTuple):
     policy_file: str | None
     cache: str  # A scratch folder for compiled policies, so that a trial leaves nothing behind.
 
@@ -53,27 +53,27 @@ class Stop(NamedTuple):
     is_liftable: bool
 
 
-class Outcome(NamedTuple):
+class PastVerdict(NamedTuple):
     host: str
     stop: Stop | None = None
     is_folder_missing: bool = False
     problem: str = ""  # Why it could not be judged.
 
 
-def outcomes(job: Job, calls: Iterable[PastCall]) -> Iterator[Outcome]:
+def outcomes(setup: TrialSetup, calls: Iterable[PastCall]) -> Iterator[PastVerdict]:
     """In the calls' order, for those that the hook would be asked about. Many are spread over the cores."""
     batches = _batches(calls)
     first = list(islice(batches, 2))
     cores = min(os.cpu_count() or 1, _MAX_CORES)
     if cores == 1 or len(first) < 2:
         for batch in chain(first, batches):
-            yield from _judged(job, batch)
+            yield from _judged(setup, batch)
         return
     pool = ProcessPoolExecutor(cores, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-    pending: deque[Future[list[Outcome]]] = deque()
+    pending: deque[Future[list[PastVerdict]]] = deque()
     try:
         for batch in chain(first, batches):
-            pending.append(pool.submit(_judged, job, batch))
+            pending.append(pool.submit(_judged, setup, batch))
             if len(pending) > _BATCHES_AHEAD * cores:
                 yield from pending.popleft().result()
         while pending:
@@ -94,54 +94,54 @@ def _batches(calls: Iterable[PastCall]) -> Iterator[list[PastCall]]:
         yield batch
 
 
-def policy_for(job: Job, project: str) -> _policy.Policy:
-    return _compiled(job, tuple(sources(project, os.environ, job.policy_file)))
+def policy_for(setup: TrialSetup, project: str) -> _policy.Policy:
+    return _compiled(setup, tuple(sources(project, os.environ, setup.policy_file)))
 
 
 @lru_cache(maxsize=16)
-def _compiled(job: Job, layers: tuple[LayerFile, ...]) -> _policy.Policy:
-    policy = _policy.of_sources(list(layers), {**os.environ, "XDG_CACHE_HOME": job.cache})
+def _compiled(setup: TrialSetup, layers: tuple[LayerFile, ...]) -> _policy.Policy:
+    policy = _policy.of_sources(list(layers), {**os.environ, "XDG_CACHE_HOME": setup.cache})
     for each in filter(None, (policy, policy.floor)):
         each.environ = dict(os.environ)
     return policy
 
 
 @lru_cache(maxsize=256)
-def _gits_answer(job: Job, question: Question) -> Answer:
-    """One job's disk does not change, and git is slow."""
+def _gits_answer(setup: TrialSetup, question: Question) -> Answer:
+    """One setup's disk does not change, and git is slow."""
     return Disk().answer(question)
 
 
-def _judged(job: Job, calls: list[PastCall]) -> list[Outcome]:
-    batch = _Batch(job, {**os.environ, "HOME": places.home(os.environ)})
+def _judged(setup: TrialSetup, calls: list[PastCall]) -> list[PastVerdict]:
+    batch = _Batch(setup, {**os.environ, "HOME": places.home(os.environ)})
     return list(filter(None, map(batch.outcome, calls)))
 
 
 class _Batch:
     """What is remembered between calls lasts for one batch, so that memory does not grow with them."""
 
-    def __init__(self, job: Job, environ: Mapping[str, str]) -> None:
-        self._job, self._environ = job, environ
+    def __init__(self, setup: TrialSetup, environ: Mapping[str, str]) -> None:
+        self._setup, self._environ = setup, environ
         self._place = Action(home=portable(environ["HOME"]), env=places.windows_folders(environ))
         self._disk = Disk()
-        self._answer, self._policy = cache(self._ask), cache(lambda project: policy_for(job, project))
+        self._answer, self._policy = cache(self._ask), cache(lambda project: policy_for(setup, project))
         self._folders: dict[tuple[str, str], str] = {}  # Where each shell of each session is by now.
 
     def _ask(self, question: Question) -> Answer:
         is_gits = question[0] in _ASKED_OF_GIT
-        return _gits_answer(self._job, question) if is_gits else self._disk.answer(question)
+        return _gits_answer(self._setup, question) if is_gits else self._disk.answer(question)
 
-    def outcome(self, call: PastCall) -> Outcome | None:
+    def outcome(self, call: PastCall) -> PastVerdict | None:
         try:
             return self._outcome(call)
         except BadEvent:
-            return Outcome(call.host, problem="the call is in a form that is not known")
+            return PastVerdict(call.host, problem="the call is in a form that is not known")
         except _policy.PolicyError as error:
-            return Outcome(call.host, problem=str(error))
+            return PastVerdict(call.host, problem=str(error))
         except Exception as error:  # A fault of ours with one call must not hide the others.
-            return Outcome(call.host, problem=f"cmdguard failed: {type(error).__name__}")
+            return PastVerdict(call.host, problem=f"cmdguard failed: {type(error).__name__}")
 
-    def _outcome(self, call: PastCall) -> Outcome | None:
+    def _outcome(self, call: PastCall) -> PastVerdict | None:
         event = self._event(call)
         if (action := event.action) is None:
             return None
@@ -155,7 +155,7 @@ class _Batch:
         stop = None
         if decision.findings:
             stop = self._stop(call, event._replace(action=action), decision, policy, facts)
-        return Outcome(call.host, stop, is_folder_missing=self._answer(("kind", action.cwd)) != "folder")
+        return PastVerdict(call.host, stop, is_folder_missing=self._answer(("kind", action.cwd)) != "folder")
 
     def _event(self, call: PastCall) -> Event:
         host = known.host(call.host)

@@ -36,7 +36,7 @@ class PastCall(NamedTuple):
     transcript: str
 
 
-class Reader:
+class TranscriptReader:
     """Reads one transcript after another, and counts what it has to skip."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cmdguard import _policy
 from cmdguard._agent.audit.proposals import NoException, proposal
-from cmdguard._agent.transcripts.judging import Job, Outcome, Stop, policy_for
+from cmdguard._agent.transcripts.judging import PastVerdict, Stop, TrialSetup, policy_for
 from cmdguard._core.text import excerpt
 
 _EXAMPLES = 3
@@ -45,15 +45,15 @@ class RuleTally:
             self._times = Counter(dict(self._times.most_common(_COUNTED_EXAMPLES)))
             self._latest = {each: self._latest[each] for each in self._times}
 
-    def examples(self, job: Job) -> list[Example]:
-        return [self._example(job, key, times) for key, times in self._times.most_common(_EXAMPLES)]
+    def examples(self, setup: TrialSetup) -> list[Example]:
+        return [self._example(setup, key, times) for key, times in self._times.most_common(_EXAMPLES)]
 
-    def _example(self, job: Job, key: tuple[str, str], times: int) -> Example:
+    def _example(self, setup: TrialSetup, key: tuple[str, str], times: int) -> Example:
         record, exception, why_none = self._latest[key].record, "", ""
         reason = next((each["reason"] for each in record["findings"] if each["rule"] == self.rule), "")
         if times >= _FREQUENT:
             try:
-                exception = proposal(record, policy_for(job, record["project"]))
+                exception = proposal(record, policy_for(setup, record["project"]))
             except (NoException, _policy.PolicyError) as error:
                 why_none = str(error)
         return Example(times, *key, reason, exception, why_none)
@@ -67,7 +67,7 @@ class Tally:
     unjudged: Counter[str] = field(default_factory=Counter)  # By the reason.
     _rules: dict[str, RuleTally] = field(default_factory=dict)
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: PastVerdict) -> None:
         if outcome.problem:
             has_room = outcome.problem in self.unjudged or len(self.unjudged) < _MAX_PROBLEMS
             self.unjudged[outcome.problem if has_room else "other reasons"] += 1

@@ -49,7 +49,7 @@ def status(git: Git, untracked: str, *pathspecs: str) -> list[str]:
 def _in(git: Git, paths: list[str]) -> list[Change]:
     pathspecs = ["--", *_pathspecs(git.top, paths)]
     found = [change for line in status(git, "all", *pathspecs) if (change := _change(line, git.top))]
-    index, listed = Index(git, pathspecs), {change.path for change in found}
+    index, listed = GitIndex(git, pathspecs), {change.path for change in found}
     hidden = [path for path in index.hidden_changes() if path not in listed]
     found += [Change(path, "modified", git.top, is_hidden=True) for path in hidden]
     for module in index.submodules():
@@ -129,7 +129,7 @@ def _change(line: str, top: str) -> Change | None:
     return Change(place(name), state, top, staged, int(mode, 8) & 0o777, is_in_index=code[1] == ".")
 
 
-class Index:
+class GitIndex:
     """What `git status` does not say of the index. The `memo` holds for as long as the index is unchanged."""
 
     def __init__(

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.facts.git import Git
     from cmdguard._core.values import Search
 
-    class Session(Protocol):
+    class SessionFacts(Protocol):
         """What only the hook knows."""
 
         def is_users(self, path: str) -> bool: ...
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 
 def disk_facts(
-    environ: Mapping[str, str] = os.environ, session: Callable[[], Session] | None = None
+    environ: Mapping[str, str] = os.environ, session: Callable[[], SessionFacts] | None = None
 ) -> Facts:
     """With no session, all uncommitted content counts as the user's work. Few calls need to fetch it."""
     return Facts(Disk(environ, session).answer)
@@ -49,7 +49,7 @@ _KERNELS = ("/proc/", "/sys/")
 
 class Disk:
     def __init__(
-        self, environ: Mapping[str, str] = os.environ, session: Callable[[], Session] | None = None
+        self, environ: Mapping[str, str] = os.environ, session: Callable[[], SessionFacts] | None = None
     ) -> None:
         self._environ, self._session = environ, session
         self._real_folders = {"/": "/"}

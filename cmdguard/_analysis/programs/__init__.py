@@ -29,7 +29,7 @@ __all__ = ["Grammars", "describe", "describe_readings", "program_name", "wrapped
 
 if TYPE_CHECKING:
     from cmdguard._analysis.facts.overlay import Overlay
-    from cmdguard._analysis.programs.grammar import Declared, Printed
+    from cmdguard._analysis.programs.grammar import DeclaredEffect, Printed
 
 
 def program_name(word: Value) -> str | None:
@@ -98,7 +98,7 @@ def _apply(invocation: Invocation) -> None:
         invocation.steps.insert(0, found.command())
 
 
-def _apply_effect(invocation: Invocation, effect: Declared) -> None:
+def _apply_effect(invocation: Invocation, effect: DeclaredEffect) -> None:
     kind, source = effect.kind, effect.source
     if kind == "operation":
         invocation.steps.append(Operation(source, " ".join(map(shown, invocation.operands))))
@@ -154,7 +154,7 @@ def _apply_effect(invocation: Invocation, effect: Declared) -> None:
                 invocation.access(kind, value, effect.extent, content=content)
 
 
-def _run_carried(invocation: Invocation, effect: Declared, code: Value) -> None:
+def _run_carried(invocation: Invocation, effect: DeclaredEffect, code: Value) -> None:
     """`-I 'zstd -19'`, or with keys `-o ProxyCommand=...`, where ssh takes a space for the `=` too."""
     if effect.keys:
         key = known_prefix(code).replace("=", " ").partition(" ")[0]

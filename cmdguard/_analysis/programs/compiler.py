@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from cmdguard._analysis.programs.grammar import (
-    Declared,
+    DeclaredEffect,
     Grammar,
     Grammars,
     Phrase,
@@ -15,7 +15,7 @@ from cmdguard._analysis.programs.grammar import (
     pack,
     shelved,
 )
-from cmdguard._analysis.programs.tables import OPTION_KINDS, Fields, Path, read_tables
+from cmdguard._analysis.programs.tables import OPTION_KINDS, CheckedTable, Path, read_tables
 from cmdguard._analysis.scanners import LANGUAGES
 from cmdguard._core.model import FILE_OPS, GIT_OPS
 from cmdguard._core.schema import SchemaError, one_of, table
@@ -60,10 +60,10 @@ def compile_grammars(raw: Mapping[str, object]) -> Grammars:
         children.setdefault(path[:-1], []).append(path[-1])
 
     def compiled(path: Path, above: _Inherited) -> Grammar:
-        grammar, legacy = _level(tables[path], above)
+        grammar, inherited = _level(tables[path], above)
         if path not in children:
             return grammar
-        subcommands = {name: compiled((*path, name), legacy) for name in children[path]}
+        subcommands = {name: compiled((*path, name), inherited) for name in children[path]}
         return grammar._replace(subcommands=subcommands, aliases=aliases(path))
 
     def aliases(path: Path) -> dict[str, str]:
@@ -75,7 +75,7 @@ def compile_grammars(raw: Mapping[str, object]) -> Grammars:
     return Grammars(shelved(names, {name: pack(compiled((name,), nothing)) for name in children.get((), ())}))
 
 
-def _level(fields: Fields, above: _Inherited) -> tuple[Grammar, _Inherited]:
+def _level(fields: CheckedTable, above: _Inherited) -> tuple[Grammar, _Inherited]:
     """One table without its subcommands, and what those inherit from it."""
     place, runs = fields.place, fields.text("runs")
     taken = above.taken.union(*map(fields.section, OPTION_KINDS), _roles(fields.words("operands")))
@@ -125,7 +125,7 @@ def _roles(operands: tuple[str, ...]) -> list[str]:
     return [role.removesuffix("...") for role in operands]
 
 
-def _spellings(fields: Fields, taken: frozenset[str]) -> _Spellings:
+def _spellings(fields: CheckedTable, taken: frozenset[str]) -> _Spellings:
     spellings = {}
     for section, kind in OPTION_KINDS.items():
         for name, texts in fields.lists(section).items():
@@ -138,7 +138,7 @@ def _spellings(fields: Fields, taken: frozenset[str]) -> _Spellings:
     return spellings
 
 
-def _machine(fields: Fields) -> str:
+def _machine(fields: CheckedTable) -> str:
     machine = fields.text("machine")
     return machine and one_of(machine, ("ssh", "container"), fields.place, "machine")
 
@@ -163,8 +163,8 @@ def _phrase(text: str, spellings: _Spellings) -> Phrase:
     return Phrase(tuple(words), tuple(options))
 
 
-def _effect(raw: object, names: frozenset[str], place: str) -> Declared:
-    fields = Fields(table(raw, _EFFECT, place), place)
+def _effect(raw: object, names: frozenset[str], place: str) -> DeclaredEffect:
+    fields = CheckedTable(table(raw, _EFFECT, place), place)
     kinds = [kind for kind in _KINDS if kind in fields.values]
     if len(kinds) != 1:
         raise SchemaError(place, "an effect has exactly one of the keys " + ", ".join(_KINDS), "effects")
@@ -185,4 +185,4 @@ def _effect(raw: object, names: frozenset[str], place: str) -> Declared:
     gates = fields.words("with"), fields.words("without")
     keys = tuple(" ".join(fields.words("keys")).lower().split())
     join = fields.flag("join", True)
-    return Declared(kind, source, extent, language, join, *gates, prints, keys, _machine(fields))
+    return DeclaredEffect(kind, source, extent, language, join, *gates, prints, keys, _machine(fields))

@@ -28,7 +28,7 @@ else:
     from _collections_abc import Mapping as _Mapping  # Loaded by `os`; `collections.abc` is slow.
 
 
-class Declared(NamedTuple):
+class DeclaredEffect(NamedTuple):
     """One of a table's effects: `{ delete = "operands", extent = "tree", with = ["recursive"] }`."""
 
     kind: str
@@ -53,7 +53,7 @@ class Phrase(NamedTuple):
 class Grammar(NamedTuple):
     """A program, or one of its subcommands. The defaults are those of a program that has no table."""
 
-    effects: tuple[Declared, ...] = ()
+    effects: tuple[DeclaredEffect, ...] = ()
     subcommands: Mapping[str, Grammar] = {}
     does: tuple[tuple[str, Phrase], ...] = ()  # With the operation that each phrase stands for.
     spares: tuple[Phrase, ...] = ()
@@ -106,7 +106,7 @@ def unpack(packed: bytes, inherited: Mapping[str, tuple[str, str]] = {}) -> Gram
     inherits, effects, subcommands, does, spares, spellings, *rest = marshal.loads(packed)
     spellings = {**inherited, **spellings} if inherits else spellings
     return Grammar(
-        tuple([Declared(*effect) for effect in effects]),
+        tuple([DeclaredEffect(*effect) for effect in effects]),
         _Subcommands(subcommands, spellings) if subcommands else {},
         tuple([(operation, Phrase(*phrase)) for operation, phrase in does]),
         tuple([Phrase(*phrase) for phrase in spares]),

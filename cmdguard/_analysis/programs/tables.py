@@ -19,7 +19,7 @@ _SHAPE: dict[str, type] = {
 }
 
 
-class Fields:
+class CheckedTable:
     """A checked table. A key that it lacks reads as empty."""
 
     def __init__(self, values: Mapping[str, object], place: str) -> None:
@@ -46,17 +46,17 @@ class Fields:
         return {name: strings(value, self.place, name) for name, value in self.section(key).items()}
 
 
-def read_tables(raw: Mapping[str, object]) -> dict[Path, Fields]:
+def read_tables(raw: Mapping[str, object]) -> dict[Path, CheckedTable]:
     """Each table by its path. `["git stash drop"]` implies `[git]` and `["git stash"]`."""
-    tables: dict[Path, Fields] = {}
+    tables: dict[Path, CheckedTable] = {}
     for title, entry in raw.items():
         path = tuple(title.split())
         if not path:
             raise SchemaError("grammar", "a program needs a name")
-        tables[path] = Fields(table(entry, _SHAPE, _place(path)), _place(path))
+        tables[path] = CheckedTable(table(entry, _SHAPE, _place(path)), _place(path))
         commands = [(*path, name) for name in " ".join(tables[path].words("commands")).split()]
         for implied in [path[:length] for length in range(1, len(path))] + commands:
-            tables.setdefault(implied, Fields({}, _place(implied)))
+            tables.setdefault(implied, CheckedTable({}, _place(implied)))
     for path in [path for path, fields in tables.items() if "like" in fields.values]:
         _copy(tables, path)
     return tables
@@ -66,14 +66,14 @@ def _place(path: Path) -> str:
     return f"grammar {' '.join(path)!r}"
 
 
-def _copy(tables: dict[Path, Fields], path: Path) -> None:
+def _copy(tables: dict[Path, CheckedTable], path: Path) -> None:
     model = tuple(tables[path].text("like").split())
     if model not in tables:
         one_of(tables[path].text("like"), map(" ".join, tables), _place(path), "program")
     for source in [other for other in tables if other[0] == model[0] and other[: len(model)] == model]:
         target = path + source[len(model) :]
-        copied, own = tables[source], tables.get(target, Fields({}, ""))
+        copied, own = tables[source], tables.get(target, CheckedTable({}, ""))
         values = {key: value for key, value in copied.values.items() if key != "aliases" or source != model}
         values |= own.values
         values |= {key: copied.section(key) | own.section(key) for key in OPTION_KINDS}
-        tables[target] = Fields(values, _place(target))
+        tables[target] = CheckedTable(values, _place(target))

@@ -62,7 +62,9 @@ def judge(
     new = repository.snapshot(None if staged else repository.root)
     policy = _policy_at(repository, tip, base or "HEAD")
     changes, paths = repository.changes(old, new), repository.paths(new)
-    change = lockfiles.Change(changes, paths, partial(repository.read, old), partial(repository.read, new))
+    change = lockfiles.ChangedFiles(
+        changes, paths, partial(repository.read, old), partial(repository.read, new)
+    )
     retired = _retired_services(policy, changes, paths)
     for path, kind in changes.items():
         if path.startswith(retired):
@@ -116,7 +118,7 @@ def _policy_at(repository: Trees, commit: str, name: str) -> _policy.Policy:
 
 
 def _lockfile(
-    policy: _policy.Policy, path: str, change: lockfiles.Change, note: Callable[[str, str], None]
+    policy: _policy.Policy, path: str, change: lockfiles.ChangedFiles, note: Callable[[str, str], None]
 ) -> Iterator[Report]:
     manifests = policy.lockfile(posixpath.basename(path)).manifests
     try:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from cmdguard._agent.install import Host, Machine, Settings, SettingsError, write
-from cmdguard._agent.install.doctor.findings import Entry
+from cmdguard._agent.install import Host, HostSettings, Machine, SettingsError, write
+from cmdguard._agent.install.doctor.findings import RegisteredHook
 from cmdguard._agent.install.doctor.registration import examine
 
 _HARMLESS_KEYS = ("matcher", "statusMessage", "description", "comment")
@@ -35,7 +35,7 @@ def weakenings(
 
 def _examine(
     host: Host, files: Mapping[str, bytes], project: Path
-) -> tuple[list[tuple[str, Entry]], set[tuple[str, str]]]:
+) -> tuple[list[tuple[str, RegisteredHook]], set[tuple[str, str]]]:
     for path, data in files.items():
         write(project / path, data.decode(errors="surrogateescape"))
     nowhere = project / "nowhere"
@@ -50,17 +50,17 @@ def _examine(
     return [(str(entry.settings.path.relative_to(project)), entry) for entry in entries], problems
 
 
-def _is_as_strong(new: Entry, old: Entry) -> bool:
+def _is_as_strong(new: RegisteredHook, old: RegisteredHook) -> bool:
     """Matchers and timeouts are for `examine` to judge. Any other key may be one that skips the hook."""
     host, path = new.settings.host, new.settings.path
-    ours = Settings.parse(host, path, "").with_guard(managed=False) if path.suffix != ".toml" else ""
+    ours = HostSettings.parse(host, path, "").with_guard(managed=False) if path.suffix != ".toml" else ""
     if host.layout in ("plugin", "script"):
         return new.settings.text.split() in (old.settings.text.split(), ours.split())
     free = (*_HARMLESS_KEYS, *(host.timeout or ())[:1])
     hooks = (
         new.hook,
         old.hook,
-        *(h for h in Settings.parse(host, path, ours).hooks() if h.event == new.hook.event),
+        *(h for h in HostSettings.parse(host, path, ours).hooks() if h.event == new.hook.event),
     )
     handler, *accepted = ({key: value for key, value in h.handler.items() if key not in free} for h in hooks)
     return handler in accepted
@@ -70,7 +70,7 @@ def _switches(host: Host, files: Mapping[str, bytes]) -> set[tuple[str, str]]:
     found = set()
     for path, data in files.items():
         try:
-            settings = Settings.parse(host, Path(path), data.decode(errors="replace"))
+            settings = HostSettings.parse(host, Path(path), data.decode(errors="replace"))
         except (SettingsError, ValueError, RecursionError):
             continue
         keys = [key for key, off in host.off_switches if settings.setting(key) is off]

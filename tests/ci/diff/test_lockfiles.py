@@ -6,7 +6,7 @@ import random
 import pytest
 from click.testing import CliRunner
 
-from cmdguard._ci.diff.lockfiles import CannotTell, Change, objections
+from cmdguard._ci.diff.lockfiles import CannotTell, ChangedFiles, objections
 from cmdguard._cli import cli
 from tests import workspace
 from tests.ci.diff.lockfiles import FORMATS, filled
@@ -23,7 +23,7 @@ def said(form, new, old=None, others=None):
     name, manifest, template = FORMATS[form]
     after = {name: new, manifest: "edited"} | (others or {})
     before = {name: filled(template) if old is None else old}
-    change = Change(
+    change = ChangedFiles(
         dict.fromkeys(after, "edited"),
         list(after),
         lambda path: before[path].encode(),

@@ -1,6 +1,6 @@
 """Amp. Our plugin sends its callback's event with the folder. Nothing but a block is known to be obeyed."""
 
-from cmdguard._agent.hosts.host import CLAUDE_MCP, COMMAND, PLUGIN_NOTICES, PROJECT, Fields, Host
+from cmdguard._agent.hosts.host import CLAUDE_MCP, COMMAND, PLUGIN_NOTICES, PROJECT, EventFields, Host
 
 HOST = Host(
     "amp",
@@ -11,7 +11,7 @@ HOST = Host(
     turn_end_event="agent.end",
     tools="shell_command Bash create_file edit_file apply_patch",
     mcp=CLAUDE_MCP,
-    fields=Fields(
+    fields=EventFields(
         name="callback",
         tool="tool",
         arguments="input",

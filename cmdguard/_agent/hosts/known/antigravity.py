@@ -5,7 +5,7 @@ A hook that is wired by hand is answered with a stop, or with silence.
 
 from __future__ import annotations
 
-from cmdguard._agent.hosts.host import TEXT, Fields, Host
+from cmdguard._agent.hosts.host import TEXT, EventFields, Host
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ HOST = Host(
     "antigravity",
     "Antigravity",
     events="PreToolUse",
-    fields=Fields(
+    fields=EventFields(
         tool="toolCall.name",
         arguments="toolCall.args",
         session="conversationId",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import text
-from cmdguard._agent.hosts.host import COMMAND, PROJECT, TEXT, Fields, Host, Mcp
+from cmdguard._agent.hosts.host import COMMAND, PROJECT, TEXT, EventFields, Host, Mcp
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ HOST = Host(
     turn_end_event="TaskComplete",
     tools="run_commands execute_command editor write_to_file replace_in_file apply_patch",
     mcp=Mcp(".*", "db__execute_sql"),
-    fields=Fields(
+    fields=EventFields(
         name="hookName",
         tool="tool_call.name tool_result.name preToolUse.toolName postToolUse.toolName",
         arguments="tool_call.input tool_result.input preToolUse.parameters postToolUse.parameters",

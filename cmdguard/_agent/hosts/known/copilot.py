@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import from_json_text
-from cmdguard._agent.hosts.host import ARGUMENTS, COMMAND, NOTE, PROJECT, TEXT, Fields, Host, Mcp, OnWindows
+from cmdguard._agent.hosts.host import (
+    ARGUMENTS,
+    COMMAND,
+    NOTE,
+    PROJECT,
+    TEXT,
+    EventFields,
+    Host,
+    Mcp,
+    OnWindows,
+)
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -55,7 +65,7 @@ HOST = Host(
     tools="bash powershell write_bash write_powershell create edit apply_patch",
     mcp=Mcp(".+-.+", "db-execute_sql"),
     mcp_signs="-",
-    fields=Fields(tool="toolName", session="sessionId session_id"),
+    fields=EventFields(tool="toolName", session="sessionId session_id"),
     project_variable="COPILOT_PROJECT_DIR",
     prepare=_prepare,
     sample={"toolName": "bash", "toolArgs": {"command": COMMAND}, "cwd": PROJECT},

@@ -1,6 +1,6 @@
 """Crush. It has no prompt for a hook to ask with, and no event but the one before a call."""
 
-from cmdguard._agent.hosts.host import COMMAND, PROJECT, REWRITE, TEXT, Fields, Host, Mcp, specific
+from cmdguard._agent.hosts.host import COMMAND, PROJECT, REWRITE, TEXT, EventFields, Host, Mcp, specific
 
 HOST = Host(
     "crush",
@@ -8,7 +8,7 @@ HOST = Host(
     events="PreToolUse",
     tools="bash write edit multiedit download",
     mcp=Mcp("mcp_.*", "mcp_db_execute_sql"),
-    fields=Fields(name="event"),
+    fields=EventFields(name="event"),
     project_variable="CRUSH_PROJECT_DIR",
     sample={"event": "PreToolUse", "cwd": PROJECT, "tool_name": "bash", "tool_input": {"command": COMMAND}},
     replies={"rewrite": REWRITE},

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import text
-from cmdguard._agent.hosts.host import PROJECT, TEXT, Fields, Host, Mcp, OnWindows, call
+from cmdguard._agent.hosts.host import PROJECT, TEXT, EventFields, Host, Mcp, OnWindows, call
 from cmdguard._core.platform import portable
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -45,7 +45,7 @@ HOST = Host(
     other_events=(("beforeShellExecution", ""), ("beforeMCPExecution", "")),
     tools="Shell Write Delete",
     mcp=Mcp("MCP:.*", "MCP:execute_sql"),
-    fields=Fields(session="conversation_id session_id", project="workspace_roots.0"),
+    fields=EventFields(session="conversation_id session_id", project="workspace_roots.0"),
     prepare=_prepare,
     finish=_finish,
     sample=call("Shell", hook_event_name="preToolUse", workspace_roots=[PROJECT]),

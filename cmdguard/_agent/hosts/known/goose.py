@@ -1,6 +1,6 @@
 """Goose. To it, any output but a block is a failure."""
 
-from cmdguard._agent.hosts.host import PROJECT, Fields, Host, Mcp, call
+from cmdguard._agent.hosts.host import PROJECT, EventFields, Host, Mcp, call
 
 HOST = Host(
     "goose",
@@ -12,7 +12,7 @@ HOST = Host(
     turn_end_event="Stop",
     tools="shell write edit",
     mcp=Mcp(".+__.+", "db__execute_sql"),  # Older releases' `developer__shell` too.
-    fields=Fields(name="event", cwd="working_dir"),
+    fields=EventFields(name="event", cwd="working_dir"),
     sample=call("shell", event="PreToolUse", working_dir=PROJECT),
     programs="goose",
     folders=(".config/goose", ".config/goose"),

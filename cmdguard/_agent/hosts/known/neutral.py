@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._agent.hosts.events import BadEvent
 from cmdguard._agent.hosts.fields import text
-from cmdguard._agent.hosts.host import NOTICES, TEXT, Fields, Host
+from cmdguard._agent.hosts.host import NOTICES, TEXT, EventFields, Host
 from cmdguard._core.model import SHELLS
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -50,7 +50,7 @@ HOST = Host(
     prompt_event="prompt",
     after_events="after",
     turn_end_event="turn-end",
-    fields=Fields(name="event", session="session", call_id="id", project="project"),
+    fields=EventFields(name="event", session="session", call_id="id", project="project"),
     prepare=_prepare,
     finish=_finish,
     replies={

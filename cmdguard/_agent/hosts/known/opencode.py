@@ -1,6 +1,6 @@
 """OpenCode. Our plugin sends its callback's two arguments and the folder, and applies the answer."""
 
-from cmdguard._agent.hosts.host import COMMAND, PLUGIN_NOTICES, PROJECT, Fields, Host, Mcp
+from cmdguard._agent.hosts.host import COMMAND, PLUGIN_NOTICES, PROJECT, EventFields, Host, Mcp
 
 HOST = Host(
     "opencode",
@@ -12,7 +12,7 @@ HOST = Host(
     tools="bash shell write edit multiedit apply_patch patch",
     mcp=Mcp(".+_.+", "db_execute_sql"),
     mcp_signs="_",
-    fields=Fields(
+    fields=EventFields(
         name="callback",
         tool="input.tool",
         arguments="output.args",

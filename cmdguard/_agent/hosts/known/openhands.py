@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import at
-from cmdguard._agent.hosts.host import PROJECT, TEXT, Fields, Host, Mcp, call
+from cmdguard._agent.hosts.host import PROJECT, TEXT, EventFields, Host, Mcp, call
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ HOST = Host(
     other_events=(("pre_tool_use", "terminal file_editor apply_patch"),),
     tools="terminal file_editor apply_patch",
     mcp=Mcp(".*", "execute_sql"),
-    fields=Fields(name="event_type", cwd="working_dir"),
+    fields=EventFields(name="event_type", cwd="working_dir"),
     prepare=_prepare,
     sample=call("terminal", event_type="PreToolUse", working_dir=PROJECT),
     replies={"block": {"decision": "deny", "reason": TEXT}},

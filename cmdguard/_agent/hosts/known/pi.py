@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import at
-from cmdguard._agent.hosts.host import COMMAND, NOTE, PLUGIN_NOTICES, PROJECT, TEXT, Fields, Host, Mcp
+from cmdguard._agent.hosts.host import COMMAND, NOTE, PLUGIN_NOTICES, PROJECT, TEXT, EventFields, Host, Mcp
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ HOST = Host(
     tools="bash write edit",
     mcp=Mcp(".+_.+", "db_execute_sql"),  # Extensions bring such tools; Pi itself has none.
     mcp_signs="_",
-    fields=Fields(name="type", tool="toolName", arguments="input", call_id="toolCallId"),
+    fields=EventFields(name="type", tool="toolName", arguments="input", call_id="toolCallId"),
     prepare=_prepare,
     sample={"type": "tool_call", "toolName": "bash", "input": {"command": COMMAND}, "cwd": PROJECT},
     replies={

@@ -8,7 +8,7 @@ from cmdguard._agent.hosts.host import (
     PROJECT,
     TO_BOTH,
     TO_USER,
-    Fields,
+    EventFields,
     Host,
     call,
 )
@@ -23,7 +23,7 @@ HOST = Host(
     turn_end_event="Stop",
     tools="run_shell_command monitor write_file edit notebook_edit",
     mcp=CLAUDE_MCP,
-    fields=Fields(call_id="tool_call_id tool_use_id"),
+    fields=EventFields(call_id="tool_call_id tool_use_id"),
     project_variable="QWEN_PROJECT_DIR",
     sample=call("run_shell_command", cwd=PROJECT, timestamp="", permission_mode="default"),
     replies={"ask": ASK, "context SessionStart": CONTEXT, **PERMISSION_REPLIES},

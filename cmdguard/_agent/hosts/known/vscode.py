@@ -6,7 +6,7 @@ from cmdguard._agent.hosts.host import (
     NOTICES,
     PROJECT,
     REWRITE,
-    Fields,
+    EventFields,
     Host,
     Mcp,
     OnWindows,
@@ -26,7 +26,7 @@ HOST = Host(
     "replace_string_in_file multi_replace_string_in_file insert_edit_into_file edit_notebook_file "
     "apply_patch",
     mcp=Mcp("mcp_.*", "mcp_db_execute_sql"),
-    fields=Fields(name="hookEventName", session="session_id sessionId"),  # Its manual has the camelCase.
+    fields=EventFields(name="hookEventName", session="session_id sessionId"),  # Its manual has the camelCase.
     sample=call("run_in_terminal", cwd=PROJECT, timestamp="", tool_use_id="doctor"),
     replies={"ask": ASK, "rewrite": REWRITE, "context": CONTEXT},
     notices=NOTICES,

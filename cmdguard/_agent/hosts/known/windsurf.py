@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.hosts.fields import text
-from cmdguard._agent.hosts.host import COMMAND, TEXT, Fields, Host, OnWindows
+from cmdguard._agent.hosts.host import COMMAND, TEXT, EventFields, Host, OnWindows
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ HOST = Host(
     prompt_event="pre_user_prompt",
     after_events=" ".join([f"post_{action}" for action in _TOOLS]),
     turn_end_event="post_cascade_response",
-    fields=Fields(name="agent_action_name", arguments="tool_info", session="trajectory_id"),
+    fields=EventFields(name="agent_action_name", arguments="tool_info", session="trajectory_id"),
     prepare=_prepare,
     sample={"agent_action_name": "pre_run_command", "tool_info": {"command_line": COMMAND}},
     notices={"after": TEXT},

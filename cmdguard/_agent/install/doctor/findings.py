@@ -6,7 +6,7 @@ import re
 from typing import Literal, NamedTuple
 
 from cmdguard._agent.hosts.host import Host
-from cmdguard._agent.install.settings import Hook, Settings
+from cmdguard._agent.install.settings import Hook, HostSettings
 
 
 class Check(NamedTuple):
@@ -17,9 +17,9 @@ class Check(NamedTuple):
     file: str = ""
 
 
-class Entry(NamedTuple):
+class RegisteredHook(NamedTuple):
     scope: str
-    settings: Settings
+    settings: HostSettings
     hook: Hook
 
     @property

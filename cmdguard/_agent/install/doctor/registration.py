@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from cmdguard._agent.hosts.host import Host
 from cmdguard._agent.install import generated
-from cmdguard._agent.install.doctor.findings import Check, Entry, reinstall, selects
+from cmdguard._agent.install.doctor.findings import Check, RegisteredHook, reinstall, selects
 from cmdguard._agent.install.doctor.switches import check_switches
 from cmdguard._agent.install.entries import (
     ENTRY,
@@ -18,7 +18,7 @@ from cmdguard._agent.install.entries import (
     runs_in_powershell,
 )
 from cmdguard._agent.install.machine import HOSTS, SCOPES, Machine, may_hold
-from cmdguard._agent.install.settings import Settings, SettingsError
+from cmdguard._agent.install.settings import HostSettings, SettingsError
 from cmdguard._core import platform
 from cmdguard._core.limits import DEADLINE_SECONDS, HOST_TIMEOUT_SECONDS
 from cmdguard._core.text import BYTE_ORDER_MARK
@@ -27,7 +27,7 @@ _DEVIN_FILE = HOSTS["devin"].unwrapped
 _FAILING_CLOSED = ("onFailure", "on_failure", "failClosed")
 
 
-def examine(host: Host, machine: Machine) -> tuple[list[Entry], list[Check]]:
+def examine(host: Host, machine: Machine) -> tuple[list[RegisteredHook], list[Check]]:
     """Our entries that the host runs before a call, and what is wrong with its settings."""
     files, checks = _read_all(host, machine)
     entries = _entries_in(files)
@@ -49,19 +49,19 @@ def examine(host: Host, machine: Machine) -> tuple[list[Entry], list[Check]]:
     layers = [settings for _, settings in files]
     for path in machine.preferences(host):
         with suppress(SettingsError):  # The host then finds no switch there either.
-            layers.append(Settings.read(host, path))
+            layers.append(HostSettings.read(host, path))
     checks += check_switches(host, layers, live, machine)
     return live, checks + list(_check_doubles(host, machine, live))
 
 
-def _read_all(host: Host, machine: Machine) -> tuple[list[tuple[str, Settings]], list[Check]]:
-    files: dict[str, tuple[str, Settings]] = {}
+def _read_all(host: Host, machine: Machine) -> tuple[list[tuple[str, HostSettings]], list[Check]]:
+    files: dict[str, tuple[str, HostSettings]] = {}
     checks = []
     for scope in SCOPES:
         for path in machine.files(host, scope):
             try:
                 # In home, the project's file is the user's.
-                files.setdefault(os.path.realpath(path), (scope, Settings.read(host, path)))
+                files.setdefault(os.path.realpath(path), (scope, HostSettings.read(host, path)))
             except SettingsError as error:
                 fix = f"Repair the file, then run {reinstall(host, scope)}."
                 check = Check("unreadable", "error", f"No hook loads from here: {error}.", fix, str(path))
@@ -69,12 +69,12 @@ def _read_all(host: Host, machine: Machine) -> tuple[list[tuple[str, Settings]],
     return list(files.values()), checks
 
 
-def _entries_in(files: list[tuple[str, Settings]]) -> list[Entry]:
-    entries = (Entry(scope, file, hook) for scope, file in files for hook in file.hooks())
+def _entries_in(files: list[tuple[str, HostSettings]]) -> list[RegisteredHook]:
+    entries = (RegisteredHook(scope, file, hook) for scope, file in files for hook in file.hooks())
     return [entry for entry in entries if ENTRY.search(entry.hook.command)]
 
 
-def _guards_of(name: str, machine: Machine, *scopes: str) -> list[Entry]:
+def _guards_of(name: str, machine: Machine, *scopes: str) -> list[RegisteredHook]:
     entries = _entries_in(_read_all(HOSTS[name], machine)[0])
     return [entry for entry in entries if entry.scope in scopes and entry.is_before_call]
 
@@ -99,7 +99,7 @@ def _absence(host: Host, machine: Machine) -> Iterator[Check]:
         yield Check("not-installed", "warning", message, fix)
 
 
-def _check_file(entries: list[Entry], machine: Machine) -> Iterator[Check]:
+def _check_file(entries: list[RegisteredHook], machine: Machine) -> Iterator[Check]:
     settings = entries[0].settings
     host, file = settings.host, str(settings.path)
     fix = f"Run {reinstall(host, entries[0].scope)}."
@@ -131,7 +131,7 @@ def _check_file(entries: list[Entry], machine: Machine) -> Iterator[Check]:
     yield from _check_events(entries, fix)
 
 
-def _check_events(entries: list[Entry], fix: str) -> Iterator[Check]:
+def _check_events(entries: list[RegisteredHook], fix: str) -> Iterator[Check]:
     settings = entries[0].settings
     host, file = settings.host, str(settings.path)
     events, needed = {entry.hook.event for entry in entries}, host.events.split()
@@ -157,7 +157,7 @@ def _are_among(names: list[str], events: set[str]) -> bool:
     return {name.lower() for name in names} <= {event.lower().replace("_", "") for event in events} | events
 
 
-def _check_entry(entry: Entry, live: list[Entry]) -> Iterator[Check]:
+def _check_entry(entry: RegisteredHook, live: list[RegisteredHook]) -> Iterator[Check]:
     host, hook, file = entry.settings.host, entry.hook, str(entry.settings.path)
     fix, tools = f"Run {reinstall(host, entry.scope)}.", entry.tools
     matchers = [other.hook.matcher for other in live if other.settings is entry.settings]
@@ -192,7 +192,7 @@ def _check_entry(entry: Entry, live: list[Entry]) -> Iterator[Check]:
         yield Check("outdated", "warning", message, fix, file)
 
 
-def _is_vouched_for(entry: Entry) -> bool:
+def _is_vouched_for(entry: RegisteredHook) -> bool:
     """A plugin is code, and one that differs may not even load."""
     host, settings = entry.settings.host, entry.settings
     if host.layout == "plugin":
@@ -202,7 +202,7 @@ def _is_vouched_for(entry: Entry) -> bool:
     return is_our_own(entry.hook.command)
 
 
-def _fails_closed(entry: Entry) -> bool:
+def _fails_closed(entry: RegisteredHook) -> bool:
     host, hook = entry.settings.host, entry.hook
     has_keys = all(hook.handler.get(key) == (host.extras or {}).get(key) for key in _FAILING_CLOSED)
     return has_keys and hook.command in [
@@ -210,8 +210,8 @@ def _fails_closed(entry: Entry) -> bool:
     ]
 
 
-def _check_doubles(host: Host, machine: Machine, live: list[Entry]) -> Iterator[Check]:
-    def sees_shell(entry: Entry) -> bool:
+def _check_doubles(host: Host, machine: Machine, live: list[RegisteredHook]) -> Iterator[Check]:
+    def sees_shell(entry: RegisteredHook) -> bool:
         if entry.tools:
             return selects(host, entry.hook.matcher, entry.tools[0])
         return entry.hook.event not in (*host.events.split()[1:], "beforeMCPExecution")

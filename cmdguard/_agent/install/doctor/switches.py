@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cmdguard._agent.hosts.host import Host
-from cmdguard._agent.install.doctor.findings import Check, Entry, reinstall
+from cmdguard._agent.install.doctor.findings import Check, RegisteredHook, reinstall
 from cmdguard._agent.install.machine import Machine
-from cmdguard._agent.install.settings import Hook, Settings
+from cmdguard._agent.install.settings import Hook, HostSettings
 
 
-def check_switches(host: Host, files: list[Settings], live: list[Entry], machine: Machine) -> Iterator[Check]:
+def check_switches(
+    host: Host, files: list[HostSettings], live: list[RegisteredHook], machine: Machine
+) -> Iterator[Check]:
     """A later file overrides an earlier one."""
     managed = [entry.settings for entry in live if entry.scope == "managed"]
     if managed and host.pin:
@@ -45,9 +47,9 @@ def check_switches(host: Host, files: list[Settings], live: list[Entry], machine
             yield from _check_codex_trust(entry, files)
 
 
-def _check_locations(entry: Entry, files: list[Settings], machine: Machine) -> Iterator[Check]:
+def _check_locations(entry: RegisteredHook, files: list[HostSettings], machine: Machine) -> Iterator[Check]:
     path, key = entry.settings.path, entry.settings.host.locations_setting
-    deciding: dict[Path, tuple[str, object, Settings]] = {}
+    deciding: dict[Path, tuple[str, object, HostSettings]] = {}
     for file in files:
         for name, is_read in file.locations().items():
             place = machine.home / name[2:] if name.startswith("~/") else machine.project / name
@@ -59,7 +61,7 @@ def _check_locations(entry: Entry, files: list[Settings], machine: Machine) -> I
         yield Check("switched-off", "error", message, "Set that to true.", str(file.path))
 
 
-def _check_codex_trust(entry: Entry, files: list[Settings]) -> Iterator[Check]:
+def _check_codex_trust(entry: RegisteredHook, files: list[HostSettings]) -> Iterator[Check]:
     path, route = entry.settings.path, entry.hook.route
     keys = [f"{spelling}:pre_tool_use:{route[2]}:{route[4]}" for spelling in (path, path.resolve())]
     states = [(file, ("hooks", "state", key)) for file in files for key in keys]

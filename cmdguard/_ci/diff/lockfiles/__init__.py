@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from cmdguard._ci.diff.lockfiles import bun, bundler, cargo, composer, go, npm, pnpm, python, yarn
 from cmdguard._ci.diff.lockfiles.comparison import faults
-from cmdguard._ci.diff.lockfiles.model import Lockfile
+from cmdguard._ci.diff.lockfiles.model import LockedPackages
 from cmdguard._core.text import decoded, excerpt
 from cmdguard._core.wildcards import ancestry, is_within
 
-_READERS: dict[str, Callable[[str], Lockfile]] = {
+_READERS: dict[str, Callable[[str], LockedPackages]] = {
     "package-lock.json": npm.read,
     "npm-shrinkwrap.json": npm.read,
     "pnpm-lock.yaml": pnpm.read,
@@ -43,14 +43,14 @@ class CannotTell(Exception):
     """Why a lockfile's change is not judged."""
 
 
-class Change(NamedTuple):
+class ChangedFiles(NamedTuple):
     kinds: Mapping[str, str]  # Each path that is "added", "deleted" or "edited".
     paths: Sequence[str]  # All that there are afterwards.
     before: Callable[[str], bytes]
     after: Callable[[str], bytes]
 
 
-def objections(path: str, manifests: Sequence[str], change: Change) -> Iterator[str]:
+def objections(path: str, manifests: Sequence[str], change: ChangedFiles) -> Iterator[str]:
     """For a lockfile that is edited or deleted. `manifests` are patterns for their names."""
     own = _own_manifests(path, manifests, change)
     has_cause = not manifests or any(manifest in change.kinds for manifest in own)
@@ -72,7 +72,7 @@ def objections(path: str, manifests: Sequence[str], change: Change) -> Iterator[
         yield f"This lockfile no longer parses: {new}."
         return
     if isinstance(old, str):
-        old = Lockfile([])
+        old = LockedPackages([])
     if old.packages and not after.strip() and not has_cause:
         yield f"This lockfile is emptied, {alone}."
     found = list(dict.fromkeys(faults(old, new, cache(lambda: _settings(path, own, change)))))
@@ -81,7 +81,7 @@ def objections(path: str, manifests: Sequence[str], change: Change) -> Iterator[
         yield f"This lockfile has more such faults: {len(found):,} in all."
 
 
-def _parsed(read: Callable[[str], Lockfile], data: bytes) -> Lockfile | str:
+def _parsed(read: Callable[[str], LockedPackages], data: bytes) -> LockedPackages | str:
     """The file, or what is wrong with it."""
     try:
         return read(decoded(data, "strict"))
@@ -91,7 +91,7 @@ def _parsed(read: Callable[[str], Lockfile], data: bytes) -> Lockfile | str:
         return "it is nested too deeply"
 
 
-def _own_manifests(path: str, patterns: Sequence[str], change: Change) -> list[str]:
+def _own_manifests(path: str, patterns: Sequence[str], change: ChangedFiles) -> list[str]:
     """Those beside it and below it, as in a workspace, that have no nearer lockfile."""
     folder, name = posixpath.split(f"/{path}")
     nested = [posixpath.dirname(f"/{other}") for other in change.paths if other.endswith(f"/{name}")]
@@ -105,7 +105,7 @@ def _own_manifests(path: str, patterns: Sequence[str], change: Change) -> list[s
     ]
 
 
-def _is_replaced(path: str, change: Change) -> bool:
+def _is_replaced(path: str, change: ChangedFiles) -> bool:
     """By the lockfile of another tool for the same language, as when a project moves from npm to pnpm."""
     folder, name = posixpath.split(path)
     added = {
@@ -116,7 +116,7 @@ def _is_replaced(path: str, change: Change) -> bool:
     return any(name in rivals and added & rivals for rivals in _RIVALS)
 
 
-def _settings(path: str, manifests: list[str], change: Change) -> str:
+def _settings(path: str, manifests: list[str], change: ChangedFiles) -> str:
     folders = ancestry(f"/{path}")[1:]
     files = {posixpath.join(folder, name).lstrip("/") for folder in folders for name in _SETTINGS}
     present = [*manifests, *files.intersection(change.paths)]

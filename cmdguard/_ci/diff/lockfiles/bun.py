@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 
 from cmdguard._ci.diff.lockfiles import tarballs
-from cmdguard._ci.diff.lockfiles.model import Lockfile, Package, items, origins, table, text
+from cmdguard._ci.diff.lockfiles.model import LockedPackages, Package, items, origins, table, text
 from cmdguard._core.jsonc import plain_json
 
 
-def read(source: str) -> Lockfile:
+def read(source: str) -> LockedPackages:
     top = table(json.loads(plain_json(source)))
-    return Lockfile([_package(items(entry)) for entry in table(top.get("packages")).values()])
+    return LockedPackages([_package(items(entry)) for entry in table(top.get("packages")).values()])
 
 
 def _package(entry: list[object]) -> Package:

@@ -6,7 +6,7 @@ import operator
 import re
 from collections import defaultdict
 
-from cmdguard._ci.diff.lockfiles.model import Lockfile, Package, origins
+from cmdguard._ci.diff.lockfiles.model import LockedPackages, Package, origins
 
 _SOURCES = ("GEM", "GIT", "PATH", "PLUGIN SOURCE")
 _GEM = re.compile(r"( +)([^\s(!:]+)(?: \(([^()]+)\))?!?(?: (\S+))?")  # `  name (version) sha256=...`
@@ -22,7 +22,7 @@ _COMPARISONS = {
 }
 
 
-def read(source: str) -> Lockfile:
+def read(source: str) -> LockedPackages:
     packages: list[Package] = []
     needs: list[tuple[str, str]] = []
     checksums: dict[str, dict[str, str]] = defaultdict(dict)
@@ -44,7 +44,7 @@ def read(source: str) -> Lockfile:
                 packages.append(Package(name, version, origins(*remotes, is_registry=section == "GEM")))
         elif line and (section in ("", *_SOURCES) or not line.startswith(" ")):
             raise ValueError(f"line {number} is not in Bundler's format")
-    return Lockfile(
+    return LockedPackages(
         [_with_checksum(each, checksums[each.name]) for each in packages], _unmet(needs, packages)
     )
 

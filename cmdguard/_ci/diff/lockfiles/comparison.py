@@ -6,13 +6,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from cmdguard._ci.diff.lockfiles.model import DEFAULT_REGISTRY, Lockfile, Origin, Package
+from cmdguard._ci.diff.lockfiles.model import DEFAULT_REGISTRY, LockedPackages, Package, PackageSource
 
 # A manifest names a repository there by `owner/name` alone.
 _FORGES = re.compile(r"(?:\w+\.)?(?:github\.com|gitlab\.com|bitbucket\.org)")
 
 
-def faults(old: Lockfile, new: Lockfile, settings: Callable[[], str]) -> Iterator[str]:
+def faults(old: LockedPackages, new: LockedPackages, settings: Callable[[], str]) -> Iterator[str]:
     """`settings` gives the text of the manifests and of the package manager's own settings."""
     registries = {origin for package in old.packages for origin in package.origins if origin.is_registry}
     earlier = defaultdict(list)
@@ -39,7 +39,7 @@ def faults(old: Lockfile, new: Lockfile, settings: Callable[[], str]) -> Iterato
         yield f"{need} is needed, but is not locked."
 
 
-def _moves(package: Package, before: list[Package], registries: set[Origin]) -> list[Origin]:
+def _moves(package: Package, before: list[Package], registries: set[PackageSource]) -> list[PackageSource]:
     """Tools switch freely between the registries that a file already uses, such as one and its mirror."""
     known = {origin[:2] for each in before for origin in each.origins} | {each[:2] for each in registries}
     return [
@@ -52,7 +52,7 @@ def _moves(package: Package, before: list[Package], registries: set[Origin]) -> 
     ]
 
 
-def _is_named(origin: Origin, settings: str) -> bool:
+def _is_named(origin: PackageSource, settings: str) -> bool:
     has_host = bool(re.search(rf"(?<![\w.-]){re.escape(origin.host)}(?![\w.-])", settings))
     if origin.is_registry:
         return has_host

@@ -5,14 +5,22 @@ from __future__ import annotations
 import json
 import re
 
-from cmdguard._ci.diff.lockfiles.model import Lockfile, Package, items, name_and_version, origins, table, text
+from cmdguard._ci.diff.lockfiles.model import (
+    LockedPackages,
+    Package,
+    items,
+    name_and_version,
+    origins,
+    table,
+    text,
+)
 
 _COMMIT = re.compile(r"\b[0-9a-f]{40}\b")
 
 
-def read(source: str) -> Lockfile:
+def read(source: str) -> LockedPackages:
     top = table(json.loads(source))
-    return Lockfile(
+    return LockedPackages(
         [_package(table(entry)) for key in ("packages", "packages-dev") for entry in items(top.get(key))]
     )
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._ci.diff.lockfiles.model import Lockfile, Package
+from cmdguard._ci.diff.lockfiles.model import LockedPackages, Package
 
 _LINE = re.compile(r"(\S+)\s+(v[^\s/]+)(/go\.mod)?\s+(\w+):(\S+)")
 
 
-def read(source: str) -> Lockfile:
+def read(source: str) -> LockedPackages:
     packages = []
     for number, line in enumerate(source.splitlines(), 1):
         if found := _LINE.fullmatch(line.strip()):
@@ -19,4 +19,4 @@ def read(source: str) -> Lockfile:
             packages.append(Package(module, version, (), {algorithm + go_mod: digest}, seals))
         elif line.strip():
             raise ValueError(f"line {number} is not a module, a version and a hash")
-    return Lockfile(packages)
+    return LockedPackages(packages)

@@ -12,7 +12,7 @@ _ADDRESS = re.compile(
 )
 
 
-class Origin(NamedTuple):
+class PackageSource(NamedTuple):
     """Where a package is fetched from: a registry, or else a repository or an archive of its own."""
 
     host: str
@@ -20,13 +20,13 @@ class Origin(NamedTuple):
     path: str = ""  # For a repository, `owner/name`.
 
 
-DEFAULT_REGISTRY = Origin("", is_registry=True)  # For the formats that write down only other origins.
+DEFAULT_REGISTRY = PackageSource("", is_registry=True)  # For the formats that write down only other origins.
 
 
 class Package(NamedTuple):
     name: str
     version: str
-    origins: tuple[Origin, ...] = ()
+    origins: tuple[PackageSource, ...] = ()
     # Only those that a version keeps for good, each under a label such as its algorithm or its file.
     checksums: Mapping[str, str] = {}
     # What a new version cannot keep, if that is not simply the checksums.
@@ -34,17 +34,17 @@ class Package(NamedTuple):
     misfit: str = ""  # What in the entry, such as its file's name, belongs to another version.
 
 
-class Lockfile(NamedTuple):
+class LockedPackages(NamedTuple):
     packages: list[Package]
     unmet: frozenset[str] = frozenset()  # What its entries need and it does not hold.
 
 
-def origins(*addresses: str, is_registry: bool) -> tuple[Origin, ...]:
+def origins(*addresses: str, is_registry: bool) -> tuple[PackageSource, ...]:
     """A local path has none."""
     found = (_ADDRESS.match(address) for address in addresses if not address.startswith("file:"))
     return tuple(
         dict.fromkeys(
-            Origin(each[1].lower(), is_registry, "" if is_registry else _repository(each[2]))
+            PackageSource(each[1].lower(), is_registry, "" if is_registry else _repository(each[2]))
             for each in found
             if each
         )

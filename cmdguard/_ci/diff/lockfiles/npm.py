@@ -6,13 +6,13 @@ import json
 from collections.abc import Iterator
 
 from cmdguard._ci.diff.lockfiles import tarballs
-from cmdguard._ci.diff.lockfiles.model import Lockfile, Package, table, text
+from cmdguard._ci.diff.lockfiles.model import LockedPackages, Package, table, text
 
 
-def read(source: str) -> Lockfile:
+def read(source: str) -> LockedPackages:
     top = table(json.loads(source))
     if "packages" not in top:
-        return Lockfile(list(_nested(top)))
+        return LockedPackages(list(_nested(top)))
     entries = {path: table(entry) for path, entry in table(top["packages"]).items()}
     installed = {path: path.rpartition("node_modules/")[2] for path in entries if "node_modules/" in path}
     packages = [
@@ -23,7 +23,7 @@ def read(source: str) -> Lockfile:
     # A folder that is linked from outside the project installs its own dependencies.
     needed = {name for path, entry in entries.items() if not path.startswith("..") for name in _needs(entry)}
     # Version 2 says everything twice, and npm 6 reads only the nested form.
-    return Lockfile([*packages, *_nested(top)], frozenset(needed - set(installed.values())))
+    return LockedPackages([*packages, *_nested(top)], frozenset(needed - set(installed.values())))
 
 
 def _needs(entry: dict[str, object]) -> set[str]:

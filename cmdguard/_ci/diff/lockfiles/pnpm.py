@@ -6,19 +6,19 @@ import re
 from collections.abc import Iterator
 
 from cmdguard._ci.diff.lockfiles import tarballs
-from cmdguard._ci.diff.lockfiles.model import Lockfile, Package, origins, table, text
+from cmdguard._ci.diff.lockfiles.model import LockedPackages, Package, origins, table, text
 from cmdguard._ci.diff.lockfiles.yaml_files import documents
 
 # `/name/1.0.0_peers`, `/name@1.0.0(peers)` or `name@1.0.0`.
 _REGISTRY_KEY = re.compile(r"/?((?:@[^/@]+/)?[^/@]+)[@/](\d+\.[^_(/]*)")
 
 
-def read(source: str) -> Lockfile:
+def read(source: str) -> LockedPackages:
     tops = documents(source)
     packages = [
         _package(key, table(entry)) for top in tops for key, entry in table(top.get("packages")).items()
     ]
-    return Lockfile(packages, frozenset(need for top in tops for need in _unmet(top)))
+    return LockedPackages(packages, frozenset(need for top in tops for need in _unmet(top)))
 
 
 def _package(key: str, entry: dict[str, object]) -> Package:

@@ -11,9 +11,9 @@ from packaging.version import Version
 
 from cmdguard._ci.diff.lockfiles.model import (
     DEFAULT_REGISTRY,
-    Lockfile,
-    Origin,
+    LockedPackages,
     Package,
+    PackageSource,
     items,
     name_and_version,
     origins,
@@ -22,12 +22,12 @@ from cmdguard._ci.diff.lockfiles.model import (
 )
 
 
-def read_uv(source: str) -> Lockfile:
+def read_uv(source: str) -> LockedPackages:
     top = tomllib.loads(source)
     entries = [table(entry) for entry in items(top.get("package", top.get("distribution")))]
     packages = [_from_uv(entry) for entry in entries]
     needed = {text(table(need).get("name")) for entry in entries for need in items(entry.get("dependencies"))}
-    return Lockfile(packages, frozenset(needed - {package.name for package in packages}))
+    return LockedPackages(packages, frozenset(needed - {package.name for package in packages}))
 
 
 def _from_uv(entry: dict[str, object]) -> Package:
@@ -42,13 +42,13 @@ def _from_uv(entry: dict[str, object]) -> Package:
     )
 
 
-def read_poetry(source: str) -> Lockfile:
+def read_poetry(source: str) -> LockedPackages:
     top = tomllib.loads(source)
     # Before version 2 of the format, the files are listed apart.
     listed = table(table(top.get("metadata")).get("files"))
     files: dict[str, object] = {canonicalize_name(name): value for name, value in listed.items()}
     entries = [table(entry) for entry in items(top.get("package"))]
-    return Lockfile([_from_poetry(entry, files.get(_name(entry))) for entry in entries])
+    return LockedPackages([_from_poetry(entry, files.get(_name(entry))) for entry in entries])
 
 
 def _from_poetry(entry: dict[str, object], listed_apart: object) -> Package:
@@ -66,7 +66,7 @@ def _name(entry: dict[str, object]) -> str:
 
 
 def _published(
-    entry: dict[str, object], places: tuple[Origin, ...], files: Iterable[tuple[str, str]]
+    entry: dict[str, object], places: tuple[PackageSource, ...], files: Iterable[tuple[str, str]]
 ) -> Package:
     name, version = _name(entry), text(entry.get("version"))
     hashes = {unquote(address.partition("#")[0].rpartition("/")[2]): digest for address, digest in files}

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from cmdguard._ci.diff.lockfiles import tarballs
-from cmdguard._ci.diff.lockfiles.model import Lockfile, Package, origins, table, text
+from cmdguard._ci.diff.lockfiles.model import LockedPackages, Package, origins, table, text
 from cmdguard._ci.diff.lockfiles.yaml_files import documents
 
 _WORD = r'"(?:[^"\\]|\\.)*+"|[^\s",:][^\s",]*?'
@@ -15,7 +15,7 @@ _HEADING = re.compile(rf"((?:{_WORD})(?:, *(?:{_WORD}))*):")
 _FIELD = re.compile(rf"({_WORD}) +(\"(?:[^\"\\]|\\.)*+\"|[^\s\"]+)")
 
 
-def read(source: str) -> Lockfile:
+def read(source: str) -> LockedPackages:
     if re.search(r'^"?__metadata"?:', source, re.MULTILINE):
         entries = {key: table(entry) for top in documents(source) for key, entry in top.items()}
         cache_key = text(entries.pop("__metadata", {}).get("cacheKey"))
@@ -25,7 +25,7 @@ def read(source: str) -> Lockfile:
         packages = [_classic(key, entry) for key, entry in entries.items()]
     held = {name for key in entries for name, _ in _specifiers(key)}
     needed = {name for entry in entries.values() for name in table(entry.get("dependencies"))}
-    return Lockfile(packages, frozenset(needed - held))
+    return LockedPackages(packages, frozenset(needed - held))
 
 
 def _specifiers(key: str) -> Iterator[tuple[str, str]]:
