@@ -28,12 +28,8 @@ _KEPT_OF_A_LARGE_FILE = 10  # Of one that changes at every call, such as a devel
 _KEPT_WHEN_FULL = 2
 _WAIT_SECONDS = 0.3
 _ROW_BYTES = 400
-_UNUSABLE = (
-    OSError,
-    Unsaved,
-    journal.Error,
-    journal.UnknownFormat,
-)  # One record keeps no other from its turn.
+# One record keeps no other from its turn.
+_UNUSABLE = (OSError, Unsaved, journal.Error, journal.UnknownFormat)
 # What goes first when the store is full.
 _ELSEWHERE, _THINNED, _IDLE, _EDITED, _IN_USE, _UNTOLD, _LOST = range(7)
 

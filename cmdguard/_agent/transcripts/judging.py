@@ -108,7 +108,7 @@ def _compiled(setup: TrialSetup, layers: tuple[LayerFile, ...]) -> _policy.Polic
 
 @lru_cache(maxsize=256)
 def _gits_answer(setup: TrialSetup, question: Question) -> Answer:
-    """One setup's disk does not change, and git is slow."""
+    """One trial's disk does not change, and git is slow."""
     return Disk().answer(question)
 
 
