@@ -1,4 +1,4 @@
-"""In one process, `git status` runs while the record's modules load, which takes about as long."""
+"""In one process, `git status` runs while the other modules load, which takes about as long."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from cmdguard._core.record import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+_RECENT_SECONDS = 0.25
+
 
 class HeadStart:
     def __init__(self, top: str, environ: Mapping[str, str]) -> None:
@@ -25,6 +27,11 @@ class HeadStart:
             _thread.start_new_thread(self._run, ())
         except RuntimeError:  # The user may start no more threads.
             self._running.release()
+
+    @property
+    def is_recent(self) -> bool:
+        """During a long analysis a person may save a file."""
+        return 0 <= time.time() - self.began < _RECENT_SECONDS
 
     def _run(self) -> None:
         try:

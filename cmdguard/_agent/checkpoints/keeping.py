@@ -10,6 +10,7 @@ from cmdguard._agent.checkpoints.looking import Look
 from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.stamps import UNSURE
 from cmdguard._agent.checkpoints.versions import OUT_OF_TIME
+from cmdguard._core.model import Action
 from cmdguard._policy import Policy
 
 _MAX_KEPT = 4
@@ -29,6 +30,9 @@ class _Kept:
 class KeptRecords:
     def __init__(self) -> None:
         self._kept: dict[tuple[str, str], _Kept] = {}
+
+    def expect(self, action: Action, project: str, policy: Policy, environ: Mapping[str, str]) -> None:
+        """A record that is watched needs no head start."""
 
     def open(self, project: str, policy: Policy, environ: Mapping[str, str]) -> Record:
         key = project, environ.get("HOME", "") + environ.get("XDG_STATE_HOME", "")

@@ -113,10 +113,11 @@ class _Call:
             if event.kind != "after" and event.foreign:
                 safeguards.before_unknown_tool()
             return Answer("pass"), None
+        self.policy = self._loaded()
+        safeguards.before_judging(event.action)
         from cmdguard._analysis.facts.disk import disk_facts
         from cmdguard._policy.judge import judge
 
-        self.policy = self._loaded()
         facts = disk_facts(self.environ, safeguards.ownership)
         decision = judge(event.action, self.policy, facts)
         entry = Entry(event, decision.verdict, "passed", decision, facts)

@@ -11,6 +11,7 @@ from cmdguard._agent.hosts import BadEvent, without_result
 from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
 from cmdguard._agent.process.deadline import BEAT_SECONDS, Deadline, Overdue
+from cmdguard._analysis.programs.quiet import seems_to_write
 from cmdguard._core.limits import GRACE_SECONDS, MAX_EVENT_BYTES, SILENCE_SECONDS
 from cmdguard._core.platform import end_process_in, keep_interrupting, native, read_input
 from cmdguard._core.record import TYPE_CHECKING
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import ClassVar, NoReturn
 
+    from cmdguard._agent.checkpoints.head_start import HeadStart
     from cmdguard._agent.checkpoints.record import Record
+    from cmdguard._core.model import Action
     from cmdguard._policy import Policy
 
 _LOGGING_SECONDS = 1
@@ -31,15 +34,27 @@ class _Unclosed:
 
     _records: ClassVar[list[Record]] = []
 
-    def open(self, project: str, policy: Policy, environ: Mapping[str, str]) -> Record:
-        from cmdguard._agent.checkpoints.head_start import HeadStart
+    def __init__(self) -> None:
+        self._head_start: HeadStart | None = None
 
-        head_start = HeadStart(project, environ) if os.path.lexists(native(f"{project}/.git")) else None
+    def expect(self, action: Action, project: str, policy: Policy, environ: Mapping[str, str]) -> None:
+        if not action.command or seems_to_write(action.command, policy.quiet, policy.grammars):
+            self._head_start = _head_start(project, environ)
+
+    def open(self, project: str, policy: Policy, environ: Mapping[str, str]) -> Record:
+        early = self._head_start
+        head_start = early if early and early.is_recent else _head_start(project, environ)
         from cmdguard._agent.checkpoints.record import Record
 
         self._records.append(record := Record(project, policy, environ))
         record.head_start = head_start
         return record
+
+
+def _head_start(project: str, environ: Mapping[str, str]) -> HeadStart | None:
+    from cmdguard._agent.checkpoints.head_start import HeadStart
+
+    return HeadStart(project, environ) if os.path.lexists(native(f"{project}/.git")) else None
 
 
 def main(began: float) -> NoReturn:

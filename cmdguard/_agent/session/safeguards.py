@@ -23,13 +23,16 @@ if TYPE_CHECKING:
     from cmdguard._agent.session.lifting import Stake
     from cmdguard._agent.session.ownership import Ownership
     from cmdguard._agent.session.recording import Recording
-    from cmdguard._core.model import Decision
+    from cmdguard._core.model import Action, Decision
     from cmdguard._policy import Policy
 
     Result = TypeVar("Result")
 
     class OpenRecords(Protocol):
         """Those that a process keeps open beyond one event."""
+
+        def expect(self, action: Action, project: str, policy: Policy, environ: Mapping[str, str]) -> None:
+            """An action is about to be judged, after which the project's record may be opened."""
 
         def open(self, project: str, policy: Policy, environ: Mapping[str, str]) -> Record: ...
 
@@ -115,6 +118,11 @@ class Safeguards:
         self.catch_up()
         if self._is_on():
             self._attempt(lambda: self._opened().before(None, None))
+
+    def before_judging(self, action: Action) -> None:
+        if (records := self._records) and self._is_on():
+            session = self._session
+            self._attempt(lambda: records.expect(action, session.project, self._policy(), session.environ))
 
     def after_judging(self, call: Judged) -> Judged:
         """Save what the call may lose, which may lift a stop."""

@@ -77,7 +77,7 @@ class Git:
         env = {key: value for key, value in self.environ.items() if key[:4] != "GIT_" or key in _HEEDED}
         settings = [*_settings_in(self.environ), *self._settings.items()]  # The last one wins.
         # A relative entry would find a `git` in the repository.
-        folders = list(filter(os.path.isabs, os.get_exec_path(self.environ)))
+        folders = list(filter(os.path.isabs, self.environ.get("PATH", os.defpath).split(os.pathsep)))
         env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
         env |= {"GIT_DIR": os.path.join(top, ".git"), "GIT_WORK_TREE": top}
         env |= {"GIT_CONFIG_COUNT": str(len(settings)), "PATH": os.pathsep.join(folders)}

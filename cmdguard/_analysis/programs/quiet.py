@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cmdguard._core.values import Value
 
 _SYSTEM_FOLDERS = ("", "/bin/", "/usr/bin/")
+_GUESSED_LENGTH = 300
 
 
 class Quiet(NamedTuple):
@@ -44,6 +45,15 @@ def compile_quiet(files: Iterable[Mapping[str, object]]) -> dict[str, bytes]:
                 fields = commands, unless, entry.get("operands", -1), entry.get("wraps", False)
                 found.setdefault(name, []).append(fields)
     return {name: marshal.dumps(tables) for name, tables in found.items()}
+
+
+def seems_to_write(command: str, declared: Mapping[str, bytes], grammars: Grammars) -> bool:
+    """A guess, before anything is parsed. It decides only how early the look at the project begins."""
+    steps = command[:_GUESSED_LENGTH].split("&&")
+    names = [step.strip().partition(" ")[0] for step in steps]
+    return any(
+        [name not in declared and (name.startswith("./") or grammars.canonical(name)) for name in names]
+    )
 
 
 def declaration_for(call: Call, declared: Mapping[str, bytes], grammars: Grammars) -> Quiet | None:

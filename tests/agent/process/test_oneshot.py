@@ -175,6 +175,27 @@ def test_after_install_no_call_compiles_the_built_in_rules(own, cli, monkeypatch
     assert "protected.path" in blocked(run_patched(patch))
 
 
+def test_what_a_person_saves_during_a_long_analysis_is_on_record(own, cli):
+    patch = """
+from cmdguard._agent.checkpoints.head_start import HeadStart
+started, judge, start = [], guard.judge, HeadStart.__init__
+HeadStart.__init__ = lambda self, *arguments: (started.append(self), start(self, *arguments))[1]
+
+def slowly(*arguments):
+    started[0].lines(time.monotonic() + 5)
+    started[0].began -= 1
+    open("README.md", "w").write("saved meanwhile")
+    return judge(*arguments)
+
+guard.judge = slowly
+"""
+    event = {"session_id": "one", "tool_name": "exec", "tool_input": {"command": "./tool"}}
+    assert run_patched(patch, json.dumps(event)).returncode == 0
+    (own.project / "README.md").unlink()
+    cli("undo", "--yes", "README.md")
+    assert (own.project / "README.md").read_text() == "saved meanwhile"
+
+
 def test_audit_mode_logs_and_stops_nothing(own, hook, cli):
     user_policy(own, 'mode = "audit"')
     assert (hook("git stash clear").returncode, hook(b"").returncode) == (0, 0)
