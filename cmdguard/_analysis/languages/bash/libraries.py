@@ -36,7 +36,7 @@ from cmdguard._analysis.languages.bash.state import (
 )
 from cmdguard._analysis.languages.bash.syntax import Reader, parse, tree
 from cmdguard._core.model import File, LimitExceeded, Site
-from cmdguard._core.values import FIRST_PLACEHOLDER, Value, compact, literal, unknown
+from cmdguard._core.values import FIRST_PLACEHOLDER, Value, compact, foreign_source, literal, unknown
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -105,7 +105,8 @@ def source_once(world: World, state: State, scope: Scope) -> Outcome | None:
         _libraries[key] = library
     engine.disk.take_in(library.disk)
     engine.has_gaps |= library.has_gaps
-    end = state.updated(library.slots | _filled_in(library, state))
+    slots = library.slots | _filled_in(library, state)
+    end = state.updated({name: _unlike(held) if held[1:] else held for name, held in slots.items()})
     return Outcome(end, end)
 
 
@@ -132,6 +133,23 @@ def _analysed(caller: Shell, start: State, scope: Scope, facts: LintedFacts) -> 
             if name == slot or name not in slots:
                 made_from.setdefault(name, []).append(slot)
     return _Library(slots, made_from, engine.disk, engine.has_gaps, facts.answers)
+
+
+def _unlike(options: Options) -> Options:
+    """`$TMP/t` and `$(realpath $TMP)/t` are judged alike, and each would double the work of every command."""
+
+    def shape(binding: Binding) -> object:
+        items = [
+            (foreign_source(item), *(piece.kind == "unknown" or piece for piece in item))
+            for item in binding.items or ()
+        ]
+        return binding._replace(items=binding.items and tuple(items))
+
+    def emptiness(binding: Binding) -> int:
+        return sum(piece.may_be_empty for piece in binding.value)
+
+    kept = {shape(binding): binding for binding in sorted(options, key=emptiness)}.values()
+    return tuple(binding for binding in options if binding in kept)
 
 
 def _holds_placeholders(options: Options) -> bool:
