@@ -14,7 +14,7 @@ from cmdguard._analysis.tasks.plans import Malformed
 from cmdguard._ci.lint.scripts import (
     Document,
     LintedFile,
-    Script,
+    LintedScript,
     aligned,
     given,
     marks,
@@ -27,7 +27,7 @@ _STRING = r'"(?:[^"\\]|\\.)*+"?'
 _HEAD = re.compile(r"(?i)\s*(?:ONBUILD\s+)?(?:HEALTHCHECK\s+(?:--\S+\s+)*)?(\w+)\s*(?:--\S+\s+)*")
 _HEREDOC = re.compile(rf"""{_STRING}|'[^']*'|(?<!\S)\d*<<(-?)(["']?)([^\s<"']+)\2(?!\S)""")
 _LONGEST_VALUE = 4096
-_NEW_STAGE = Script((), int, machine="image")
+_NEW_STAGE = LintedScript((), int, machine="image")
 _OF_WINDOWS = re.compile(
     r"(?im)^[ \t]*(?:(?:FROM|ARG)\b.*(?:nanoserver|servercore|/windows\b)"
     r"|USER Container(?:User|Administrator)|WORKDIR \"?[a-z]:)"
@@ -36,7 +36,7 @@ _OF_WINDOWS = re.compile(
 
 def dockerfile(file: LintedFile) -> Document:
     text, document = file.text, Document()
-    stages: dict[str, tuple[Script, str | None]] = {}
+    stages: dict[str, tuple[LintedScript, str | None]] = {}
     new_stage = replace(_NEW_STAGE, shell="cmd") if _OF_WINDOWS.search(text) else _NEW_STAGE
     stage, name = new_stage, ""
     arguments: Mapping[str, Value] = {}  # Those before the first FROM.
@@ -137,7 +137,9 @@ def _quoted(words: list[str], text: str) -> tuple[str, list[int]]:
     return shlex.join(words), places
 
 
-def _settings(keyword: str, text: str, stage: Script, arguments: Mapping[str, Value]) -> dict[str, Value]:
+def _settings(
+    keyword: str, text: str, stage: LintedScript, arguments: Mapping[str, Value]
+) -> dict[str, Value]:
     try:
         words = shlex.split(text)
     except ValueError:
@@ -151,7 +153,7 @@ def _settings(keyword: str, text: str, stage: Script, arguments: Mapping[str, Va
     return settings
 
 
-def _expanded(text: str, stage: Script) -> Value:
+def _expanded(text: str, stage: LintedScript) -> Value:
     def lookup(reference: str) -> Value:
         value = stage.variables.get(reference.strip("${}"), ())
         return value if 0 < len(shown(value)) < _LONGEST_VALUE else given(reference)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from cmdguard._analysis.engine.hazards import IN_UNCALLED_FUNCTION
 from cmdguard._ci.lint.repository import sets
-from cmdguard._ci.lint.scripts import PROJECT, Script
+from cmdguard._ci.lint.scripts import PROJECT, LintedScript
 from cmdguard._core.model import File, Finding
 from cmdguard._core.wildcards import is_within
 
@@ -28,7 +28,7 @@ _OF_THE_CHECKOUT = ("files.project-root", "files.git-data")
 _OF_THE_MACHINE = ("lint.personal-folder", "lint.shared-folder")
 
 
-def is_routine(finding: Finding, script: Script) -> bool:
+def is_routine(finding: Finding, script: LintedScript) -> bool:
     """An image is cleaned up as it is built, and a runner is thrown away with its checkout."""
     effect = finding.effect
     if not isinstance(effect, File):
@@ -45,7 +45,7 @@ def is_routine(finding: Finding, script: Script) -> bool:
 
 
 def is_set_elsewhere(
-    finding: Finding, script: Script, sourced: Sequence[str], is_handed_over: Callable[[str], bool]
+    finding: Finding, script: LintedScript, sourced: Sequence[str], is_handed_over: Callable[[str], bool]
 ) -> bool:
     """Whether the variable that may be empty is one that something beyond the script's own flow sets."""
     culprit = finding.effect.culprit if isinstance(finding.effect, File) else ""

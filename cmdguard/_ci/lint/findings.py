@@ -15,7 +15,7 @@ from cmdguard._ci.lint.files import Reader
 from cmdguard._ci.lint.ignores import Ignores, Lines
 from cmdguard._ci.lint.intent import Intent
 from cmdguard._ci.lint.repository import Repository
-from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, Script, opening
+from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, LintedScript, opening
 from cmdguard._ci.report import Report
 from cmdguard._core.model import Action, Decision, Finding, Flow, LimitExceeded, Opaque, Site
 from cmdguard._core.values import FIRST_PLACEHOLDER
@@ -84,7 +84,12 @@ class _Judged:
     """One script's decision. The text that is judged is its opening, then its code with placeholders."""
 
     def __init__(
-        self, script: Script, document: Document, file: LintedFile, policy: Policy, repository: Repository
+        self,
+        script: LintedScript,
+        document: Document,
+        file: LintedFile,
+        policy: Policy,
+        repository: Repository,
     ) -> None:
         self._script, self._document, self._file, self._repository = script, document, file, repository
         before = opening(script)

@@ -14,7 +14,7 @@ from cmdguard._analysis.tasks.plans import Malformed
 from cmdguard._ci.lint.scripts import (
     Document,
     LintedFile,
-    Script,
+    LintedScript,
     aligned,
     given,
     marks,
@@ -39,7 +39,7 @@ def declared_shell(text: str) -> list[str]:
     return [found[1].replace("busybox", "sh")] if found else []
 
 
-def _whole(text: str, script: Script) -> Document:
+def _whole(text: str, script: LintedScript) -> Document:
     return Document([script], data=[(0, len(text))])
 
 
@@ -49,7 +49,7 @@ def shell(file: LintedFile) -> Document:
     options = shell_options(shebang(text)) or ""
     is_unnamed = not (shebang(text) or declared_shell(text))
     may_be_zsh = is_unnamed and bool(_OF_ZSH.search(f"{file.path}\n{text}")) and "BASH_SOURCE" not in text
-    script = Script(literal(text + calls), lambda offset: min(offset, len(text)), options)
+    script = LintedScript(literal(text + calls), lambda offset: min(offset, len(text)), options)
     return _whole(text, replace(script, may_be_zsh=may_be_zsh))
 
 
@@ -73,16 +73,18 @@ def bats(file: LintedFile) -> Document:
     def place(offset: int) -> int:
         return min(max(offset - len(_BATS_BEFORE), 0), len(text))
 
-    return _whole(text, Script(literal(_BATS_BEFORE + text + _BATS_AFTER), place, "e", must_parse=False))
+    return _whole(
+        text, LintedScript(literal(_BATS_BEFORE + text + _BATS_AFTER), place, "e", must_parse=False)
+    )
 
 
 def powershell(file: LintedFile) -> Document:
-    return _whole(file.text, Script(literal(file.text), int, shell="powershell"))
+    return _whole(file.text, LintedScript(literal(file.text), int, shell="powershell"))
 
 
 def batch(file: LintedFile) -> Document:
     """cmd reads as it goes, and some files carry another language after their last `exit`."""
-    return _whole(file.text, Script(literal(file.text), int, must_parse=False, shell="cmd"))
+    return _whole(file.text, LintedScript(literal(file.text), int, must_parse=False, shell="cmd"))
 
 
 class _Placed(str):
@@ -111,7 +113,9 @@ def package_json(file: LintedFile) -> Document:
         return document
     for name, code in scripts.items():
         if isinstance(code, _Placed) and not name.startswith(("//", "#")):  # Such keys serve as comments.
-            document.scripts.append(Script(literal(code), aligned(code, quoted_marks(text, *code.span))))
+            document.scripts.append(
+                LintedScript(literal(code), aligned(code, quoted_marks(text, *code.span)))
+            )
     return document
 
 
@@ -141,7 +145,7 @@ def markdown(file: LintedFile) -> Document:
         code = "\n".join(lines)
         value = with_unknowns(code, r"(?<!<)<\w[\w ./-]{0,80}(?<! )>", given)
         shell = "bash" if not other else "powershell" if other[1] else "cmd"
-        script = Script(value, aligned(code, places), must_parse=False, shell=shell, is_example=True)
+        script = LintedScript(value, aligned(code, places), must_parse=False, shell=shell, is_example=True)
         document.scripts.append(script)
     return document
 

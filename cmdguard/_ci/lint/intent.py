@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from cmdguard._analysis.engine.hazards import IN_UNCALLED_FUNCTION
 from cmdguard._analysis.programs import arguments, program_name
-from cmdguard._ci.lint.scripts import HOME, PROJECT, Script
+from cmdguard._ci.lint.scripts import HOME, PROJECT, LintedScript
 from cmdguard._core.model import UNKNOWN_NAME, Call, Command, Decision, Effect, File, Finding, Flow, GitEffect
 from cmdguard._core.values import FIRST_PLACEHOLDER, shown
 
@@ -54,7 +54,7 @@ class Intent:
         self._path, self._decisions = path.removeprefix(PROJECT), decisions
         self._grammars, self._repository = grammars, repository
 
-    def covers(self, finding: Finding, script: Script, decision: Decision) -> bool:
+    def covers(self, finding: Finding, script: LintedScript, decision: Decision) -> bool:
         rule, effect, sites = finding.rule, finding.effect, finding.site.chain()
         calls = [call for call in decision.calls if call.site in sites and not call.doubt]
         if any(map(self._gives_home_to_its_user, calls)):
@@ -90,7 +90,7 @@ class Intent:
             return is_rehearsal or (bool(pushes) and all(map(self._pushes_own_refs, pushes)))
         return self._is_service_home(finding, calls)
 
-    def _is_manual(self, script: Script) -> bool:
+    def _is_manual(self, script: LintedScript) -> bool:
         """A person reads it and chooses. An agent does what its instructions show."""
         return script.is_example and not _AGENTS_FILE.search(self._path)
 
@@ -118,7 +118,7 @@ class Intent:
         is_helper = finding.site.chain()[0].via == IN_UNCALLED_FUNCTION
         return is_helper and finding.rule == "files.project-root"
 
-    def _is_in_own_clone(self, finding: Finding, decision: Decision, script: Script) -> bool:
+    def _is_in_own_clone(self, finding: Finding, decision: Decision, script: LintedScript) -> bool:
         """It has cloned or begun a repository, and has left the folder that it started in."""
         effect, here = finding.effect, [each for each, site in decision.effects if site == finding.site]
         if isinstance(effect, File):
@@ -163,7 +163,7 @@ class Intent:
                 return next(map(shown, (*named, *reading.operands)), "")
         return ""
 
-    def _is_own_installer(self, finding: Finding, script: Script, decision: Decision) -> bool:
+    def _is_own_installer(self, finding: Finding, script: LintedScript, decision: Decision) -> bool:
         """A project trusts its own installer, and a job may be there to try one."""
         if _INSTALLER.search(script.job) and _TESTING.search(script.job):
             return True

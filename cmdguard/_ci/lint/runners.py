@@ -18,7 +18,7 @@ from cmdguard._analysis.tasks.mise import Tasks
 from cmdguard._analysis.tasks.plans import Caller, Plan, TaskSource, planned
 from cmdguard._analysis.tasks.taskfile import Taskfile
 from cmdguard._ci.lint.pipelines.steps import yaml_document
-from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, Script
+from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, LintedScript
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.values import Value, literal, shown
 
@@ -39,7 +39,7 @@ def makefile(file: LintedFile) -> Document:
             # What is left unexpanded may hold the rest of a construct, as `$(Q)if` does.
             must_parse = all(piece.kind == "text" for piece in code) and not has_windows
             place = _compared(shown(code), text[start:end], start)
-            document.scripts.append(Script(code, place, options, must_parse=must_parse))
+            document.scripts.append(LintedScript(code, place, options, must_parse=must_parse))
             document.data.append((start, end))
             document.blocks.append((start, end))
     return document
@@ -84,7 +84,7 @@ def _tasks(file: LintedFile, document: Document, fill: Callable[[Plan], None]) -
         if job.source.path != file.path or language not in ("shell", "powershell", "cmd"):
             continue
         code = _suspected(job.code)
-        script = Script(
+        script = LintedScript(
             code,
             _compared(shown(code), file.text[job.start : job.end], job.start),
             shell_options(job.interpreter) or "",

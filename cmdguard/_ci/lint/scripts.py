@@ -33,7 +33,7 @@ class LintedFile(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Script:
+class LintedScript:
     code: Value
     place: Callable[[int], int]  # From an offset in `shown(code)` to one in the file.
     options: str = ""  # The shell's own: "e" for `sh -e`.
@@ -50,7 +50,7 @@ class Script:
 
 @dataclass
 class Document:
-    scripts: list[Script] = field(default_factory=list)
+    scripts: list[LintedScript] = field(default_factory=list)
     # Where the file's own format has no comments, and what a comment on a block's first line covers.
     data: list[Span] = field(default_factory=list)
     blocks: list[Span] = field(default_factory=list)
@@ -97,7 +97,7 @@ def with_unknowns(text: str, pattern: str, value: Callable[[str], Value]) -> Val
     return tuple(piece for n, part in enumerate(parts) for piece in (value if n % 2 else literal)(part))
 
 
-def opening(script: Script) -> Value:
+def opening(script: LintedScript) -> Value:
     """Shell that sets what the script is started with."""
     shell = "bash" if script.shell == "zsh" else script.shell
     pieces = [*literal(_SETTINGS[shell].format(script.options) if script.options else "")]

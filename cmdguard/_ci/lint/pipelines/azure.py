@@ -9,7 +9,7 @@ from functools import partial
 from yaml import Node
 
 from cmdguard._analysis.tasks.nodes import at, fields, items, text
-from cmdguard._ci.lint.pipelines.steps import Pipeline, walk
+from cmdguard._ci.lint.pipelines.steps import PipelineFile, walk
 from cmdguard._ci.lint.scripts import PROJECT, Document, LintedFile, given
 from cmdguard._core.values import Value, literal
 
@@ -27,7 +27,7 @@ _SCRIPT_TYPES = {"bash": "bash", "ps": "pwsh -e", "pscore": "pwsh -e", "batch": 
 
 
 def read(file: LintedFile) -> Document:
-    pipeline = Pipeline(file.text, _TAG)
+    pipeline = PipelineFile(file.text, _TAG)
     for root in pipeline.roots:
         # A template, or a group of variables, may define any macro.
         has_others = bool(re.search(r"(?m)^[ \t-]*(group|template):", file.text)) or bool(
@@ -42,7 +42,7 @@ def read(file: LintedFile) -> Document:
 
 
 class _Reader:
-    def __init__(self, pipeline: Pipeline, has_others: bool) -> None:
+    def __init__(self, pipeline: PipelineFile, has_others: bool) -> None:
         self._pipeline, self._has_others = pipeline, has_others
         self._seen: set[Node] = set()
         self._job = ""

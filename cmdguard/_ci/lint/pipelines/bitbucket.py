@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from cmdguard._analysis.tasks.nodes import at, fields, items, scalars, text, texts
-from cmdguard._ci.lint.pipelines.steps import Pipeline, walk
+from cmdguard._ci.lint.pipelines.steps import PipelineFile, walk
 from cmdguard._ci.lint.scripts import PROJECT, Document, LintedFile, given
 from cmdguard._core.values import literal
 
 
 def read(file: LintedFile) -> Document:
-    pipeline = Pipeline(file.text, r"\$\{\{[^{}]*\}\}")
+    pipeline = PipelineFile(file.text, r"\$\{\{[^{}]*\}\}")
     every = list(walk(pipeline.roots))
     # Those that a custom pipeline asks for, and those that a step hands on.
     names = [text(at(each, "name")) for node in every for each in items(at(node, "variables"))]

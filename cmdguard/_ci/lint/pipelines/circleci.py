@@ -8,7 +8,7 @@ from functools import partial
 from yaml import Node
 
 from cmdguard._analysis.tasks.nodes import at, fields, items, text
-from cmdguard._ci.lint.pipelines.steps import Pipeline, walk
+from cmdguard._ci.lint.pipelines.steps import PipelineFile, walk
 from cmdguard._ci.lint.scripts import Document, LintedFile, given
 from cmdguard._core.values import Value, literal, unknown
 
@@ -16,7 +16,7 @@ _TAG = r"\\<<|<<[#^/]? *(?:parameters\.|pipeline\.|matrix\.|include\()[^<>\n]*>>
 
 
 def read(file: LintedFile) -> Document:
-    pipeline = Pipeline(file.text, _TAG)
+    pipeline = PipelineFile(file.text, _TAG)
     every = list(walk(pipeline.roots))
     # A command is run by jobs, and runs other commands, so what any of them sets may reach it.
     handed_on = {
@@ -56,7 +56,7 @@ def _steps(steps: Node | None) -> Iterator[Node]:
 
 
 def _read_steps(
-    pipeline: Pipeline, config: Node, job: Node, steps: Node | None, outer: dict[str, Value]
+    pipeline: PipelineFile, config: Node, job: Node, steps: Node | None, outer: dict[str, Value]
 ) -> None:
     if steps is None:
         return

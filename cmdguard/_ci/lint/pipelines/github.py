@@ -11,7 +11,7 @@ from functools import partial
 from yaml import MappingNode, Node
 
 from cmdguard._analysis.tasks.nodes import at, fields, items, text, texts
-from cmdguard._ci.lint.pipelines.steps import Pipeline, walk
+from cmdguard._ci.lint.pipelines.steps import PipelineFile, walk
 from cmdguard._ci.lint.scripts import PROJECT, Document, LintedFile, given
 from cmdguard._core.values import Value, literal, unknown
 
@@ -27,7 +27,7 @@ _ALWAYS_SET = ("github", "runner", "job", "strategy", "needs")
 
 
 def read(file: LintedFile) -> Document:
-    pipeline = Pipeline(file.text, _EXPRESSION)
+    pipeline = PipelineFile(file.text, _EXPRESSION)
     for root in pipeline.roots:
         workflow = text(at(root, "name")) or posixpath.basename(file.path)
         for name, job in *fields(at(root, "jobs")).items(), ("", at(root, "runs")):
@@ -37,7 +37,7 @@ def read(file: LintedFile) -> Document:
     return pipeline.document
 
 
-def _read_job(pipeline: Pipeline, root: Node, job: Node | None, name: str) -> None:
+def _read_job(pipeline: PipelineFile, root: Node, job: Node | None, name: str) -> None:
     layers = at(job, "container", "env"), at(job, "env"), at(root, "env")
     outer = ChainMap({}, *map(pipeline.variables, layers), _PREDEFINED)
     defaults = fields(at(root, "defaults", "run")) | fields(at(job, "defaults", "run"))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from yaml import Node, ScalarNode
 
 from cmdguard._analysis.tasks.nodes import at, fields, items, scalars, text, texts
-from cmdguard._ci.lint.pipelines.steps import Pipeline, walk
+from cmdguard._ci.lint.pipelines.steps import PipelineFile, walk
 from cmdguard._ci.lint.scripts import PROJECT, Document, LintedFile, given
 from cmdguard._core.values import Value, literal
 
@@ -19,7 +19,7 @@ _NOT_JOBS = ("variables", "include", "workflow", "spec")
 
 
 def read(file: LintedFile) -> Document:
-    pipeline = Pipeline(file.text, _INPUT)
+    pipeline = PipelineFile(file.text, _INPUT)
     for root in pipeline.roots:
         _read_jobs(pipeline, root)
         if at(root, "include") or not file.path.endswith("/.gitlab-ci.yml"):
@@ -27,7 +27,7 @@ def read(file: LintedFile) -> Document:
     return pipeline.document
 
 
-def _read_jobs(pipeline: Pipeline, root: Node) -> None:
+def _read_jobs(pipeline: PipelineFile, root: Node) -> None:
     jobs = fields(root)
     shared = _variables(pipeline, root) | _by_rules(jobs.get("workflow"))
     if "dotenv:" in pipeline.text:  # A job's report hands variables to later jobs.
@@ -79,7 +79,7 @@ def _lines(node: Node | None, root: Node) -> Iterator[ScalarNode]:
             waiting += [at(root, *map(text, node.value))] if is_reference else items(node)[::-1]
 
 
-def _variables(pipeline: Pipeline, job: Node | None) -> dict[str, Value]:
+def _variables(pipeline: PipelineFile, job: Node | None) -> dict[str, Value]:
     found = pipeline.variables(at(job, "variables")) | _by_rules(job)
     for row in items(at(job, "parallel", "matrix")):
         found |= {name: given(f"${name}") for name, values in fields(row).items() if all(texts(values))}

@@ -13,7 +13,7 @@ from cmdguard._analysis.tasks.interpreters import language_of, shell_options
 from cmdguard._ci.lint.scripts import (
     PROJECT,
     Document,
-    Script,
+    LintedScript,
     aligned,
     given,
     marks,
@@ -25,7 +25,7 @@ from cmdguard._core.values import Value
 REFERENCE = r"\$\w+|\$\{\w+[^{}]*\}|\$\([^()]*\)"
 
 
-class Pipeline:
+class PipelineFile:
     """A YAML file, and the scripts found in it so far."""
 
     def __init__(self, text: str, tags: str = "(?!)") -> None:
@@ -55,7 +55,7 @@ class Pipeline:
             return
         code = "\n".join(line.value for line in scalars)
         self.document.scripts.append(
-            Script(
+            LintedScript(
                 with_unknowns(code, self.tags, fill),
                 aligned(code, [at for line in scalars for at in self._marks(line)]),
                 shell_options([shell]) or ("e" if shell.endswith(" -e") else ""),
