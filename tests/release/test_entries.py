@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from cmdguard._agent.hosts.host import COMMAND, PROJECT, filled
-from cmdguard._agent.install import HOSTS, Machine, Settings
+from cmdguard._agent.install import HOSTS, HostSettings, Machine
 from cmdguard._agent.install.doctor.registration import examine
 from tests import workspace
 from tests.release import frozen
@@ -35,7 +35,7 @@ def lay(pure_wheel, own):
 
 
 def send(host, paths, event, own, name=""):
-    hooks = [hook for path in paths for hook in Settings.read(host, path).hooks()]
+    hooks = [hook for path in paths for hook in HostSettings.read(host, path).hooks()]
     line = next(hook.command for hook in hooks if hook.event == (name or host.events.split()[0]))
     # With no `cmdguard` on PATH, only the old launcher can start the hook.
     environ = own.environ | {"PATH": os.defpath}

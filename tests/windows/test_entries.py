@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cmdguard._agent.install import HOSTS, Settings, registered_command
+from cmdguard._agent.install import HOSTS, HostSettings, registered_command
 from cmdguard._core import platform
 
 # Wine's powershell.exe does nothing, and on Windows `bash` may be WSL's.
@@ -45,7 +45,7 @@ def send(shell, line, command, path=""):
 
 def test_a_block_keeps_its_status_and_a_pass_is_silent(shell, windows, cli):
     assert cli("install", "--host", "claude").exit_code == 0
-    line = next(Settings.read(HOSTS["claude"], windows.project / ".claude/settings.json").hooks()).command
+    line = next(HostSettings.read(HOSTS["claude"], windows.project / ".claude/settings.json").hooks()).command
     blocked, passed = send(shell, line, "rm -rf ~/caf\u00e9"), send(shell, line, "ls")
     assert blocked.returncode == 2 and b"files.outside-project" in blocked.stderr
     assert "caf\u00e9" in json.loads(blocked.stdout)["reason"]
@@ -109,7 +109,7 @@ def test_doctor_probes_the_entry_in_powershell(windows, cli, monkeypatch):
 )
 def test_a_host_with_a_key_for_windows_keeps_its_usual_line_too(host, file, key, windows, cli):
     cli("install", "--host", host)
-    handler = next(Settings.read(HOSTS[host], windows.project / file).hooks()).handler
+    handler = next(HostSettings.read(HOSTS[host], windows.project / file).hooks()).handler
     assert handler[key] == registered_command(host, windows=True)
     assert handler[HOSTS[host].command_key] == registered_command(host)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 from drivers import DRIVERS, Session, shell_call, write_call
 
-from cmdguard._agent.install import HOSTS, Machine, Settings
+from cmdguard._agent.install import HOSTS, HostSettings, Machine
 from cmdguard._agent.install.doctor.switches import codex_digest
 from cmdguard._agent.session import allowances
 
@@ -230,7 +230,7 @@ def test_the_word_on_the_policy_comes_again_after_a_compaction(host, tmp_path):
 def test_codex_runs_a_hook_that_doctor_finds_trusted(tmp_path):
     with guarded("codex", tmp_path, "project") as session:
         path = session.project / ".codex/hooks.json"
-        digest = codex_digest(next(Settings.read(HOSTS["codex"], path).hooks()))
+        digest = codex_digest(next(HostSettings.read(HOSTS["codex"], path).hooks()))
         session.trusted = f'[hooks.state."{path}:pre_tool_use:0:0"]\ntrusted_hash = "{digest}"'
         assert outcomes(session, [("blocked", "touch blocked")])["blocked"].told(REASON)
 

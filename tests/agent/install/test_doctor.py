@@ -8,7 +8,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from cmdguard._agent.install import HOSTS, Machine, Settings, registered_command
+from cmdguard._agent.install import HOSTS, HostSettings, Machine, registered_command
 from cmdguard._agent.install.doctor.switches import codex_digest
 from cmdguard._cli.doctor import doctor
 from cmdguard._cli.install import install
@@ -232,7 +232,7 @@ def test_an_event_that_devin_may_not_know_is_a_warning(project, unprobed):
 def test_codex_is_content_only_with_trust_in_the_entry_as_it_is(is_current, project, unprobed):
     installed("codex")
     path = project / ".codex/hooks.json"
-    digest = codex_digest(next(Settings.read(HOSTS["codex"], path).hooks())) if is_current else "sha256:0"
+    digest = codex_digest(next(HostSettings.read(HOSTS["codex"], path).hooks())) if is_current else "sha256:0"
     key = json.dumps(f"{path}:pre_tool_use:0:0")
     put(project.parent / ".codex/config.toml", f'[hooks.state.{key}]\ntrusted_hash = "{digest}"\n')
     assert diagnosis("warning") == (set() if is_current else {"untrusted"})

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from cmdguard._agent.install import HOSTS, Machine, Settings, registered_command
+from cmdguard._agent.install import HOSTS, HostSettings, Machine, registered_command
 from cmdguard._agent.install.client import build_client
 from cmdguard._agent.install.entries import is_our_own, runs_in_powershell
 from cmdguard._cli.install import install, uninstall
@@ -162,7 +162,7 @@ def test_the_entry_has_its_hosts_form(host, route, expected, project):
 def test_other_settings_survive_byte_for_byte(host, text, project):
     path = put(project / FILES[host][0], text)
     run(install, *naming(host))
-    installed = Settings.read(HOSTS[host], path)
+    installed = HostSettings.read(HOSTS[host], path)
     assert any(is_our_own(hook.command) for hook in installed.hooks())
     assert installed.text.count("\r\n") == (installed.text.count("\n") if "\r" in text else 0)
     run(uninstall, *naming(host))
@@ -179,7 +179,7 @@ def test_comments_survive_wherever_they_stand(project):
         put(path, "\n".join(line + chance.choice(["", "", " // a, ]", ' /* " } */']) for line in lines))
         assert "already" in run(install, "--host", "gemini")
         run(uninstall)
-        left = Settings.read(HOSTS["gemini"], path).data
+        left = HostSettings.read(HOSTS["gemini"], path).data
         assert not any([left["hooks"].pop(event, []) for event in HOSTS["gemini"].watched_events])
         assert left == {"hooks": {"BeforeTool": [THEIRS]}, "theme": "dark"}
 
@@ -269,7 +269,7 @@ def test_a_managed_entry_depends_on_nothing_of_the_users(project, home, tmp_path
     monkeypatch.setattr("cmdguard._cli.install.unfit_to_share", lambda: None)
     run(install, "--host", "codex", "--managed")
     put(home / LAUNCHER, "exit 0")
-    hook = next(Settings.read(HOSTS["codex"], tmp_path / "root/etc/codex/hooks.json").hooks())
+    hook = next(HostSettings.read(HOSTS["codex"], tmp_path / "root/etc/codex/hooks.json").hooks())
     assert "cmdguard blocked" in send(hook.command, bash_event("git reset --hard")).stderr
     assert "no known place" in run(install, "--host", "devin", "--managed", status=2)
 
@@ -293,7 +293,7 @@ def test_no_project_can_switch_a_managed_entry_off(host, file, text, project, tm
     monkeypatch.setattr("cmdguard._cli.install.unfit_to_share", lambda: None)
     path = put(tmp_path / "etc" / file, text)
     run(install, "--host", host, "--managed")
-    settings = Settings.read(HOSTS[host], path)
+    settings = HostSettings.read(HOSTS[host], path)
     assert settings.setting(HOSTS[host].pin[1]) is True and ("Ours." in settings.text) == bool(text)
     assert "installed in" not in run(install, "--host", host, "--managed")
 
@@ -319,7 +319,7 @@ def test_an_event_that_devin_may_not_know_is_named_and_the_file_is_not_refused(u
 )
 def test_a_committed_entry_serves_a_colleague_on_windows(host, key, project):
     run(install, "--host", host)
-    hooks = Settings.read(HOSTS[host], project / FILES[host][0]).hooks()
+    hooks = HostSettings.read(HOSTS[host], project / FILES[host][0]).hooks()
     assert {runs_in_powershell(hook.handler[key]) for hook in hooks} == {True}
 
 
@@ -348,7 +348,7 @@ def test_a_mac_without_developer_tools_is_not_asked_to_compile(status, compiles,
 def test_the_registered_command_answers_each_hosts_events(host, project):
     run(install, *naming(host))
     put(project / "re.py", "raise SystemExit(0)")
-    command = next(Settings.read(HOSTS[host], project / FILES[host][0]).hooks()).command
+    command = next(HostSettings.read(HOSTS[host], project / FILES[host][0]).hooks()).command
     texts = (path.read_text() for path in sorted(PAYLOADS.glob(f"{host}-*")))
     event = next(text for text in texts if '"touch marker"' in text)
     passed = send(command, event)

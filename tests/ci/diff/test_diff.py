@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from cmdguard._agent.install import HOSTS, Settings
+from cmdguard._agent.install import HOSTS, HostSettings
 from cmdguard._cli import cli
 from tests.sweeps import sampled
 
@@ -33,7 +33,7 @@ PROJECT_HOSTS = [name for name, host in HOSTS.items() if host.project]
 @functools.cache
 def installed(host, text=""):
     path = HOSTS[host].project.split()[0]
-    return path, Settings.parse(HOSTS[host], Path(path), text).with_guard(managed=False)
+    return path, HostSettings.parse(HOSTS[host], Path(path), text).with_guard(managed=False)
 
 
 def git(*words):
