@@ -26,18 +26,10 @@ class OutstandingLoss(NamedTuple):
 def outstanding(record: Record) -> Iterator[OutstandingLoss]:
     """The latest first."""
     for tick, told in groupby(history.outstanding_losses(record), lambda each: each.taker):
-        versions = [each for each in told if not _has_returned(record, each)]
+        versions = [each for each in told if not record.journal.has_returned(each)]
         for call in record.journal.checkpoints("tick = ?", tick):
             plan = Planner(record, call, spares_later_work=True).plan(versions)
             lost = [Lost(step.version, step.obstacle, step.is_superseded) for step in plan.steps]
             lost += [Lost(gap, f"it was not saved: {gap.unsaved}") for gap in plan.gaps]
             if lost:
                 yield OutstandingLoss(call, sorted(lost))
-
-
-def _has_returned(record: Record, version: Version) -> bool:
-    """Then what became of it afterwards, such as an edit, a move or another loss, is another matter."""
-    where = "path = ? and name = ? and born > ? and content = ? limit 1"
-    return version.kind == "file" and bool(
-        version.content and record.journal.versions(where, *version.key, version.died, version.content)
-    )

@@ -178,7 +178,7 @@ def outcome(record: Record, restore: Restore) -> Iterator[Line]:
     yield f"Restored {', '.join([counted(count, 'file')] * bool(count or not parts) + parts)}.", False
     head = record.journal.living.get((project, "HEAD"))
     for step in restore.done:
-        if step.now and head and head.state == step.place:
+        if step.now and head and head.state == step.place and not step.moves_index:
             command = f"git read-tree -m -u {step.now[:10]} HEAD"
             yield (
                 "That branch is checked out, and the index and committed files are still those of "

@@ -51,21 +51,30 @@ def _ended_by(record: Record, tick: int) -> list[Version]:
 
 
 def _losses_among(ended: list[Version]) -> list[Version]:
-    return _with_companions(ended, [each for each in ended if each.kind in WORK and each.fate in LOSSES])
+    """What git had put there comes back with them, so that an aborted merge is whole again."""
+    work = [each for each in ended if each.kind in WORK]
+    lost = [each for each in work if each.fate in LOSSES]
+    return _with_companions(ended, lost and lost + [each for each in work if each.fate == "discarded"])
 
 
 def _changes_among(ended: list[Version]) -> list[Version]:
     return _with_companions(ended, [v for v in ended if v.kind in WORK and v.fate in (*LOSSES, *CHANGES)])
 
 
+def _still_gone(record: Record, ended: list[Version]) -> list[Version]:
+    """Less the losses that have come back, by an undo or in any other way."""
+    is_back = record.journal.has_returned
+    return [v for v in ended if v.notice != "undone" and not (v.fate in LOSSES and is_back(v))]
+
+
 def latest_loss(record: Record) -> UndoPlan:
     """One that later work stands in the way of comes only if no other is outstanding."""
     blocked = UndoPlan()
     for tick, lost in groupby(history.outstanding_losses(record), lambda each: each.taker):
-        versions = [each for each in _losses_among(_ended_by(record, tick)) if each.notice != "undone"]
+        versions = _losses_among(_still_gone(record, _ended_by(record, tick)))
         plan = Planner(record, _checkpoint_before(record, next(lost)), spares_later_work=True).plan(versions)
         if plan.can_restore:
-            return _with_committed(record, plan)._replace(passed_over=blocked.sources)
+            return _completed(record, plan)._replace(passed_over=blocked.sources)
         if not blocked.steps and any(step.is_superseded for step in plan.steps):
             blocked = plan
     return blocked
@@ -79,7 +88,7 @@ def latest_change(record: Record) -> UndoPlan:
         if undo and (taker or look) < undo.tick:
             break  # That undo replaced nothing. To go on would take back work that nobody has lost.
         ended = _ended_by(record, taker) if taker else _ended_between_calls(record, look)
-        if versions := _changes_among(ended):
+        if versions := _changes_among(_still_gone(record, ended)):
             plan = Planner(record, _checkpoint_before(record, versions[0]), spares_later_work=True).plan(
                 versions
             )
@@ -96,21 +105,34 @@ def _ended_between_calls(record: Record, tick: int) -> list[Version]:
 
 
 def of_checkpoint(record: Record, checkpoint: Checkpoint) -> UndoPlan:
-    """For a call, what it lost; or if that is back or was nothing, all that it changed."""
+    """For a call, what it lost; or if that was nothing, all that it changed."""
     if checkpoint.kind not in ("call", "undo"):
         return of_moment(record, checkpoint, [], with_committed=False)
     ended = _ended_by(record, checkpoint.tick)
     planner = Planner(record, checkpoint, spares_later_work=False)
-    is_told = any(each.notice for each in ended)
-    return _with_committed(record, planner.plan(_losses_among(ended) if is_told else _changes_among(ended)))
+    if any(each.notice for each in ended):
+        return _completed(record, planner.plan(_losses_among(ended)))
+    plan, earlier = planner.plan(_changes_among(ended)), {each.key for each in ended if each.kind in FILES}
+    made = record.journal.versions("maker = ? and died = 0", checkpoint.tick)
+    committed = [each for each in made if _is_changed_from_commit(each) and each.key not in earlier]
+    return _completed(record, plan.with_files(planner.from_commit(committed)))
 
 
-def _with_committed(record: Record, plan: UndoPlan) -> UndoPlan:
-    """The committed files that the call deleted beside the lost ones come back too."""
-    call, gone = (
-        plan.sources[0],
-        [step.place for step in plan.steps if step.is_file and step.version.fate == "gone"],
-    )
+def _is_changed_from_commit(version: Version) -> bool:
+    return not version.name and (version.state == "modified" or version.kind == "missing")
+
+
+def _completed(record: Record, plan: UndoPlan) -> UndoPlan:
+    """With the committed files that went beside the lost ones, and the files that were moved over them."""
+    call, living = plan.sources[0], record.journal.living
+    files = [step for step in plan.steps if step.is_file]
+    displaced = {now.content for s in files if not s.obstacle and (now := living.get((s.place, "")))}
+    moved = [
+        each
+        for each in _ended_by(record, call.tick)
+        if each.fate == "moved" and each.content and each.content in displaced
+    ]
+    gone = [step.place for step in files if step.version.fate == "gone"]
     folders = {os.path.dirname(path) for path in gone}
     missing = [
         each
@@ -118,9 +140,8 @@ def _with_committed(record: Record, plan: UndoPlan) -> UndoPlan:
         if gone and each.path not in gone
         if (folder := os.path.dirname(each.path)) in folders or not os.path.lexists(folder)
     ]
-    return plan._replace(
-        steps=plan.steps + Planner(record, call, spares_later_work=False).from_commit(missing)
-    )
+    planner = Planner(record, call, spares_later_work=True)
+    return plan.with_files(planner.from_commit(missing)).with_files(planner.plan(moved).steps)
 
 
 def versions_at(record: Record, checkpoint: Checkpoint) -> list[Version]:
@@ -143,13 +164,14 @@ def of_moment(record: Record, checkpoint: Checkpoint, paths: list[str], with_com
     if not with_committed:
         return plan
     listed = {each.path for each in then if not each.name}
+    living = record.journal.living.values()
+    since = [each for each in living if _is_changed_from_commit(each) and each.born > checkpoint.tick]
     changed = [
         each
-        for each in record.journal.living.values()
-        if (each.state == "modified" or each.kind == "missing") and not each.name and each.path not in listed
-        if each.born > checkpoint.tick and (not paths or any(is_within(each.path, path) for path in paths))
+        for each in (*since, *planner.committed_since())
+        if each.path not in listed and (not paths or any(is_within(each.path, path) for path in paths))
     ]
-    return plan._replace(steps=plan.steps + planner.from_commit(changed))
+    return plan.with_files(planner.from_commit(changed))
 
 
 def of_paths(record: Record, paths: list[str]) -> UndoPlan:

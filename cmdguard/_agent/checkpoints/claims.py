@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cmdguard._agent.checkpoints.stamps import changed_at
 from cmdguard._agent.checkpoints.versions import FILES, LOSSES, REFS, Checkpoint, ops_at
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import ancestry, is_within
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.versions import Key, Version
 
 _CLOCK_SLACK = 0.02  # File times lag behind the clock.
+_ABANDONED_SECONDS = 3_600
 _NOT_WORK = ("folder", "missing", "conflict", "pack", "gap")
 _REMOVING = {"delete", "move", "discard", "stash", "shred"}
 
@@ -29,6 +31,14 @@ def claim(record: Record, call: Checkpoint, deadline: float, is_broken_off: bool
     ended = journal.versions("died > ? and +taker = 0 order by died, number", call.tick)
     if born or ended:
         _Claim(record, call).run(born, ended, is_broken_off, deadline)
+
+
+def claim_meanwhile(record: Record, call: Checkpoint, deadline: float) -> None:
+    """The call is still running, or its agent was killed. An old one must not take all that follows."""
+    if not (call.reach.was_asked and record.journal.session(call.session).reports_ends):
+        claim(record, call, deadline)
+    if record.now() - call.steady > _ABANDONED_SECONDS:
+        close(record, call)
 
 
 def close(record: Record, call: Checkpoint) -> None:
@@ -76,8 +86,10 @@ class _Claim:
         return version.kind == "folder" and any([path.startswith(version.path + "/") for path in self._ops])
 
     def run(self, born: list[Version], ended: list[Version], is_broken_off: bool, deadline: float) -> None:
-        born = [each for each in born if self._is_ours(each) and not self._is_older(each)]
         ended = list(filter(self._is_ours, ended))
+        # A file that is moved with its folder keeps all its times.
+        moved = {each.identity for each in ended if each.kind in FILES}
+        born = [v for v in born if self._is_ours(v) and (v.identity in moved or not self._is_older(v))]
         born = self._with_owners(born, ended, is_broken_off)
         if not ended:
             return
@@ -101,6 +113,9 @@ class _Claim:
             self._journal.change(
                 each, taker=self._call.tick, fate=each.fate, notice=self._notice(each) * is_told
             )
+            now = self._journal.living.get(each.key)
+            if each.fate in LOSSES and now and now.number in own and now.origin != "written":
+                self._journal.change(now, origin="remade")
 
     def _output_folder(self, path: str) -> str:
         """The outermost that git has nothing of, or else the file's own."""
@@ -144,8 +159,7 @@ class _Claim:
                 if is_users(each, ops)
                 else session
             )
-            is_written = ops or is_broken_off or (earlier and earlier.origin == "written")
-            origin = "written" if is_written else "remade" if earlier else "made"
+            origin = "written" if ops or is_broken_off else earlier.origin if earlier else "made"
             owned.append(self._journal.change(each, maker=self._call.tick, owner=owner, origin=origin))
         return owned
 
@@ -174,15 +188,38 @@ class _Claim:
         if loss.kind in _NOT_WORK or self._call.kind != "call" or "shred" in ops:
             return False
         is_agents = loss.owner == self._call.session != ""
+        if loss.kind in (*REFS, "repository") and self._was_mere_clone(loss.scope):
+            return False
         if loss.kind in REFS:
             return not (is_agents and ops_at(loss.scope, self._ops))
         if (is_agents and ops) or self._record.labels.named("incidental", [loss.path]):
             return False
-        # What a program made and a program makes anew, or takes back, is no one's loss.
-        if (is_agents and loss.origin != "written") or (loss.origin == "remade" and loss.state == "ignored"):
-            return loss.fate == "gone" and not is_made_anew
-        return True
+        if not self._is_output(loss, is_agents):
+            return True
+        return loss.fate == "gone" and not is_made_anew
+
+    def _is_output(self, loss: Version, is_agents: bool) -> bool:
+        """What a program made, and it or its like makes anew or takes back, is no one's loss."""
+        if loss.origin == "remade":
+            return is_agents or loss.state == "ignored"
+        if not is_agents or loss.origin == "written":
+            return False
+        makers = self._journal.checkpoints("tick = ?", loss.maker)
+        return loss.fate == "gone" or any([_are_alike(each.command, self._call.command) for each in makers])
+
+    def _was_mere_clone(self, repository: str) -> bool:
+        """It lay beside the project's own, is gone, and had nothing that its remote has not."""
+        if repository == f"{self._record.project}/.git" or os.path.exists(f"{repository}/HEAD"):
+            return False
+        where = "died > ? and scope = ? and kind in ('pack', 'gap') limit 1"
+        return not self._journal.versions(where, self._call.tick, repository)
 
     def _notice(self, version: Version) -> str:
         foretold = self._reach.foretold
         return "told" if (version.stamp if version.kind in REFS else version.path) in foretold else "due"
+
+
+def _are_alike(*commands: str) -> bool:
+    """As `npm test` and `npm run test -- cart` are: most words of the shorter are in the other."""
+    one, other = ({word for word in command.split() if word[0] != "-"} for command in commands)
+    return len(one & other) * 2 > min(len(one), len(other))

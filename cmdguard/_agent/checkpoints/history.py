@@ -54,9 +54,7 @@ def settle(record: Record) -> None:
     places = [path for call in calls for path in call.reach.places]
     Look(record, patience(), False).run(trees_in_use(record), places)
     for call in calls:
-        reports_ends = record.journal.session(call.session).reports_ends
-        if not (reports_ends and call.reach.was_asked):
-            claims.claim(record, call, patience())
+        claims.claim_meanwhile(record, call, patience())
 
 
 def entries(record: Record) -> Iterator[Episode]:

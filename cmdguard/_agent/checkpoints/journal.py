@@ -196,6 +196,12 @@ class Journal:
         ]
         return {f"{top}/{name}" for top in tops for name in stash.detail.split("\0")[1:]}
 
+    def has_returned(self, version: Version) -> bool:
+        """Then what became of it afterwards, such as an edit, a move or another loss, is another matter."""
+        where = "path = ? and name = '' and born > ? and content = ? limit 1"
+        is_saved = version.kind == "file" and version.content != ""
+        return is_saved and bool(self.versions(where, version.path, version.died, version.content))
+
     def add(self, version: Version) -> Version:
         version = version._replace(number=self._insert("versions", _VERSION_COLUMNS, version[:-1]))
         self._remember(version)

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from cmdguard._agent.checkpoints.journal import sqlite
-from cmdguard._core.platform import native
+from cmdguard._core.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Parts = Callable[[bytes], set[object]]
 
 MAX_COMPARED_BYTES = 2_000_000
-_KEPT_SHARE = 0.25  # An edit keeps more of the work than this.
+KEPT_SHARE = 0.25  # An edit keeps more of the work than this.
 _BLOCK_BYTES = 1_024
+_DATA = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml", ".toml", ".ini")
+_LEAST_VALUES = 3  # To change fewer is an edit, however few there are.
+_FIELDS = bytes.maketrans(b",;\t{}[]=", b"\n\n\n\n\n\n\n:")
 # Layout, quotes and punctuation are a formatter's to change.
 _WORDS = bytes([c if c > 127 or chr(c).isalnum() or chr(c) == "_" else ord(" ") for c in range(256)]).lower()
 
@@ -31,15 +38,35 @@ def _blocks(data: bytes) -> set[object]:
     return {data[start : start + _BLOCK_BYTES] for start in range(0, len(data), _BLOCK_BYTES)}
 
 
+def _values(data: bytes) -> set[object]:
+    """Of records, without their keys: those stay when a program writes other data in their place."""
+    fields = data.replace(b"\0", b"").translate(_FIELDS).splitlines()
+    values = [field.split(b":", 1)[-1].translate(_WORDS).split() for field in fields]
+    return {tuple(words) for words in values if words}
+
+
+def parts_for(path: str, data: bytes) -> Parts:
+    """By what such a content is known again in another file."""
+    return _blocks if is_binary(data) else _values if path.lower().endswith(_DATA) else _pairs
+
+
 def keeps(old: bytes, new: bytes, committed: bytes = b"") -> bool:
     """Whether the new content has a fair part of what the old had, beyond the committed one."""
     if old in new:
         return True
     for parts in (_blocks,) if is_binary(old) else (_pairs, _lines):
         work = parts(old) - parts(committed)
-        if not work or len(work & parts(new)) > len(work) * _KEPT_SHARE:
+        if not work or len(work & parts(new)) > len(work) * KEPT_SHARE:
             return True
     return False
+
+
+def loses_values(path: str, old: bytes, new: bytes) -> bool:
+    """Data that is made anew keeps its keys and its row numbers."""
+    if parts_for(path, old) is not _values:
+        return False
+    before = _values(old)
+    return len(before - _values(new)) >= max(len(before) / 2, _LEAST_VALUES)
 
 
 def loses_settings(old: bytes, new: bytes) -> bool:
@@ -51,52 +78,3 @@ def loses_settings(old: bytes, new: bytes) -> bool:
     values = {name: value for name, value in before.items() if value and not name.startswith(b"#")}
     changed = [name for name in values if after.get(name) != values[name] and values[name] not in new]
     return any([not after.get(name) for name in changed]) or len(changed) > 1
-
-
-def loses_rows(old: str, new: str) -> str:
-    """For the copies of two SQLite databases: "emptied", "replaced", or empty for an edit.
-
-    SQLite counts its transactions in the header, which shows a file that was put in the other's place.
-    """
-    headers = [_header(copy) for copy in (old, new)]
-    has_log = headers[1][18:19] == b"\2"  # One with a write-ahead log does not count them.
-    is_edited = has_log or headers[1][24:28] > headers[0][24:28]
-    before, after = _rows(old, is_edited), _rows(new, is_edited)
-    if before is None or after is None:
-        return ""
-    if any([count and not after.get(table) for table, count in before.items()]):
-        return "emptied"
-    return (
-        "replaced" if any([after[table] * 10 < count * 9 for table, count in before.items() if count]) else ""
-    )
-
-
-def _header(copy: str) -> bytes:
-    with open(native(copy), "rb") as file:
-        return file.read(100)
-
-
-def _rows(copy: str, only_whether: bool) -> dict[str, int] | None:
-    address = native(copy).replace("%", "%25").replace("?", "%3f").replace("#", "%23").replace("\\", "/")
-    try:
-        database = sqlite.connect(f"file:{address}?immutable=1", uri=True)
-    except (sqlite.Error, ValueError):
-        return None
-    try:
-        tables = (
-            "select name from sqlite_master where type = 'table' and rootpage and name not like 'sqlite_%'"
-        )
-        names = {str(name): str(name).replace('"', '""') for (name,) in database.execute(tables)}
-        query = 'select exists (select 1 from "{}")' if only_whether else 'select count(*) from "{}"'
-        return {name: database.execute(query.format(quoted)).fetchone()[0] for name, quoted in names.items()}
-    except sqlite.Error:
-        return None
-    finally:
-        database.close()
-
-
-def resembles(one: bytes, other: bytes) -> bool:
-    """Whether two files under different names are versions of one."""
-    parts = _blocks if is_binary(one) else _pairs
-    ours, theirs = parts(one), parts(other)
-    return len(ours & theirs) > len(ours | theirs) / 2

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from cmdguard._core.wildcards import is_within
 
 OUTSIDE = "_outside"  # Under `--to`, the folder for what was not in the project.
 _SUPERSEDED = "it has been worked on since"
+_BEHIND_ITS_BRANCH = "it has been worked on since, and `git diff` shows what it lacks of its branch"
 _POINTER = b"version https://git-lfs"
 
 
@@ -29,6 +30,7 @@ class UndoStep(NamedTuple):
     obstacle: str = ""
     data: bytes | None = None  # In place of the version's own content: merged with later work, or git's.
     now: str = ""  # The commit that the ref has now.
+    moves_index: bool = False  # The ref is checked out in the project.
 
     @property
     def is_superseded(self) -> bool:
@@ -44,6 +46,11 @@ class UndoPlan(NamedTuple):
     steps: tuple[UndoStep, ...] = ()
     gaps: tuple[Version, ...] = ()  # What it would have had, but was not saved.
     passed_over: tuple[Checkpoint, ...] = ()  # A later loss, which later work stands in the way of.
+
+    def with_files(self, steps: tuple[UndoStep, ...]) -> UndoPlan:
+        """They take the place of any other step for the same file."""
+        places = {step.place for step in steps}
+        return self._replace(steps=tuple(step for step in self.steps if step.place not in places) + steps)
 
     @property
     def can_restore(self) -> bool:
@@ -69,13 +76,16 @@ class Planner:
         # So that a repository which format 1 saved as files counts too.
         coming |= {each.path.removesuffix("/HEAD") for each in saved if each.path.endswith("/.git/HEAD")}
         steps: list[UndoStep | None] = []
+        for ref in filter(None, [self._ref_step(each, coming) for each in saved if each.kind in REFS]):
+            steps.append(ref := ref._replace(moves_index=self._can_move_index(ref)))
+            if ref.moves_index and ref.version.fate == "reset":
+                steps += self._brought_along(ref, saved)
+        is_head_back = any(step and step.moves_index for step in steps)
         for each in saved:
             if each.kind in (*FILES, "folder"):
                 steps.append(self._file_step(each))
             elif each.kind in INDEX:
-                steps += self._index_steps(each, saved)
-            elif each.kind in REFS:
-                steps.append(self._ref_step(each, coming))
+                steps += self._index_steps(each, saved, is_head_back)
             elif each.kind == "repository" and not os.path.exists(f"{each.scope}/HEAD"):
                 steps.append(UndoStep(each, each.scope, obstacle(each._replace(kind="folder"), each.scope)))
         return UndoPlan((self._source,), tuple(filter(None, steps)), tuple(gaps))
@@ -102,6 +112,12 @@ class Planner:
         except Unavailable:
             return frozenset()
         return frozenset(f"{top}/{name}" for name in names)
+
+    def committed_since(self) -> Iterator[Version]:
+        """The files that commits have changed since the source's moment, by their names alone."""
+        for top in [each.path for each in self._journal.living.values() if each.kind == "head"]:
+            paths = self._committed_between(top, self._head_at(top, self._source.tick))
+            yield from (Version(path, "", "file", top) for path in sorted(paths))
 
     def _is_committed_since(self, version: Version, tick: int) -> bool:
         return version.path in self._committed_between(version.scope, self._head_at(version.scope, tick))
@@ -140,35 +156,41 @@ class Planner:
             return None
         left = self._journal.versions("path = ? and name = '' and born = ?", version.path, version.died)
         try:
-            name = f"{self._head_at(top, version.died)}:{version.path[len(top) + 1 :]}"
-            found = (data for _, _, data in blobs(self._git(top), [name], MAX_COMPARED_BYTES))
-            base = (
-                contents.read(left[0].content)
-                if left and left[0].content
-                else b""
-                if left
-                else next(found, b"")
-            )
-            texts = {".now": _read(version.path), ".base": base, ".lost": contents.read(version.content)}
-            if not all(text and not is_binary(text) for text in texts.values()):
-                return None
-            for ending, text in texts.items():
-                with contents.draft(ending) as file:
-                    file.write(text or b"")
-            drafts = [native(f"{contents.folder}/draft{ending}") for ending in texts]
-            return self._git(top).output("merge-file", "--stdout", "--quiet", *drafts)
+            if left:
+                base = contents.read(left[0].content)
+            else:
+                base = self._in_commit(self._head_at(top, version.died), version)
+            return self._merge(version, base, contents.read(version.content))
         except (OSError, Unsaved, Unavailable):
+            return None
+
+    def _in_commit(self, commit: str, file: Version) -> bytes:
+        found = blobs(self._git(file.scope), [f"{commit}:{file.inner}"], MAX_COMPARED_BYTES)
+        return next((data or b"" for _, _, data in found), b"")
+
+    def _merge(self, file: Version, base: bytes, lost: bytes) -> bytes | None:
+        contents, texts = self._record.contents, {".now": _read(file.path), ".base": base, ".lost": lost}
+        if not all(text and not is_binary(text) for text in texts.values()):
+            return None
+        try:
+            for ending, text in texts.items():
+                with contents.draft(ending) as draft:
+                    draft.write(text or b"")
+            drafts = [native(f"{contents.folder}/draft{ending}") for ending in texts]
+            return self._git(file.scope).output("merge-file", "--stdout", "--quiet", *drafts)
+        except (OSError, Unavailable):
             return None  # They conflict.
         finally:
-            contents.remove(["draft.now", "draft.base", "draft.lost"])
+            contents.remove(f"draft{ending}" for ending in texts)
 
-    def _index_steps(self, version: Version, others: list[Version]) -> list[UndoStep | None]:
+    def _index_steps(
+        self, version: Version, others: list[Version], is_head_back: bool
+    ) -> list[UndoStep | None]:
         now = self._journal.living.get(version.key)
         if now and (now.stamp == version.stamp or (now.content and now.content == version.content)):
             return []
-        if version.fate == "committed" or self._is_committed_since(
-            version, max(version.died - 1, version.born)
-        ):
+        since = version.died if is_head_back else max(version.died - 1, version.born)
+        if version.fate == "committed" or self._is_committed_since(version, since):
             return []
         if self._spares_later_work and now and now.born > version.died and now.maker != version.taker:
             return []
@@ -215,30 +237,53 @@ class Planner:
         ]
         return any(each.stamp == now for each in left) and set(heads) <= {self._record.project}
 
+    def _can_move_index(self, step: UndoStep) -> bool:
+        """A commit that git has pruned cannot be read until it is back, so then only the branch moves."""
+        head = self._journal.living.get((self._record.project, "HEAD"))
+        if not (step.now and head and (head.scope, head.state) == (step.version.scope, step.place)):
+            return False
+        return bool(history.commit_of(self._git(head.path), step.version.stamp))
+
+    def _brought_along(self, branch: UndoStep, saved: list[Version]) -> list[UndoStep]:
+        """The files of a branch that is checked out go back with it, and keep what was done to them since."""
+        top, commit = self._record.project, branch.version.stamp
+        names = self._git(top).fields("diff-tree", "-r", "-z", "--name-only", branch.now, commit)
+        paths = {f"{top}/{name}" for name in names} - {each.path for each in saved if each.kind in FILES}
+        steps = []
+        for step in self._from(top, commit, [Version(path, "", "file", top) for path in sorted(paths)]):
+            now = self._journal.living.get((step.place, ""))
+            if step.obstacle or not (now and now.kind in FILES):
+                steps.append(step)
+            elif (merged := self._merge(now, self._in_commit(branch.now, now), step.data or b"")) is None:
+                steps.append(step._replace(obstacle=_BEHIND_ITS_BRANCH))
+            elif merged != _read(step.place):
+                steps.append(step._replace(data=merged))
+        return steps
+
     def from_commit(self, changed: list[Version]) -> tuple[UndoStep, ...]:
         """For files that were as the commit of the source's moment has them."""
-        steps = []
+        steps: list[UndoStep] = []
         for top in {each.scope for each in changed}:
-            head = self._head_at(top, self._source.tick)
-            names = {f"{head}:{v.path[len(top) + 1 :]}": v for v in changed if v.scope == top and head}
-            if not (names and repository_at(top)):
-                continue
-            git = self._git(top)
-            modes = {
-                f"{head}:{row.partition(chr(9))[2]}": row[:6]
-                for row in git.fields("ls-tree", "-r", "-z", head)
-            }
-            for name, size, data in blobs(git, list(names), 100 * MEGABYTE):
-                if data is None or data.startswith(_POINTER):
-                    continue
-                path, mode = names[name].path, 0o755 if modes[name] == "100755" else 0o644
-                if data == _read(path) and not (names[name].mode ^ mode) & stat.S_IXUSR:
-                    continue
-                version = Version(path, "", "file", top, mode=mode, size=size)
-                if modes[name] == "120000":
-                    version, data = version._replace(kind="link", detail=os.fsdecode(data)), None
-                steps.append(UndoStep(version, path, obstacle(version, path), data))
+            if (head := self._head_at(top, self._source.tick)) and repository_at(top):
+                steps += self._from(top, head, [each for each in changed if each.scope == top])
         return tuple(steps)
+
+    def _from(self, top: str, commit: str, files: list[Version]) -> Iterator[UndoStep]:
+        git, names = self._git(top), {f"{commit}:{each.inner}": each for each in files}
+        found = list(blobs(git, list(names), 100 * MEGABYTE))
+        rows = git.fields("ls-tree", "-r", "-z", commit) if found else []
+        modes = {row.partition("\t")[2]: row[:6] for row in rows}
+        for name, size, data in found:
+            if data is None or data.startswith(_POINTER):
+                continue
+            file = names[name]
+            mode = 0o755 if modes[file.inner] == "100755" else 0o644
+            if data == _read(file.path) and not (os.lstat(file.path).st_mode ^ mode) & stat.S_IXUSR:
+                continue
+            version = Version(file.path, "", "file", top, mode=mode, size=size)
+            if modes[file.inner] == "120000":
+                version, data = version._replace(kind="link", detail=os.fsdecode(data)), None
+            yield UndoStep(version, file.path, obstacle(version, file.path), data)
 
 
 def as_file(staged: Version) -> Version:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.checkpoints.contents import listed
+from cmdguard._analysis.facts.git import Failed
 from cmdguard._core.platform import native, os, portable
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
@@ -57,6 +58,11 @@ class GitFolders(NamedTuple):
         hooks = [entry.path for entry in listed(f"{self.common}/hooks") if not entry.name.endswith(".sample")]
         return hooks if self.own == self.common else []
 
+    def autostashes(self) -> list[str]:
+        """What a rebase or a merge that has stopped is keeping aside, in no list of stashes."""
+        names = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
+        return list(filter(None, [_line(f"{self.own}/{name}") for name in names]))
+
     def heads(self) -> dict[str, str]:
         """Each work tree's branch, or its commit."""
         found = {self.home: _line(f"{self.common}/HEAD")}
@@ -84,13 +90,22 @@ def objects(git: Git, names: list[str]) -> Iterator[bytes]:
         yield output[body : start - 1]
 
 
+def _object_of(git: Git, name: str) -> str:
+    """Empty if git knows no such name."""
+    try:
+        return "".join(git.lines("rev-parse", "--verify", "--quiet", name))
+    except Failed:
+        return ""
+
+
 def blobs(git: Git, names: list[str], most: int) -> Iterator[tuple[str, int, bytes | None]]:
     """For each name that git knows, such as `HEAD:a.py`, the size and, up to `most` bytes, the content."""
-    names = [name for name in names if "\n" not in name]
-    rows = git.lines("cat-file", "--batch-check=%(objecttype) %(objectsize)", given=names) if names else []
+    asked = {name: _object_of(git, name) if "\n" in name else name for name in names}  # It reads lines.
+    question = ("cat-file", "--batch-check=%(objecttype) %(objectsize)")
+    rows = git.lines(*question, given=list(asked.values())) if asked else []
     sizes = {
         n: int(row[5:])
-        for n, row in zip(names, rows, strict=True)
+        for n, row in zip(asked, rows, strict=True)
         if row[:5] == "blob " and row[5:].isdigit()
     }
     batches: list[list[str]] = []
@@ -105,7 +120,8 @@ def blobs(git: Git, names: list[str], most: int) -> Iterator[tuple[str, int, byt
             batches.append([name])
             room = _BATCH_BYTES - size
     for batch in batches:
-        yield from ((name, len(data), data) for name, data in zip(batch, objects(git, batch), strict=True))
+        found = objects(git, [asked[name] for name in batch])
+        yield from ((name, len(data), data) for name, data in zip(batch, found, strict=True))
 
 
 def only_in(git: Git, tips: Iterable[str], kept: Iterable[str], *options: str) -> list[str]:

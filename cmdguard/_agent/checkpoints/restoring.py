@@ -142,7 +142,6 @@ class Restore:
 
     def _stage(self, version: Version) -> None:
         git, contents = self._git(version.scope), self._record.contents
-        name = version.path[len(version.scope) + 1 :]
         if (now := self._journal.living.get(version.key)) and now.unsaved:
             raise Unsaved(f"what is staged now cannot be saved: {now.unsaved}")
         fields = version.stamp.split() or [f"100{version.mode:o}"]
@@ -153,8 +152,7 @@ class Restore:
         else:
             stages = [f"{fields[2 * n]} {fields[2 * n + 1]} {n + 1}" for n in range(3) if int(fields[2 * n])]
             rows = [f"0 {'0' * len(fields[1])} 0", *stages]
-        question = os.fsencode("".join(f"{row}\t{name}\0" for row in rows))
-        git.output("update-index", "-z", "--index-info", given=question)
+        _update_index(git, [f"{row}\t{version.inner}" for row in rows])
 
     def _make_repository(self, version: Version) -> None:
         """These few files are all that makes a folder a repository. HEAD comes last, and marks it as one."""
@@ -193,11 +191,25 @@ class Restore:
             git.output(
                 "update-ref", "--create-reflog", "-m", "cmdguard undo", step.place, version.stamp, step.now
             )
+        if step.moves_index:
+            self._move_index(step.now, version.stamp)
         is_checked_out = version.scope in self._new and commits.commit_of(git, "HEAD") == version.stamp
         if is_checked_out and git.top not in self.partial and not os.path.exists(f"{version.scope}/index"):
             git.output("read-tree", "HEAD")
             with suppress(Unavailable):  # It writes the committed files that are missing, and no others.
                 git.output("checkout-index", "--all", "--quiet")
+
+    def _move_index(self, source: str, target: str) -> None:
+        """From one commit to another, but for what is staged."""
+        git = self._git(self._record.project)
+        fields = git.fields("diff-tree", "-r", "-z", source, target)
+        entries = {name: row.split() for row, name in zip(fields[::2], fields[1::2], strict=True)}
+        rows = [
+            f"{mode} {blob} 0\t{name}"
+            for name, (_, mode, _, blob, _) in entries.items()
+            if (f"{git.top}/{name}", "index") not in self._journal.living
+        ]
+        _update_index(git, rows)
 
     def _bring_objects(self, git: Git, version: Version) -> None:
         packs = self._journal.versions("kind = 'pack' and scope = ? and content != ''", version.scope)
@@ -246,6 +258,10 @@ class Restore:
         if edge and not os.path.exists(f"{folder}/shallow"):
             with create(f"{folder}/shallow") as file:
                 file.write("".join(f"{commit}\n" for commit in edge).encode())
+
+
+def _update_index(git: Git, rows: list[str]) -> None:
+    git.output("update-index", "-z", "--index-info", given=os.fsencode("".join(f"{row}\0" for row in rows)))
 
 
 def _order(step: UndoStep) -> tuple[int, bool, str, int]:

@@ -24,13 +24,8 @@ REFS = ("ref", "stash", "head")
 WORK = (*FILES, *INDEX, *REFS, "repository")
 
 LOSSES = ("gone", "emptied", "reverted", "replaced", "reset")
-CHANGES = (
-    "changed",
-    "edited",
-    "copied",
-    "unstaged",
-    "rewritten",
-)  # It is gone, but that is how work goes on.
+# It is gone, but that is how work goes on. What is "discarded" git had put there, from its commits.
+CHANGES = ("changed", "edited", "copied", "discarded", "unstaged", "rewritten")
 
 OUT_OF_TIME = "the save ran out of time, and goes on at the next call"
 EXCLUDED = "the policy excludes it"
@@ -85,7 +80,9 @@ class Version(NamedTuple):
     died: int = 0  # 0 while it lives.
     maker: int = 0  # The tick of the call that made it; 0 if it appeared between calls.
     taker: int = 0  # The same for its end.
-    origin: str = ""  # "written" by a call that named it; else "made" by a program, or "remade" over another.
+    # "written" by a call that named it; else "made" by a program, or "remade" in place of other content.
+    # A program's edit leaves it as it was.
+    origin: str = ""
     owner: str = ""  # The session whose scratch it is; empty for the user's work.
     fate: str = ""  # One of LOSSES or CHANGES, or where it lives on: "kept", "moved", "committed", "stashed".
     notice: str = ""  # For a loss of a kind that is told: "due", "told", or "undone".
@@ -94,6 +91,16 @@ class Version(NamedTuple):
     @property
     def key(self) -> Key:
         return self.path, self.name
+
+    @property
+    def inner(self) -> str:
+        """A file's name in its work tree."""
+        return self.path[len(self.scope) + 1 :]
+
+    @property
+    def identity(self) -> str:
+        """A file's time, size and number, which a rename keeps."""
+        return " ".join(self.stamp.split()[:3])
 
     @property
     def subject(self) -> str:

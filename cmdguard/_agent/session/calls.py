@@ -98,7 +98,9 @@ class Calls:
     def end_abandoned(self, deadline: float) -> None:
         """When a session starts, another whose host reports no ends has most likely been closed."""
         for call in reversed(self._journal.checkpoints("is_open = 1 and session != ?", self._session.key)):
-            if not self._journal.session(call.session).reports_ends:
+            if self._journal.session(call.session).reports_ends:
+                claims.claim_meanwhile(self._record, call, deadline)
+            else:
                 self.end(call, deadline)
 
     def _is_about(self, call: Checkpoint) -> bool:

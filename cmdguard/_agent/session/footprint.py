@@ -173,7 +173,7 @@ class Footprint:
 
     def _add_mentioned(self, decision: Decision) -> None:
         """A key that is only named, as by `ssh -i`, is being used."""
-        paths = self._outside(decision.mentioned)
+        paths = list(decision.mentioned)  # A link in the project may lead out of it.
         for pattern in self._outside(decision.mentioned_patterns):
             try:
                 paths += self._facts.glob(pattern)[:_MAX_NAMED]

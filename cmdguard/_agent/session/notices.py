@@ -7,7 +7,7 @@ from cmdguard._core import places
 from cmdguard._core.model import File
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.text import excerpt
+from cmdguard._core.text import excerpt, printable
 
 if TYPE_CHECKING:
     from cmdguard._agent.checkpoints.record import Record
@@ -33,24 +33,30 @@ def way_back(call: Checkpoint) -> str:
 
 
 def _some(record: Record, versions: list[Version]) -> str:
-    names = list(dict.fromkeys([excerpt(each.shown(record.labels.shown), 80) for each in sorted(versions)]))
+    names = list(
+        dict.fromkeys([excerpt(printable(each.shown(record.labels.shown)), 80) for each in sorted(versions)])
+    )
     more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
     return ", ".join(names[:_NAMED]) + more
 
 
 def of_losses(record: Record, session: str) -> list[str]:
+    """A new session also hears of those that an earlier one has not lived to hear of."""
     journal, by_call = record.journal, dict[int, list["Version"]]()
     for each in journal.versions("notice = 'due'"):
         by_call.setdefault(each.taker, []).append(each)
     lines = []
     for tick, lost in sorted(by_call.items()):
-        for call in journal.checkpoints("tick = ? and session = ?", tick, session):
-            lines += _of_call(record, call, lost)
-            journal.run("update versions set notice = 'told' where notice = 'due' and taker = ?", tick)
+        where = "tick = ? and (session = ? or tick < ?)"
+        for call in journal.checkpoints(where, tick, session, journal.session(session).tick):
+            if call.session == session or _unsaid(record, [call.id]):
+                lines += _of_call(record, call, lost, call.session == session)
+            if call.session == session or not call.is_open:  # Else its own may yet hear of it.
+                journal.run("update versions set notice = 'told' where notice = 'due' and taker = ?", tick)
     return lines
 
 
-def _of_call(record: Record, call: Checkpoint, lost: list[Version]) -> list[str]:
+def _of_call(record: Record, call: Checkpoint, lost: list[Version], is_own: bool) -> list[str]:
     if repositories := [each for each in lost if each.kind == "repository"]:
         scopes = {each.scope for each in repositories}
         lost = repositories + [each for each in lost if each.scope not in scopes]
@@ -59,7 +65,8 @@ def _of_call(record: Record, call: Checkpoint, lost: list[Version]) -> list[str]
         for fate, verb in _VERBS.items()
         if (versions := [each for each in lost if each.fate == fate])
     ]
-    lines = [f"cmdguard: `{excerpt(call.command, 80)}` lost uncommitted work: it {'; '.join(parts)}."]
+    culprit = f"`{excerpt(call.command, 80)}`" + ("" if is_own else ", in another session,")
+    lines = [f"cmdguard: {culprit} lost uncommitted work: it {'; '.join(parts)}."]
     packs = record.journal.at(call.tick, "kind in ('pack', 'gap') and unsaved != ''")
     gaps = {each.scope: each.unsaved for each in packs}
     whys = {each: each.unsaved or (gaps.get(each.scope, "") if each.kind in REFS else "") for each in lost}
@@ -107,7 +114,9 @@ def of_stashes(record: Record, session: str) -> list[str]:
     journal, lines = record.journal, []
     for stash in [each for each in journal.living.values() if each.kind == "stash" and each.maker]:
         if stash.owner != session and journal.checkpoints("tick = ? and session = ?", stash.maker, session):
-            if _unsaid(record, [stash.stamp[:12]]):
+            taken = journal.versions("taker = ? and fate = 'stashed' and kind = 'file'", stash.maker)
+            is_applied = bool(taken) and all(map(journal.has_returned, taken))
+            if not is_applied and _unsaid(record, [stash.stamp[:12]]):
                 names = stash.detail.split("\0")[1:]
                 shown = excerpt(", ".join(names[:_NAMED])) + (" and more" if names[_NAMED:] else "")
                 lines.append(

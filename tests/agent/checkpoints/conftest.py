@@ -14,6 +14,10 @@ from tests import workspace
 
 MAIN, IDEAS = "src/main.py", "notes/ideas.md"
 USERS_MAIN, USERS_IDEAS = "print('v2, not committed')\n", "not committed\n"
+PROSE = "".join(
+    f"def step_{n}(self, value):\n    return self.scale_{n} * value + {n * 7}\n" for n in range(30)
+)
+OTHER = "".join(f"def load_{n}(self, path):\n    return self.open_{n}(path).read()\n" for n in range(30))
 
 
 class Agent:

@@ -50,6 +50,29 @@ def test_it_never_offers_what_has_since_been_committed(agent, in_a_call):
     assert agent.git("status", "--short") == ""
 
 
+def test_a_loss_that_has_come_back_by_hand_is_not_offered_again(agent):
+    with agent.running("./tidy"):
+        agent.remove("notes")
+    agent.put(IDEAS, USERS_IDEAS)
+    with agent.running("./organise"):
+        (agent.project / "notes").rename(agent.project / "thoughts")
+    assert "Nothing differs" in agent.undo()
+
+
+def test_an_id_takes_back_changes_to_committed_files_and_a_moment_those_committed_since(agent):
+    with agent.running("./break") as first:
+        agent.put("README.md", "broken\n")
+        agent.remove("docs")
+    agent.undo(first)
+    assert agent.git("status", "--short") == f" M {MAIN}\n?? notes/\n"
+    with agent.running("./break") as second:
+        agent.put("README.md", "broken\n")
+        agent.tidy_up()
+    assert "Nothing differs" in agent.undo(second)
+    agent.undo("--before", second)
+    assert agent.git("status", "--short") == " M README.md\n"
+
+
 def test_later_work_on_the_lost_file_is_merged_or_else_left(agent):
     agent.put("a.txt", LINES)
     agent.tidy_up()
@@ -234,6 +257,24 @@ def test_a_branch_is_moved_back_only_from_where_the_call_left_it(agent, since):
     else:
         assert agent.git("rev-parse", f"main-recovered-{lost[:8]}").strip() == lost
         assert agent.git("rev-parse", "main") == before
+
+
+@pytest.mark.parametrize("later", ["", "at the end\n"])
+def test_the_files_of_a_branch_that_is_checked_out_come_back_with_it(agent, later):
+    agent.put("a.txt", LINES)
+    agent.tidy_up()
+    agent.put("a.txt", "at the top\n" + LINES)
+    agent.put("new.txt")
+    agent.put(MAIN, "committed\n")
+    agent.tidy_up()
+    agent.put(MAIN, "staged\n")
+    agent.git("add", MAIN)
+    with agent.running("./reset"):
+        agent.git("reset", "--hard", "HEAD~")
+    agent.put("a.txt", LINES + later)
+    assert "read-tree" not in agent.undo()
+    assert agent.git("status", "--short") == " M a.txt\n" * bool(later) + f"M  {MAIN}\n"
+    assert (agent.read("a.txt"), agent.read(MAIN)) == ("at the top\n" + LINES + later, "staged\n")
 
 
 def test_branches_that_shared_commits_come_back_in_any_order(agent):

@@ -10,13 +10,10 @@ from contextlib import closing
 
 import pytest
 
-from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS
+from cmdguard._agent.checkpoints import claims
+from tests.agent.checkpoints.conftest import IDEAS, MAIN, OTHER, PROSE, USERS_IDEAS
 
-PROSE = "".join(
-    f"def step_{n}(self, value):\n    return self.scale_{n} * value + {n * 7}\n" for n in range(30)
-)
 ENV = "# Fill in the keys that you were given.\nAPI_KEY=made-up\nAPI_USER=dev\nPORT=80\nHOST=localhost\n"
-OTHER = "".join(f"def load_{n}(self, path):\n    return self.open_{n}(path).read()\n" for n in range(30))
 
 
 def move(agent, source, target):
@@ -141,6 +138,49 @@ def test_a_programs_output_that_it_makes_anew_is_no_loss(agent):
     assert "deleted data/report/2/run-2.txt" in agent.told
 
 
+@pytest.mark.parametrize(("command", "is_told"), [("python train.py --epochs 1", False), ("pytest", True)])
+def test_a_programs_output_is_lost_when_another_program_replaces_it(agent, command, is_told):
+    with agent.running("python train.py"):
+        agent.put("data/weights.txt", PROSE)
+    with agent.running(command):
+        agent.put("data/weights.txt", OTHER)
+    assert ("replaced data/weights.txt" in agent.told) == is_told
+    with agent.running("./again"):
+        agent.put("data/weights.txt", PROSE)
+    assert agent.told == ""
+
+
+def test_the_users_data_does_not_become_output_when_a_program_adds_to_it(agent):
+    sql(agent, "create table orders (item); insert into orders values (1)")
+    for statement, told in (("insert into orders values (2)", False), ("delete from orders", True)):
+        with agent.running("npm test"):
+            sql(agent, statement)
+        assert ("emptied data/shop.db" in agent.told) == told
+
+
+@pytest.mark.parametrize("reports_ends", [True, False])
+def test_the_next_session_hears_what_a_killed_agents_last_call_lost(agent, reports_ends):
+    agent.runs("ls")
+    if reports_ends:
+        agent.ends()
+    agent.runs("./tidy")
+    agent.remove("notes")
+    agent.session = "restarted"
+    told = agent.start() + agent.prompt() + agent.runs("./anything") + agent.ends()
+    assert told.count("systemMessage") == 1
+    assert f"`./tidy`, in another session, lost uncommitted work: it deleted {IDEAS}" in told
+
+
+def test_a_call_that_never_ended_does_not_take_all_later_changes(agent, monkeypatch):
+    with agent.running("ls"):
+        pass
+    agent.runs("./killed")
+    monkeypatch.setattr(claims, "_ABANDONED_SECONDS", -1)
+    agent.history()
+    agent.remove("notes")
+    assert [each["kind"] for each in agent.history()] == ["between"]
+
+
 def test_without_an_end_the_next_event_tells_and_a_known_replacement_is_told_at_once(agent):
     agent.runs("./tidy")
     agent.remove("data")
@@ -197,6 +237,13 @@ def test_the_users_work_that_is_still_stashed_at_the_turns_end_is_told_once(agen
     assert agent.outcome(f"git checkout {MAIN}") == "asked git.discard-file"
 
 
+def test_a_stash_that_was_applied_again_is_not_told(agent):
+    for step in ("push", "apply"):
+        with agent.running(f"git stash {step}"):
+            agent.git("stash", step)
+    assert agent.send(hook_event_name="Stop") == ""
+
+
 def test_work_belongs_to_whoever_made_it(agent):
     with agent.running("./generate"):
         agent.put("made/a.txt", "a\n")
@@ -213,6 +260,16 @@ def test_work_belongs_to_whoever_made_it(agent):
         move(agent, "between", "moved")
     table = {"made": False, "copy": False, "touched": True, "notes": True, "moved": True, "other": True}
     assert {name: "users-work" in agent.outcome(f"rm -rf {name}") for name in table} == table
+
+
+def test_the_agents_files_stay_its_own_when_it_renames_their_folder(agent, monkeypatch):
+    agent.writes("scratch/a.py", PROSE)
+    agent.ends()
+    monkeypatch.setattr(claims, "_CLOCK_SLACK", 0)
+    with agent.running("./organise"):
+        move(agent, "scratch", "trials")
+    assert [change["change"] for change in agent.history()[0]["changes"]] == ["moved", "added"]
+    assert agent.outcome("rm -r trials") == "passed"
 
 
 def test_a_backup_a_mixed_stash_and_a_call_that_was_broken_off_leave_each_file_with_its_owner(agent):
