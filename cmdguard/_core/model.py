@@ -285,6 +285,15 @@ class Mentioned(NamedTuple):
     patterns: tuple[str, ...] = ()  # Globs, spelled as `Location.pattern` is.
 
 
+class Construct(NamedTuple):
+    """For the linter: a span of its script, as the parser has read it."""
+
+    kind: str  # A "function", an "arm" of a `case`, a "pipeline", or an "assignment" of something.
+    name: str  # The function's or the variable's, or the arm's patterns.
+    start: int
+    end: int
+
+
 class Decision(NamedTuple):
     verdict: Verdict
     findings: tuple[Finding, ...] = ()  # The strictest first.
@@ -296,6 +305,7 @@ class Decision(NamedTuple):
     follows: Callable[[Site, Site], bool] = lambda _site, _earlier: False
     find_writes: Callable[[], Writes] = lambda: "anything"  # Put off, since only the hook asks.
     leaves_running: bool = False  # A program that it starts may go on after the call has ended.
+    constructs: tuple[Construct, ...] = ()
 
     @property
     def writes(self) -> Writes:

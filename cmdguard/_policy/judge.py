@@ -35,7 +35,9 @@ def judge(action: Action, policy: Policy, facts: Facts) -> Decision:
         verdict, tuple(findings), calls, effects, folder, analysis.mentioned, _follows(analysis)
     )
     return decision._replace(
-        find_writes=lambda: writes(action, analysis, policy.quiet), leaves_running=analysis.leaves_running()
+        find_writes=lambda: writes(action, analysis, policy.quiet),
+        leaves_running=analysis.leaves_running(),
+        constructs=tuple(analysis.constructs),
     )
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine.context import Code, Context, Environment
     from cmdguard._analysis.facts.overlay import Overlay
     from cmdguard._analysis.programs import Grammars
-    from cmdguard._core.model import Call, Effect, Mentioned, Site
+    from cmdguard._core.model import Call, Construct, Effect, Mentioned, Site
     from cmdguard._core.values import Value
 
     FrontEnd = Callable[[Code, Context, "Engine"], Value | None]
@@ -48,6 +48,7 @@ class Engine:
         self.upsets = 0  # How often an unknown may have upset the output, as when `${X:?}` ends a shell.
         self.memory: dict[str, object] = {}  # What each front end keeps between its runs, under its name.
         self.home = ""
+        self.constructs: list[Construct] = []  # Of a linted script's own text.
         # For each piece of inline code, what gives its strings and paths, each after its folder.
         self.mentions: list[Callable[[], Iterable[tuple[Value, Value]]]] = []
         self._mentioned: Mentioned | None = None

@@ -68,8 +68,11 @@ def run_program(engine: Engine, context: Context, argv: tuple[Value, ...], site:
         if not comes_from(argv[0], "setup"):
             engine.emit(Opaque("unknown-program", shown(argv[0])), site, context.doubt)
         # `$SUDO rm ...`: the variable may be empty, or name a wrapper.
-        if len(argv) > 1 and argv[1] and _may_be_program(engine, argv[1]):
-            run_child(engine, context, Run(argv[1:], via=shown(argv[0])), site)
+        first = 1
+        while engine.is_lint and first + 1 < len(argv) and argv[first] and program_name(argv[first]) is None:
+            first += 1  # Make's `$(foreach ...)` may leave thousands in a row.
+        if len(argv) > 1 and argv[first] and _may_be_program(engine, argv[first]):
+            run_child(engine, context, Run(argv[first:], via=shown(argv[0])), site)
         return derived(f"$({shown(argv[0])})", call.stdin or ())
     # A script file is stopped only for what it is known to do. A task is one line, as the agent's own are.
     behaviour = describe(call, engine.disk, engine.grammars, may_guess=not _is_in_script(context))

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 from cmdguard._analysis.engine.hazards import IN_UNCALLED_FUNCTION
 from cmdguard._ci.lint.repository import sets
-from cmdguard._ci.lint.scripts import PROJECT, LintedScript
-from cmdguard._core.model import File, Finding
+from cmdguard._ci.lint.scripts import PROJECT, LintedScript, constructs_at
+from cmdguard._core.model import Decision, File, Finding
 from cmdguard._core.wildcards import is_within
 
 # A script that uses one of these is written for the service or the test runner that sets it.
@@ -45,7 +45,11 @@ def is_routine(finding: Finding, script: LintedScript) -> bool:
 
 
 def is_set_elsewhere(
-    finding: Finding, script: LintedScript, sourced: Sequence[str], is_handed_over: Callable[[str], bool]
+    finding: Finding,
+    script: LintedScript,
+    decision: Decision,
+    sourced: Sequence[str],
+    is_handed_over: Callable[[str], bool],
 ) -> bool:
     """Whether the variable that may be empty is one that something beyond the script's own flow sets."""
     culprit = finding.effect.culprit if isinstance(finding.effect, File) else ""
@@ -55,16 +59,14 @@ def is_set_elsewhere(
     name, site = found[found.lastindex or 0], finding.site.chain()[0]
     if _ALWAYS_SET.fullmatch(name) or (script.machine != "own" and _SET_BY_IMAGES.fullmatch(name)):
         return True
-    if not sets(site.source, name):
+    assignments = [each for each in decision.constructs if (each.kind, each.name) == ("assignment", name)]
+    if not assignments:
         return any(sets(text, name) for text in sourced) or is_handed_over(name)
     if site.via != IN_UNCALLED_FUNCTION:
         return False
     # Whatever calls this function will have called the one that sets it.
-    start = max(
-        (each.start() for each in re.finditer(r"(?m)^[\w:.-]+.*\(\)|^function ", site.source[: site.start])),
-        default=0,
-    )
-    return not sets(site.source[start : site.start], name)
+    start = max((each.start for each in constructs_at(decision, site.start, "function")), default=0)
+    return not any(start <= each.start < site.start for each in assignments)
 
 
 def is_the_librarys_own(finding: Finding) -> bool:

@@ -15,7 +15,15 @@ from cmdguard._ci.lint.files import Reader
 from cmdguard._ci.lint.ignores import Ignores, Lines
 from cmdguard._ci.lint.intent import Intent
 from cmdguard._ci.lint.repository import Repository
-from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, LintedScript, opening
+from cmdguard._ci.lint.scripts import (
+    HOME,
+    PROJECT,
+    Document,
+    LintedFile,
+    LintedScript,
+    constructs_at,
+    opening,
+)
 from cmdguard._ci.report import Report
 from cmdguard._core.model import Action, Decision, Finding, Flow, LimitExceeded, Opaque, Site
 from cmdguard._core.values import FIRST_PLACEHOLDER
@@ -26,7 +34,6 @@ if TYPE_CHECKING:
 
 _LONGEST_SEARCHED = 40_000
 _find = lru_cache(8)(str.find)
-_PIPE = re.compile(r"[\s\\]*\|(?!\|)&?(?:\s|\\\n)*")
 _NAMES = {"powershell": "PowerShell", "cmd": "cmd"}
 _UNPARSABLE = "shell.unparsable"
 
@@ -128,8 +135,8 @@ class _Judged:
                 continue
             chain, message = finding.site.chain(), wording.message(finding)
             start, end = _span(chain, text)
-            while isinstance(finding.effect, Flow) and start in self._feeders:
-                start = self._feeders[start]
+            if isinstance(finding.effect, Flow):
+                start = self._start_of_pipeline(start)
             if isinstance(finding.effect, Opaque) and finding.effect.why == "unparsable":
                 if is_broken:
                     continue  # Later errors mostly follow from the first.
@@ -171,7 +178,9 @@ class _Judged:
         return (
             excuses.is_routine(finding, script)
             or excuses.is_the_librarys_own(finding)
-            or excuses.is_set_elsewhere(finding, script, [*self._sourced.values()], is_handed_over)
+            or excuses.is_set_elsewhere(
+                finding, script, self.decision, [*self._sourced.values()], is_handed_over
+            )
         )
 
     @cached_property
@@ -180,11 +189,9 @@ class _Judged:
         gaps = ((effect, site) for effect, site in self.decision.effects if isinstance(effect, Opaque))
         return {site.start for gap, site in gaps if gap.why == "unread-script"}
 
-    @cached_property
-    def _feeders(self) -> dict[int, int]:
-        """From the start of a pipeline's stage to that of the one before: `curl | sh` is one offence."""
-        sites = (call.site for call in self.decision.calls if call.site.source == self._text)
-        return {pipe.end(): site.start for site in sites if (pipe := _PIPE.match(self._text, site.end))}
+    def _start_of_pipeline(self, start: int) -> int:
+        """`curl | sh` is one offence."""
+        return max((each.start for each in constructs_at(self.decision, start, "pipeline")), default=start)
 
     def _as_written(self, offset: int) -> int:
         piece = min(bisect_left(self._ends, offset), len(self._ends) - 1)

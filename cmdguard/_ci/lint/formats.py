@@ -30,6 +30,7 @@ _OF_ZSH = re.compile(
     r"(?m)(?i:zsh)|\b(?:autoload|(?:un)?setopt|zstyle|zle|zmodload|compdef|bindkey|emulate|print -\w+)\s"
     r"|\$\{[(=~^+]|\$\+|\bfor [\w ]+ \([^(]|\*[\w.]*\([\w./@*:^-]+\)|\} +always +\{|&[!|]\s*$|^\s*\(\) *\{"
 )
+_KORN = re.compile(r"\b(?:m|pd|l|o)?ksh\d*(?: |$)")  # These have syntax of their own, which we do not read.
 _BATS_BEFORE, _BATS_AFTER = 'load() { . "$1"; }; ', "\nsetup_suite; setup_file; setup\n"
 
 
@@ -50,7 +51,8 @@ def shell(file: LintedFile) -> Document:
     is_unnamed = not (shebang(text) or declared_shell(text))
     may_be_zsh = is_unnamed and bool(_OF_ZSH.search(f"{file.path}\n{text}")) and "BASH_SOURCE" not in text
     script = LintedScript(literal(text + calls), lambda offset: min(offset, len(text)), options)
-    return _whole(text, replace(script, may_be_zsh=may_be_zsh))
+    is_korn = bool(_KORN.search(" ".join(declared_shell(text) or shebang(text)) or file.path))
+    return _whole(text, replace(script, may_be_zsh=may_be_zsh, must_parse=not is_korn))
 
 
 def self_extracting(file: LintedFile) -> Document:
@@ -113,9 +115,8 @@ def package_json(file: LintedFile) -> Document:
         return document
     for name, code in scripts.items():
         if isinstance(code, _Placed) and not name.startswith(("//", "#")):  # Such keys serve as comments.
-            document.scripts.append(
-                LintedScript(literal(code), aligned(code, quoted_marks(text, *code.span)))
-            )
+            place = aligned(code, quoted_marks(text, *code.span))
+            document.scripts.append(LintedScript(literal(code), place, task=name))
     return document
 
 

@@ -33,13 +33,13 @@ def makefile(file: LintedFile) -> Document:
     # With nothing included, a variable that the file does not set may really be empty.
     is_whole = not re.search(r"(?m)^ *[-s]?include\s", text)
     document, has_windows = Document(), "Windows_NT" in text  # Then some recipes are for cmd.exe.
-    for start, end, _, command, _ in all_recipes(text, Surroundings(HOME, literal(PROJECT))):
+    for start, end, target, command, _ in all_recipes(text, Surroundings(HOME, literal(PROJECT))):
         code = tuple(p._replace(traits=p.traits - {"script"}) for p in command) if is_whole else command
         if options is not None and not re.fullmatch(r"#.*", shown(code)):
             # What is left unexpanded may hold the rest of a construct, as `$(Q)if` does.
             must_parse = all(piece.kind == "text" for piece in code) and not has_windows
             place = _compared(shown(code), text[start:end], start)
-            document.scripts.append(LintedScript(code, place, options, must_parse=must_parse))
+            document.scripts.append(LintedScript(code, place, options, must_parse=must_parse, task=target))
             document.data.append((start, end))
             document.blocks.append((start, end))
     return document
@@ -93,6 +93,7 @@ def _tasks(file: LintedFile, document: Document, fill: Callable[[Plan], None]) -
             # What is left unexpanded may hold the rest of a construct.
             must_parse=all(piece.kind == "text" for piece in code) and "windows" not in file.text,
             shell="bash" if language == "shell" else language,
+            task=job.task,
         )
         document.scripts.append(script)
         document.data.append((job.start, job.end))

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from cmdguard._analysis.tasks.plans import Malformed
+from cmdguard._core.model import Construct, Decision
 from cmdguard._core.text import decoded
 from cmdguard._core.values import Value, is_certain, literal, shown, unknown
 
@@ -46,6 +47,7 @@ class LintedScript:
     may_be_zsh: bool = False  # Nothing names its shell, and it looks as if written for zsh.
     is_example: bool = False  # It stands in a document.
     job: str = ""  # The names of the CI job that runs it, and of that job's workflow.
+    task: str = ""  # The name of its own recipe, task or step.
 
 
 @dataclass
@@ -59,7 +61,13 @@ class Document:
 
 
 def text_of(data: bytes) -> str:
-    return decoded(data).replace("\r\n" if b"\n" in data else "\r", "\n")
+    """A lone CR is a character of the script's, as in `tr -d`, unless most of its lines end so."""
+    text = re.sub(r"(?<!\r)\r++\n", "\n", decoded(data))
+    return text.replace("\r", "\n") if text.count("\r") >= text.count("\n") else text
+
+
+def constructs_at(decision: Decision, offset: int, *kinds: str) -> list[Construct]:
+    return [each for each in decision.constructs if each.kind in kinds and each.start <= offset < each.end]
 
 
 def given(source: str) -> Value:

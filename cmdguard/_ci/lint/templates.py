@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 
-# Jinja, ERB, Go and their kin. A script may quote a Go template, but hardly starts a line with a block.
-_BLOCK = re.compile(r"(?m)^[ \t#]*(?:\{%|<%|\[%|\{\{[-~]? *(?:[#/]|(?:if|range|with|end|else|define)\b))")
+# Jinja, ERB, Go and their kin. A script may quote a Go template, but hardly starts a line with a tag.
+_BLOCK = re.compile(
+    r"(?m)^[ \t#]*(?:\{%|<%|\[%|\{\{[-~]? *(?:[#/]|(?:if|range|with|end|else|define)\b|\w+ *\}\}))"
+)
 _VALUE = re.compile(r"<%[=-][^\n]*?%>|\{%[^\n]*?%\}|(?<!\$)\{\{[^\n]*?\}\}|@[A-Z][A-Z_]+@|%%\w+%%")
 _TO_FILL_IN = re.compile(r"(?<![<\w])<[A-Za-z][\w -]{0,60}(?<! )>(?![&>])")  # login --token <your token>
 _QUOTED = re.compile(r"""'[^'\n]*'|"(?:[^"\\\n]|\\.)*+\"""")
@@ -30,7 +32,7 @@ def is_generated(path: str, head: str) -> bool:
 
 def is_template(path: str, text: str, offset: int) -> bool:
     """`offset` is where the file stops parsing. A tag elsewhere does not excuse a broken script."""
-    if _BLOCK.search(text) or (_ENDING.search(path) and _VALUE.search(text)):
+    if _BLOCK.search(text) or _ENDING.search(path):
         return True
     line = text[text.rfind("\n", 0, offset) + 1 :].partition("\n")[0]
     bare = _QUOTED.sub("", line)

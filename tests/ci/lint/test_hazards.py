@@ -171,3 +171,7 @@ def test_the_message_says_what_would_happen(script, says, project):
 def test_the_hook_leaves_these_to_the_linter(script, own, fired):
     (own.project / "job.sh").write_text(script)
     assert fired("sh job.sh a b") == set()
+
+
+def test_a_long_row_of_unknown_words_is_no_limit(project):
+    assert [each["rule"] for each in findings('"$Q" ' * 500 + "git push --force")] == ["git.force-push"]

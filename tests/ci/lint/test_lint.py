@@ -167,8 +167,12 @@ def found(*args, fields=("path",), input=None):
 
 @pytest.mark.parametrize(
     "save",
-    [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")],
-    ids=["clean", "windows"],
+    [
+        str.encode,
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r").encode() + b"\n",
+    ],
+    ids=["clean", "windows", "cr"],
 )
 @pytest.mark.parametrize(("name", "sample"), SAMPLES)
 def test_each_planted_command_is_reported_once_at_its_place(name, sample, save):

@@ -136,9 +136,8 @@ def _evaluate(world: World, terms: list[_Term], either: str, both: str) -> Outco
 
 
 def _is_number(text: str | None) -> bool:
-    return (
-        text is not None and text.isascii() and text.isdigit() and len(text) < 18 and str(int(text)) == text
-    )
+    digits = (text or "").removeprefix("-")
+    return digits.isascii() and digits.isdigit() and len(digits) < 18 and str(int(digits)) == digits
 
 
 def _equals(world: World, left: _Term, right: _Term) -> Outcome:

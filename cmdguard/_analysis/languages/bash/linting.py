@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from cmdguard._analysis.engine.hazards import IN_UNCALLED_FUNCTION
 from cmdguard._analysis.facts.linted import LintedFacts
 from cmdguard._analysis.languages.bash.lookup import value_of
@@ -9,6 +11,7 @@ from cmdguard._analysis.languages.bash.shell import World
 from cmdguard._analysis.languages.bash.state import (
     ARGUMENTS,
     CWD,
+    DECLARATIONS,
     GIVEN,
     INHERITED,
     Binding,
@@ -17,8 +20,9 @@ from cmdguard._analysis.languages.bash.state import (
     merge_all,
 )
 from cmdguard._analysis.languages.bash.subshells import run_to_exit
+from cmdguard._analysis.languages.bash.syntax import tree
 from cmdguard._analysis.languages.bash.syntax.tree import Node, Unreadable, Word
-from cmdguard._core.model import UNKNOWN_NAME, Site
+from cmdguard._core.model import UNKNOWN_NAME, Construct, Site
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Origin, Several, Value, known, unknown
@@ -55,7 +59,14 @@ def sourced(world: World, operand: Value, site: Site) -> str:
     return facts.sourced(site.file, spelled, comments)
 
 
+def as_items(world: World, name: str, values: list[Value]) -> list[Value]:
+    """`for name in $@` has split the arguments, so `$name` is no longer one that may hold a space."""
+    split = {piece for piece in world.spacing.expanded if piece.text in ("$@", "$*")}
+    return [type(v)(p._replace(text=f"${name}") if p in split else p for p in v) for v in values]
+
+
 def run_unreached(shell: Shell, root: Node, start: State, ending: Outcome, scope: Scope) -> None:
+    _outline(root, scope.source, shell.engine.constructs)
     _run_uncalled(shell, merge_all(ending))
     # What lies behind `DRY_RUN=1` or `exit` is an edit away from running. Only its own words count.
     state = start.bind(CWD, Binding((unknown("$PWD", may_be_empty=False),)))
@@ -78,3 +89,46 @@ def _run_uncalled(shell: Shell, end: State | None) -> None:
         )
         run_to_exit(shell, body, (end or defined).bind(ARGUMENTS, INHERITED).bind(GIVEN, INHERITED), scope)
         shell.uncalled.pop(id(body), None)
+
+
+def _outline(node: tuple[object, ...], source: str, found: list[Construct]) -> tuple[int, int] | None:
+    """Add the constructs in a node to `found`, and return the span of its words."""
+    parts = [part for part in node if isinstance(part, tuple) and type(part) is not tree.Text]
+    spans = [span for part in parts if part and (span := _outline(part, source, found))]
+    if isinstance(node, Word | tree.Simple):
+        spans = [(node.start, node.end)]
+    if not spans:
+        return None
+    start, end = spans[0][0], spans[-1][1]
+    if isinstance(node, tree.Function):
+        found.append(Construct("function", node.name, start, end))
+    elif isinstance(node, tree.CaseArm):
+        found.append(Construct("arm", source[start : node.patterns[-1].end], start, end))
+    elif isinstance(node, tree.Pipeline):
+        for _, neighbours in groupby(node.stages, type):  # A loop that is piped into is none of it.
+            if stages := [stage for stage in neighbours if isinstance(stage, tree.Simple)]:
+                found.append(Construct("pipeline", "", stages[0].start, stages[-1].end))
+    elif isinstance(node, tree.Simple | tree.For | Word):
+        found += [Construct("assignment", name, start, end) for name in _given_a_value(node)]
+    return start, end
+
+
+def _given_a_value(node: tree.Simple | tree.For | Word) -> list[str]:
+    """`${name:?}` counts, since nothing after it sees the variable empty."""
+    if isinstance(node, tree.For):
+        return [node.name]
+    if isinstance(node, Word):
+        parameters = [part for part in node.parts if isinstance(part, tree.Parameter)]
+        return [each.name for each in parameters if each.operator.lstrip(":") in ("=", "?")]
+    names = [each.name for each in node.assignments if not _is_blank(each.value.parts)]
+    command = tree.name_of(node)
+    for word in node.words[1:] if command in (*DECLARATIONS, "read", "eval") else ():
+        if word.parts and isinstance(first := word.parts[0], tree.Text):
+            name, _, text = first.text.partition("=")
+            if command == "read" or text or not _is_blank(word.parts[1:]):
+                names.append(name)
+    return names
+
+
+def _is_blank(parts: tuple[tree.Part, ...]) -> bool:
+    return all(isinstance(part, tree.Text) and not part.text for part in parts)

@@ -90,6 +90,10 @@ def _counted(header: str) -> tuple[str, list[Value]] | None:
 
 def run_for(world: World, node: tree.For) -> Outcome:
     values = expand(world, _ALL_ARGUMENTS if node.words is None else node.words)
+    if world.engine.is_lint:
+        from cmdguard._analysis.languages.bash.linting import as_items
+
+        values = as_items(world, node.name, values)
     if " " in node.name:
         return _take_in_groups(world, node.name.split(), values, node.body)
     return _take_each(world, node.name, values, node.body)

@@ -15,7 +15,7 @@ from cmdguard._analysis.programs.handlers.windows import matching
 from cmdguard._analysis.programs.invocation import read_file
 from cmdguard._analysis.windows.environment import as_path, rooted, with_slashes
 from cmdguard._analysis.windows.lines import split_line
-from cmdguard._core.model import Access, Opaque, Site
+from cmdguard._core.model import Access, Construct, Opaque, Site
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import line_and_column
@@ -232,7 +232,9 @@ class _Script:
         if isinstance(node, syntax.For):
             return self._run_for(node, state)
         if isinstance(node, syntax.Pipe):
-            stdin = self.context.stdin
+            stdin, simple = self.context.stdin, [s for s in node.stages if isinstance(s, syntax.Simple)]
+            if self.engine.is_lint and self.code.parent is None and simple:
+                self.engine.constructs.append(Construct("pipeline", "", simple[0].start, simple[-1].end))
             for stage in node.stages:
                 stdin = self._output_of(stage, state, stdin)
             self.output.append(stdin or ())

@@ -20,7 +20,7 @@ from cmdguard._analysis.languages.powershell.data import (
 from cmdguard._analysis.languages.powershell.native import name_script, note_code, run_native, stream_of
 from cmdguard._analysis.languages.powershell.paths import located
 from cmdguard._analysis.languages.powershell.syntax import tree
-from cmdguard._core.model import Access, Site
+from cmdguard._core.model import Access, Construct, Site
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, contents, known, literal, paths_behind, shown
@@ -34,6 +34,8 @@ _NOWHERE = ("nul", "/dev/null", "/dev/stdout", "/dev/stderr")
 
 def run_pipeline(shell: Shell, node: tree.Pipeline) -> None:
     piped = None
+    if shell.engine.is_lint and shell.code.parent is None and node.stages[1:]:
+        shell.engine.constructs.append(Construct("pipeline", "", node.stages[0].start, node.stages[-1].end))
     for stage in node.stages[:-1]:
         piped = _output_of(shell, stage, piped)
     last = node.stages[-1]

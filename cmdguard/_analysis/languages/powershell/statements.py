@@ -24,7 +24,7 @@ from cmdguard._analysis.languages.powershell.expressions import run_assignment, 
 from cmdguard._analysis.languages.powershell.pipelines import run_pipeline
 from cmdguard._analysis.languages.powershell.state import State, merge
 from cmdguard._analysis.languages.powershell.syntax import tree
-from cmdguard._core.model import Opaque
+from cmdguard._core.model import Construct, Opaque
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import unlikely
 
@@ -48,6 +48,8 @@ def run_statement(shell: Shell, node: tree.Statement) -> None:
     elif isinstance(node, tree.Function):
         closure = Closure(node.block, shell.code, shell.context.followed)
         shell.uncalled[id(node.block)] = closure
+        if shell.engine.is_lint and shell.code.parent is None:
+            shell.engine.constructs.append(Construct("function", node.name, node.block.start, node.block.end))
         variables.assign(shell, f"function:{variables.key_of(node.name)}", closure)
     elif isinstance(node, tree.Unreadable):
         # Where this spoils the agent's own text, `blocks.read` has said so.

@@ -22,7 +22,6 @@ _HOSTED = re.compile(
     r"(?:ubuntu|windows|macos)-(?:latest|slim|\d).*"
     r"|(?:blacksmith|buildjet|depot|namespace-profile|ubicloud|warp)\b.*"
 )
-_TEST_STEP = re.compile(r"(?i)(?:smoke.)?test|check|verify")
 _ALWAYS_SET = ("github", "runner", "job", "strategy", "needs")
 
 
@@ -50,8 +49,7 @@ def _read_job(pipeline: PipelineFile, root: Node, job: Node | None, name: str) -
     settled |= {"matrix"} if matrix is None else set()
     for step in items(at(job, "steps")):
         own = defaults | fields(step)
-        title = text(own.get("name"))
-        pipeline.enter(f"{name} / {title}" if _TEST_STEP.match(title) else name, is_hosted=is_hosted)
+        pipeline.enter(name, text(own.get("name")), is_hosted=is_hosted)
         named = text(own.get("shell"))
         shell = named or ("pwsh" if is_windows else "bash")
         variables = ChainMap(pipeline.variables(own.get("env")), dict(outer))

@@ -33,11 +33,11 @@ class PipelineFile:
         self.text, self.tags = text, tags
         self.roots = nodes.documents(text)
         self.document = yaml_document(text)
-        self.job, self.is_hosted = "", False
+        self.job, self.step, self.is_hosted = "", "", False
 
-    def enter(self, job: str, *, is_hosted: bool) -> None:
+    def enter(self, job: str, step: str = "", *, is_hosted: bool) -> None:
         """The scripts that are added from now on are this job's."""
-        self.job, self.is_hosted = job, is_hosted
+        self.job, self.step, self.is_hosted = job, step, is_hosted
 
     def add(
         self,
@@ -63,6 +63,7 @@ class PipelineFile:
                 posixpath.normpath(posixpath.join(PROJECT, folder)),
                 machine="hosted" if self.is_hosted else "runner",
                 job=self.job,
+                task=self.step,
                 must_parse=must_parse,
                 shell="bash" if language == "shell" else language,
             )

@@ -1,0 +1,50 @@
+"""A command that is there to destroy is no slip. It is a finding only where it would come as a surprise."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from cmdguard._ci.lint.intent.case import Case, name_of
+from cmdguard._ci.lint.scripts import constructs_at
+from cmdguard._core.values import shown
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_DESTROYING = re.compile(
+    r"(?:dist|real|db|re)?"
+    r"(?:clean|clear|clobber|del|delete|deprovision|destroy|down|drop|erase|flush|format|fresh|nuke|prune|purge"
+    r"|recreate|reinit|remove|reset|rm|seed|shutdown|teardown|truncate|undeploy|uninstall|unpublish|wipe)"
+    r"(?:all|data|db|up)?"
+)
+_TRYING = re.compile(r"tests?|bench(?:marks?)?|demos?|examples?|fixtures?|samples?|smoke|integration")
+_IN_USE = frozenset(("prod", "production", "live", "staging"))
+_ELSEWHERE = re.compile(r"(?!localhost\b|127\.)[^/]*\.[^/]*/")  # A target's name, after a host's.
+_ASKING = ("read", "read-host", "choice")
+
+
+def is_announced(case: Case) -> bool:
+    """A person is asked first; or its file, job, task, function or arm is named for it, or for tests."""
+    names = _names(case)
+    if any(name_of(call) in _ASKING and call.stdin is None for call in case.earlier):
+        return True
+    spelled = (shown(word) for call in case.calls for word in call.argv)
+    targets = _words(*case.finding.target_names, *spelled)
+    if (targets & _IN_USE) - names or any(map(_ELSEWHERE.match, case.finding.target_names)):
+        return False
+    if case.script.machine == "runner" and case.finding.rule == "containers.delete-volumes":
+        return False  # Other jobs, and other repositories, use the same machine.
+    if any(map(_DESTROYING.fullmatch, names)):
+        return True
+    is_trial = case.is_test or any(map(_TRYING.fullmatch, names | _words(case.path)))
+    return is_trial and _words(*case.finding.target_names).isdisjoint(("dev", "development"))
+
+
+def _names(case: Case) -> set[str]:
+    sites = case.finding.site.chain()
+    own = [site.start for site in sites if site.source == sites[0].source]
+    around = [each.name for start in own for each in constructs_at(case.decision, start, "function", "arm")]
+    return _words(posixpath.basename(case.path), case.script.job, case.script.task, *around)
+
+
+def _words(*texts: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(" ".join(texts))}
