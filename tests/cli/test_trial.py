@@ -99,7 +99,7 @@ WRITERS = (claude, codex, gemini, copilot, cursor, devin)
 def trial(own, cli, monkeypatch, tmp_path_factory):
     """All share one folder of compiled policies, which a real trial makes anew."""
     shared = str(tmp_path_factory.getbasetemp() / "trial-cache")
-    monkeypatch.setattr("cmdguard._cli.trial.Job", lambda file, _: judging.TrialSetup(file, shared))
+    monkeypatch.setattr("cmdguard._cli.trial.TrialSetup", lambda file, _: judging.TrialSetup(file, shared))
     judging._gits_answer.cache_clear()
     judging._compiled.cache_clear()
 
