@@ -13,7 +13,7 @@ from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.store import remove_tree
 from cmdguard._agent.checkpoints.versions import FILES, REFS, Checkpoint, Version
 from cmdguard._cli.common import json_option, page, say_json
-from cmdguard._cli.records import Records, all_option, amount, heading, name_of, utc
+from cmdguard._cli.records import Records, all_option, amount, checkpoint_object, heading, name_of
 from cmdguard._core.text import counted, printable
 
 _NAMED = 3
@@ -110,14 +110,9 @@ def _lines(listed: _Listed, everywhere: bool) -> Iterator[str]:
 
 
 def _object(listed: _Listed) -> dict[str, object]:
-    checkpoint = listed.checkpoint
-    return {
-        "id": checkpoint.id,
-        "time": utc(checkpoint),
-        "kind": checkpoint.kind,
+    return checkpoint_object(listed.checkpoint) | {
+        "kind": listed.checkpoint.kind,
         "project": listed.project,
-        "session": checkpoint.session_id,
-        "command": checkpoint.command,
         "files": [{"path": each.path, "kind": each.kind, "size": each.size} for each in listed.files],
         "refs": [{"name": each.ref, "commit": each.stamp, "subject": each.subject} for each in listed.refs],
         "size": listed.size,

@@ -12,7 +12,7 @@ from cmdguard._agent.checkpoints.history import Episode, FileChange, entries
 from cmdguard._agent.checkpoints.record import Record
 from cmdguard._agent.checkpoints.versions import FILES
 from cmdguard._cli.common import json_option, page, say_json, since_option
-from cmdguard._cli.records import Records, name_of, spellings, utc, when
+from cmdguard._cli.records import Records, checkpoint_object, name_of, spellings, when
 from cmdguard._core.text import excerpt, printable
 from cmdguard._core.wildcards import is_within
 
@@ -42,8 +42,13 @@ def history(path: str | None, lost: bool, since: datetime | None, limit: int | N
         say_json({"version": 1, "project": records.project, "calls": list(map(_object, found))})
     elif found:
         page(_lines(found, records.project))
+    elif records.project not in records.projects:
+        click.echo("No change is on record: the hook has saved nothing in this project.")
     else:
-        click.echo("No loss is on record." if lost else "No change is on record.")
+        narrowed = f" for {printable(path)}" if path else ""
+        click.echo(
+            f"No {'loss' if lost else 'change'} is on record{narrowed}{' since then' if since else ''}."
+        )
 
 
 def _chosen(record: Record, paths: list[str], lost: bool, since: datetime | None) -> Iterator[Episode]:
@@ -80,12 +85,8 @@ def _line(change: FileChange, project: str) -> str:
 
 def _object(entry: Episode) -> dict[str, object]:
     checkpoint = entry.checkpoint
-    return {
-        "id": checkpoint.id,
-        "time": utc(checkpoint),
+    return checkpoint_object(checkpoint) | {
         "kind": "between" if checkpoint.kind == "look" else checkpoint.kind,
-        "session": checkpoint.session_id,
-        "command": checkpoint.command,
         "changes": list(map(_change_object, entry.changes)),
     }
 

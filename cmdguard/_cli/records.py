@@ -136,8 +136,14 @@ def when(checkpoint: Checkpoint) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(checkpoint.time))
 
 
-def utc(checkpoint: Checkpoint) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(checkpoint.time))
+def checkpoint_object(checkpoint: Checkpoint) -> dict[str, object]:
+    """How each JSON object about one begins."""
+    return {
+        "id": checkpoint.id,
+        "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(checkpoint.time)),
+        "session": checkpoint.session_id,
+        "command": checkpoint.command,
+    }
 
 
 def heading(checkpoint: Checkpoint) -> str:

@@ -18,7 +18,7 @@ from cmdguard._agent.checkpoints.record import Record, is_project, labels_of
 from cmdguard._agent.checkpoints.versions import EXCLUDED, MEGABYTE, SWITCHED_OFF, Version
 from cmdguard._cli.common import json_option, say_json
 from cmdguard._cli.outstanding import OutstandingLoss, outstanding
-from cmdguard._cli.records import Records, amount, name_of, utc
+from cmdguard._cli.records import Records, amount, checkpoint_object, name_of
 from cmdguard._core.platform import native
 from cmdguard._core.text import counted, excerpt, printable
 
@@ -179,11 +179,7 @@ def _object(found: _Status) -> dict[str, object]:
 def _loss_object(loss: OutstandingLoss) -> dict[str, object]:
     call, lost = loss
     can_return = any(each.is_superseded or not each.obstacle for each in lost)
-    return {
-        "id": call.id,
-        "time": utc(call),
-        "session": call.session_id,
-        "command": call.command,
+    return checkpoint_object(call) | {
         "lost": [{"name": each.version.shown(str), "obstacle": each.obstacle or None} for each in lost],
         "undo": f"cmdguard undo {call.id}" if can_return else None,
     }

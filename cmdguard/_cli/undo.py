@@ -19,7 +19,7 @@ from cmdguard._agent.checkpoints.restoring import Restore
 from cmdguard._agent.checkpoints.versions import Checkpoint, Version
 from cmdguard._cli import undo_report
 from cmdguard._cli.common import Failure, parse_moment
-from cmdguard._cli.records import Records, spellings
+from cmdguard._cli.records import Records, heading, spellings
 from cmdguard._core.platform import os
 
 _FOR_A_PERSON = "it is the guard's own, or protected: a person restores it, in a terminal and without --yes"
@@ -123,7 +123,10 @@ def _with_id(records: Records, start: str) -> Iterator[tuple[str, Checkpoint]]:
 
 
 def _is_an_id(records: Records, word: str) -> bool:
-    return bool(_ID.fullmatch(word)) and not os.path.lexists(word) and any(_with_id(records, word))
+    """A word such as `cafe` is more likely a lost file's name, unless a checkpoint's id begins so."""
+    if not _ID.fullmatch(word) or os.path.lexists(word):
+        return False
+    return any(_with_id(records, word)) or (len(word) == 10 and not _sort_paths(records, None, (word,))[0])
 
 
 def _moment(
@@ -140,17 +143,20 @@ def _moment(
     if not (at or to_session):
         return None
     kept: list[Checkpoint] = []
+    earliest = ""
     if records.project in records.projects:
         with records.opened(records.project, settles=False) as record:
             where, value = ("time <= ?", at.timestamp()) if at else ("kind = ?", "session")
             kept = record.journal.checkpoints(where, value, most=1)
+            if at and not kept and (every := record.journal.checkpoints()):
+                earliest = f" The earliest is {heading(every[-1])}."
     if not kept:
         what = (
             f"checkpoint from before {at.astimezone():%Y-%m-%d %H:%M:%S}"
             if at
             else "session's first checkpoint"
         )
-        raise Failure(f"No {what} is kept for this project.")
+        raise Failure(f"No {what} is kept for this project.{earliest}")
     return _Moment(records.project, kept[0], at is not None)
 
 

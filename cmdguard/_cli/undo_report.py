@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import shlex
 import stat
 from collections.abc import Iterator
@@ -79,7 +80,7 @@ def summary(record: Record, plan: UndoPlan, shows_diffs: bool, is_plain: bool) -
 def _nothing(plan: UndoPlan, is_plain: bool) -> str:
     opening = "Nothing differs from what was saved"
     if is_plain:
-        return f"{opening} that is left to take back. `cmdguard history` lists the changes."
+        return f"{opening}: no loss or change is left to take back. `cmdguard history` lists the changes."
     if len(plan.sources) == 1 and plan.sources[0].kind == "call":
         command = f"cmdguard undo --before {printable(plan.sources[0].id)}"
         return f"{opening}. `{command}` goes back to all as it was then."
@@ -220,9 +221,17 @@ def why_not_saved(records: Records, path: str, at_a_moment: bool) -> str:
             ),
             None,
         )
+        saved = record.journal.run("select distinct path from versions where died and kind = 'file'")
         sets = ("regenerable", "build-output", "by-product", "disposable")
         if any(record.labels.named(label, [real]) for label in sets):
             return f"{opening}: it counts as a cache, a log or build output, which tools make again."
     if gap:
         return f"{opening}: {name_of(gap, records.project)} was not saved whole: {printable(gap.unsaved)}."
-    return f"{opening}: no such file was there before any call that is on record."
+    return f"{opening}: no such file was there before any call that is on record.{_suggestion(real, saved)}"
+
+
+def _suggestion(path: str, saved: list[tuple[str]]) -> str:
+    """A file that is gone cannot be completed by the shell, so its name comes from memory."""
+    by_name = {os.path.basename(each): each for (each,) in saved}
+    close = difflib.get_close_matches(os.path.basename(path), by_name, 1, 0.8)
+    return f" Did you mean {printable(os.path.relpath(by_name[close[0]]))}?" if close else ""

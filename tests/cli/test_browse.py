@@ -2,6 +2,7 @@
 
 import asyncio
 import html
+import itertools
 import os
 import re
 import subprocess
@@ -15,6 +16,7 @@ from textual.events import Key
 from cmdguard._cli.browse import looks, timeline
 from cmdguard._cli.browse.app import Browser
 from cmdguard._cli.browse.dialogs import Question
+from cmdguard._cli.records import Records
 from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS, USERS_MAIN, picture
 
 PICTURE, DRAWS = Path(__file__).parents[2] / "docs/browse.svg", "DRAW" in os.environ
@@ -103,6 +105,19 @@ def test_calls_stand_beside_their_files_and_diffs(day):
     assert "modified src/util.py" in edit and "-VALUE = 1" in edit and "+VALUE = 2" in edit
     assert f"LOST deleted {IDEAS}" in loss and "-not committed" in loss
     assert f"-{USERS_MAIN.strip()}" in reverted and "+print('v1')" in reverted
+
+
+def test_calls_and_stops_of_one_second_keep_their_order(agent, monkeypatch):
+    second, gmtime, fractions = int(time.time()), time.gmtime, itertools.count()
+    monkeypatch.setattr(time, "time", lambda: second + next(fractions) / 1e5)
+    monkeypatch.setattr(time, "gmtime", lambda at=second: gmtime(at))
+    commands = ["git push -f one", "./first", "git push -f two", "./second", "git push -f three"]
+    for command in commands:
+        agent.runs(command)
+        if command.startswith("./"):
+            agent.put(command)
+            agent.ends()
+    assert [call.command for call in timeline.calls_of(Records())] == commands[::-1]
 
 
 def test_another_projects_stop_is_left_out(day, monkeypatch):

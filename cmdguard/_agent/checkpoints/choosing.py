@@ -28,8 +28,15 @@ _FATES = ", ".join(f"'{fate}'" for fate in (*LOSSES, *CHANGES))
 
 
 def below(versions: Iterable[Version], paths: list[str]) -> list[Version]:
-    kinds = (*FILES, *INDEX, "folder")
-    return [each for each in versions if each.kind in kinds and any(is_within(each.path, p) for p in paths)]
+    """The files at or below the paths, and the repositories there that have been deleted."""
+
+    def is_below(each: Version) -> bool:
+        if each.kind in (*REFS, "repository"):
+            is_inside = any(is_within(each.scope, path) for path in paths)
+            return is_inside and each.fate == "gone" and not os.path.exists(f"{each.scope}/HEAD")
+        return each.kind in (*FILES, *INDEX, "folder") and any(is_within(each.path, path) for path in paths)
+
+    return list(filter(is_below, versions))
 
 
 def _checkpoint_before(record: Record, version: Version) -> Checkpoint:
@@ -62,9 +69,12 @@ def _changes_among(ended: list[Version]) -> list[Version]:
 
 
 def _still_gone(record: Record, ended: list[Version]) -> list[Version]:
-    """Less the losses that have come back, by an undo or in any other way."""
-    is_back = record.journal.has_returned
-    return [v for v in ended if v.notice != "undone" and not (v.fate in LOSSES and is_back(v))]
+    """Less the losses that have come back, by an undo or in any other way, and what held nothing."""
+
+    def is_back(version: Version) -> bool:
+        return version.notice == "undone" or (version.fate in LOSSES and record.journal.has_returned(version))
+
+    return [v for v in ended if not (is_back(v) or (v.kind == "file" and v.fate == "edited" and not v.size))]
 
 
 def latest_loss(record: Record) -> UndoPlan:
@@ -182,12 +192,15 @@ def of_paths(record: Record, paths: list[str]) -> UndoPlan:
     for each in versions:
         # Of a folder, not what has been moved or committed.
         is_wanted = each.path in paths or each.fate in (*LOSSES, *CHANGES, "stashed")
-        if each.kind not in INDEX and each.path not in chosen and is_wanted and planner.differs(each):
+        if not each.name and each.path not in chosen and is_wanted and planner.differs(each):
             chosen[each.path] = each
     ticks = {(each.path, each.taker or each.died) for each in chosen.values() if each.fate in LOSSES}
     index = [
         v for v in versions if v.kind in INDEX and (v.fate == "gone" or (v.path, v.taker or v.died) in ticks)
     ]
-    plan = planner.plan([*chosen.values(), *{each.path: each for each in reversed(index)}.values()])
-    sources = {_checkpoint_before(record, each) for each in {v.died: v for v in chosen.values()}.values()}
+    deleted = {each.scope: each.died for each in reversed(versions) if each.kind == "repository"}
+    repositories = [v for v in versions if v.name and v.died == deleted.get(v.scope)]
+    wanted = [*chosen.values(), *repositories]
+    plan = planner.plan([*wanted, *{each.path: each for each in reversed(index)}.values()])
+    sources = {_checkpoint_before(record, each) for each in {v.died: v for v in wanted}.values()}
     return plan._replace(sources=tuple(sorted(sources, key=lambda each: -each.tick)))

@@ -76,6 +76,7 @@ def entries(record: Record) -> Iterator[Episode]:
 
 def changes_of(record: Record, call: Checkpoint) -> list[FileChange]:
     ended = record.journal.versions("taker = ?1 and (maker != ?1 or born <= ?1)", call.tick)
+    ended = [v._replace(notice="undone") if v.notice and record.journal.has_returned(v) else v for v in ended]
     return _changes(ended, record.journal.versions("maker = ?1 and taker != ?1", call.tick))
 
 

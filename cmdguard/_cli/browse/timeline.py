@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import os
+from collections.abc import Container
 from typing import NamedTuple
 
 from cmdguard._agent.audit import reading
@@ -35,21 +36,18 @@ class CallRow(NamedTuple):
 
 def calls_of(records: Records) -> list[CallRow]:
     """The latest first."""
-    stops = _stops(records.project)
-    by_checkpoint = {stop.get("checkpoint"): stop for stop in stops}
-    changing = [
-        call._replace(stop=by_checkpoint.get(call.checkpoint.id))
-        for call in _changing(records)
-        if call.checkpoint
-    ]
-    listed = {call.checkpoint.id for call in changing if call.checkpoint}
-    stopped = [
-        CallRow(reading.moment(stop).timestamp(), stop["session"], reading.subject(stop), stop=stop)
-        for stop in stops
-        if stop["outcome"] in reading.STOPPING and stop.get("checkpoint") not in listed
-    ]
-    # The log has whole seconds. Each list keeps its own order, whatever the clock did.
-    return list(heapq.merge(stopped, changing, key=lambda call: int(call.time), reverse=True))
+    changing = {call.checkpoint.id: call for call in _changing(records) if call.checkpoint}
+    folders, stopped, latest = work_trees_of(records.project), [], 0.0
+    for line in reversed(_logged(changing)):
+        is_objection = line["verdict"] != "allow" and is_in(line, folders)
+        if call := changing.get(name := line.get("checkpoint", "")):
+            changing[name], latest = call._replace(stop=line) if is_objection else call, call.time
+        elif is_objection and line["outcome"] in reading.STOPPING:
+            second = reading.moment(line).timestamp()  # The log has no finer time, but it has the order.
+            time = latest if int(latest) == second else second
+            stopped.append(CallRow(time, line["session"], reading.subject(line), stop=line))
+    # Each list keeps its own order, whatever the clock did.
+    return list(heapq.merge(reversed(stopped), changing.values(), key=lambda call: call.time, reverse=True))
 
 
 def _changing(records: Records) -> list[CallRow]:
@@ -66,10 +64,14 @@ def _changing(records: Records) -> list[CallRow]:
     ]
 
 
-def _stops(project: str) -> list[LogLine]:
-    folders = work_trees_of(project)
-    unusual = reading.newest_first(os.environ, lambda line: b'"outcome": "passed"' not in line)
-    return [each for each in unusual if each["verdict"] != "allow" and is_in(each, folders)]
+def _logged(checkpoints: Container[str]) -> list[LogLine]:
+    """The calls that did not simply pass, and those that have one of the checkpoints."""
+
+    def is_wanted(line: bytes) -> bool:
+        checkpoint = line.rpartition(b'"checkpoint": "')[2].partition(b'"')[0].decode(errors="replace")
+        return checkpoint in checkpoints or b'"outcome": "passed"' not in line
+
+    return list(reading.newest_first(os.environ, is_wanted))
 
 
 def matches(call: CallRow, words: list[str], project: str) -> bool:

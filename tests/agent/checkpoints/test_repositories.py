@@ -135,14 +135,15 @@ def test_a_submodules_work_is_the_projects(agent):
     )
 
 
-def test_a_deleted_nested_clone_comes_back_with_its_commits(agent):
+@pytest.mark.parametrize("paths", [[], ["data"]])
+def test_a_deleted_nested_clone_comes_back_with_its_commits(agent, paths):
     agent.git("init", "-q", "-b", "build/fix", "data/sdk")
     commit(agent, "a.c", "-C", "data/sdk")
     agent.put("data/sdk/b.c")
     before = picture(agent.project / "data", without=[".git"])
     with agent.running("./tidy"):
         agent.remove("data")
-    agent.undo()
+    agent.undo(*paths)
     assert picture(agent.project / "data", without=[".git"]) == before
     assert agent.git("-C", "data/sdk", "status", "--short", "--branch") == "## build/fix\n?? b.c\n"
 

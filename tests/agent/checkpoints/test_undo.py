@@ -57,6 +57,14 @@ def test_a_loss_that_has_come_back_by_hand_is_not_offered_again(agent):
     with agent.running("./organise"):
         (agent.project / "notes").rename(agent.project / "thoughts")
     assert "Nothing differs" in agent.undo()
+    assert agent.history("--lost")[0]["changes"][0]["undone"]
+
+
+def test_a_second_undo_does_not_empty_the_file_again(agent):
+    with agent.running("./tidy"):
+        agent.put(IDEAS, "")
+    agent.undo()
+    assert "Nothing differs" in agent.undo()
 
 
 def test_an_id_takes_back_changes_to_committed_files_and_a_moment_those_committed_since(agent):
@@ -159,6 +167,8 @@ def test_an_unknown_path_says_why_and_spoils_no_other(agent):
     table = {
         "README.md": "git has it",
         "never.md": "no such file was there",
+        "idea.md": f"Did you mean {IDEAS}?",
+        "0123456789": "No checkpoint has the id",
         "dist/app.js": "build output",
         "../Documents/thesis.txt": "outside the project",
     }
