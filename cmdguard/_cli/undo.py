@@ -197,7 +197,7 @@ def _saved_as(path: str, versions: list[Version]) -> list[str]:
 def _plan(record: Record, moment: _Moment | None, paths: list[str], folder: str) -> UndoPlan:
     if moment is None:
         plan = choosing.of_paths(record, paths) if paths else choosing.latest_loss(record)
-        plan = plan if paths or plan.steps else choosing.latest_change(record)
+        plan = plan if paths or plan.sources else choosing.latest_change(record)
         versions = [step.version for step in plan.steps]
     else:
         versions = choosing.versions_at(record, moment.checkpoint)

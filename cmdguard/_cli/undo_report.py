@@ -53,7 +53,7 @@ def summary(record: Record, plan: UndoPlan, shows_diffs: bool, is_plain: bool) -
     if is_plain and plan.steps and plan.sources[0].kind == "undo":
         yield "No loss is outstanding. The latest change was an undo, and this takes it back.", False
     for call in plan.passed_over:
-        yield _complaint(f"A later loss is left, as its files have been worked on since: {heading(call)}")
+        yield _complaint(f"A later loss is left, as it cannot simply come back: {heading(call)}")
     steps = sorted((step for step in plan.steps if not step.obstacle), key=lambda step: step.version.key)
     listed = [step for step in steps if step.version.kind != "folder"] or steps
     for step in listed if shows_diffs else listed[:_MAX_LISTED]:
@@ -68,13 +68,19 @@ def summary(record: Record, plan: UndoPlan, shows_diffs: bool, is_plain: bool) -
     blocked = [step for step in plan.steps if step.obstacle]
     for step in blocked[:_MAX_LISTED]:
         yield _complaint(f"{_name(step, project)}: left as it is: {printable(step.obstacle)}")
-    if any(step.is_superseded for step in blocked):
-        command = f"cmdguard undo {printable(plan.sources[0].id)}"
-        yield _complaint(f"`{command}` replaces the later work too; with `--to DIR` it writes beside it.")
-        if not steps and (latest := choosing.latest_change(record)).sources:
-            yield _complaint(
-                f"`cmdguard undo {printable(latest.sources[0].id)}` takes back the latest change."
-            )
+    if is_plain:
+        yield from map(_complaint, _other_ways(record, plan))
+
+
+def _other_ways(record: Record, plan: UndoPlan) -> Iterator[str]:
+    """For a plain undo, which takes back no other change in place of a loss that cannot simply come back."""
+    command = f"cmdguard undo {printable(plan.sources[0].id)}"
+    if any(step.is_superseded for step in plan.steps):
+        yield f"`{command}` replaces the later work too; with `--to DIR` it writes beside it."
+    elif any(step.obstacle and step.is_file for step in plan.steps):
+        yield f"`{command} --to DIR` writes the files elsewhere."
+    if not plan.can_restore and (latest := choosing.latest_change(record)).sources:
+        yield f"`cmdguard undo {printable(latest.sources[0].id)}` takes back the latest change."
 
 
 def _nothing(plan: UndoPlan, is_plain: bool) -> str:
@@ -177,23 +183,26 @@ def outcome(record: Record, restore: Restore) -> Iterator[Line]:
     staged = sum(step.version.kind in INDEX for step in restore.done)
     parts = [counted(staged, "staged version")] * bool(staged) + others
     yield f"Restored {', '.join([counted(count, 'file')] * bool(count or not parts) + parts)}.", False
-    head = record.journal.living.get((project, "HEAD"))
+    heads = {(v.scope, v.state): v.path for v in record.journal.living.values() if v.kind == "head"}
     for step in restore.done:
-        if step.now and head and head.state == step.place and not step.moves_index:
-            command = f"git read-tree -m -u {step.now[:10]} HEAD"
+        if step.now and not step.tree and (top := heads.get((step.version.scope, step.place))):
+            command = f"{_git_in(top, project)} read-tree -m -u {step.now[:10]} HEAD"
             yield (
                 "That branch is checked out, and the index and committed files are still those of "
                 f"{step.now[:10]}. To bring them along: {command}",
                 False,
             )
     for top in restore.partial:
-        git = "git" if top == project else f"git -C {printable(shlex.quote(top))}"
-        mark = f"{top}/.git/shallow"
+        git, mark = _git_in(top, project), f"{top}/.git/shallow"
         unmark = f" && rm {printable(shlex.quote(os.path.relpath(mark)))}" if os.path.exists(mark) else ""
         command = f"{git} fetch --refetch{unmark} && {git} reset"
         yield f"The rest of its history is on its remote. To get it: {command}", False
     if restore.replaced:
         yield f"What it replaced is saved: `cmdguard undo {restore.replaced.id}` takes this back.", False
+
+
+def _git_in(top: str, project: str) -> str:
+    return "git" if top == project else f"git -C {printable(shlex.quote(os.path.relpath(top)))}"
 
 
 def why_not_saved(records: Records, path: str, at_a_moment: bool) -> str:

@@ -25,6 +25,7 @@ class Aftermath:
         self.record, self.living, self.deadline = record, record.journal.living, deadline
         self.born, self.ended = dict.fromkeys([each for each in born if not each.died]), ended
         self.earlier = {each.key: each for each in reversed(ended)}
+        self._tops: dict[str, str] = {}
         # Commits that are pushed at once get no pack.
         self.has_commits = any(
             [v.kind == "pack" or (v.kind in ("ref", "head") and v.written >= since - 1) for v in born]
@@ -44,7 +45,10 @@ class Aftermath:
 
     def top_of(self, version: Version) -> str:
         """Where git can be asked about a file, even if its own work tree is gone. Empty if nowhere."""
-        return self.record.top_of(head) if (head := self.head_of(version)) else ""
+        if version.scope not in self._tops:
+            head = self.head_of(version)
+            self._tops[version.scope] = self.record.top_of(head) if head else ""
+        return self._tops[version.scope]
 
     def committed(self, version: Version, fellows: Sequence[Version] = ()) -> bytes:
         """What the commit had that it was made on. Git is asked for the next few `fellows` at once."""

@@ -78,14 +78,14 @@ def _still_gone(record: Record, ended: list[Version]) -> list[Version]:
 
 
 def latest_loss(record: Record) -> UndoPlan:
-    """One that later work stands in the way of comes only if no other is outstanding."""
+    """One that was not saved, or that something stands in the way of, comes last."""
     blocked = UndoPlan()
     for tick, lost in groupby(history.outstanding_losses(record), lambda each: each.taker):
         versions = _losses_among(_still_gone(record, _ended_by(record, tick)))
         plan = Planner(record, _checkpoint_before(record, next(lost)), spares_later_work=True).plan(versions)
         if plan.can_restore:
             return _completed(record, plan)._replace(passed_over=blocked.sources)
-        if not blocked.steps and any(step.is_superseded for step in plan.steps):
+        if not blocked.sources and (plan.gaps or any(step.obstacle for step in plan.steps)):
             blocked = plan
     return blocked
 
@@ -122,7 +122,11 @@ def of_checkpoint(record: Record, checkpoint: Checkpoint) -> UndoPlan:
     planner = Planner(record, checkpoint, spares_later_work=False)
     if any(each.notice for each in ended):
         return _completed(record, planner.plan(_losses_among(ended)))
-    plan, earlier = planner.plan(_changes_among(ended)), {each.key for each in ended if each.kind in FILES}
+    moved = [each for each in ended if each.kind in FILES and each.fate == "moved"]
+    plan, earlier = (
+        planner.plan(_changes_among(ended) + moved),
+        {each.key for each in ended if each.kind in FILES},
+    )
     made = record.journal.versions("maker = ? and died = 0", checkpoint.tick)
     committed = [each for each in made if _is_changed_from_commit(each) and each.key not in earlier]
     return _completed(record, plan.with_files(planner.from_commit(committed)))

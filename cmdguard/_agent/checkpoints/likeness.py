@@ -14,6 +14,8 @@ KEPT_SHARE = 0.25  # An edit keeps more of the work than this.
 _BLOCK_BYTES = 1_024
 _DATA = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml", ".toml", ".ini")
 _LEAST_VALUES = 3  # To change fewer is an edit, however few there are.
+# How the characters of Chinese and Japanese begin in UTF-8. They have no spaces, so each counts as a word.
+_UNSPACED = [bytes([first]) for first in range(0xE3, 0xEA)]
 _FIELDS = bytes.maketrans(b",;\t{}[]=", b"\n\n\n\n\n\n\n:")
 # Layout, quotes and punctuation are a formatter's to change.
 _WORDS = bytes([c if c > 127 or chr(c).isalnum() or chr(c) == "_" else ord(" ") for c in range(256)]).lower()
@@ -25,6 +27,8 @@ def is_binary(data: bytes) -> bool:
 
 def _pairs(data: bytes) -> set[object]:
     """Single words would not do: any two programs share most of theirs."""
+    for start in () if data.isascii() else _UNSPACED:
+        data = data.replace(start, b" " + start)
     words = data.replace(b"\0", b"").translate(_WORDS).split()
     return set(zip(words, words[1:] or [b""], strict=False))
 

@@ -30,7 +30,7 @@ class UndoStep(NamedTuple):
     obstacle: str = ""
     data: bytes | None = None  # In place of the version's own content: merged with later work, or git's.
     now: str = ""  # The commit that the ref has now.
-    moves_index: bool = False  # The ref is checked out in the project.
+    tree: str = ""  # The work tree whose index moves with the ref.
 
     @property
     def is_superseded(self) -> bool:
@@ -45,7 +45,7 @@ class UndoPlan(NamedTuple):
     sources: tuple[Checkpoint, ...] = ()
     steps: tuple[UndoStep, ...] = ()
     gaps: tuple[Version, ...] = ()  # What it would have had, but was not saved.
-    passed_over: tuple[Checkpoint, ...] = ()  # A later loss, which later work stands in the way of.
+    passed_over: tuple[Checkpoint, ...] = ()  # A later loss, which cannot simply come back.
 
     def with_files(self, steps: tuple[UndoStep, ...]) -> UndoPlan:
         """They take the place of any other step for the same file."""
@@ -71,21 +71,23 @@ class Planner:
 
     def plan(self, versions: list[Version]) -> UndoPlan:
         gaps = [each for each in versions if each.unsaved and (each.kind not in FILES or self.differs(each))]
+        if self._spares_later_work:  # Someone has written it again.
+            gaps = [each for each in gaps if each.kind not in FILES or not self._has_later_work(each)]
         saved = [each for each in versions if not each.unsaved]
         coming = {each.scope for each in saved if each.kind == "repository"}
         # So that a repository which format 1 saved as files counts too.
         coming |= {each.path.removesuffix("/HEAD") for each in saved if each.path.endswith("/.git/HEAD")}
         steps: list[UndoStep | None] = []
         for ref in filter(None, [self._ref_step(each, coming) for each in saved if each.kind in REFS]):
-            steps.append(ref := ref._replace(moves_index=self._can_move_index(ref)))
-            if ref.moves_index and ref.version.fate == "reset":
+            steps.append(ref)
+            if ref.tree and ref.version.fate == "reset":
                 steps += self._brought_along(ref, saved)
-        is_head_back = any(step and step.moves_index for step in steps)
+        moving = {step.tree for step in steps if step and step.tree}
         for each in saved:
             if each.kind in (*FILES, "folder"):
                 steps.append(self._file_step(each))
             elif each.kind in INDEX:
-                steps += self._index_steps(each, saved, is_head_back)
+                steps += self._index_steps(each, saved, each.scope in moving)
             elif each.kind == "repository" and not os.path.exists(f"{each.scope}/HEAD"):
                 steps.append(UndoStep(each, each.scope, obstacle(each._replace(kind="folder"), each.scope)))
         return UndoPlan((self._source,), tuple(filter(None, steps)), tuple(gaps))
@@ -220,33 +222,32 @@ class Planner:
                 return UndoStep(version, version.ref)
             if _has(git, now, version.stamp):
                 return None
-            if self._may_move(version, now):
-                return UndoStep(version, version.ref, now=now)
+            if step := self._moved_back(version, now, git):
+                return step
             apart = f"{version.ref}-recovered-{version.stamp[:8]}"
             return None if history.commit_of(git, apart) else UndoStep(version, apart)
         except Unavailable as problem:
             return UndoStep(version, version.ref, str(problem))
 
-    def _may_move(self, version: Version, now: str) -> bool:
+    def _moved_back(self, version: Version, now: str, git: Git) -> UndoStep | None:
         """Only from where the call left it, and not under another work tree."""
         left = self._journal.versions("path = ? and name = ? and born = ?", *version.key, version.died)
-        heads = [
-            v.path
+        heads = {
+            v.path: v.state
             for v in self._journal.living.values()
-            if v.kind == "head" and v.scope == version.scope and v.state == version.name
-        ]
-        return any(each.stamp == now for each in left) and set(heads) <= {self._record.project}
-
-    def _can_move_index(self, step: UndoStep) -> bool:
-        """A commit that git has pruned cannot be read until it is back, so then only the branch moves."""
-        head = self._journal.living.get((self._record.project, "HEAD"))
-        if not (step.now and head and (head.scope, head.state) == (step.version.scope, step.place)):
-            return False
-        return bool(history.commit_of(self._git(head.path), step.version.stamp))
+            if (v.kind, v.scope) == ("head", version.scope)
+        }
+        own = self._record.project if self._record.project in heads else version.path
+        trees = {top for top, branch in heads.items() if branch == version.name}
+        if all(each.stamp != now for each in left) or trees - {own}:
+            return None
+        # A commit that git has pruned cannot be read until it is back, so then only the branch moves.
+        tree = own if trees and history.commit_of(git, version.stamp) else ""
+        return UndoStep(version, version.ref, now=now, tree=tree)
 
     def _brought_along(self, branch: UndoStep, saved: list[Version]) -> list[UndoStep]:
         """The files of a branch that is checked out go back with it, and keep what was done to them since."""
-        top, commit = self._record.project, branch.version.stamp
+        top, commit = branch.tree, branch.version.stamp
         names = self._git(top).fields("diff-tree", "-r", "-z", "--name-only", branch.now, commit)
         paths = {f"{top}/{name}" for name in names} - {each.path for each in saved if each.kind in FILES}
         steps = []

@@ -27,6 +27,8 @@ _MAX_COMMITS = 200
 _MAX_FILES = 100  # Of those that the call or a range of commits has written.
 _MAX_WRITTEN_BYTES = 2_000_000
 _MAX_TIPS = 20
+_MAX_ASKED = 20_000
+_MAX_NAMESAKES = 20
 _MAX_ARCHIVES = 20
 _ARCHIVES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
 
@@ -42,7 +44,7 @@ class Remains:
     def __init__(self, aftermath: Aftermath, heirs: dict[int, Version]) -> None:
         """`heirs` is filled in: where each version that was moved lives on, by its number."""
         self._after, self._heirs = aftermath, heirs
-        self._new_blobs, self._tips = cache(self._find_new_blobs), cache(self._find_tips)
+        self._new_blobs, self._in_tips = cache(self._find_new_blobs), cache(self._find_in_tips)
         self._added = cache(self._find_added)
 
     def of_file(self, version: Version) -> str:
@@ -85,8 +87,9 @@ class Remains:
         return self._after.git(top).lines("rev-list", *options, given=revisions)
 
     def _find_new_blobs(self, top: str, repository: str) -> set[str]:
+        """Their ids, and their paths as far as the first line."""
         rows = self._new_commits(top, repository, "--objects", "--missing=allow-any")
-        return {row.partition(" ")[0] for row in rows}
+        return {word for row in rows for word in row.split(" ", 1)}
 
     def is_committed(self, version: Version) -> bool:
         """By this call: as it was, or as a hook or an earlier part of the call has edited it."""
@@ -95,16 +98,16 @@ class Remains:
         if not (head and tips and (top := after.top_of(version))):
             return False
         data = after.data(version)
-        if blob_id(data, tips[0]) in self._new_blobs(top, head.scope):
+        if blob_id(data, tips[0]) in (written := self._new_blobs(top, head.scope)):
             return True
-        if not after.has_commits:
+        if not (after.has_commits and version.inner.partition("\n")[0] in written):
             return False
         names = [f"{tip}:{version.inner}" for tip in tips[:4]]
         found = [text for _, _, text in blobs(after.git(top), names, version.size + MAX_COMPARED_BYTES)]
         before = after.committed(version) if found else b""
         return any([new and new != before and likeness.keeps(data, new, before) for new in found])
 
-    def _find_tips(self, top: str) -> dict[str, str]:
+    def _tips(self, top: str) -> dict[str, str]:
         """The commits that a file may well have been taken from, each with the fate that it means."""
         git, repository = self._after.git(top), repository_at(top)
         options = ("--sort=-committerdate", f"--count={_MAX_TIPS}", "--format=%(objectname)")
@@ -115,15 +118,22 @@ class Remains:
             s + end: "stashed" for s in stashes for end in ("", "^2", "^3")
         }
 
+    def _find_in_tips(self, scope: str, top: str) -> dict[tuple[str, str], str]:
+        """The fate of each blob that they have at a path where the call has ended something."""
+        ended = [v for v in self._after.ended if v.scope == scope and v.content and v.state != "ignored"]
+        tips, names = self._tips(top), dict.fromkeys([v.inner for v in ended if "\n" not in v.path])
+        asked = [(name, tip) for name in names for tip in tips][:_MAX_ASKED]
+        question = [f"{tip}:{name}" for name, tip in asked]
+        found = self._after.git(top).lines("cat-file", "--batch-check=%(objectname)", given=question)
+        return {(name, blob): tips[tip] for (name, tip), blob in zip(asked, found, strict=True)}
+
     def in_git(self, version: Version) -> str:
         """Its fate, if a branch or a stash has just this at its path."""
         after, head = self._after, self._after.head_of(version)
-        if not (head and version.content and "\n" not in version.path and (top := after.top_of(version))):
+        if not (head and version.content and version.state != "ignored" and (top := after.top_of(version))):
             return ""
-        tips = self._tips(top)
-        names = [f"{tip}:{version.inner}" for tip in tips]
-        found = after.git(top).lines("cat-file", "--batch-check=%(objectname)", given=names)
-        return dict(zip(found, tips.values(), strict=True)).get(blob_id(after.data(version), head.stamp), "")
+        found = self._in_tips(version.scope, top)
+        return found.get((version.inner, blob_id(after.data(version), head.stamp)), "")
 
     @cached_property
     def _packed(self) -> set[str]:
@@ -182,7 +192,7 @@ class Remains:
         data = after.data(version)
         parts = likeness.parts_for(version.path, data)
         work = parts(data) - parts(after.committed(version))
-        namesakes = self._new_by_name.get(os.path.basename(version.path), [])[:_MAX_TIPS]
+        namesakes = self._new_by_name.get(os.path.basename(version.path), [])[:_MAX_NAMESAKES]
         added = [*((parts(after.data(each)), each) for each in namesakes), *self._added(parts)]
         shares = [(work & new, heir) for new, heir in added if not heir or heir.path != version.path]
         if len({part for share, _ in shares for part in share}) <= len(work) * _MOVED_SHARE:

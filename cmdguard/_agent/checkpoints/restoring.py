@@ -5,7 +5,14 @@ from __future__ import annotations
 from contextlib import suppress
 
 from cmdguard._agent.checkpoints import claims, history
-from cmdguard._agent.checkpoints.contents import DATABASE_SIDES, chunks_of, create, digest_of, discard
+from cmdguard._agent.checkpoints.contents import (
+    DATABASE_SIDES,
+    chunks_of,
+    create,
+    digest_at,
+    digest_of,
+    discard,
+)
 from cmdguard._agent.checkpoints.looking import Look
 from cmdguard._agent.checkpoints.plans import UndoPlan, UndoStep, obstacle
 from cmdguard._agent.checkpoints.record import Record
@@ -125,7 +132,9 @@ class Restore:
         if now is None or now.unsaved:
             raise Unsaved(f"what is there now cannot be saved: {now.unsaved if now else 'it cannot be read'}")
         if now.kind == "file":
-            if not is_alike(file_stamp(path, os.lstat(path), now.detail), now.stamp):
+            is_untouched = is_alike(file_stamp(path, os.lstat(path), now.detail), now.stamp)
+            # To replace another of its names touches it too.
+            if not is_untouched and (now.detail == "database" or digest_at(path) != now.content):
                 raise Unsaved("it changed while the undo was under way")
             if not self._record.contents.is_whole(now.content):
                 self._record.contents.add_file(path, now.size, history.patience())
@@ -191,17 +200,16 @@ class Restore:
             git.output(
                 "update-ref", "--create-reflog", "-m", "cmdguard undo", step.place, version.stamp, step.now
             )
-        if step.moves_index:
-            self._move_index(step.now, version.stamp)
+        if step.tree:
+            self._move_index(self._git(step.tree), step.now, version.stamp)
         is_checked_out = version.scope in self._new and commits.commit_of(git, "HEAD") == version.stamp
         if is_checked_out and git.top not in self.partial and not os.path.exists(f"{version.scope}/index"):
             git.output("read-tree", "HEAD")
             with suppress(Unavailable):  # It writes the committed files that are missing, and no others.
                 git.output("checkout-index", "--all", "--quiet")
 
-    def _move_index(self, source: str, target: str) -> None:
+    def _move_index(self, git: Git, source: str, target: str) -> None:
         """From one commit to another, but for what is staged."""
-        git = self._git(self._record.project)
         fields = git.fields("diff-tree", "-r", "-z", source, target)
         entries = {name: row.split() for row, name in zip(fields[::2], fields[1::2], strict=True)}
         rows = [

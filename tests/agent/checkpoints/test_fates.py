@@ -108,6 +108,16 @@ SITUATIONS = {
         [put("a.json", '{"tls": true, "port": 81}')],
         "",
     ),
+    "words without spaces edited": (
+        [put("a.md", "今天讨论了明年的预算\n")],
+        [put("a.md", "今天讨论了后年的预算\n")],
+        "",
+    ),
+    "emptied under two names": (
+        [lambda agent: (agent.project / "link.md").hardlink_to(agent.project / IDEAS)],
+        [put(IDEAS, "")],
+        f"emptied link.md, {IDEAS}",
+    ),
     "a large file cut": (
         [put("data/rows.txt", "a row\n" * 1_500_000)],
         [put("data/rows.txt", "a row\n" * 350_000)],
@@ -141,6 +151,7 @@ SITUATIONS = {
     ),
     "another branch's files put back": ([*DIVERGED, git("checkout topic -- .")], [git("reset --hard")], ""),
     "clone moved": (CLONE_WITH_WORK, [move("sdk", "kit")], ""),
+    "clone's branch reset": (CLONE_WITH_WORK, [git("-C sdk reset --hard HEAD~")], "reset branch main"),
     "clone without work deleted": (CLONE, [remove("sdk")], ""),
     "work tree committed and removed": (
         TREE,

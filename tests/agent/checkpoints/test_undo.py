@@ -60,6 +60,28 @@ def test_a_loss_that_has_come_back_by_hand_is_not_offered_again(agent):
     assert agent.history("--lost")[0]["changes"][0]["undone"]
 
 
+@pytest.mark.parametrize("obstacle", ["is now a file", "it was not saved"])
+def test_a_loss_that_cannot_come_back_costs_no_later_edit(agent, obstacle):
+    agent.policy("[checkpoints]\n" + 'exclude = ["notes"]\n' * ("saved" in obstacle))
+    with agent.running("./tidy"):
+        agent.remove("notes")
+        agent.put("notes")
+    with agent.running("black src") as edit:
+        agent.put(MAIN, formatted := 'print("v2, not committed")\n')
+    said = agent.undo(status=1)
+    assert obstacle in said
+    assert f"`cmdguard undo {edit}` takes back the latest change" in said
+    assert agent.read(MAIN) == formatted
+
+
+def test_an_unsaved_loss_is_over_once_the_file_is_written_again(agent):
+    agent.policy('[checkpoints]\nexclude = [".env"]\n')
+    with agent.running("./tidy"):
+        agent.remove(".env")
+    agent.put(".env", "SETTING=typed again\n")
+    assert "Nothing differs" in agent.undo()
+
+
 def test_a_second_undo_does_not_empty_the_file_again(agent):
     with agent.running("./tidy"):
         agent.put(IDEAS, "")
