@@ -29,7 +29,7 @@ IN_UNCALLED_FUNCTION = "a function"
 """The `via` of code in a function that the script never calls."""
 
 _OWN_NAME = ("$0", "${0", "BASH_SOURCE")
-_ARGUMENTS = frozenset(f"${name}" for name in "123456789@*")
+_ARGUMENT = re.compile(r"\$[1-9@*]|\$\{[1-9]%/\}")
 # Where people, and not programs, choose the names.
 _DESKTOP = re.compile(r"^/(?:Volumes|media|run/media)/|(?:^|/)(?:Applications|Library)/|\.app(?:/|$)")
 _AGES = ("mtime", "mmin", "newer", "since")
@@ -98,7 +98,10 @@ def _fitting_parent(access: Access) -> str:
 
 
 def _may_hold_space(path: Value, call: Call, spacing: Spacing) -> Piece | None:
-    """An unquoted part that comes from a person: an argument, an answer, or the name of a volume."""
+    """An unquoted folder that a person chooses: an argument, an answer, or the name of a volume.
+
+    Further down a path an argument is the name of a user, a package or the like, which holds no space.
+    """
     is_called = call.site.chain()[0].via != IN_UNCALLED_FUNCTION
     is_desktop = _DESKTOP.search("".join(p.text if p.kind in ("text", "glob") else "/" for p in path))
     unquoted = {piece[:2] for piece in spacing.expanded}
@@ -108,9 +111,14 @@ def _may_hold_space(path: Value, call: Call, spacing: Spacing) -> Piece | None:
         if piece.kind == "glob" and is_desktop:
             return piece._replace(text="the name")  # A loop's item.
         if piece.kind == "unknown" and not piece.traits & {"name", "script"}:
-            if (piece.text in _ARGUMENTS and is_called) or is_desktop or "answer" in piece.traits:
+            is_argument = _ARGUMENT.fullmatch(piece.text) and is_called and _starts_with(piece, call)
+            if is_argument or is_desktop or "answer" in piece.traits:
                 return piece
     return None
+
+
+def _starts_with(piece: Piece, call: Call) -> bool:
+    return any(isinstance(word, Several) and word[0][:2] == piece[:2] for word in call.argv)
 
 
 def _split_name(call: Call, spacing: Spacing) -> str:

@@ -39,7 +39,8 @@ def entered(
     if len(earlier) > _MAX_REENTRIES and arguments >= min(frame.arguments for frame in earlier):
         is_unguarded = (context.guards, context.branches) == (earlier[0].guards, earlier[0].branches)
         # A script may have a way out that we did not see, as in a language whose branches we do not count.
-        if is_unguarded and inputs is None and not (context.may_have_ended or context.followed):
+        may_end = context.may_have_ended or context.followed or (engine.is_lint and engine.has_gaps)
+        if is_unguarded and inputs is None and not may_end:
             raise LimitExceeded(f"endless recursion in {name}")
         return None
     frame = Frame(name, context.branches, context.guards, context.forks, arguments, inputs, [])

@@ -9,6 +9,7 @@ from functools import cache, cached_property, lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
+from cmdguard._analysis.tasks.interpreters import language_of
 from cmdguard._analysis.tasks.plans import Malformed
 from cmdguard._ci.lint import excuses, templates, wording
 from cmdguard._ci.lint.files import Reader
@@ -163,9 +164,11 @@ class _Judged:
         script, site = self._script, finding.site
         if isinstance(finding.effect, Opaque) and finding.effect.why == "unparsable":
             # Text that variables have made may be other than we suppose, and so may another host's shell.
+            # A program that is given a command, as in `GIT_EDITOR`, adds words to it.
             is_guess = site.parent is not None and (
                 "$" in site.parent.text
                 or max(site.source) >= FIRST_PLACEHOLDER
+                or (language_of([site.via]) == "other" and site.via not in ("eval", "trap"))
                 or any(outer.via == "ssh" for outer in site.chain())
             )
             return not script.must_parse or is_guess or site.start not in self._reached

@@ -85,11 +85,12 @@ class Repository:
         return LintedFacts(answer)
 
     def hands_over(self, name: str, script: str, signs: Sequence[str]) -> bool:
-        """Whether another file sets the variable, and either names the script or holds one of the signs."""
+        """Whether another file sets the variable, and exports it, names the script or holds a sign."""
         folder, file = posixpath.split(script)
         mentions = [rf"(?<![\w.-]){re.escape(file.removesuffix('.bash'))}(?![\w-])", *map(re.escape, signs)]
         if file.lower().endswith("makefile"):
             mentions = [rf"(?:-C|cd|SUBDIRS.*) *\S*\b{re.escape(posixpath.basename(folder))}\b"]
+        mentions.append(rf"\bexport {name}\b")
         return any(
             name in text and path != script and sets(text, name) and re.search("|".join(mentions), text)
             for path, text in self._texts

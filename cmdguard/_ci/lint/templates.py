@@ -9,7 +9,7 @@ _BLOCK = re.compile(
     r"(?m)^[ \t#]*(?:\{%|<%|\[%|\{\{[-~]? *(?:[#/]|(?:if|range|with|end|else|define)\b|\w+ *\}\}))"
 )
 _VALUE = re.compile(r"<%[=-][^\n]*?%>|\{%[^\n]*?%\}|(?<!\$)\{\{[^\n]*?\}\}|@[A-Z][A-Z_]+@|%%\w+%%")
-_TO_FILL_IN = re.compile(r"(?<![<\w])<[A-Za-z][\w -]{0,60}(?<! )>(?![&>])")  # login --token <your token>
+_TO_FILL_IN = re.compile(r"(?<![<\w])<[A-Za-z][\w ./-]{0,60}(?<! )>(?![&>])")  # login --token <your token>
 _QUOTED = re.compile(r"""'[^'\n]*'|"(?:[^"\\\n]|\\.)*+\"""")
 _ENDING = re.compile(
     r"(?i)\.(?:j2|jinja2?|erb|ejs|tmpl|tpl|template|tt|mustache|hbs|liquid|m4|in)(?:\.\w+)?$"

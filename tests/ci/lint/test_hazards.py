@@ -56,6 +56,7 @@ volume=$3¶sudo rm -r ${volume}/opt/player
 rm -rf $VOLUME/Applications/Player.app
 rm -rf /Volumes/$DISK/Backups
 rm -rf $1
+dir=${1%/}¶rm -rf $dir/exports
 rm -rf $@
 drop() { rm -rf $1/cache; }¶drop "$1"
 read -r target¶rm -rf $target/old
@@ -118,6 +119,7 @@ rm -rf "$2/Applications/Player.app"
 rm -rf "${1:?}"/*.tmp
 rm -rf $BUILD_DIR/cache $TMP
 clean() { rm -rf $1; }
+rm -rf /usr/share/$1/site-lisp/app
 DIRS="build dist/js"¶rm -rf $DIRS
 rm -rf /opt/App docs/html
 rm -rf "$HOME/Library/Application Support/Player" /Applications/Media\ Player.app

@@ -14,7 +14,7 @@ from cmdguard._ci.lint.intent.case import Case, name_of
 from cmdguard._ci.lint.intent.refs import Refs
 from cmdguard._ci.lint.scripts import HOME, PROJECT, LintedScript
 from cmdguard._core.model import UNKNOWN_NAME, Call, Command, Decision, File, Finding, Flow, GitEffect
-from cmdguard._core.values import FIRST_PLACEHOLDER, shown
+from cmdguard._core.values import FIRST_PLACEHOLDER, is_certain, shown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs import Grammars
@@ -59,6 +59,8 @@ class Intent:
             return False
         if isinstance(effect, Flow):
             return effect.origin == "network" and downloads.is_trusted(case, self._repository.names)
+        if rule == "machine.fork-bomb":
+            return case.is_test
         if rule == "secrets.upload":
             return any(name_of(call) in _LOGINS for call in case.calls)
         if _is_system_work(finding, decision) or _is_only_shown(case):
@@ -69,10 +71,18 @@ class Intent:
             is_scratch = script.machine == "hosted" or case.is_test
             return is_scratch or self._is_in_own_clone(finding, decision, script)
         if rule in _PUSHES:
-            pushes = [call for call in case.calls if call.site == finding.site and name_of(call) == "git"]
-            is_rehearsal = case.is_test and self._makes_repository
-            return is_rehearsal or (bool(pushes) and all(map(self._refs.are_its_own, pushes)))
+            return purpose.is_asked_for(case) or self._pushes_its_own(case)
         return self._is_service_home(finding, case.calls)
+
+    def _pushes_its_own(self, case: Case) -> bool:
+        """A test's push is a rehearsal unless it goes from the checkout to a remote that it names."""
+        pushes = [call for call in case.calls if call.site == case.finding.site and name_of(call) == "git"]
+        if case.is_test:
+            remotes = [remote for call in pushes for remote in self._reading(call).operands[:1]]
+            has_left = any(shown(call.cwd) != case.script.cwd for call in pushes)
+            if self._makes_repository or has_left or not all(map(is_certain, remotes)):
+                return True
+        return bool(pushes) and all(map(self._refs.are_its_own, pushes))
 
     @cached_property
     def _refs(self) -> Refs:

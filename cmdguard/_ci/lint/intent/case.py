@@ -10,7 +10,9 @@ from cmdguard._analysis.programs import program_name
 from cmdguard._ci.lint.scripts import LintedScript
 from cmdguard._core.model import Call, Decision, Finding
 
-_TEST_FOLDERS = r"t|e2e|(?:\w+[-_])?test[\w-]*|(?:doc|unit|self|smoke)tests?|bench(?:marks?)?|perf|fuzz"
+_TEST_FOLDERS = (
+    r"t|e2e|(?:\w+[-_])?test[\w-]*|stress|(?:doc|unit|self|smoke)tests?|bench(?:marks?)?|perf|fuzz"
+)
 _TEST_FILE = re.compile(rf"(?i)/(?:{_TEST_FOLDERS})/|\.bats$|[/_.-]tests?[_.-][^/]*$")
 _AGENTS_FILE = re.compile(r"(?i)(?:/agents?|/claude|/gemini|/skill|instructions)\.md$|rules$|\.mdc$|/\.\w+/")
 

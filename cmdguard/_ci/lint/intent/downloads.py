@@ -6,6 +6,7 @@ import re
 
 from cmdguard._analysis.tasks.interpreters import language_of
 from cmdguard._ci.lint.intent.case import Case, name_of
+from cmdguard._ci.lint.scripts import constructs_at
 from cmdguard._core.values import shown
 
 _INSTALLER = re.compile(r"(?i)install(?:er|ation|[-_. ]?(?:scripts?|sh)\b|(?= /|\.ya?ml))")
@@ -14,6 +15,7 @@ _TESTING = re.compile(r"(?i)test|check|verif|smoke|validat|installer")
 _TEST_STEP = re.compile(r"(?i)(?:smoke.)?test|check|verify")
 _OWN_METADATA = ("metadata.google.internal/", "169.254.169.254/")  # What the machine's owner gave it.
 _VERIFIER = re.compile(r"(?:sha\d*|b2)sum|gpgv?2?|cosign|minisign|signify|slsa-verifier|get-filehash")
+_CHECKING = re.compile(r"-[a-z]*[cV][a-z]*|--check|(?:--)?verify.*|gpgv")
 _OF_A_SCRIPT = re.compile(r"(?:\.(?:\w*sh|py|pl|rb|php|js|ps1|bat|cmd)|install(?:er)?|setup|script)$")
 
 
@@ -46,7 +48,11 @@ def _is_a_program(case: Case, address: str) -> bool:
 
 
 def _is_verified(case: Case) -> bool:
-    """Since the last download, a checksum or a signature has been looked at."""
-    names = [name_of(call) for call in case.earlier]
-    fetched = max((n for n, name in enumerate(names) if name in _FETCHERS), default=0)
-    return any(map(_VERIFIER.fullmatch, names[fetched:]))
+    """Since the last download, a checksum or a signature has been checked, and not only printed."""
+    fetched = max((n for n, call in enumerate(case.earlier) if name_of(call) in _FETCHERS), default=0)
+    return any(
+        any(_CHECKING.fullmatch(shown(word)) for word in call.argv)
+        or constructs_at(case.decision, call.site.start, "pipeline", "assignment")
+        for call in case.earlier[fetched:]
+        if _VERIFIER.fullmatch(name_of(call))
+    )

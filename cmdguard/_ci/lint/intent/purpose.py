@@ -12,11 +12,13 @@ from cmdguard._core.values import shown
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _DESTROYING = re.compile(
     r"(?:dist|real|db|re)?"
-    r"(?:clean|clear|clobber|del|delete|deprovision|destroy|down|drop|erase|flush|format|fresh|nuke|prune|purge"
+    r"(?:clean|clear|clobber|del|delete|deprovision|destroy|disable|down|drop|erase|flush|format|fresh|nuke|prune|purge"
     r"|recreate|reinit|remove|reset|rm|seed|shutdown|teardown|truncate|undeploy|uninstall|unpublish|wipe)"
     r"(?:all|data|db|up)?"
 )
-_TRYING = re.compile(r"tests?|bench(?:marks?)?|demos?|examples?|fixtures?|samples?|smoke|integration")
+_TRYING = re.compile(
+    r"tests?|testsuite|bench(?:marks?)?|demos?|examples?|fixtures?|samples?|smoke|integration"
+)
 _IN_USE = frozenset(("prod", "production", "live", "staging"))
 _ELSEWHERE = re.compile(r"(?!localhost\b|127\.)[^/]*\.[^/]*/")  # A target's name, after a host's.
 _ASKING = ("read", "read-host", "choice")
@@ -25,7 +27,7 @@ _ASKING = ("read", "read-host", "choice")
 def is_announced(case: Case) -> bool:
     """A person is asked first; or its file, job, task, function or arm is named for it, or for tests."""
     names = _names(case)
-    if any(name_of(call) in _ASKING and call.stdin is None for call in case.earlier):
+    if is_asked_for(case):
         return True
     spelled = (shown(word) for call in case.calls for word in call.argv)
     targets = _words(*case.finding.target_names, *spelled)
@@ -37,6 +39,10 @@ def is_announced(case: Case) -> bool:
         return True
     is_trial = case.is_test or any(map(_TRYING.fullmatch, names | _words(case.path)))
     return is_trial and _words(*case.finding.target_names).isdisjoint(("dev", "development"))
+
+
+def is_asked_for(case: Case) -> bool:
+    return any(name_of(call) in _ASKING and call.stdin is None for call in case.earlier)
 
 
 def _names(case: Case) -> set[str]:
