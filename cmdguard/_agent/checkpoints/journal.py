@@ -76,7 +76,9 @@ class Journal:
         except FileExistsError:
             pass
         self._path, self._inode = path, os.stat(path).st_ino
-        self._db = sqlite.connect(native(path), _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        self._db = sqlite.connect(
+            native(path), timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
         self._is_prepared = False
         self._seen = -1
         self._living: dict[Key, Version] | None = None

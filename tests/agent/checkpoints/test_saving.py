@@ -68,7 +68,7 @@ def test_outside_it_saves_what_a_call_changes_moves_or_names(agent):
         "python3 -c \"import lib, os; lib.go(os.path.expanduser('~/Documents/thesis.txt'))\"": thesis,
         "cat ~/Documents/thesis.txt > notes/copy.txt": set(),
         "./deploy -i ~/.ssh/id_ed25519 ~/.aws/credentials": set(),
-        f"./run {sys.executable} /dev/null": set(),
+        "./run /bin/sh /dev/null": set(),
         "./tidy ~/.cache/pip/entry": set(),
         "ssh prod 'echo x > ~/Documents/thesis.txt'": set(),
         "shred ~/Documents/thesis.txt": set(),
