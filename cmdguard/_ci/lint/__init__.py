@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 import signal
+import sys
+import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from typing import BinaryIO, NamedTuple
 
@@ -21,6 +22,7 @@ from cmdguard._core.text import UTF16_MARKS, script_as_utf8
 _HEAD_BYTES = 8_000
 _CONTROLS = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _FEW_FILES = 16
+_SECONDS_ALONE = 0.5
 
 
 class Options(NamedTuple):
@@ -44,13 +46,25 @@ def policy_of(options: Options) -> _policy.Policy:
 def lint_files(options: Options, paths: Sequence[tuple[str, bool]]) -> Iterator[FileResult]:
     """Each path comes with whether it was named, rather than found in a folder."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if cores == 1 or len(paths) <= _FEW_FILES:
-        yield from map(partial(_lint_file, options), paths)
-        return
-    pool = ProcessPoolExecutor(cores, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    # A forked worker inherits the modules that these first files load, and the libraries that they source.
+    until = time.process_time() + _SECONDS_ALONE
+    for done, target in enumerate(paths):
+        if cores > 1 and len(paths) - done > _FEW_FILES and time.process_time() > until:
+            yield from _in_workers(options, paths[done:], cores)
+            return
+        yield _lint_file(options, target)
+
+
+def _in_workers(options: Options, paths: Sequence[tuple[str, bool]], cores: int) -> Iterator[FileResult]:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    context = get_context("fork" if sys.platform == "linux" else None)
+    count = min(cores, len(paths) // (_FEW_FILES // 2))
+    pool = ProcessPoolExecutor(count, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
     try:
         yield from pool.map(
-            partial(_lint_file, options), paths, chunksize=min(len(paths) // cores // 16 + 1, 32)
+            partial(_lint_file, options), paths, chunksize=min(len(paths) // count // 16 + 1, 32)
         )
     finally:
         pool.shutdown(cancel_futures=True)
@@ -65,6 +79,11 @@ def _lint_file(options: Options, target: tuple[str, bool]) -> FileResult:
         return FileResult(path, error=error.strerror or str(error))
     except Exception as error:  # A fault of ours with one file must not hide the findings in the others.
         return FileResult(path, error=f"cmdguard failed: {type(error).__name__}: {error}")
+
+
+# CPython keeps frames in blocks of 16 kB, and maps and unmaps one each time that a recursion crosses a block's
+# end, which took a tenth of the time. It doubles the block until a frame fits, so this leaves room for all.
+_lint_file.__code__ = _lint_file.__code__.replace(co_stacksize=1 << 16)
 
 
 def lint_stream(options: Options, path: str, stream: BinaryIO, *, named: bool = True) -> FileResult:

@@ -62,7 +62,7 @@ class Document:
 
 def text_of(data: bytes) -> str:
     """A lone CR is a character of the script's, as in `tr -d`, unless most of its lines end so."""
-    text = re.sub(r"(?<!\r)\r++\n", "\n", decoded(data))
+    text = re.sub(r"\r\r?\n", "\n", decoded(data))
     return text.replace("\r", "\n") if text.count("\r") >= text.count("\n") else text
 
 

@@ -57,6 +57,7 @@ _NOT_LEFT = (ARGUMENTS, OUTPUT, TRAPS, ERROR_TRAP, "BASH_SOURCE")
 
 class _Library(NamedTuple):
     slots: dict[str, Options]  # Those that it changes.
+    left: dict[str, Options]  # The same, without the options that are like another.
     made_from: dict[
         str, list[str]
     ]  # For each variable that it takes from its caller, the slots that hold it.
@@ -105,8 +106,8 @@ def source_once(world: World, state: State, scope: Scope) -> Outcome | None:
         _libraries[key] = library
     engine.disk.take_in(library.disk)
     engine.has_gaps |= library.has_gaps
-    slots = library.slots | _filled_in(library, state)
-    end = state.updated({name: _unlike(held) if held[1:] else held for name, held in slots.items()})
+    filled = {name: _unlike(held) for name, held in _filled_in(library, state).items()}
+    end = state.updated(library.left | filled)
     return Outcome(end, end)
 
 
@@ -132,7 +133,8 @@ def _analysed(caller: Shell, start: State, scope: Scope, facts: LintedFacts) -> 
         for name in {text[1:] for text in texts} | ({slot} if INHERITED in options else set()):
             if name == slot or name not in slots:
                 made_from.setdefault(name, []).append(slot)
-    return _Library(slots, made_from, engine.disk, engine.has_gaps, facts.answers)
+    left = {name: _unlike(held) for name, held in slots.items()}
+    return _Library(slots, left, made_from, engine.disk, engine.has_gaps, facts.answers)
 
 
 def _unlike(options: Options) -> Options:
