@@ -11,8 +11,10 @@ if TYPE_CHECKING:
 
 
 class _Options:
+    """What the scanner reads of a `JSONDecoder`."""
+
     strict = True
-    object_hook = object_pairs_hook = None
+    object_hook = object_pairs_hook = array_hook = None
     parse_float = parse_constant = float
     parse_int = int
 
@@ -24,8 +26,8 @@ def loads(text: str) -> Any:
         value, end = _json.make_scanner(_Options)(trimmed, 0)  # type: ignore[arg-type]
         if end == len(trimmed):
             return value
-    except (StopIteration, SystemError, ValueError):
-        pass  # The scanner can word an error only once `json` is imported.
+    except (StopIteration, SystemError, ValueError, AttributeError):
+        pass  # The scanner can word an error only once `json` is imported. A later one may want more options.
     import json
 
     return json.loads(text)

@@ -236,8 +236,8 @@ def test_the_registered_hook_imports_nothing_of_the_projects(own):
     )
 
 
-STANDARD_LIBRARY = """__future__ _abc _blake2 _collections _collections_abc _json _stat abc encodings errno fcntl
-gc genericpath os posixpath pwd select stat
+STANDARD_LIBRARY = """__future__ _abc _blake2 _collections _collections_abc _json _stat abc encodings errno
+fcntl gc genericpath os posixpath pwd select stat
 _operator collections itertools keyword operator reprlib""".split()  # The last line is for tree-sitter 0.25.
 NEVER_FOR_A_PLAIN_COMMAND = """_cli _library install checkpoints scripts services stops explaining compiler
 expansion ownership secret_copies"""
