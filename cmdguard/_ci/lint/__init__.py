@@ -81,8 +81,8 @@ def _lint_file(options: Options, target: tuple[str, bool]) -> FileResult:
         return FileResult(path, error=f"cmdguard failed: {type(error).__name__}: {error}")
 
 
-# CPython keeps frames in blocks of 16 kB, and maps and unmaps one each time that a recursion crosses a block's
-# end, which took a tenth of the time. It doubles the block until a frame fits, so this leaves room for all.
+# CPython keeps frames in blocks of 16 kB, and maps and unmaps one whenever a recursion crosses a block's
+# end: a tenth of the linter's time. It doubles a block until the frame fits, so this leaves room for all.
 _lint_file.__code__ = _lint_file.__code__.replace(co_stacksize=1 << 16)
 
 

@@ -130,7 +130,7 @@ def dispatch(world: World, argv: list[Value], site: Site, words: tuple[Word, ...
         from cmdguard._analysis.languages.bash.subroutines import call_function
 
         outcomes.append(call_function(world, name, function, argv, site))
-    else:
+    elif not (outcomes and world.is_nothing_to_linter(argv[0]) and name not in _BUILTINS):
         outcomes.append(run_builtin_or_program(world, argv, site, words))
     return outcomes[0] if len(outcomes) == 1 else combine(outcomes)
 

@@ -36,7 +36,17 @@ from cmdguard._analysis.languages.bash.state import (
 )
 from cmdguard._analysis.languages.bash.syntax import Reader, parse, tree
 from cmdguard._core.model import File, LimitExceeded, Site
-from cmdguard._core.values import FIRST_PLACEHOLDER, Value, compact, foreign_source, literal, unknown
+from cmdguard._core.values import (
+    FIRST_PLACEHOLDER,
+    Value,
+    compact,
+    foreign_source,
+    is_certain,
+    literal,
+    shown,
+    traits_of,
+    unknown,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -138,7 +148,12 @@ def _analysed(caller: Shell, start: State, scope: Scope, facts: LintedFacts) -> 
 
 
 def _unlike(options: Options) -> Options:
-    """`$TMP/t` and `$(realpath $TMP)/t` are judged alike, and each would double the work of every command."""
+    """`$TMP/t` and `$(realpath $TMP)/t` are judged alike, and each would double the work of every command.
+
+    After `${ROOT:=/srv}`, nothing can be held against the path that the environment may give instead.
+    """
+    if any(is_certain(binding.value) and shown(binding.value).startswith("/") for binding in options):
+        options = tuple(binding for binding in options if "override" not in traits_of(binding.value))
 
     def shape(binding: Binding) -> object:
         items = [

@@ -28,7 +28,7 @@ from cmdguard._analysis.parsing import ParseLimits
 from cmdguard._core.limits import MAX_OPTIONS
 from cmdguard._core.model import Opaque, Site
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Value, appended, derived, of_a_script, shown, unknown
+from cmdguard._core.values import Value, appended, derived, known, of_a_script, shown, unknown
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -364,7 +364,13 @@ class World:
 
     def run_program(self, argv: list[Value], site: Site) -> None:
         if argv[0]:
-            self.print(run_program(self.engine, self.context(self.cwd), tuple(argv), site))
+            cwd = self.state.options(CWD)[0].value if self.is_nothing_to_linter(argv[0]) else self.cwd
+            self.print(run_program(self.engine, self.context(cwd), tuple(argv), site))
+
+    def is_nothing_to_linter(self, program: Value) -> bool:
+        """It has no finding for a program with no grammar, in whichever folder that runs."""
+        name = known(program) if self.engine.is_lint else None
+        return name is not None and "/" not in name and self.engine.grammars.canonical(name) is None
 
     def perform(self, step: Step, site: Site) -> None:
         perform(self.engine, self.context(), (step,), site)
