@@ -288,8 +288,8 @@ class Mentioned(NamedTuple):
 class Construct(NamedTuple):
     """For the linter: a span of its script, as the parser has read it."""
 
-    kind: str  # A "function", an "arm" of a `case`, a "pipeline", or an "assignment" of something.
-    name: str  # The function's or the variable's, or the arm's patterns.
+    kind: str  # A "function", an "arm" of `case` or `if`, a "pipeline", or an "assignment" of something.
+    name: str  # The function's or the variable's, or the arm's patterns or test.
     start: int
     end: int
 

@@ -43,6 +43,7 @@ from cmdguard._core.values import (
     foreign_source,
     is_certain,
     literal,
+    maybe_empty,
     shown,
     traits_of,
     unknown,
@@ -188,10 +189,21 @@ def _filled_in(library: _Library, caller: State) -> dict[str, Options]:
             continue
         for slot in slots:
             options = filled.get(slot) or library.slots[slot]
-            if slot == name and INHERITED in options:
+            if slot == name and _has_default(options) and all(map(_is_set, held)):
+                options = held
+            elif slot == name and INHERITED in options:
                 options = (*held, *(binding for binding in options if binding != INHERITED))
             filled[slot] = tuple(dict.fromkeys(_with_value(each, name, held[0].value) for each in options))
     return filled
+
+
+def _has_default(options: Options) -> bool:
+    """As after `${name:=default}`, where the library has assigned nothing else."""
+    return len(options) == 2 and any(len(b.value) == 1 and "override" in b.value[0].traits for b in options)
+
+
+def _is_set(binding: Binding) -> bool:
+    return bool(binding.value) and not maybe_empty(binding.value)
 
 
 def _with_value(binding: Binding, name: str, value: Value) -> Binding:

@@ -93,7 +93,8 @@ def _run_uncalled(shell: Shell, end: State | None) -> None:
 
 def _outline(node: tuple[object, ...], source: str, found: list[Construct]) -> tuple[int, int] | None:
     """Add the constructs in a node to `found`, and return the span of its words."""
-    parts = [part for part in node if isinstance(part, tuple) and type(part) is not tree.Text]
+    children = (*node.branches, node.otherwise) if isinstance(node, tree.If) else node
+    parts = [part for part in children if isinstance(part, tuple) and type(part) is not tree.Text]
     spans = [span for part in parts if part and (span := _outline(part, source, found))]
     if isinstance(node, Word | tree.Simple):
         spans = [(node.start, node.end)]
@@ -104,6 +105,10 @@ def _outline(node: tuple[object, ...], source: str, found: list[Construct]) -> t
         found.append(Construct("function", node.name, start, end))
     elif isinstance(node, tree.CaseArm):
         found.append(Construct("arm", source[start : node.patterns[-1].end], start, end))
+    elif isinstance(node, tree.If):
+        for (test, _), span in zip(node.branches, spans, strict=False):
+            if isinstance(test, tree.Test) or (isinstance(test, tree.Simple) and tree.name_of(test) == "["):
+                found.append(Construct("arm", source[test.start : test.end], *span))
     elif isinstance(node, tree.Pipeline):
         for _, neighbours in groupby(node.stages, type):  # A loop that is piped into is none of it.
             if stages := [stage for stage in neighbours if isinstance(stage, tree.Simple)]:

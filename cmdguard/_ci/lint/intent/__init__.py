@@ -62,7 +62,7 @@ class Intent:
         if rule == "machine.fork-bomb":
             return case.is_test
         if rule == "secrets.upload":
-            return any(name_of(call) in _LOGINS for call in case.calls)
+            return any(name_of(call) in _LOGINS for call in case.calls[-1:])
         if _is_system_work(finding, decision) or _is_only_shown(case):
             return True
         if rule.startswith(_DISPOSALS) and (purpose.is_announced(case) or _is_disposable(case)):

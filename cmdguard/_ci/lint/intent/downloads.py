@@ -42,7 +42,9 @@ def is_trusted(case: Case, project_names: set[str]) -> bool:
 
 def _is_a_program(case: Case, address: str) -> bool:
     """To fetch `./shfmt` and start it is to install a tool, which nobody could read in any case."""
-    if not case.calls or language_of([name := name_of(case.calls[-1])]) != "other":
+    if not case.calls or case.calls[-1].stdin is not None:
+        return False
+    if language_of([name := name_of(case.calls[-1])]) != "other":
         return False
     return "/" in shown(case.calls[-1].argv[0]) and not any(map(_OF_A_SCRIPT.search, (name, address)))
 
@@ -52,7 +54,10 @@ def _is_verified(case: Case) -> bool:
     fetched = max((n for n, call in enumerate(case.earlier) if name_of(call) in _FETCHERS), default=0)
     return any(
         any(_CHECKING.fullmatch(shown(word)) for word in call.argv)
-        or constructs_at(case.decision, call.site.start, "pipeline", "assignment")
+        or (
+            "gpg" not in name_of(call)
+            and constructs_at(case.decision, call.site.start, "pipeline", "assignment")
+        )
         for call in case.earlier[fetched:]
         if _VERIFIER.fullmatch(name_of(call))
     )

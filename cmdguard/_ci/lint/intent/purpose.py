@@ -7,6 +7,7 @@ import re
 
 from cmdguard._ci.lint.intent.case import Case, name_of
 from cmdguard._ci.lint.scripts import constructs_at
+from cmdguard._core.model import File
 from cmdguard._core.values import shown
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -35,6 +36,8 @@ def is_announced(case: Case) -> bool:
         return False
     if case.script.machine == "runner" and case.finding.rule == "containers.delete-volumes":
         return False  # Other jobs, and other repositories, use the same machine.
+    if isinstance(case.finding.effect, File):
+        return case.is_test  # Whatever is meant, /dev/sdb is another disk on another machine.
     if any(map(_DESTROYING.fullmatch, names)):
         return True
     is_trial = case.is_test or any(map(_TRYING.fullmatch, names | _words(case.path)))
