@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 MAX_TOKENS = 1_000_000
 MAX_MISREAD = 100_000
+END = "\0"  # What a `PaddedText` has past its end.
 
 
 class Fault(Exception):
@@ -67,8 +68,26 @@ def check_stages(count: int) -> None:
         raise LimitExceeded(f"more than {MAX_STAGES:,} stages in one pipeline")
 
 
+class PaddedText:
+    """A position for cmd and PowerShell, whose tokens no continued line cuts in two."""
+
+    def __init__(self, text: str, limits: ParseLimits) -> None:
+        self.text = text + END * 4  # So that looking ahead needs no test for the end.
+        self.limits, self.position = limits, 0
+
+    def peek(self, ahead: int = 0) -> str:
+        return self.text[self.position + ahead]
+
+    def take(self, *options: str) -> str:
+        for option in options:
+            if self.text.startswith(option, self.position):
+                self.position += len(option)
+                return option
+        return ""
+
+
 class Cursor:
-    """`place` turns a position in `text` into one in the text that was given to `parse`."""
+    """For bash and zsh. `place` turns a position in `text` into one in the text that `parse` was given."""
 
     def __init__(self, text: str, limits: ParseLimits, place: Callable[[int], int] = int) -> None:
         self.text = text

@@ -11,10 +11,11 @@ if TYPE_CHECKING:
 
 
 class Guarded(NamedTuple):
-    """A step that is taken only where tests have found nothing at these paths, which may be relative."""
+    """A step that is taken only where tests have found nothing at some paths, or programs have succeeded."""
 
     step: Step
-    absent: tuple[str, ...]
+    absent: tuple[str, ...]  # They may be relative.
+    follows: tuple[tuple[int, int, Step], ...] = ()  # Earlier steps, each with its span.
 
 
 Scanned = list[tuple[int, int, Step | Guarded]]

@@ -10,8 +10,10 @@ import click
 
 from cmdguard import _policy
 from cmdguard._cli.common import (
+    Failure,
     coloured,
     cwd_option,
+    decided_in_time,
     json_option,
     judged,
     policy_option,
@@ -20,9 +22,10 @@ from cmdguard._cli.common import (
     shell_option,
     verdict_object,
 )
+from cmdguard._core.limits import MAX_EVENT_BYTES
 from cmdguard._core.platform import os
 from cmdguard._core.text import decoded
-from cmdguard._library import action_in, decided
+from cmdguard._library import action_in
 from cmdguard._policy.explaining.message import headline
 
 
@@ -63,15 +66,17 @@ def _answer_lines(cwd: str, shell: str, policy_file: str | None) -> int:
     """A line that cannot be judged is answered too, with a block, so that answers stay beside their lines."""
     policy_in = functools.lru_cache(64)(lambda folder: _policy.load(folder, dict(os.environ), policy_file))
     status = 0
-    for number, line in enumerate(sys.stdin.buffer, 1):
+    for number, line in enumerate(iter(lambda: sys.stdin.buffer.readline(MAX_EVENT_BYTES + 1), b""), 1):
+        if len(line) > MAX_EVENT_BYTES:  # It may have no end, so nothing after it is read.
+            raise Failure(f"line {number} is longer than the limit of {MAX_EVENT_BYTES:,} bytes")
         text = decoded(line)
         if not text.strip():
             continue
         try:
             command, folder, named = _request(text)
             action = action_in(command, os.path.join(cwd, os.path.expanduser(folder)), named or shell)
-            answer = verdict_object(action, decided(action, policy_in(action.cwd)))
-        except (ValueError, RecursionError, _policy.PolicyError) as error:
+            answer = verdict_object(action, decided_in_time(action, policy_in(action.cwd)))
+        except (ValueError, RecursionError, Failure, _policy.PolicyError) as error:
             answer = {"verdict": "block", "findings": [], "error": f"line {number}: {error}"}
         status = max(status, 2 if "error" in answer else answer["verdict"] != "allow")
         say_json(answer)

@@ -6,7 +6,9 @@ import json
 import os
 import re
 import shutil
+import signal
 import sys
+import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
@@ -15,6 +17,8 @@ from itertools import chain, islice
 import click
 
 from cmdguard import _policy
+from cmdguard._agent.process.deadline import Overdue
+from cmdguard._core import limits
 from cmdguard._core.limits import MAX_COMMAND_LENGTH
 from cmdguard._core.model import SHELLS, Action, Decision
 from cmdguard._core.text import decoded, printable
@@ -111,7 +115,26 @@ def judged(command: str, cwd: str, policy_file: str | None, shell: str = "bash")
         data = sys.stdin.buffer.read(4 * MAX_COMMAND_LENGTH + 4)
         command = decoded(data)
     action = action_in(command, cwd, shell)
-    return action, decided(action, _policy.load(action.cwd, os.environ, policy_file))
+    return action, decided_in_time(action, _policy.load(action.cwd, os.environ, policy_file))
+
+
+def decided_in_time(action: Action, policy: _policy.Policy) -> Decision:
+    """Steps bound the analysis, but not a command's own regular expression, which a search may try."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        return decided(action, policy)
+
+    def ring(*_: object) -> None:
+        raise Overdue(by_work=True)
+
+    earlier = signal.signal(signal.SIGPROF, ring)
+    signal.setitimer(signal.ITIMER_PROF, limits.PROCESSOR_SECONDS)
+    try:
+        return decided(action, policy)
+    except Overdue as problem:
+        raise Failure(f"{problem}. Give a simpler command.") from None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, earlier)
 
 
 def verdict_object(action: Action, decision: Decision) -> dict[str, object]:

@@ -101,6 +101,7 @@ class Call(NamedTuple):
     site: Site
     doubt: str = ""  # It starts in this folder only if this `cd` has failed.
     may_repeat: bool = False  # It is in a loop, or is started for each of some items.
+    follows: tuple[str, ...] = ()  # The `success_key` of each call that is known to have succeeded by then.
 
 
 FILE_OPS = (

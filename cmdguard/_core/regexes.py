@@ -10,14 +10,18 @@ from cmdguard._core.wildcards import CLASSES
 # What each flavour takes as an operator only after a backslash.
 _NEED_BACKSLASH = {"basic": "(){}|+?", "emacs": "(){}|", "extended": ""}
 _TOKEN = re.compile(r"\[\^?\]?(?:\[:\w+:\]|[^]])*\]|\\.|.", re.DOTALL)
+# Such as `(a+)+`, on which Python's matcher takes exponential time.
+_RUNAWAY = re.compile(r"\((?:\?:)?(?:(?:\\.|\[[^]]*\]|[^()\\[])[+*?])+\)[+*{]")
 
 
 def translated(regex: str, flavour: str) -> str | None:
-    """None where Python cannot read it. The flavours are basic, emacs, extended, perl and fixed."""
+    """None where Python cannot match it. The flavours are basic, emacs, extended, perl and fixed."""
     if flavour == "fixed":
         return re.escape(regex)
     if flavour in _NEED_BACKSLASH:
         regex = _TOKEN.sub(lambda token: _token(token[0], _NEED_BACKSLASH[flavour]), regex)
+    if _RUNAWAY.search(regex):
+        return None
     try:
         with warnings.catch_warnings(action="error"):
             re.compile(f"(?:{regex})")

@@ -68,6 +68,25 @@ def test_jsonl_answers_every_line_even_a_bad_one(cli):
     assert result.exit_code == 2
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no timer of the processor's time")
+def test_a_search_that_would_never_end_is_refused_and_the_next_line_answered(own, cli, monkeypatch):
+    (own.project / "notes/a.txt").write_text("a" * 200 + "!")
+    cli("check", "ls")  # Compiles the policy.
+    monkeypatch.setattr("cmdguard._core.limits.PROCESSOR_SECONDS", 1)
+    commands = "grep -lE '(a|aa)+$' notes/a.txt | xargs rm", "ls"
+    result = cli("check", "--jsonl", input="".join(json.dumps({"command": each}) + "\n" for each in commands))
+    refused, answered = map(json.loads, result.output.splitlines())
+    assert (result.exit_code, refused["verdict"], answered["verdict"]) == (2, "block", "allow")
+    assert "seconds of work" in refused["error"]
+
+
+def test_a_line_past_the_limit_is_refused(cli, monkeypatch):
+    monkeypatch.setattr("cmdguard._cli.check.MAX_EVENT_BYTES", 30)
+    result = cli("check", "--jsonl", input=json.dumps({"command": "echo " + "a" * 30}))
+    assert result.exit_code == 2
+    assert "line 1 is longer than the limit of 30 bytes" in result.output
+
+
 @pytest.mark.parametrize("folder", ["/no/such/app", "README.md", "a\0b"])
 def test_nothing_is_allowed_in_a_folder_that_is_not_there(folder, cli):
     result = cli("check", "--jsonl", input=json.dumps({"command": "rm -rf src", "cwd": folder}))

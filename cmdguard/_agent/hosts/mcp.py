@@ -111,7 +111,8 @@ class _Reader:
         shape = self.shape
         yield from (Text(text, ("sql",)) for text in self.texts(shape.sql))
         if language := self._language():
-            yield from (Text(text, (language,)) for text in self.texts(shape.code))
+            for text in self.texts(shape.code):
+                yield from _python_texts(text) if language == "python" else [Text(text, (language,))]
         yield from (Text(text, is_typed=True) for text in self.texts(shape.typed))
         for command in (*self._commands(), *self.texts(shape.commands)):
             named = "".join(self.texts(shape.shell, strict=False))
@@ -169,6 +170,17 @@ class _Reader:
             for text in self.texts(self.shape.stdin):
                 command = f"{quoted(['printf', '%s', text], 'stdin')} | {{ {command}\n}}" if text else command
             yield command
+
+
+def _python_texts(code: str) -> Iterable[Text]:
+    """With `!ls` or `%%bash` in it, it is meant for a notebook's kernel."""
+    if any([line.lstrip()[:1] in ("!", "%") for line in code.split("\n")]):
+        from cmdguard._agent.hosts.workspace import ipython_texts
+        from cmdguard._analysis.languages.scripts.syntax.trees import is_sound
+
+        if not is_sound("python", code):
+            return ipython_texts([code])
+    return [Text(code, ("python",))]
 
 
 def _decoded_list(value: object) -> object:

@@ -98,10 +98,10 @@ def cell_texts(path: str, cell_id: str) -> list[Text]:
     sources = [cell.get("source") or "" for cell in cells]
     sources = ["".join(map(str, lines)) if isinstance(lines, list) else str(lines) for lines in sources]
     # The kernel holds what earlier cells left in it, so to the record it is a program that we do not know.
-    return [Text(shlex.join(["notebook-kernel", path]), ("bash",)), *_ipython(sources)]
+    return [Text(shlex.join(["notebook-kernel", path]), ("bash",)), *ipython_texts(sources)]
 
 
-def _ipython(cells: list[str]) -> Iterator[Text]:
+def ipython_texts(cells: list[str]) -> Iterator[Text]:
     python, shell = [], []
     for cell in cells:
         head, _, body = cell.lstrip().partition("\n")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine.context import Code, Context, Environment
     from cmdguard._analysis.facts.overlay import Overlay
     from cmdguard._analysis.programs import Grammars
+    from cmdguard._analysis.programs.arguments import Arguments
     from cmdguard._core.model import Call, Construct, Effect, Mentioned, Site
     from cmdguard._core.values import Value
 
@@ -38,8 +39,12 @@ class Engine:
         self.calls: list[Call] = []
         self.environments: list[Environment] = []  # Those of the calls.
         self.watched: frozenset[str] = frozenset()  # Words that mark a call whose success matters later.
-        self.noted: set[str] = set()  # The calls whose success a shell keeps track of.
+        self.noted: set[str] = set()  # The calls whose success a front end keeps track of.
+        self.shown_by_success: tuple[str, ...] = ()  # Those that a shell's success shows, for its parent.
+        # How the cmdlets among them were read, since their parameters are objects and no words.
+        self.bound: dict[str, Arguments] = {}
         self.effects: list[tuple[Effect, Site]] = []
+        self.pipelines: list[tuple[str, list[int]]] = []  # The source of each, and where its commands start.
         self.last_folder: Value | None = None  # Where the command leaves its shell, if it comes to its end.
         self.followed_globs: set[object] = set()  # The runs of each file that a glob names.
         self.unwaited: dict[int, object] = {}  # The shells that have jobs in the background, by their ids.

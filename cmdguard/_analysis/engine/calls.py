@@ -52,6 +52,7 @@ def record(engine: Engine, context: Context, argv: Iterable[Value], site: Site) 
         site,
         context.doubt,
         context.may_repeat,
+        context.found.succeeded,
     )
     engine.calls.append(call)
     engine.environments.append(context.env)
@@ -65,6 +66,8 @@ def run_program(engine: Engine, context: Context, argv: tuple[Value, ...], site:
         return ()
     call = record(engine, context, argv, site)
     if program_name(argv[0]) is None:
+        if pattern := engine.disk.pattern_for(argv[0]):  # `find -exec {} ;`
+            run_child(engine, context, Run(argv, contents(pattern), "shell", may_repeat=True), site)
         if not comes_from(argv[0], "setup"):
             engine.emit(Opaque("unknown-program", shown(argv[0])), site, context.doubt)
         # `$SUDO rm ...`: the variable may be empty, or name a wrapper.

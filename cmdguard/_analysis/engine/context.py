@@ -29,13 +29,10 @@ class Branching:
     def choices(self, name: str) -> list[Value | None]:
         raise NotImplementedError
 
-    def is_on(self, option: str) -> bool:
-        raise NotImplementedError
-
 
 def success_key(site: Site, argv: Iterable[Value]) -> str:
-    """What a shell turns on where this call has succeeded. No variable has such a name."""
-    return " ".join((f"<succeeded> {site.file}:{site.start}", *map(shown, argv)))
+    """What a call is known by in `Found.succeeded`."""
+    return " ".join((f"{site.file}:{site.start}", *map(shown, argv)))
 
 
 class Environment(NamedTuple):
@@ -61,9 +58,6 @@ class Environment(NamedTuple):
             return self.exports.choices(name)
         return [self.exports.variables().get(name) if self.exports else None]
 
-    def has_succeeded(self, key: str) -> bool:
-        return isinstance(self.exports, Branching) and self.exports.is_on(key)
-
     def changed(self, changes: Iterable[tuple[str, Value | None]]) -> Environment:
         return Environment(self.exports, (*self.changes, *changes), self.is_cleared)
 
@@ -88,17 +82,21 @@ class Found(NamedTuple):
 
     folders: tuple[str, ...] = ()  # These are there.
     absent: tuple[str, ...] = ()  # At these there is nothing to lose.
+    succeeded: tuple[str, ...] = ()  # After `git stash &&`, that call has.
 
     def with_folder(self, path: str) -> Found:
-        return Found((*self.folders[-_MOST_FOUND:], path), self.absent)
+        return self._replace(folders=(*self.folders[-_MOST_FOUND:], path))
 
     def without(self, path: str) -> Found:
-        return Found(self.folders, (*self.absent[-_MOST_FOUND:], path))
+        return self._replace(absent=(*self.absent[-_MOST_FOUND:], path))
+
+    def with_success(self, *keys: str) -> Found:
+        return self._replace(succeeded=tuple(dict.fromkeys((*self.succeeded, *keys))))
 
     def merged(self, other: Found) -> Found:
         """Where two ways meet, only what both have shown holds."""
-        folders = [path for path in self.folders if path in other.folders]
-        return Found(tuple(folders), tuple([path for path in self.absent if path in other.absent]))
+        pairs = zip(self, other, strict=True)
+        return Found(*[tuple([each for each in mine if each in theirs]) for mine, theirs in pairs])
 
 
 NOTHING_FOUND = Found()

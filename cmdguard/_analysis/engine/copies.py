@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from cmdguard._core.model import Call
 
 # What these print is their input, line for line, less some lines or with some words changed.
-_FILTERS = ("cat", "envsubst", "grep", "gsed", "head", "sed", "tail", "tr")
+_FILTERS = ("cat", "envsubst", "grep", "gsed", "head", "perl", "sed", "tail", "tr")
 _SUFFIXES = (
     ".sh",
     ".bash",
@@ -62,16 +62,19 @@ def _edited_script(engine: Engine, code: Value) -> tuple[str, Value] | None:
     """The one readable script that filters have made the code from, and the code's likely text."""
     if len(code) != 1 or code[0].kind != "unknown" or foreign_source(code):
         return None
-    if code[0].text.removeprefix("$(").rstrip(")").partition(" ")[0] not in _FILTERS:
-        return None
     # Reading a copy that the command has written adds the copy's own path.
     files = [path for path in paths_behind(code) if engine.disk.versions(path) == [contents(path)]]
     text = known(engine.disk.texts(contents(files[0]))[0][-1]) if len(files) == 1 else None
     if not text or not (text.startswith("#!") or files[0].lower().endswith(_SUFFIXES)):
         return None
     calls = _calls_since_reading(engine, files[0])
+    made_by = [code[0].text.removeprefix("$(").rstrip(")").partition(" ")[0]]
+    if made_by[0] not in _FILTERS:  # After `tr < file`, which may fail, the output has no such name.
+        made_by = [program_name(call.argv[0]) or "" for call in calls[:-1]]
+    if not made_by or not set(made_by) <= set(_FILTERS):
+        return None
     for call in calls:
-        if program_name(call.argv[0]) in ("sed", "gsed"):
+        if program_name(call.argv[0]) in ("sed", "gsed", "perl"):
             for script in call.argv[1:]:
                 text = _substituted(text, shown(script))
     return (files[0], literal(text)) if calls else None

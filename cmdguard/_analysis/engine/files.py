@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine.emptiness import NOT_THE_AGENTS, emptied
+from cmdguard._analysis.engine.flow import is_removed
 from cmdguard._core.limits import MAX_LISTED_NAMES
 from cmdguard._core.model import ACTS_ON_LINKS, PLAINLY, UNKNOWN_NAME, Access, File, Location, Manner, Site
 from cmdguard._core.paths import absolute, under
@@ -72,7 +73,7 @@ def touch(engine: Engine, context: Context, access: Access, site: Site) -> None:
                 moved = Location(former, "tree" if is_folder else "entry")
                 engine.emit(File(access.op, _as_on_disk(engine, moved), _MOVED), site, context.doubt)
         if not (_is_beyond_knowing(access, path, location) or _is_cleaning_up(engine, access, location)):
-            for op, manner in _meanings(context, access, location):
+            for op, manner in _meanings(engine, context, access, location):
                 touched = location if op == "read" else _as_on_disk(engine, location)
                 made_from = tuple(paths_behind(access.content)) if access.content else ()
                 engine.emit(File(op, touched, manner, "", "", made_from), site, context.doubt)
@@ -137,10 +138,14 @@ def _moved_there(engine: Engine, location: Location) -> list[str]:
     return [former, *below] if former else below
 
 
-def _meanings(context: Context, access: Access, location: Location) -> list[tuple[str, Manner]]:
+def _meanings(
+    engine: Engine, context: Context, access: Access, location: Location
+) -> list[tuple[str, Manner]]:
     """What a write amounts to can hang on what is written, and on what the command has found out."""
     if access.op == "overwrite" and location.path in context.found.absent:
         return [("overwrite", Manner(is_new=True))]
+    if access.manner.content == "unpacked" and is_removed(engine, location.path):
+        return [(access.op, access.manner._replace(is_new=True))]
     if access.op == "overwrite" and access.content is not None:
         if not access.content:
             return [("overwrite", Manner(content="empty"))]

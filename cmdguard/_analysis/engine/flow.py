@@ -1,9 +1,10 @@
-"""What a loop, a guard and a failed `cd` mean, and what a followed script may spend, in every language."""
+"""What a loop, a guard, a success and a failed `cd` mean in every language, and what a script may spend."""
 
 from __future__ import annotations
 
 from cmdguard._analysis.engine.budget import TooIntricate
-from cmdguard._core.model import File
+from cmdguard._analysis.engine.context import success_key
+from cmdguard._core.model import Construct, File
 from cmdguard._core.paths import under
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -11,11 +12,12 @@ from cmdguard._core.values import Value, is_certain, known, literal, maybe_empty
 from cmdguard._core.wildcards import is_within
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Sequence
     from typing import Self, TypeVar
 
     from cmdguard._analysis.engine import Engine
     from cmdguard._analysis.engine.context import Code, Context
+    from cmdguard._core.model import Site
 
     Item = TypeVar("Item")
     State = TypeVar("State")
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 MAX_FOLDERS, MAX_DOUBTS = 8, 3
 EXACT_ROUNDS, MERGED_ROUNDS, WIDENED_ROUNDS = 24, 2, 5
 _RECENT_CALLS = 30
+_WATCHED_WORDS, _MAX_NOTED = 16, 40  # Each note slows every later merge.
 _MAKE_NOTHING = ("cd", "pushd", "echo", "printf", "[", "test", "ls", "rm")
 _ONLY_LOOK = ("set-location", "push-location", "test-path", "remove-item", "write-host", "write-output")
 
@@ -74,12 +77,12 @@ def cannot_fail(engine: Engine, context: Context, folder: Value) -> bool:
         return context.followed
     if is_within(known(context.cwd) or "", path) or disk.is_fresh(path):
         return True
-    if path in context.found.folders and not _is_removed(engine, path):
+    if path in context.found.folders and not is_removed(engine, path):
         return True
     return context.followed and (disk.kind(path) == "folder" or _is_likely_made(engine, path))
 
 
-def _is_removed(engine: Engine, folder: str) -> bool:
+def is_removed(engine: Engine, folder: str) -> bool:
     return any(
         type(effect) is File and effect.op in ("delete", "move") and is_within(folder, effect.location.path)
         for effect, _ in engine.effects
@@ -100,6 +103,23 @@ def _is_likely_made(engine: Engine, folder: str) -> bool:
 def may_stray(engine: Engine, context: Context, path: Value) -> bool:
     """Whether to judge `cd "$X"` for an empty X too, with which it succeeds and does not lead there."""
     return bool(path) and maybe_empty(path) and not (context.followed or engine.is_lint)
+
+
+def success_of(engine: Engine, site: Site, argv: Sequence[Value]) -> tuple[str, ...]:
+    """What to note where the call has succeeded, if a verdict may hang on that, as after `createdb x &&`."""
+    if engine.watched.isdisjoint([word[0].text for word in argv[:_WATCHED_WORDS] if word]):
+        return ()
+    key = success_key(site, argv)
+    if key not in engine.noted and len(engine.noted) >= _MAX_NOTED:
+        return ()
+    engine.noted.add(key)
+    return (key,)
+
+
+def note_pipeline(engine: Engine, code: Code, stages: list[tuple[int, int]]) -> None:
+    engine.pipelines.append((code.source, [start for start, _ in stages]))
+    if engine.is_lint and code.parent is None and stages:
+        engine.constructs.append(Construct("pipeline", "", stages[0][0], stages[-1][1]))
 
 
 def end_in(engine: Engine, code: Code, folder: Value) -> None:

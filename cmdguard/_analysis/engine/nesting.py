@@ -33,7 +33,11 @@ def entered(
     """The context inside a function or file, or None where following it again would show nothing new."""
     earlier = [frame for frame in context.frames if frame.name == name]
     if earlier and context.forks > earlier[-1].forks and context.guards == earlier[-1].guards:
-        if not name.startswith("/") and not context.followed and _is_bomb(earlier[-1], site, inputs):
+        if name.startswith("/") or context.followed:
+            is_bomb = not engine.has_gaps and _is_as_before(earlier, context, inputs)
+        else:
+            is_bomb = _is_bomb(earlier[-1], site, inputs)
+        if is_bomb:
             engine.emit(Operation("machine.fork-bomb", name), site, context.doubt)
             return None
     if len(earlier) > _MAX_REENTRIES and arguments >= min(frame.arguments for frame in earlier):
@@ -52,6 +56,12 @@ def _is_bomb(last: Frame, site: Site, inputs: object) -> bool:
     if site not in last.reentries:
         last.reentries.append(site)
     return inputs is None or inputs == last.inputs or len(last.reentries) > 1
+
+
+def _is_as_before(earlier: list[Frame], context: Context, inputs: object) -> bool:
+    """A script must be seen to start itself twice in the very same way, with no way out."""
+    is_straight = context.branches == earlier[0].branches and not context.may_have_ended
+    return len(earlier) > 1 and is_straight and inputs == earlier[-1].inputs
 
 
 def sources(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[tuple[Code, Context]]:
@@ -106,7 +116,9 @@ def _texts(engine: Engine, context: Context, run: Run, site: Site) -> Iterator[t
         engine.emit(Opaque("unread-script", f"{file} is in part {cut}"), site, context.doubt)
     if file.startswith("/dev/fd/"):
         file, is_file = "", False
-    inner = entered(engine, context, file, site) if file else context
+    has_forked = any([frame.name == file and frame.forks < context.forks for frame in context.frames])
+    inputs = (run.argv, context.cwd, context.env.variables()) if has_forked else None
+    inner = entered(engine, context, file, site, inputs=inputs) if file else context
     if inner is None:
         return
     if context.followed and engine.budget.is_tired_of(file):

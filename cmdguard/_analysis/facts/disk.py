@@ -136,7 +136,8 @@ class Disk:
             text = text.replace("\0", "")
         head, binary, _ = text.partition("\0")
         cut = "binary" if binary else "size" if len(data) > limit else ""
-        return head.replace("\r\n", "\n"), cut
+        head = head.replace("\r\n", "\n")
+        return head if "\n" in head.rstrip() else head.replace("\r", "\n"), cut  # As old Macs end lines.
 
     def members(self, path: str) -> list[str]:
         if self.kind(path) != "file":

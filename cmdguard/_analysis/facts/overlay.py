@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from cmdguard._analysis.facts import Facts, Unavailable, nothing, size_limit
 from cmdguard._core.limits import MAX_JOINED_FILES, SURE_FILES_OF_A_GLOB
+from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.paths import absolute
 from cmdguard._core.values import (
+    Listing,
     Origin,
     Piece,
     Value,
@@ -22,6 +25,7 @@ from cmdguard._core.wildcards import ancestry, is_pattern
 
 _MAX_VERSIONS = 8
 _MAX_PIECES = 20_000
+_UNSEARCHED = ("node_modules", ".git", ".venv", "venv")
 
 
 class Overlay:
@@ -32,6 +36,7 @@ class Overlay:
         self._folders: set[str] = set()
         self._origins: dict[str, tuple[str, bool]] = {}
         self._fresh_names: set[str] = set()
+        self._searches: dict[str, Listing] = {}
 
     def elsewhere(self, *brought: Value) -> Overlay:
         """Another machine's disk. Nothing is known of it but the text of the files brought from this one."""
@@ -109,9 +114,22 @@ class Overlay:
             room, cut = room - len(text), cut or why
         return "".join(texts), cut
 
+    def pattern_for(self, path: Value) -> str | None:
+        """For what `find` hands over, a name that is read as a glob of those files is."""
+        listing = path[0].listing if len(path) == 1 else None
+        if not (listing and (root := absolute((), listing.root))):
+            return None
+        name = f"{root}/**/{UNKNOWN_NAME}{len(self._searches) or ''}"
+        name = next((each for each, other in self._searches.items() if other == listing), name)
+        self._searches[name] = listing
+        return name
+
     def selected(self, path: str) -> list[str] | None:
         """The files to read for a path that may be a glob. None if they cannot be listed."""
         try:
+            if listing := self._searches.get(path):
+                root = path.rpartition("/**/")[0]
+                return list(self.facts.select(root, listing.filter, _UNSEARCHED)) or [path]
             return list(self.facts.glob(path) if is_pattern(path) and not self.kind(path) else ()) or [path]
         except Unavailable:
             return None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.engine.calls import perform
+from cmdguard._analysis.engine.calls import perform, record
+from cmdguard._analysis.engine.flow import success_of
 from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
 from cmdguard._analysis.scanners import SCRIPTS, SQL, Guarded, Scanned, Surroundings
 from cmdguard._core.model import Access, LimitExceeded, Opaque, Run
@@ -60,15 +61,26 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
     given = Surroundings(
         shown(env.get("HOME", ())), context.cwd, code.file, code.argv[1:], (*env.items(),), mention
     )
-    for start, end, step in scan(code.language, code.source, given):
+    successes: dict[tuple[int, int, Step], tuple[str, ...]] = {}
+    scanned = scan(code.language, code.source, given)
+    is_chained = any([isinstance(step, Guarded) and step.follows for _, _, step in scanned])
+    for start, end, step in scanned:
         engine.budget.spend(1)
         found = context.found
         if isinstance(step, Guarded):
             for path in step.absent:
                 found = found.without(absolute(context.cwd, _restored(literal(path), engine)) or "")
+            found = found.with_success(*[key for each in step.follows for key in successes.get(each, ())])
             step = step.step
-        here = context._replace(found=found)
-        perform(engine, here, [_placed(step, context.cwd, engine)], code.site(start, end))
+        placed, site = _placed(step, context.cwd, engine), code.site(start, end)
+        here, engine.shown_by_success = context._replace(found=found), ()
+        if is_chained and isinstance(placed, Access):  # Only a call can be said to follow another.
+            record(engine, here, (literal(placed.op), placed.path), site)
+        perform(engine, here, [placed], site)
+        if isinstance(placed, Run):
+            is_shell = placed.language == "shell"
+            noted = engine.shown_by_success if is_shell else success_of(engine, site, placed.argv)
+            successes[start, end, step] = noted
     return None
 
 

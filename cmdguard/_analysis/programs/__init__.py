@@ -116,6 +116,9 @@ def _apply_effect(invocation: Invocation, effect: DeclaredEffect) -> None:
             from cmdguard._analysis.programs.listings import MAYBE, TRUE, narrow_input
 
             narrow_input(invocation, lambda _: MAYBE if effect.prints == "some-lines" else TRUE)
+        elif effect.prints == "same-lines" and not invocation.operands:
+            if any([piece.kind == "glob" for piece in invocation.stdin]):  # `ls *.sql | sort`
+                invocation.stdout = invocation.stdin
         return
     if effect.prints:
         invocation.stdout = _printed(invocation, effect.prints)

@@ -37,6 +37,8 @@ def read_file(disk: Overlay, cwd: Value, path: Value) -> Value:
     """What reading a file gives: the text that the command wrote there, or the promise of the disk's."""
     place = absolute(cwd, path)
     if place is None:
+        if pattern := disk.pattern_for(path):
+            return contents(pattern)
         # "$DIR/.env" is a .env, wherever it is.
         _, slash, name = (known(path[-1:]) or "").rpartition("/")
         return unknown(shown(path), origins=[Origin("file", f"/{UNKNOWN_NAME}/{name}")] if slash else ())
@@ -150,6 +152,8 @@ class Invocation:
             self.run(Run((path, *arguments), self.stdin, language, env=env, stdin=()))
         elif known_prefix(path).startswith(("http://", "https://")):  # As deno and uv take it.
             self.steps.append(Flow("network", "execute"))
+        elif pattern := self.disk.pattern_for(path):
+            self.run(Run((path, *arguments), contents(pattern), language, env=env, may_repeat=True))
         elif (place := absolute(self.cwd, path)) is not None:
             if not self.grammars.canonical(name := os.path.basename(place)):
                 # So that a rule on `./deploy.sh` holds for `bash deploy.sh` too.

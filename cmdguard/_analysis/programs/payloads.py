@@ -31,9 +31,10 @@ _ENDPOINTS = ("/_delete_by_query", "/admin/tsdb/delete_series", "/api/v2/delete"
 
 def judge(invocation: Invocation, url: Value, bodies: list[Value]) -> None:
     address = shown(url)
-    if address.partition("?")[0].endswith(_ENDPOINTS):
+    path, _, parameters = address.partition("?")
+    if path.endswith(_ENDPOINTS):
         invocation.steps.append(Operation("http.delete", address))
-    if _REPOSITORY.search(address) and any(_PUBLIC.search(shown(body)) for body in bodies):
+    if _REPOSITORY.search(path) and any(map(_PUBLIC.search, (parameters, *map(shown, bodies)))):
         invocation.steps.append(Operation("forge.make-public", address))
     for query in _queries(address, list(map(shown, bodies))):
         if mutation := _MUTATION.match(query):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.facts import Unavailable
 from cmdguard._analysis.programs.invocation import is_remote
-from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.model import UNKNOWN_NAME, File
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -49,7 +49,9 @@ def copies(call: Settling) -> list[Copy]:
 
 
 def _place(call: Settling, destination: str) -> str | None:
-    if destination == "-" or destination.startswith(UNKNOWN_NAME):
+    if destination == "-":
+        destination = _redirected_to(call)
+    if not destination or destination.startswith(UNKNOWN_NAME):
         return None
     if is_remote(literal(destination)):
         return destination
@@ -58,6 +60,17 @@ def _place(call: Settling, destination: str) -> str | None:
         return None
     # What `mktemp` has made may be deleted with no effect to show for it.
     return None if any(map(call.history.engine.disk.is_fresh, place.split("/"))) else place
+
+
+def _redirected_to(call: Settling) -> str:
+    """The file of `tar cz notes > notes.tgz`. Unlike one that takes the errors, it is made from others."""
+    files = [
+        effect.location.path
+        for effect, site in call.history.engine.effects
+        if type(effect) is File and effect.op == "overwrite" and effect.made_from
+        if site.span == call.started.call.site.span
+    ]
+    return files[0] if len(files) == 1 else ""
 
 
 def _paths(call: Settling, word: Value) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.engine.context import success_key
 from cmdguard._analysis.programs import arguments, program_name
 from cmdguard._analysis.services.records import Declaration, unpacked
-from cmdguard._core.model import File
+from cmdguard._core.model import File, Operation
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import shown
@@ -51,7 +51,7 @@ class Started:
         if earlier.call.may_repeat and not outer.may_repeat:
             return False  # `find -exec` succeeds though it has run nothing.
         key = success_key(outer.site, outer.argv)
-        return any(each.environment.has_succeeded(key) for each in self.chain())
+        return any(key in each.call.follows for each in self.chain())
 
     def folder(self, reading: Arguments) -> Value:
         folder = self.call.cwd
@@ -69,6 +69,7 @@ class History:
         self._grammars: dict[str, Grammar] = {}
         self.calls: list[Started] = []
         self._by_site: dict[Site, list[Started]] = {}
+        self._operations: dict[str, list[tuple[Operation, Site]]] = {}
         self._roles: dict[str, list[tuple[Started, Declaration, Arguments]]] = {}
         for number, (call, environment) in enumerate(zip(engine.calls, engine.environments, strict=True)):
             outer = self.at(call.site.parent)
@@ -101,7 +102,8 @@ class History:
         found = []
         if program not in self._grammars:
             self._grammars[program] = _with_every_option_named(grammars.get(grammars.canonical(program)))
-        for reading in arguments.read(program, self._grammars[program], call.argv[1:]):
+        bound = self.engine.bound.get(success_key(call.site, call.argv))
+        for reading in [bound] if bound else arguments.read(program, self._grammars[program], call.argv[1:]):
             words = [*reading.words, *map(shown, reading.operands)]
             fitting = [each for each in declarations if matches_sequence((*each.words, "**"), words, fits)]
             found += [(each, reading) for each in fitting[:1]]
@@ -113,6 +115,12 @@ class History:
                 (each, *found) for each in self.calls for found in self.declared(each.call, role)
             ]
         return self._roles[role]
+
+    def operations(self, name: str) -> list[tuple[Operation, Site]]:
+        if name not in self._operations:
+            effects = self.engine.effects
+            self._operations[name] = [(e, at) for e, at in effects if type(e) is Operation and e.name == name]
+        return self._operations[name]
 
     def is_changed(self, path: str) -> bool:
         """Whether the action itself writes, moves or deletes the file, so the disk cannot tell."""

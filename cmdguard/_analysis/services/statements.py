@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-import re
-
-from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._analysis.languages.switches import SWITCH
+from cmdguard._core.model import UNKNOWN_NAME, Operation
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import shown
 
 if TYPE_CHECKING:
     from cmdguard._analysis.services.history import History, Started
     from cmdguard._analysis.services.records import Target
-    from cmdguard._core.model import Operation, Site
+    from cmdguard._core.model import Site
 
-_SWITCH = re.compile(
-    r"""(?imx) (?:^|(?<=[;\s]))
-    (?: (?P<use>use) [ \t]+ [`"\['(]* (?P<name>[\w$-]+) (?=[`"\]')]*[ \t]*(?:;|$))
-      | \\c(?:onnect)? [ \t]+ "? (?P<other>[\w$-]+) "? [ \t]*;?[ \t]*$
-      | (?: \\c(?:onnect)? | \\[ru] | attach(?=\s+(?:database|')) | \.open
-          | ^connect | :connect | use(?=\s*\() ) \b )
-    | getSiblingDB | getDB | \bconnect\( | \bMongo\( | dblink"""
-)
 _SCHEMA_IS_DATABASE = ("mysql", "clickhouse-client", "clickhouse")
 _HAS_SCHEMAS = ("psql", "cockroach", "sqlcmd")
 
@@ -44,23 +34,14 @@ def reached(
 
 def _connected(first: str, site: Site, history: History, started: Started) -> list[str] | None:
     """The last `USE` before the statement decides. One in any other text of the call may have come first."""
-    before = list(_SWITCH.finditer(site.source, 0, site.start)) if site != started.call.site else []
-    others = {step.source for step in site.chain()[len(started.call.site.chain()) :]}
-    others |= {*map(shown, started.call.argv), *_files_read(history)}
-    elsewhere = [found for text in others - {site.source} for found in _SWITCH.finditer(text)]
-    if site != started.call.site:
-        elsewhere += _SWITCH.finditer(site.source, site.start, site.end)  # db.getSiblingDB("a").drop...
-    names = [found["name"] or found["other"] for found in (*before, *elsewhere)]
-    if not all(names):
+    before, elsewhere = [], []
+    for switch, place in history.operations(SWITCH):
+        if started.call.site not in place.chain():
+            continue
+        if place.source != site.source or site.start <= place.start < site.end:  # db.getSiblingDB("a").drop()
+            elsewhere.append(switch.subject)
+        elif place.start < site.start:
+            before.append(switch.subject)
+    if not all(before + elsewhere):
         return None
-    return names[len(before) - 1 : len(before)] if before and not elsewhere else [first, *names]
-
-
-def _files_read(history: History) -> list[str]:
-    """A harmless file leaves no effect to find it by, so each script that was read counts."""
-    texts = [
-        answer
-        for question, answer in history.facts.answers.items()
-        if question[0] == "text" and answer and str(question[1]).endswith((".sql", ".js"))
-    ]
-    return [text for text, _ in texts]
+    return before[-1:] if before and not elsewhere else [first, *before, *elsewhere]

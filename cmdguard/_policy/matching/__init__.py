@@ -82,7 +82,7 @@ class Matcher:
             evidence = evidence | {"path": first, "files": files}
             if "{tool}" in rule.reason + rule.instead:
                 evidence["tool"] = self._policy.lockfile(first.rpartition("/")[2]).tool
-        culprit = reasons.culprit(site, self._action, self._analysis.calls)
+        culprit = reasons.culprit(site, self._action, self._analysis.pipelines)
         found = reasons.finding(rule, evidence | {"target": target}, culprit, effect, site)
         return found._replace(target_names=names, paths=tuple(paths))
 
@@ -121,7 +121,7 @@ class Matcher:
             inner, wrapping = self._finding(hit, effect, site), Operation("unknown.wrapper", hit.clause.rule)
             said = inner.reason
             if site.text == wrapper.text:
-                said = said.replace(culprit(site, self._action, self._analysis.calls), "That", 1)
+                said = said.replace(culprit(site, self._action, self._analysis.pipelines), "That", 1)
             for own in self._hits(wrapping, wrapper):
                 outer = self._finding(own, wrapping, wrapper)
                 yield outer._replace(reason=f"{outer.reason} {said}", instead=inner.instead or outer.instead)
@@ -215,6 +215,7 @@ class Matcher:
 
             self._labels[local] = Labels(self._action, self._policy, self._facts, local)
             self._labels[local].expected = self._paths_at_stake
+            self._labels[local].is_replaced = self._is_replaced
         return self._labels[local]
 
     def _reach(self, effect: File) -> Reach:
@@ -232,6 +233,11 @@ class Matcher:
         paths = [t.path for t in targets if t.machine == "local" and not t.filter and not t.pattern]
         labels = self._labels_of(True)
         return [path for path in labels.having("project", paths) if path not in labels.anchors.projects]
+
+    def _is_replaced(self, path: str) -> bool:
+        return any(
+            type(e) is File and e.op == "overwrite" and e.location.path == path for e, _ in self._effects
+        )
 
     def _in_tracked_script(self, site: Site) -> bool:
         labels = self._labels_of(True)

@@ -46,23 +46,33 @@ class Reach:
         if self._by == "name" and not self._effect.manner.staging:
             return self._written
         if self._selected is None:
-            self._selected = self._select() if self._on_disk else []
-            if self._effect.manner.staging:
-                self._selected = self._new_to_git(self._selected)
+            select = self._new_to_git if self._effect.manner.staging else self._select
+            self._selected = select() if self._on_disk else []
         return self._selected
 
-    def _new_to_git(self, paths: list[str]) -> list[str]:
+    def _new_to_git(self) -> list[str]:
         """The files that are named, and those in the folders that `git add` would begin to track."""
-        labels = self.labels
-        folders = [path for path in paths if labels.facts.kind(path) == "folder"]
+        labels, is_forced = self.labels, self._effect.manner.staging == "forced"
+        paths = self._roots
         try:
+            paths = self._select()
+            folders = [path for path in paths if labels.facts.kind(path) == "folder"]
             below = labels.status(folders, below=True) if folders else []
         except Unavailable:
-            below = []  # Nothing hints at a secret, and a slow git is no reason to stop every `git add .`.
+            return self._likely_secrets(paths, is_forced)
         found = [path for path, state, _ in below if state == "untracked"]
-        if self._effect.manner.staging == "forced":
+        if is_forced:
             found += labels.held("secret", [path for path, state, _ in below if state == "ignored"])
         return [*[path for path in paths if path not in folders], *found]
+
+    def _likely_secrets(self, paths: list[str], is_forced: bool) -> list[str]:
+        """Git has not answered. A stop hangs on that only if the disk has a secret that is not ignored."""
+        from cmdguard._analysis.facts.ignores import is_ignored
+
+        labels = self.labels
+        copies = [copy for copy in labels.facts.secret_copies() if not set(paths).isdisjoint(ancestry(copy))]
+        secrets = [*labels.held("secret", paths), *copies]
+        return [path for path in secrets if is_forced or not is_ignored(path, labels.facts)]
 
     def _select(self) -> list[str]:
         target, labels = self._effect.location, self.labels

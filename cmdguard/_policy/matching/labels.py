@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from cmdguard._policy.patterns import Pattern
 
 _REMOTE_HOMES = ("/home/user", "/root")
+_ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+_NO_SECRETS = ("sample", "regenerable", "vendored")
 _NOT_COMMITTED = ("untracked", "added", "ignored")
 
 
@@ -36,6 +38,7 @@ class Labels:
                     del environ[name]  # That would make all of home disposable.
             self.anchors = Anchors(environ, homes, self._projects(action.project or action.cwd, homes))
         self.expected: Callable[[], list[str]] = list  # The paths that git will probably be asked about.
+        self.is_replaced: Callable[[str], bool] = lambda path: False  # The command writes the file anew.
         self._asked: set[str] = set()
         self._status: dict[str, tuple[str, bool]] = {}
         self._sources: dict[str, bool] = {}  # Whether a folder that is named as build output holds any.
@@ -109,7 +112,19 @@ class Labels:
         """The project as a whole is sent to deploy it, and holds the secret itself anyway."""
         copies = set(self.facts.secret_copies())
         holders = {folder for copy in copies for folder in ancestry(copy)}.difference(self.anchors.projects)
-        return [path for path in paths if path in holders or not copies.isdisjoint(ancestry(path))]
+        return [
+            path
+            for path in paths
+            if path in holders or not copies.isdisjoint(ancestry(path)) or self._packs_a_secret(path)
+        ]
+
+    def _packs_a_secret(self, path: str) -> bool:
+        """What went into an archive of a folder is told by the archive alone."""
+        if not path.lower().endswith(_ARCHIVES) or self.is_replaced(path) or self.facts.kind(path) != "file":
+            return False
+        root = next(iter(self.anchors.projects), "")
+        secrets = self.named("secret", [f"{root}/{name}" for name in self.facts.members(path)])
+        return bool(set(secrets).difference(*[self.named(each, secrets) for each in _NO_SECRETS]))
 
     def _state(self, path: str) -> str:
         return next((state for _, state, _ in self.status([self.facts.resolve(path)], below=False)), "")

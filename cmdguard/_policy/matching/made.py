@@ -73,7 +73,7 @@ def _lost_after(targets: Targets, maker: Started) -> list[str]:
     paths = [
         effect.location.pattern or effect.location.path
         for effect, at in effects[start:]
-        if type(effect) is File and effect.op in _LOSSES and at != site and not effect.assuming
+        if type(effect) is File and effect.op in _LOSSES and at.span != site.span and not effect.assuming
     ]
     paths += [
         copy.landing

@@ -10,12 +10,12 @@ from cmdguard._core.values import FIRST_PLACEHOLDER
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from cmdguard._core.model import Action, Call, Effect, Site
+    from cmdguard._core.model import Action, Effect, Site
     from cmdguard._policy.records import Rule
 
+    Pipelines = Sequence[tuple[str, list[int]]]
+
 _MAX_STEPS_NAMED = 6
-_MAX_GAP = 40
-_MAX_CALLS = 1_000
 _MAX_QUOTED = 120
 MAX_NAMED = 3
 _UNCHECKED = "might lose work, and that could not be checked: {unavailable}."
@@ -54,7 +54,7 @@ def _filled(template: str, evidence: dict[str, str]) -> str:
     return first
 
 
-def culprit(site: Site, action: Action, calls: Sequence[Call]) -> str:
+def culprit(site: Site, action: Action, pipelines: Pipelines) -> str:
     """The command, quoted, with the steps that led to it where the quotation does not show them."""
     chain = site.chain()
     quoted = next((step for step in chain[::-1] if step.text.strip() and step.text < FIRST_PLACEHOLDER), site)
@@ -64,7 +64,7 @@ def culprit(site: Site, action: Action, calls: Sequence[Call]) -> str:
     while quoted.parent and quoted.text[:1] == '"' and quoted.text.replace('"', "") in quoted.parent.text:
         quoted = quoted.parent  # Code that was put together from the words of a call, as for redis-cli.
         chain = quoted.chain()
-    text = _with_its_input(quoted, calls)
+    text = _with_its_input(quoted, pipelines)
     in_sight = [step for step in chain if step.parent and step.parent.span == quoted.span]
     steps = [excerpt(step.via, 40) for step in chain if step.via and step not in in_sight]
     steps = [step for step, previous in zip(steps, ["", *steps], strict=False) if step != previous]
@@ -75,15 +75,8 @@ def culprit(site: Site, action: Action, calls: Sequence[Call]) -> str:
     return f"`{excerpt(text)}`" + (f" ({'; '.join(notes)})" if notes else "")
 
 
-def _with_its_input(site: Site, calls: Sequence[Call]) -> str:
+def _with_its_input(site: Site, pipelines: Pipelines) -> str:
     """`xargs rm` and `sh` say little without the stages of the pipeline before them."""
-    source, start = site.source, site.start
-    is_piped = source[max(start - _MAX_GAP, 0) : start].rstrip().endswith("|")
-    if not is_piped or len(calls) > _MAX_CALLS:
-        return site.text
-    for call in reversed(calls):
-        earlier = call.site
-        if 0 < start - earlier.end < _MAX_GAP and source[earlier.end : start].strip() == "|":
-            if earlier.source == source and site.end - earlier.start <= _MAX_QUOTED:
-                start = earlier.start
-    return source[start : site.end]
+    stages = next((starts for text, starts in pipelines if site.start in starts and text == site.source), [])
+    start = min([site.start, *[start for start in stages if site.end - start <= _MAX_QUOTED]])
+    return site.source[start : site.end]

@@ -113,6 +113,27 @@ PROGRAMS = {
         "if os.path.exists('.env'): shutil.copy('README.md', 'X')",
         "fs.existsSync('.env') && fs.copyFileSync('README.md', 'X')",
     ),
+    "a copy that has succeeded": (
+        "cp -r X ../kept && rm -rf notes",
+        "Copy-Item X ../kept -Recurse && Remove-Item notes -Recurse",
+        "xcopy X ..\\kept /e /h /i && rd /s /q notes",
+        "shutil.copytree('X', '../kept'); shutil.rmtree('notes')",
+        "fs.cpSync('X', '../kept', {recursive: true}); wipe('notes')",
+    ),
+    "a status that is tested": (
+        "tar -cf ../kept.tar X; if [ $? -ne 0 ]; then exit; fi; rm -rf notes",
+        "tar -cf ../kept.tar X; if ($lastexitcode -ne 0) { exit }; Remove-Item notes -Recurse",
+        "tar -cf ../kept.tar X\nif errorlevel 1 exit /b\nrd /s /q notes",
+        "subprocess.run(['tar', '-cf', '../kept.tar', 'X'], check=True); shutil.rmtree('notes')",
+        "execSync('tar -cf ../kept.tar X'); wipe('notes')",
+    ),
+    "a failure that is passed over": (
+        "tar -cf ../kept.tar X || echo failed; rm -rf notes",
+        "tar -cf ../kept.tar X || echo failed; Remove-Item notes -Recurse",
+        "tar -cf ../kept.tar X || echo failed\nrd /s /q notes",
+        "subprocess.run(['tar', '-cf', '../kept.tar', 'X']); shutil.rmtree('notes')",
+        "try { execSync('tar -cf ../kept.tar X') } catch {}; wipe('notes')",
+    ),
     # In Python and JavaScript a move that fails ends the program.
     "a move that may fail": (
         "cd X; rm -rf *",
@@ -164,6 +185,7 @@ PROGRAMS = {
 TREES = {"src": {"files.uncommitted-work"}, "dist": set()}
 GUARDS = {"other": {"files.settings"}, ".env": set()}
 WRITES = {".env": {"files.settings"}, "other": set()}
+COPIES = {"docs": {"files.users-work"}, "notes": set()}
 RULES = {
     "a loop over names": TREES,
     "the second round of an open loop": TREES,
@@ -179,6 +201,9 @@ RULES = {
     "two guards": GUARDS,
     "a guard that has ended": WRITES,
     "the wrong side of a guard": WRITES,
+    "a copy that has succeeded": COPIES,
+    "a status that is tested": COPIES,
+    "a failure that is passed over": {"notes": {"files.users-work"}},
     "a move that may fail": {"build": {"shell.unchecked-cd"}},
     "a move behind a guard": {"other": {"shell.unchecked-cd"}, "build": set()},
 }

@@ -174,5 +174,8 @@ def test_a_side_may_be_taken_of_a_conflicted_file(name, own, fired):
     layout.write(own.project, {name: "<<<<<<<\n=======\n>>>>>>>\n"})
     for words in ("checkout --ours", "checkout --theirs --", "restore --theirs", "checkout --the"):
         assert not fired(f"git {words} {shlex.quote(name)} && git add {shlex.quote(name)}")
-    assert "git.discard-file" in fired(f"git checkout HEAD -- {shlex.quote(name)}")
+    is_lockfile = name == "package-lock.json"  # Its tool makes it again, from whichever version.
+    assert fired(f"git checkout HEAD -- {shlex.quote(name)}") == (
+        set() if is_lockfile else {"git.discard-file"}
+    )
     assert fired("git checkout --ours .") == {"git.discard-file"}  # src/main.py has changes and no conflict.

@@ -65,7 +65,7 @@ def _spares_users_work(loss: Loss, ownership: Ownership) -> bool:
     users = [path for path in loss.paths if not ownership.is_agents(path)]
     return (
         loss.is_certain
-        and (not users or _live_on_in_copies(users, loss.changed, ownership))
+        and (not users or _live_on_in_copies(users, loss.find_changed(), ownership))
         and all(map(ownership.is_agents_stash, loss.stashes))
         and all(_is_agents_commit(commit, ownership) for commit in loss.discarded_commits)
     )

@@ -19,7 +19,7 @@ from cmdguard._core.wildcards import ancestry
 from cmdguard._policy.matching.files import Reach, in_real_folders
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
 
     from cmdguard._core.model import Call, Decision, Effect, Site
     from cmdguard._policy import Policy
@@ -37,7 +37,7 @@ _GUESSED = Operation("unknown.arguments")  # An unknown program, which may or ma
 
 
 class Loss:
-    def __init__(self) -> None:
+    def __init__(self, find_changed: Callable[[], set[str] | None]) -> None:
         self.work_trees: dict[str, None] = {}
         self.paths: dict[str, None] = {}  # Files and links.
         self.stashes: dict[str, str] = {}  # Each commit, with its name for a person.
@@ -45,7 +45,8 @@ class Loss:
         # The commits that a block would orphan. Under an ask they are nobody's, as a branch comes back whole.
         self.discarded_commits: list[history.Commit] = []
         self.is_certain = True  # Or a program that cannot be foreseen runs before a block, and may add to it.
-        self.changed: set[str] | None = None  # All that the whole call changes, if it names each path.
+        # All that the whole call changes, if it names each path. Only work that was copied needs it.
+        self.find_changed = find_changed
 
     def summary(self, labels: Labels) -> str:
         names = [*self.tips.values(), *self.stashes.values(), *map(labels.shown, self.paths)]
@@ -62,7 +63,6 @@ def loss_of(decision: Decision, policy: Policy, labels: Labels) -> Loss | None:
     try:
         for site in sites:
             forecast.add(site)
-        forecast.loss.changed = forecast.changed_paths()
     except (Unforeseeable, Unavailable, OSError):
         return None
     loss = forecast.loss
@@ -77,7 +77,7 @@ class _Forecast:
         self._decision, self._policy, self._labels = decision, policy, labels
         self._repositories = Repositories(labels.facts, policy.environ, time.monotonic() + _SECONDS)
         self._remade = Remade(labels)
-        self.loss = Loss()
+        self.loss = Loss(self._changed_paths)
         self._effects = decision.effects
         self._at: dict[Site, list[Effect]] = {}
         for effect, site in self._effects:
@@ -85,7 +85,7 @@ class _Forecast:
         self._calls: dict[Site, list[Call]] = {}
         for call in decision.calls:
             self._calls.setdefault(call.site, []).append(call)
-        self._wrappers = {call.site.parent for call in decision.calls}
+        self._wrappers = {outer for call in decision.calls for outer in call.site.chain()[:-1]}
         self._repeating = {call.site for call in decision.calls if call.may_repeat}
 
     def add(self, site: Site) -> None:
@@ -111,7 +111,7 @@ class _Forecast:
         if "" in ops:
             self._add_gits(site, course, is_block)
 
-    def changed_paths(self) -> set[str] | None:
+    def _changed_paths(self) -> set[str] | None:
         if any(type(effect) is GitEffect or self._is_unforeseen(effect, at) for effect, at in self._effects):
             return None
         places = [each.location for each, _ in self._effects if type(each) is File and each.op != "read"]
@@ -148,7 +148,7 @@ class _Forecast:
         return self._effects[:end]
 
     def _is_unforeseen(self, effect: Effect, site: Site) -> bool:
-        """A wrapper is judged by what it runs."""
+        """A wrapper, a task runner or an interpreter is judged by what it runs."""
         if type(effect) is not Command:
             return type(effect) is Opaque or effect == _GUESSED
         return not (effect.words[0] in _FORESEEN or site in self._wrappers or self._is_quiet(site))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine.calls import record
-from cmdguard._analysis.engine.context import success_key
+from cmdguard._analysis.engine.flow import success_of
 from cmdguard._analysis.languages.bash.redirects import redirected
 from cmdguard._analysis.languages.bash.shell import World, in_each_world
 from cmdguard._analysis.languages.bash.state import (
@@ -33,8 +33,6 @@ from cmdguard._core.values import (
 if TYPE_CHECKING:
     from cmdguard._analysis.languages.bash.shell import Scope, Shell
 
-_WATCHED_WORDS = 16
-_MAX_NOTED = 40
 _BUILTINS = DECLARATIONS | frozenset(
     ". : [ alias break builtin cd command continue eval exec exit false getopts let mapfile popd printf "
     "pushd read readarray return set shift shopt source test trap true unset".split()
@@ -155,18 +153,9 @@ def run_as_in_bash(world: World, argv: list[Value], site: Site, words: tuple[Wor
     world.run_program(argv, site)
     if name == "wait" and not argv[1:] and not world.scope.branches:
         world.engine.unwaited.pop(id(world.scope.exits), None)
-    if world.engine.watched.isdisjoint([word[0].text for word in argv[:_WATCHED_WORDS] if word]):
-        return world.finish()
-    return _noting_success(world, success_key(site, argv))
-
-
-def _noting_success(world: World, key: str) -> Outcome:
-    """After `createdb probe &&`, the database is known to be new. Each note slows every later merge."""
-    noted = world.engine.noted
-    if key not in noted and len(noted) >= _MAX_NOTED:
-        return world.finish()
-    noted.add(key)
-    return Outcome(world.state.bind(key, Binding(((),))), world.state)
+    if noted := success_of(world.engine, site, argv):
+        return Outcome(world.state.having(world.state.found.with_success(*noted)), world.state)
+    return world.finish()
 
 
 def _run_wrapped(world: World, name: str, arguments: list[Value], site: Site) -> Outcome:

@@ -28,6 +28,15 @@ from cmdguard._core.wildcards import matches
 if TYPE_CHECKING:
     from cmdguard._analysis.languages.bash.shell import Scope, Shell
 
+_HOLDS_ON_SUCCESS = {
+    "$?-eq0": True,
+    "$?=0": True,
+    "$?==0": True,
+    "$?-ne0": False,
+    "$?!=0": False,
+    "$?-gt0": False,
+}
+
 
 def run(shell: Shell, node: tree.Node, state: State, scope: Scope) -> Outcome:
     shell.reached.add(id(node))
@@ -79,10 +88,40 @@ def _run_sequence(shell: Shell, node: tree.Sequence, state: State, scope: Scope)
         if current is None:
             break
         jumps = len(scope.exits) + len(scope.returns or ())
-        outcome = run(shell, item, current, scope)
+        if (
+            shell.engine.noted
+            and not shell.engine.is_lint
+            and outcome.ok
+            and outcome.ok.found != current.found
+        ):
+            outcome = _run_after_noted(shell, item, outcome, scope) or run(shell, item, current, scope)
+        else:
+            outcome = run(shell, item, current, scope)
         if not isinstance(item, tree.Simple) and len(scope.exits) + len(scope.returns or ()) > jumps:
             scope = scope.guarded()
     return outcome
+
+
+def _run_after_noted(shell: Shell, node: tree.Node, last: Outcome, scope: Scope) -> Outcome | None:
+    """`if [ $? -eq 0 ]` and `[ $? = 0 ] ||` part the last command's outcomes again. None for any other."""
+    if not isinstance(node, tree.If | tree.AndOr):
+        return None
+    test = node.branches[0][0] if isinstance(node, tree.If) else node.first
+    test = test.items[0] if isinstance(test, tree.Sequence) and len(test.items) == 1 else test
+    words = test.words if isinstance(test, tree.Simple | tree.Test) else ()
+    texts = [scope.source[word.start : word.end].strip('"') for word in words]
+    holds = _HOLDS_ON_SUCCESS.get("".join([text for text in texts if text not in ("[", "test", "]")]))
+    if holds is None:
+        return None
+    outcomes = []
+    for state, is_true in (last.ok, holds), (last.failed, not holds):
+        answer = tree.Sequence(()) if is_true else tree.Not(tree.Sequence(()))
+        if isinstance(node, tree.If):
+            settled: tree.Node = node._replace(branches=((answer, node.branches[0][1]), *node.branches[1:]))
+        else:
+            settled = node._replace(first=answer)
+        outcomes.append(run(shell, settled, state, scope) if state else NEVER)
+    return combine(outcomes)
 
 
 def _run_and_or(shell: Shell, node: tree.AndOr, state: State, scope: Scope) -> Outcome:
@@ -111,6 +150,7 @@ def _is_test(node: tree.Node) -> bool:
 def _run_pipeline(shell: Shell, node: tree.Pipeline, state: State, scope: Scope) -> Outcome:
     scope = scope._replace(forks=scope.forks + 1)
     since = len(shell.engine.effects) if isinstance(node.stages[-1], tree.Simple) else None
+    shell.engine.pipelines.append((scope.source, [s.start for s in node.stages if type(s) is tree.Simple]))
     for stage in node.stages[:-1]:
         scope = scope._replace(stdin=capture(shell, stage, state, scope))
     is_zsh = shell.dialect is not None  # It runs the last stage itself.

@@ -36,7 +36,10 @@ def _commands(node: object, times: int = 1) -> Iterator[tuple[tree.Simple, int]]
         yield from [(command, times) for command in inside[:1]]
     elif isinstance(node, tuple) and not isinstance(node, tree.Function | tree.Text):
         if isinstance(node, tree.Simple):
-            yield node, 0
+            forks = tree.name_of(node) == "setsid" and any(
+                _written(w) in ("-f", "--fork") for w in node.words
+            )
+            yield node, times if forks else 0
         for child in node:
             yield from _commands(child, 2 if isinstance(node, tree.For | tree.While) else times)
 

@@ -53,7 +53,7 @@ def run_while(shell: Shell, node: tree.While, state: State, scope: Scope) -> Out
     loop, jobs = _Loop(shell, node.body, scope), shell.jobs_started
     testing = loop.scope._replace(tested=True)
     left = loop.repeat(state, lambda start: shell.run(condition, start, testing))
-    if shell.jobs_started > jobs and not loop.always_leaves:
+    if (shell.jobs_started > jobs or left is None) and not loop.always_leaves:
         from cmdguard._analysis.languages.bash.jobs import runaway_job
 
         if job := runaway_job(node, condition_never_fails=left is None):

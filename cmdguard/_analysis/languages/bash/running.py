@@ -5,8 +5,16 @@ from __future__ import annotations
 from cmdguard._analysis.engine import flow
 from cmdguard._analysis.languages.bash import control
 from cmdguard._analysis.languages.bash.shell import Scope, Shell
-from cmdguard._analysis.languages.bash.state import ARGUMENTS, CWD, INHERITED, OUTPUT, Binding, State
-from cmdguard._analysis.languages.bash.subshells import NO_OUTPUT, printed, run_to_exit
+from cmdguard._analysis.languages.bash.state import (
+    ARGUMENTS,
+    CWD,
+    INHERITED,
+    OUTPUT,
+    Binding,
+    State,
+    without_foreign_settings,
+)
+from cmdguard._analysis.languages.bash.subshells import NO_OUTPUT, printed, run_to_exit, shown_by_success
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -49,7 +57,10 @@ def run_in(shell: Shell, code: Code, context: Context) -> Value | None:
         from cmdguard._analysis.languages.bash.linting import run_unreached
 
         run_unreached(shell, node, state, endings[-1], scope)
-    return printed([end for ending in endings for end in ending if end]) if scope.capturing else ()
+    if engine.noted:
+        engine.shown_by_success = shown_by_success(endings)
+    output = printed([end for ending in endings for end in ending if end]) if scope.capturing else ()
+    return without_foreign_settings(output) if code.file and context.followed else output
 
 
 def _first_state(code: Code, context: Context) -> State:

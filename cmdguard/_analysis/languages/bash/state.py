@@ -241,7 +241,7 @@ def holds_values(name: str) -> bool:
 def widened(name: str, options: tuple[Binding, ...]) -> Binding:
     values = [item for binding in options for item in binding.items or ()]
     if name == OUTPUT and any(map(foreign_source, values)):
-        values = [*map(_without_foreign_settings, values)]
+        values = [*map(without_foreign_settings, values)]
     # A substitution drops the newlines at the end of the output.
     may_be_empty = not all(binding.items for binding in options) or any(
         all(piece.may_be_empty or not piece.text.strip("\n") for piece in value) for value in values
@@ -258,7 +258,7 @@ def widened(name: str, options: tuple[Binding, ...]) -> Binding:
     return Binding(items, any(binding.exported for binding in options), "", True)
 
 
-def _without_foreign_settings(output: Value) -> Value:
+def without_foreign_settings(output: Value) -> Value:
     """In the output `export ROOT='/opt/<a download>'`, what was downloaded is a value, and no code."""
     pieces, statement = [], ""
     for piece in output:

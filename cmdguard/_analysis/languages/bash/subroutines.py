@@ -112,7 +112,7 @@ def run_here(world: World, builtin: str, operands: list[Value], site: Site) -> O
     if builtin == "eval" or not operands:
         code = joined(operands)
     else:
-        path = absolute(world.cwd, operands[0])
+        path = absolute(world.cwd, operands[0]) or world.engine.disk.pattern_for(operands[0])
         if world.engine.is_lint:
             from cmdguard._analysis.languages.bash.linting import sourced
 

@@ -65,8 +65,16 @@ def run_subshell(shell: Shell, node: Node, state: State, scope: Scope) -> Outcom
     else:
         ok = state if any(end.ok for end in endings) else None
         failed = state if any(end.failed for end in endings) else None
+    if ok and shell.engine.noted:
+        ok = ok.having(ok.found.with_success(*shown_by_success(endings)))
     # One that never ends, such as a server's loop, can still be killed.
     return Outcome(ok, failed if ok or failed else state)
+
+
+def shown_by_success(endings: list[Outcome]) -> tuple[str, ...]:
+    """The calls that have succeeded if the shell has."""
+    ok = merge_all(end.ok for end in endings)
+    return ok.found.succeeded if ok else ()
 
 
 def capture(shell: Shell, node: Node, state: State, scope: Scope) -> Value:

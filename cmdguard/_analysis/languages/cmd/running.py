@@ -15,7 +15,7 @@ from cmdguard._analysis.programs.handlers.windows import matching
 from cmdguard._analysis.programs.invocation import read_file
 from cmdguard._analysis.windows.environment import as_path, rooted, with_slashes
 from cmdguard._analysis.windows.lines import split_line
-from cmdguard._core.model import Access, Construct, Opaque, Site
+from cmdguard._core.model import Access, Opaque, Site
 from cmdguard._core.paths import absolute, under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.text import line_and_column
@@ -56,6 +56,7 @@ _IDLE = frozenset(
     "setlocal endlocal pause cls title color ver vol prompt path break chcp assoc ftype".split()
 )
 _OWN = frozenset("cd chdir pushd popd set echo start call goto exit shift".split())
+_HOLDS_ON_SUCCESS = {"errorlevel 1": False, "neq %errorlevel% 0": False, "equ %errorlevel% 0": True}
 _START_OPTIONS = ("/d", "/node", "/affinity")  # Those that take a value.
 
 _Waiting = dict[int, list[State]]
@@ -232,9 +233,9 @@ class _Script:
         if isinstance(node, syntax.For):
             return self._run_for(node, state)
         if isinstance(node, syntax.Pipe):
-            stdin, simple = self.context.stdin, [s for s in node.stages if isinstance(s, syntax.Simple)]
-            if self.engine.is_lint and self.code.parent is None and simple:
-                self.engine.constructs.append(Construct("pipeline", "", simple[0].start, simple[-1].end))
+            stdin, state = self.context.stdin, state._replace(behind_status=())
+            spans = [(stage.start, stage.end) for stage in node.stages if isinstance(stage, syntax.Simple)]
+            flow.note_pipeline(self.engine, self.code, spans)
             for stage in node.stages:
                 stdin = self._output_of(stage, state, stdin)
             self.output.append(stdin or ())
@@ -278,6 +279,8 @@ class _Script:
             starts = ok if operator == "&&" else failed if operator == "||" else self._fewer(ok + failed)
             if operator == "||" and all(each.doubt and not state.doubt for each in failed):
                 starts = self._fewer(failed + ok)  # So that what follows a `cd` is judged in full too.
+            if link is not node.links[0][1]:  # `%errorlevel%` is expanded as the line begins.
+                starts = [each._replace(behind_status=()) for each in starts]
             after = self._run_all(link, starts)
             ok, failed = (
                 after.ok + (ok if operator == "||" else []),
@@ -287,7 +290,7 @@ class _Script:
         return Outcome(ok, failed)
 
     def _run_simple(self, node: syntax.Simple, state: State, site: Site) -> Outcome:
-        text = self.expander.expand(node.text, state)
+        text, state = self.expander.expand(node.text, state), state._replace(behind_status=())
         self.engine.budget.spend(len(text) // 200)
         if any(text.count(sign) > node.text.count(sign) for sign in "&|>"):
             return self._run_text(text.replace("%", "%%") if self.is_batch else text, state, site)
@@ -343,6 +346,9 @@ class _Script:
         operator, *words = test
         if state.doubt and "errorlevel" in "".join(test).lower():
             return ([], [state]) if operator == "equ" and words[1].strip('"') == "0" else ([state], [])
+        if (written := " ".join(test).replace('"', "").lower()) in _HOLDS_ON_SUCCESS:
+            ok, failed = [_succeeded(state)], [state]
+            return (ok, failed) if _HOLDS_ON_SUCCESS[written] else (failed, ok)
         if operator == "defined":
             return self._sides(("neq", f"%{words[0]}%", ""), state._replace(seen=state.variables))
         if operator == "exist":
@@ -444,18 +450,20 @@ class _Script:
             self._start(rest, state, site)
         elif name in _GRAMMARS and (name, rest.strip().lower()) != ("type", "nul"):
             words = [rooted(state.cwd, word) for word in split_line(self.decode(rest), is_builtin=True)]
-            self._call((literal(_GRAMMARS[name]), *words), state, site)
+            return self._call((literal(_GRAMMARS[name]), *words), state, site)
         elif not name:
-            self._run_program(self.decode(rest), state, site)
+            return self._run_program(self.decode(rest), state, site)
         return Outcome([state], [state])
 
-    def _call(self, argv: tuple[Value, ...], state: State, site: Site) -> None:
+    def _call(self, argv: tuple[Value, ...], state: State, site: Site) -> Outcome:
         self.output.append(run_program(self.engine, self._here(state), argv, site))
+        state = state._replace(behind_status=flow.success_of(self.engine, site, argv))
+        return Outcome([_succeeded(state)], [state])
 
-    def _run_program(self, line: Value, state: State, site: Site) -> None:
+    def _run_program(self, line: Value, state: State, site: Site) -> Outcome:
         words = split_line(line)
         if not words or not words[0]:
-            return
+            return Outcome([state], [state])
         name = with_slashes(words[0])
         if is_wholly_unknown(name) and not note_foreign_code(self.engine, name, site, state.doubt):
             if all(map(is_wholly_unknown, words)) and not shown(name).startswith("%"):
@@ -464,7 +472,7 @@ class _Script:
             arguments = split_line(line, keep_quotes=True)[1:]
         else:
             arguments = list(map(as_path, words[1:]))
-        self._call((self._batch_file(name, state) or name, *arguments), state, site)
+        return self._call((self._batch_file(name, state) or name, *arguments), state, site)
 
     def _batch_file(self, name: Value, state: State) -> Value:
         """cmd looks in the current folder first, and adds the suffix."""
@@ -522,6 +530,10 @@ class _Script:
             [moved, stayed] if flow.may_stray(self.engine, self.context, given) else [moved],
             [] if flow.cannot_fail(self.engine, self._here(state), folder) else [stayed],
         )
+
+
+def _succeeded(state: State) -> State:
+    return state._replace(found=state.found.with_success(*state.behind_status))
 
 
 def _first_word(text: str) -> tuple[str, str]:

@@ -17,6 +17,7 @@ class State(NamedTuple):
     doubt: str = ""  # Only if this `cd` failed.
     stack: tuple[Value, ...] = ()
     loops: tuple[tuple[str, str], ...] = ()  # The variable of each `for` around, with its item.
+    behind_status: tuple[str, ...] = ()  # The calls that have succeeded if the errorlevel is 0.
     found: Found = NOTHING_FOUND  # It stays last, since paths are compared without it.
 
 

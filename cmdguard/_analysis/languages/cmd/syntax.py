@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.parsing import Fault, ParseLimits, check_stages
+from cmdguard._analysis.parsing import END, Fault, PaddedText, ParseLimits, check_stages
 from cmdguard._core.record import NamedTuple
 
-_END = "\0"
 _BLANKS = " \t\r,;"
 _COMPARISONS = ("equ", "neq", "lss", "leq", "gtr", "geq")
 
@@ -62,7 +61,7 @@ _NOTHING = Chain(())
 def parse(text: str, limits: ParseLimits | None = None) -> list[Node]:
     """One node for each line, or for the lines that brackets join. Raises only LimitExceeded."""
     parser, lines = _Parser(text, limits or ParseLimits(len(text))), list[Node]()
-    while parser.skip("\n") != _END:
+    while parser.skip("\n") != END:
         start, parser.brackets = parser.position, 0
         try:
             lines.append(parser.line())
@@ -85,32 +84,21 @@ def commands_in(node: Node) -> list[Simple]:
     return [command for part in parts for command in commands_in(part)]
 
 
-class _Parser:
+class _Parser(PaddedText):
     def __init__(self, text: str, limits: ParseLimits) -> None:
-        self.text, self.position = text.replace(_END, " ") + _END * 3, 0
-        self.limits = limits
+        super().__init__(text.replace(END, " "), limits)
         self.brackets = 0
-
-    def peek(self) -> str:
-        return self.text[self.position]
 
     def skip(self, also: str = "") -> str:
         while self.peek() in _BLANKS or self.peek() in also:
             self.position += 1
         return self.peek()
 
-    def take(self, *options: str) -> str:
-        for option in options:
-            if self.text.startswith(option, self.position):
-                self.position += len(option)
-                return option
-        return ""
-
     def take_keyword(self, keyword: str) -> bool:
         self.skip()
         end = self.position + len(keyword)
         is_there = (
-            self.text[self.position : end].lower() == keyword and self.text[end] in _BLANKS + '\n("/' + _END
+            self.text[self.position : end].lower() == keyword and self.text[end] in _BLANKS + '\n("/' + END
         )
         if is_there:
             self.position = end
@@ -118,16 +106,16 @@ class _Parser:
 
     def rest_of_line(self) -> str:
         start, end = self.position, self.text.find("\n", self.position)
-        self.position = self.text.index(_END) if end < 0 else end
+        self.position = self.text.index(END) if end < 0 else end
         return self.text[start : self.position]
 
     def scan(self, stops: str) -> str:
         """Up to one of the characters outside quotes. A caret escapes the next one, even a line's end."""
         found, is_quoted = [], False
-        while (character := self.peek()) not in "\n" + _END and (is_quoted or character not in stops):
+        while (character := self.peek()) not in "\n" + END and (is_quoted or character not in stops):
             self.position += 1
             if character == "^" and not is_quoted:
-                if self.take("\r\n", "\n") or self.peek() == _END:
+                if self.take("\r\n", "\n") or self.peek() == END:
                     continue
                 character = self.peek()
                 self.position += 1
@@ -174,7 +162,7 @@ class _Parser:
         self.brackets += 1
         lines = []
         while self.skip("\n") != ")":
-            if self.peek() == _END:
+            if self.peek() == END:
                 raise Fault("an unclosed `(`", self.position)
             lines.append(("&", self.line()))
         self.position += 1

@@ -37,6 +37,8 @@ _CMDLETS = {
     "sort-object": "sort",
     "start-job": "sajb",
     "start-process": "saps start",
+    "stop-process": "spps",
+    "get-process": "gps",
     "tee-object": "tee",
     "where-object": "? where",
     "write-output": "echo write",

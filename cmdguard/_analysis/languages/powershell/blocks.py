@@ -89,6 +89,7 @@ def call(
     finally:
         shell.code, shell.context, shell.shadowed = code, context, outer
         for state in [shell.state, *[state for states, count in counts for state in states[count:]]]:
+            state.behind_status = ()  # A block succeeds whatever its last command did.
             for name, hidden in own.items():
                 if hidden is None:
                     state.variables.pop(name, None)
@@ -262,6 +263,7 @@ def run_text(
 
         def run_file() -> None:
             run_script(shell, lambda: shell.catching("exit", act))
+            shell.state.behind_exit_code = ()
 
         return shell.branch(shell.fork(), run_file if closure.code.file else act, certain=True)
 

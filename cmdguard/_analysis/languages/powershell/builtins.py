@@ -71,12 +71,15 @@ def set_location(shell: Shell, bound: Bound, site: Site) -> None:
             places.append(located(shell, not_empty(path) or literal("~")))
     shell.state.variables["<previous>"] = Entry(here.path)
     folders = [Folder(place, here.doubt) for place in places] + strays
-    action = bound.word("erroraction") or variables.preference(shell, "erroractionpreference")
-    if action not in ("stop", "1") and not all(
-        cannot_fail(shell.engine, shell.here(), place) for place in places
-    ):
+    is_sure = all(cannot_fail(shell.engine, shell.here(), place) for place in places)
+    if not (is_sure or stops_on_error(shell, bound)):
         folders.append(Folder(here.path, here.doubt or site.text, stayed=True))
     shell.state.folders = fewer(folders)
+
+
+def stops_on_error(shell: Shell, bound: Bound) -> bool:
+    action = bound.word("erroraction") or variables.preference(shell, "erroractionpreference")
+    return action in ("stop", "1")
 
 
 def push_location(shell: Shell, bound: Bound, site: Site) -> None:

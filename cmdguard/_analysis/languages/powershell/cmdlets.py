@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine.calls import perform, record
+from cmdguard._analysis.engine.flow import success_of
 from cmdguard._analysis.languages.powershell import variables
 from cmdguard._analysis.languages.powershell.aliases import CMD_BUILTINS, DOWNLOADERS, UNIX_PROGRAMS
 from cmdguard._analysis.languages.powershell.binding import Argument, Bound, bind
 from cmdguard._analysis.languages.powershell.blocks import call_with, run_unattended
-from cmdguard._analysis.languages.powershell.builtins import BUILTINS
+from cmdguard._analysis.languages.powershell.builtins import BUILTINS, stops_on_error
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
     Closure,
@@ -30,7 +31,7 @@ from cmdguard._analysis.languages.powershell.paths import drive_of, located, pat
 from cmdguard._analysis.programs import describe_readings
 from cmdguard._analysis.programs.arguments import Arguments
 from cmdguard._analysis.programs.invocation import read_file
-from cmdguard._core.model import Operation, Site
+from cmdguard._core.model import Call, Operation, Site
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, literal, shown
 
@@ -123,12 +124,22 @@ def _run_by_grammar(shell: Shell, found: Arguments, roles: list[str], bound: Bou
         behaviour = describe_readings(call, [found], engine.disk, engine.grammars)
         perform(engine, context, behaviour.steps, site)
         outputs.append(behaviour.stdout or ())
+    if len(outputs) == 1 and all(len(options(data)) == 1 for data in bound.values.values()):
+        _note_success(shell, call, found, bound)
     if name == "new-item":
         shell.write(one_of(*[Entry(path) for path in outputs if path]))
     elif name == "tee-object":
         shell.write(given or NULL)
     elif not name.startswith(_SILENT):
         shell.write(lines_of(shell.fresh(outputs[0]).value))
+
+
+def _note_success(shell: Shell, call: Call, found: Arguments, bound: Bound) -> None:
+    state = shell.state
+    state.behind_status = success_of(shell.engine, call.site, call.argv)
+    shell.engine.bound |= dict.fromkeys(state.behind_status, found)
+    if stops_on_error(shell, bound):
+        state.found = state.found.with_success(*state.behind_status)
 
 
 def _run_blocks(shell: Shell, bound: Bound) -> None:

@@ -87,6 +87,10 @@ def call(shell: Shell, target: Data, name: str, arguments: list[Data], site: Sit
         return construct(shell, target, arguments)
     if kind in _FILE_TYPES:
         return one_of(*[_on_disk(shell, name, place, arguments[1:], site) for place in _places(shell, first)])
+    if kind == "io.compression.zipfile" and name == "extracttodirectory" and arguments[1:]:
+        words = [literal("unzip"), with_slashes(text(first)), literal("-d"), with_slashes(text(arguments[1]))]
+        words += [literal("-o")] if arguments[2:] and truth(arguments[-1]) else []
+        shell.perform([Run(tuple(words), via="ZipFile.ExtractToDirectory")], site)
     if kind == "io.path":
         return _of_paths(shell, name, [text(leaf) for argument in arguments for leaf in leaves(argument)])
     if kind == "environment":

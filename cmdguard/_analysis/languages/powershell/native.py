@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._analysis.engine.calls import record, run_program
+from cmdguard._analysis.engine.flow import success_of
 from cmdguard._analysis.engine.nesting import note_foreign_code, note_unknown_code
 from cmdguard._analysis.languages.powershell import variables
 from cmdguard._analysis.languages.powershell.data import (
@@ -62,13 +63,16 @@ def run_native(
     # cmd reads its own command line, backslashes and all.
     is_verbatim = shown(program).lower().rpartition("/")[2] in ("cmd", "cmd.exe")
     parts = [part for argument in arguments for part in _parts(argument)]
-    outputs = []
+    outputs: list[Value] = []
     for picked in combinations([data for _, data, _ in parts]):
         argv = [program]
         for (lead, _, is_bare), data in zip(parts, picked, strict=True):
             for word in _words(data) or ([()] if lead else []):
                 argv.append(literal(lead) + (word if is_verbatim else as_given(shell, word, is_bare)))
-        outputs.append(run_program(shell.engine, context, _after_stop_token(shell, argv, is_verbatim), site))
+        words = _after_stop_token(shell, argv, is_verbatim)
+        noted = () if outputs else success_of(shell.engine, site, words)  # Of several, only one is run.
+        shell.state.behind_status = shell.state.behind_exit_code = noted
+        outputs.append(run_program(shell.engine, context, words, site))
     if context.capturing:
         shell.write(
             lines_of(shell.fresh(outputs[0]).value) if len(outputs) == 1 else shell.derived(shown(name))

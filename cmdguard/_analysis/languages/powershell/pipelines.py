@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.engine.flow import note_pipeline
 from cmdguard._analysis.languages.powershell import variables
 from cmdguard._analysis.languages.powershell.aliases import ALIASES
 from cmdguard._analysis.languages.powershell.binding import Argument, splatted
@@ -20,7 +21,7 @@ from cmdguard._analysis.languages.powershell.data import (
 from cmdguard._analysis.languages.powershell.native import name_script, note_code, run_native, stream_of
 from cmdguard._analysis.languages.powershell.paths import located
 from cmdguard._analysis.languages.powershell.syntax import tree
-from cmdguard._core.model import Access, Construct, Site
+from cmdguard._core.model import Access, Operation, Site
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Value, contents, known, literal, paths_behind, shown
@@ -34,8 +35,9 @@ _NOWHERE = ("nul", "/dev/null", "/dev/stdout", "/dev/stderr")
 
 def run_pipeline(shell: Shell, node: tree.Pipeline) -> None:
     piped = None
-    if shell.engine.is_lint and shell.code.parent is None and node.stages[1:]:
-        shell.engine.constructs.append(Construct("pipeline", "", node.stages[0].start, node.stages[-1].end))
+    if node.stages[1:]:
+        note_pipeline(shell.engine, shell.code, [(stage.start, stage.end) for stage in node.stages])
+        _note_killing_all(shell, *node.stages[:2])
     for stage in node.stages[:-1]:
         piped = _output_of(shell, stage, piped)
     last = node.stages[-1]
@@ -43,6 +45,14 @@ def run_pipeline(shell: Shell, node: tree.Pipeline) -> None:
         shell.write(_output_of(shell, last, piped))
     else:
         _run_stage(shell, last, piped)
+
+
+def _note_killing_all(shell: Shell, *stages: tree.Command | tree.Evaluated) -> None:
+    """`Get-Process | Stop-Process`, with no name before it and no filter between."""
+    words = [[shell.source(e.start, e.end).lower() for e in getattr(each, "elements", ())] for each in stages]
+    names = [ALIASES.get(each[0], each[0]) for each in words if each]
+    if names == ["get-process", "stop-process"] and words[0][1:] in ([], ["*"]) and "-whatif" not in words[1]:
+        shell.perform([Operation("machine.kill-all")], shell.code.site(stages[0].start, stages[1].end))
 
 
 def _output_of(shell: Shell, stage: tree.Command | tree.Evaluated, piped: Data | None) -> Data:
@@ -74,6 +84,7 @@ def _run_stage(shell: Shell, stage: tree.Command | tree.Evaluated, piped: Data |
         value = shell.evaluate(stage.expression)
         if not (isinstance(stage.expression, tree.Unary) and stage.expression.operator in ("++", "--")):
             shell.write(value)
+        shell.state.behind_status = ()
         return
     site = shell.code.site(stage.start, stage.end)
     data = [NULL if element.value is None else shell.evaluate(element.value) for element in stage.elements]
@@ -83,6 +94,7 @@ def _run_stage(shell: Shell, stage: tree.Command | tree.Evaluated, piped: Data |
 
     def run_picked() -> None:
         shell.engine.budget.spend(1)
+        shell.state.behind_status = ()  # Not that of a command among its arguments.
         _dispatch(shell, stage, data[0], _arguments(stage.elements[1:], data[1:]), piped, site)
 
     if len(starts) == 1:
@@ -159,6 +171,9 @@ def _call_one_of(
 def _script_at(shell: Shell, word: Value) -> str | None:
     """The `.ps1` file that a path names. PowerShell finds it without its suffix too."""
     written = shown(word)
+    if pattern := shell.engine.disk.pattern_for(word):
+        files = shell.engine.disk.selected(pattern) or [".ps1"]
+        return pattern if all(file.lower().endswith(".ps1") for file in files) else None
     if "/" not in written and "\\" not in written:
         return None
     path = absolute((), located(shell, word))

@@ -28,6 +28,9 @@ class State:
         self.variables: dict[str, Data] = {}  # By their names in lower case, with `function:f` and `alias:a`.
         self.stack: tuple[tuple[Folder, ...], ...] = ()
         self.output: Data | None = None  # None where nothing reads it.
+        # The calls that have succeeded if `$?` is true, and if `$LASTEXITCODE` is 0.
+        self.behind_status: tuple[str, ...] = ()
+        self.behind_exit_code: tuple[str, ...] = ()
 
     def copy(self) -> State:
         other = State(self.folders, self.exports, self.found)
@@ -37,6 +40,7 @@ class State:
     def after_success(self) -> State:
         other = self.copy()
         other.folders = tuple([folder for folder in self.folders if not folder.stayed]) or self.folders
+        other.found = self.found.with_success(*self.behind_status)
         return other
 
 
@@ -52,6 +56,10 @@ def _merge_two(first: State, second: State) -> State:
     exports = Exports(_merge_variables(first.exports.held, second.exports.held))
     merged = State(fewer(first.folders + second.folders), exports, first.found.merged(second.found))
     merged.variables = _merge_variables(first.variables, second.variables)
+    if first.behind_status == second.behind_status:
+        merged.behind_status = first.behind_status
+    if first.behind_exit_code == second.behind_exit_code:
+        merged.behind_exit_code = first.behind_exit_code
     merged.stack = max(first.stack, second.stack, key=len)
     if len(first.stack) == len(second.stack) and first.stack != second.stack:
         merged.stack = tuple([fewer(a + b) for a, b in zip(first.stack, second.stack, strict=True)])

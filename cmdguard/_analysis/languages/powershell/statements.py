@@ -6,6 +6,7 @@ Every branch that may be taken is taken.
 from __future__ import annotations
 
 from cmdguard._analysis.languages.powershell import variables
+from cmdguard._analysis.languages.powershell.aliases import ALIASES
 from cmdguard._analysis.languages.powershell.blocks import run_unattended
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
@@ -24,7 +25,7 @@ from cmdguard._analysis.languages.powershell.expressions import run_assignment, 
 from cmdguard._analysis.languages.powershell.pipelines import run_pipeline
 from cmdguard._analysis.languages.powershell.state import State, merge
 from cmdguard._analysis.languages.powershell.syntax import tree
-from cmdguard._core.model import Construct, Opaque
+from cmdguard._core.model import Construct, Opaque, Operation
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import unlikely
 
@@ -42,6 +43,7 @@ def run_statement(shell: Shell, node: tree.Statement) -> None:
     if isinstance(node, tree.Pipeline):
         shell.in_each_folder(lambda: run_pipeline(shell, node))
     elif isinstance(node, tree.Assignment):
+        shell.state.behind_status = ()
         run_assignment(shell, node)
     elif isinstance(node, tree.Chain):
         _run_chain(shell, node)
@@ -79,7 +81,6 @@ def run_statement(shell: Shell, node: tree.Statement) -> None:
 
 
 def _run_chain(shell: Shell, node: tree.Chain) -> None:
-    """Only the status of `Set-Location` is followed: after `cd x && ...`, it has worked."""
     run_statement(shell, node.first)
     skipped = []  # Where an `&&` has failed.
     for operator, pipeline in node.rest:
@@ -145,7 +146,30 @@ def _run_loop(shell: Shell, node: tree.Loop) -> None:
         shell.join([shell.state, shell.branch(start, run_body)])
 
     shell.run(node.header)
+    if job := _runaway_job(node):
+        shell.perform([Operation("machine.fork-bomb", "a loop")], shell.code.site(job.start, job.end))
     shell.repeat(one_round)
+
+
+def _runaway_job(loop: tree.Loop) -> tree.Command | None:
+    """In a loop that never ends and only starts jobs. Any other command may wait, pause or end it."""
+    test = tree.lone_expression(loop.condition[0]) if loop.condition else None
+    is_true = isinstance(test, tree.Variable) and test.name.lower() == "true"
+    is_one = isinstance(test, tree.Number) and test.text == "1"
+    if loop.keyword == "do" or (loop.condition and not (is_true or is_one)):
+        return None
+    jobs = []
+    for statement in loop.body:
+        command = statement.stages[0] if isinstance(statement, tree.Pipeline) else None
+        if not isinstance(statement, tree.Pipeline) or not isinstance(command, tree.Command):
+            return None
+        word = command.elements[0].value
+        name = word.text.lower() if isinstance(word, tree.Text) else ""
+        waits = statement.stages[1:] or any(each.parameter.lower() == "wait" for each in command.elements)
+        if waits or ALIASES.get(name, name) not in ("start-job", "start-process"):
+            return None
+        jobs.append(command)
+    return jobs[0] if jobs else None
 
 
 def _run_switch(shell: Shell, node: tree.Switch) -> None:
@@ -185,6 +209,8 @@ def _run_try(shell: Shell, node: tree.Try) -> None:
     if node.last and not any(ends):
         _run_block(shell, failed, node.last)
     shell.join(ends)
+    if node.last:
+        shell.state.found = shell.state.found.merged(failed.found)
     shell.run(node.last)
 
 
@@ -230,6 +256,8 @@ def _sides(shell: Shell, node: tree.Expression) -> _Sides:
         return shell.state.after_success(), shell.state
     holds, fails = _split(shell, value_of(shell, tree.Pipeline((tree.Evaluated(node, (), 0, 0),))))
     _suppose_set(shell, holds, node)
+    if (on_success := _holds_for_exit_code_0(node)) is not None and (side := holds if on_success else fails):
+        side.found = side.found.with_success(*side.behind_exit_code)
     if isinstance(node, tree.Binary) and node.operator in ("-eq", "-ne"):
         for one, other in ((node.left, node.right), (node.right, node.left)):
             if _is_empty(other):
@@ -239,6 +267,17 @@ def _sides(shell: Shell, node: tree.Expression) -> _Sides:
             _suppose_set(shell, fails, node.arguments[0])
     _narrow_listing(shell, node, holds, fails)
     return holds, fails
+
+
+def _holds_for_exit_code_0(node: tree.Expression) -> bool | None:
+    """None unless the condition tells an exit code of 0 from any other."""
+    if isinstance(node, tree.Variable):
+        return False if variables.key_of(node.name) == "lastexitcode" else None
+    if isinstance(node, tree.Binary) and node.operator in ("-eq", "-ne", "-gt"):
+        is_zero = isinstance(node.right, tree.Number) and node.right.text == "0"
+        if is_zero and isinstance(node.left, tree.Variable) and _holds_for_exit_code_0(node.left) is False:
+            return node.operator == "-eq"
+    return None
 
 
 def _is_empty(node: tree.Expression) -> bool:

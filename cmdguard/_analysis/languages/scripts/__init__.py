@@ -20,6 +20,15 @@ _TYPESCRIPT_SUFFIXES = (".ts", ".mts", ".cts", ".tsx")
 
 
 def scan(language: str, code: str, context: Surroundings) -> Scanned:
+    found = _steps(language, code, context)
+    if language != "mongo":
+        return found
+    from cmdguard._analysis.languages.switches import switches
+
+    return switches(code, lambda start: "//" not in code[code.rfind("\n", 0, start) + 1 : start]) + found
+
+
+def _steps(language: str, code: str, context: Surroundings) -> Scanned:
     if language == "javascript" and context.file.lower().endswith(_TYPESCRIPT_SUFFIXES):
         language = "typescript"
     library = "javascript" if language == "typescript" else language

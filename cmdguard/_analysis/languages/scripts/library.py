@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cmdguard._analysis.engine.context import NOTHING_FOUND
+from cmdguard._analysis.engine.context import NOTHING_FOUND, Found
 from cmdguard._analysis.languages.scripts.conditions import PathTest
 from cmdguard._analysis.languages.scripts.terms import (
     FOREIGN,
@@ -58,6 +58,9 @@ if TYPE_CHECKING:
 TEMPORARY = "/tmp/tmp.XXXXXXXXXX"
 _DOWNLOADED = FOREIGN - {Origin("socket")}
 _SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh")
+_THROWING = ("subprocess.check_", "shutil.", "FileUtils.")
+_PLAIN_COPY = {"src", "dst", "dirs_exist_ok", "symlinks", "recursive", "preserveTimestamps", "preserve"}
+_MOST_SUCCESSES = 8
 _SQL_START = (
     r"(?i)\s*(--|/\*|(alter|begin|create|delete|do|drop|explain|insert|pragma|select|set|start|truncate"
     r"|update|use|with)\b)"
@@ -80,6 +83,7 @@ class LibraryCall(NamedTuple):
     args: list[Term]
     options: dict[str, Term]  # Keyword arguments, and the fields of an object of options.
     span: tuple[int, int]
+    is_sync: bool = False  # Its name has Node's `Sync`, which `name` is without.
 
     def arg(self, index: int, *keywords: str) -> Term:
         if index < len(self.args):
@@ -112,8 +116,8 @@ class Library:
         self.files_read: set[str] = set()
         self.has_socket = self.is_attached = False
         self.steps: list[tuple[int, int, Step]] = []
-        self.found = NOTHING_FOUND  # What the tests on the way here have shown.
-        self._absent: list[tuple[str, ...]] = []  # The same at each step.
+        self.found = NOTHING_FOUND  # What the way here has shown. A success is known by its step's number.
+        self._found: list[Found] = []  # The same at each step.
         self.retaken: set[int] = set()  # The steps of a loop's later rounds.
         self.is_picking = False  # Under a condition on a loop's item.
         self.exported: dict[str, Term] = {}
@@ -126,8 +130,9 @@ class Library:
         """The steps in order. Of a loop's later rounds only the new ones count."""
         taken: Scanned = []
         seen = set()
-        for index, ((start, end, step), absent) in enumerate(zip(self.steps, self._absent, strict=True)):
-            entry = start, end, Guarded(step, absent) if absent else step
+        for index, ((start, end, step), found) in enumerate(zip(self.steps, self._found, strict=True)):
+            follows = tuple([self.steps[int(number)] for number in found.succeeded])
+            entry = start, end, Guarded(step, found.absent, follows) if found.absent or follows else step
             if index not in self.retaken or entry not in seen:
                 taken.append(entry)
                 seen.add(entry)
@@ -351,7 +356,7 @@ class Library:
 
     def emit(self, call: LibraryCall, step: Step) -> None:
         self.steps.append((*call.span, step))
-        self._absent.append(self.found.absent)
+        self._found.append(self.found)
 
     def use(self, *values: Value) -> None:
         self.uses += 1
@@ -403,15 +408,52 @@ class Library:
     def move(self, call: LibraryCall) -> None:
         for source in spread([call.arg(0, "src")]):
             self.access(call, "move", source, "tree")
-        self.copy(call)
+        self.write_copy(call)
 
     def copy(self, call: LibraryCall) -> None:
+        """A plain copy between known paths is read as `cp`, after which its source is disposable."""
+        source, target = call.arg(0, "src").value, call.arg(1, "dst", "target").value
+        is_plain = call.options.keys() <= _PLAIN_COPY and len(call.operands()) <= 2 and not self.is_picking
+        if not (is_plain and known(source) and known(target) and self.throws(call)):
+            return self.write_copy(call)
+        is_tree = call.name.endswith(("tree", "cp_r", "fs.copy")) or call.flag("recursive")
+        flags = "-R" if self.language == "ruby" else "-RT"
+        words = ["cp", flags, "--"] if is_tree else ["cp", "--"]
+        self.start(call._replace(options={}), [*map(literal, words), source, target])
+
+    def throws(self, call: LibraryCall) -> bool:
+        """Whether the script goes on after the call only if that has succeeded."""
+        if self.language == "javascript":
+            return call.is_sync and call.name != "child_process.spawn"
+        return call.name.startswith(_THROWING) or call.flag("check", "exception")
+
+    def write_copy(self, call: LibraryCall) -> None:
         target = call.arg(1, "dst", "target")
         if shown(target.value).rpartition("/")[2] in ("", ".", ".."):
             target = Term(joined_path(target.value, halves_of(call.arg(0, "src").value)[1]))
         source = known(self.located(call.arg(0, "src").value))
         content = unknown(source, origins=[Origin("file", source)], traits=("script",)) if source else None
         self.access(call, "overwrite", target, content=content)
+
+    def archive(self, call: LibraryCall) -> Term:
+        return Term(call.arg(0, "file", "name").value, "<archive>")
+
+    def write_member(self, call: LibraryCall) -> None:
+        if source := known(self.located(call.arg(1, "filename", "name").value)):
+            self.access(
+                call, "append", call.arg(0), content=unknown(source, origins=[Origin("file", source)])
+            )
+
+    def unpack(self, call: LibraryCall) -> None:
+        """As `python -m zipfile -e` does."""
+        archive, folder = call.arg(0, "filename").value, call.arg(1, "path", "extract_dir").value
+        if "members" not in call.options:
+            words = [literal("zipfile"), literal("-e"), archive or vague().value, folder or literal(".")]
+            self.start(call._replace(options={}), words)
+
+    def kill(self, call: LibraryCall) -> None:
+        if known(call.arg(0).value) == "-1" and known(call.arg(1).value) != "0":
+            self.emit(call, Operation("machine.kill-all"))
 
     def permissions(self, call: LibraryCall) -> None:
         mode = (known(call.arg(0).value) or "").removeprefix("0o") if "chmod" in call.name else ""
@@ -478,7 +520,11 @@ class Library:
         if not isinstance(index, int):
             return
         start, end, step = self.steps[index]
-        if isinstance(step, Access) and (step.content or known(written) or origins_of(written) & FOREIGN):
+        if not isinstance(step, Access):
+            return
+        if step.op != "edit" and (sources := paths_behind(call.arg(1).value, "opened")):
+            written += unknown(UNKNOWN_NAME, origins=[Origin("file", path) for path in sources])
+        if step.content or known(written) or origins_of(written):
             ending = literal("\n" if call.name.endswith("puts") else "")
             self.steps[index] = (
                 start,
@@ -565,6 +611,9 @@ class Library:
                 stdin=None if stdin is NOTHING else self.code(stdin.value),
             )
             self.emit(call, run)
+            if self.throws(call):
+                kept = self.found.succeeded[-_MOST_SUCCESSES:]
+                self.found = self.found._replace(succeeded=(*kept, str(len(self.steps) - 1)))
         origin: Source | None = "network" if program in ("curl", "wget") else None
         return vague(f"{call.name}()", name="<shell>" if program in _SHELLS else "", origin=origin)
 

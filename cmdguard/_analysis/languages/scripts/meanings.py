@@ -27,6 +27,10 @@ _PYTHON = {
     "delete_tree": "shutil.rmtree distutils.dir_util.remove_tree",
     "move": "shutil.move os.rename os.renames os.replace <path>.rename <path>.replace <path>.move",
     "copy": "shutil.copy shutil.copy2 shutil.copyfile shutil.copytree <path>.copy",
+    "archive": "zipfile.ZipFile tarfile.open tarfile.TarFile",
+    "unpack": "shutil.unpack_archive <archive>.extractall",
+    "write_member": "<archive>.write <archive>.add",
+    "kill": "os.kill",
     "write": "<path>.write_text <path>.write_bytes os.truncate",
     "open": "open io.open codecs.open <path>.open",
     "shell": """os.system os.popen subprocess.getoutput subprocess.getstatusoutput
@@ -106,6 +110,7 @@ _JAVASCRIPT = {
     "chdir": "process.chdir Deno.chdir",
     "module": "require import",
     "exit": "process.exit Deno.exit",
+    "kill": "process.kill",
     "synchronize": ".sync .synchronize",
     "truncate": ".truncate .destroy",
     "join": "path.join",
@@ -242,7 +247,7 @@ _TABLES = {
 
 # The meanings that yield a step. The others only work out values.
 _EFFECTS = """delete move copy write append open perl_open permissions shell spawn system exec eval request
-    download pipe sql store model load process manage drop truncate synchronize"""
+    download pipe sql store model load process manage drop truncate synchronize unpack kill"""
 
 
 def meanings(language: str) -> dict[str, str]:
@@ -256,4 +261,5 @@ def words_of_interest(language: str) -> set[str]:
     names = [name for name, meaning in meanings(language).items() if meaning.startswith(effects)]
     words = {name.rpartition(".")[2].lstrip("$").lower() or "$" for name in names}
     # These are everywhere, and matter only together with another of the words.
-    return words - {"get", "print", "puts"} | {"ruby": {"x"}, "perl": {"qx"}}.get(language, set())
+    words -= {"add", "get", "print", "puts"}
+    return words | {"fork"} | {"ruby": {"x"}, "perl": {"qx"}}.get(language, set())

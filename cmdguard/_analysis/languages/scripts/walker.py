@@ -25,6 +25,7 @@ from cmdguard._analysis.languages.scripts.conditions import (
     sure_items,
     truth,
 )
+from cmdguard._analysis.languages.scripts.jobs import runaway_job
 from cmdguard._analysis.languages.scripts.library import Library, LibraryCall
 from cmdguard._analysis.languages.scripts.meanings import meanings
 from cmdguard._analysis.languages.scripts.scopes import (
@@ -77,7 +78,7 @@ from cmdguard._analysis.languages.scripts.terms import (
 from cmdguard._analysis.scanners import Surroundings
 from cmdguard._analysis.steps import StepCounter
 from cmdguard._core.limits import MAX_SCAN_STEPS, MAX_SCAN_STEPS_IN_A_FILE
-from cmdguard._core.model import UNKNOWN_NAME
+from cmdguard._core.model import UNKNOWN_NAME, Operation
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 from cmdguard._core.values import Value, is_certain, known, literal, shown, traits_of
 
@@ -537,6 +538,9 @@ class Walker:
         self.library.may_repeat_from(first)
 
     def on_While(self, node: ast.While) -> None:
+        if job := runaway_job(node, self.language):
+            call = LibraryCall("", [], {}, self.span(job))
+            self.library.emit(call, Operation("machine.fork-bomb", "a loop"))
         self.repeat(node, lambda: self.round([ast.If(node.test, node.body, [])], may_not_run=True))
         self.perhaps(node.orelse)
 
@@ -579,7 +583,7 @@ class Walker:
                 yield as_item(item)
 
     def on_Try(self, node: ast.Try) -> Term:
-        done = self.branch(node.body + node.orelse)
+        found, done = self.library.found, self.branch(node.body + node.orelse)
         # A handler starts from any point in the body.
         outer, self.scope = self.scope, Scope(self.scope)
         self.join([Branch(done.changes), _UNTAKEN], is_loop=True)
@@ -592,6 +596,7 @@ class Walker:
         if node.finalbody:
             end, self.end = self.end, _GOES_ON
             self.doubt_writes(node)
+            self.library.found = self.library.found.merged(found)
             self.block(node.finalbody)
             self.end = self.end or end
         return result
@@ -639,7 +644,7 @@ class Walker:
         if None in words or not (chosen or "--help" in words):
             chosen = [function for _, function in self.commands]
         self.handed_on += chosen
-        self.is_deferred = True
+        self.is_deferred, self.library.found = True, self.library.found._replace(succeeded=())
         while self.put_off or self.handed_on:
             self.end = _GOES_ON
             if self.put_off:
@@ -894,13 +899,13 @@ class Walker:
 
     def apply(self, function: Term, call: LibraryCall, receiver: Term | None) -> Term:
         """Make the call once for each choice of function, receiver and arguments."""
-        count, folder = len(call.args), self.library.folder
+        count, folder, found = len(call.args), self.library.folder, self.library.found
         folders: list[Value] = []
 
         def once(terms: list[Term]) -> Term:
             callee, owner, *rest = terms
             self.work.steps += 1
-            self.library.folder = folder
+            self.library.folder, self.library.found = folder, found
             chosen = LibraryCall(
                 "", rest[:count], dict(zip(call.options, rest[count:], strict=True)), call.span
             )
@@ -913,6 +918,8 @@ class Walker:
         method = each_choice(function)[0].name.rpartition(".")[2]
         callee = NOTHING if receiver is not None and receiver.choices else function
         result = across(once, [callee, receiver or NOTHING, *call.args, *call.options.values()])
+        if len(folders) > 1:
+            self.library.found = found  # Only one of them is made.
         if len(set(folders)) > 1:
             self.library.folder = vague(UNKNOWN_NAME).value
         if function.choices and self.end:
@@ -936,7 +943,7 @@ class Walker:
         for arg in call.args[1 if call.args[1:] else 0 :]:
             if arg.fields and self.language != "python":
                 call = call._replace(options=call.options | arg.fields)
-        call = call._replace(name=name)
+        call = call._replace(name=name, is_sync="Sync" in function.name)
         if meaning == "attribute":
             return self.entry(call.arg(0), call.arg(1))
         if meaning == "exit":
@@ -1061,6 +1068,8 @@ class Walker:
 
     def on_UnaryOp(self, node: ast.UnaryOp) -> Term:
         term = self.visit(node.operand)
+        if isinstance(node.op, ast.USub) and term.name == "<number>" and plain(term) == 1:
+            return constant(-1, UNSURE)
         holds = self.holds(term) if isinstance(node.op, ast.Not) else None
         if holds is not None:
             return constant(not holds, max(WRITTEN, term.certainty))
@@ -1120,12 +1129,14 @@ class Walker:
         for item in node.items:
             managers.append(self.visit(item.context_expr))
             self.assign(item.optional_vars, managers[-1])
-        has_moved = self.library.folder != folder
+        has_moved, succeeded = self.library.folder != folder, self.library.found.succeeded
         self.block(node.body)
         self.library.may_write_to(*managers)
         if has_moved:
             self.library.folder = folder
-        if self.end == _LEFT_PROCESS:  # A manager may swallow the exception.
+        # A manager may swallow an exception.
+        self.library.found = self.library.found._replace(succeeded=succeeded)
+        if self.end == _LEFT_PROCESS:
             self.end = _GOES_ON
 
     def on_Assign(self, node: ast.Assign) -> Term:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 
 from cmdguard._analysis.languages.sql.rows import without_rows
 from cmdguard._analysis.languages.sql.statements import Classifier
 from cmdguard._analysis.languages.sql.tokens import Token, is_ordinary, tokenize
+from cmdguard._analysis.languages.switches import switches
 from cmdguard._analysis.scanners import IN_MEMORY, Scanned, Surroundings
 from cmdguard._core.limits import MAX_DIALECT_SQL_LENGTH, MAX_SQL_LENGTH
 from cmdguard._core.model import LimitExceeded, Run
@@ -30,7 +32,7 @@ _SHELLS = ("\\!", "system", ".shell", ".system", ".sh", ".sy", "!!", ":!!")
 
 def scan(language: str, code: str, context: Surroundings) -> Scanned:
     if not re.search(_OF_INTEREST, code):
-        return []
+        return switches(code, lambda _: True)
     code = _as_the_server_sees_it(language, code)
     size = len(code) - code.count(" ")
     limit = (
@@ -68,7 +70,13 @@ def scan(language: str, code: str, context: Surroundings) -> Scanned:
     if context.argv == (IN_MEMORY,):
         return found
     found += Classifier(language, lambda text: tokenize(language, text, 0)).scan(words)
+    found += switches(code, lambda start: _starts_a_word(words, start))
     return sorted(found, key=lambda entry: entry[0])
+
+
+def _starts_a_word(words: list[Token], start: int) -> bool:
+    index = bisect_left(words, start, key=lambda word: word.start)
+    return index < len(words) and words[index].start == start
 
 
 def _client_command(

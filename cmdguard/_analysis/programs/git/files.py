@@ -8,13 +8,14 @@ from cmdguard._analysis.programs.invocation import read_file
 from cmdguard._core.model import Manner, Operation
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
-from cmdguard._core.values import Value, comes_from, known, literal, paths_behind, shown, word_pattern
+from cmdguard._core.values import Value, comes_from, contents, known, literal, paths_behind, shown
 from cmdguard._core.wildcards import is_pattern
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
 
 _WHOLE_TREE = ("", ".", "*", ":", ":/", ":/.", ":/*", ":(top)", "..")
+_MOST_IGNORE_LINES = 300
 _COMMITS_LESS = "p patch interactive o only pathspec-from-file dry-run short porcelain long z null".split()
 
 
@@ -169,21 +170,48 @@ def add(invocation: Invocation) -> None:
     specs = invocation.operands
     is_exact = is_plain and (specs or invocation.has("all", "update"))
     emit(invocation, "stage", paths=pathspecs.places(invocation, specs) if is_exact else None, files=files)
-    if not invocation.has("update"):
-        for spec in specs or ([literal(".")] if invocation.has("all") else []):
-            _stage(invocation, spec)
+    if not invocation.has("update") and (specs or invocation.has("all")):
+        _stage(invocation, specs or [literal(":/")], invocation.has("force"))
 
 
-def _stage(invocation: Invocation, spec: Value) -> None:
+def update_index(invocation: Invocation) -> None:
+    """It heeds no ignore rule."""
+    if invocation.has("add"):
+        _stage(invocation, invocation.operands, is_forced=True)
+
+
+def _stage(invocation: Invocation, specs: list[Value], is_forced: bool) -> None:
     """So that a rule can keep secrets out of git. A copy that the command has made stands for its source."""
-    if known(spec) is None or shown(spec).startswith(":"):
-        return
-    manner = Manner(staging="forced" if invocation.has("force") else "staged")
-    invocation.access("read", word_pattern(shown(spec)), "tree", manner)
-    place = invocation.locate(spec)
-    for piece in read_file(invocation.disk, invocation.cwd, spec):
-        if piece.kind == "contents" and piece.text != place and "edited" not in piece.traits:
-            invocation.access("read", literal(piece.text), "entry", Manner(staging="forced"))
+    specs = [spec for spec in specs if known(spec)]
+    if specs and not is_forced:
+        specs += _newly_ignored(invocation)
+    is_plain = pathspecs.places(invocation, specs) is not None
+    states = () if is_plain else ("untracked", "ignored") if is_forced else ("untracked",)
+    for path in pathspecs.selected(invocation, specs, states):
+        invocation.access("read", path, "tree", Manner(staging="forced" if is_forced else "staged"))
+    for spec in specs:
+        place = invocation.locate(spec)
+        for piece in read_file(invocation.disk, invocation.cwd, spec):
+            if piece.kind == "contents" and piece.text != place and "edited" not in piece.traits:
+                invocation.access("read", literal(piece.text), "entry", Manner(staging="forced"))
+
+
+def _newly_ignored(invocation: Invocation) -> list[Value]:
+    """After `echo .env >> .gitignore`, the pathspecs that leave out what git does not yet ignore."""
+    file = invocation.locate(literal(".gitignore"))
+    if not file or invocation.disk.versions(file) == [contents(file)]:
+        return []
+    from cmdguard._analysis.facts.ignores import lines_of
+
+    old, _ = invocation.disk.facts.text(file) or ("", "")
+    lines = lines_of((invocation.disk.text(file) or "").removeprefix(old))
+    if len(lines) > _MOST_IGNORE_LINES:
+        return []
+    for line in lines:
+        if not line.is_ignored:  # What it lets back in is staged, whatever the other lines say.
+            for path in pathspecs.selected(invocation, [*map(literal, line.patterns)], ("untracked",)):
+                invocation.access("read", path, "tree", Manner(staging="staged"))
+    return [literal(":(exclude)" + each) for line in lines if line.is_ignored for each in line.patterns]
 
 
 def commit(invocation: Invocation) -> None:

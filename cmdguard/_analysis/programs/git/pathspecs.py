@@ -71,7 +71,8 @@ def selected(invocation: Invocation, specs: list[Value], states: tuple[str, ...]
     """
     parsed = [parse(text) if (text := known(spec)) else None for spec in specs]
     excluded = [each for each in parsed if each and "exclude" in each.magic]
-    pairs = [(spec, each) for spec, each in zip(specs, parsed, strict=True) if each not in excluded]
+    left_out = set(excluded)
+    pairs = [(spec, each) for spec, each in zip(specs, parsed, strict=True) if each not in left_out]
     if excluded and not pairs:
         pairs = [(literal("."), Pathspec(".", ()))]
     return [_path(invocation, spec, each, excluded, states) if each else spec for spec, each in pairs]

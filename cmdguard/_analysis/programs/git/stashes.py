@@ -44,8 +44,18 @@ def apply(invocation: Invocation) -> None:
 
 
 def pop(invocation: Invocation) -> None:
+    emit(invocation, "pop-stash", [_number(invocation)])
+    _note_others(invocation)
+
+
+def branch(invocation: Invocation) -> None:
+    """It pops the stash that follows the new branch's name."""
+    invocation.operands = invocation.operands[1:]
+    _note_others(invocation)
+
+
+def _note_others(invocation: Invocation) -> None:
     number, folder, notes = _number(invocation), folder_of(invocation), invocation.disk.notes
-    emit(invocation, "pop-stash", [number])
     if not folder or number is None or len(invocation.disk.facts.work_trees(folder)) < 2:
         return
     try:

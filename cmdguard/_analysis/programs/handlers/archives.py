@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 
 _SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst"}
-_UNPACKED = Manner(content="unpacked")
 _ALL = -1  # As the folders to strip from each name.
 
 
@@ -155,8 +154,9 @@ def _names(invocation: Invocation, archive: Value, wanted: list[Value], strip: i
 
 def _unpack(invocation: Invocation, names: list[str] | None, folder: Value, overwrites: bool) -> None:
     if names is None:
-        invocation.access("create", folder, "tree", _UNPACKED)
-        invocation.access("create", folder + literal("/") + unknown_name("a member"), "entry", _UNPACKED)
+        manner = Manner(content="unpacked", is_new=not overwrites)
+        invocation.access("create", folder, "tree", manner)
+        invocation.access("create", folder + literal("/") + unknown_name("a member"), "entry", manner)
         return
     touched: dict[str, str] = {}
     for name in sorted(names, key=lambda name: (name[0] != ".", name.count("/"))):

@@ -51,7 +51,7 @@ def request(invocation: Invocation, method: Value | None, urls: list[Value], bod
             # A followed script is judged only by what is known to happen.
             if host_of(url) is not None or not traits_of(url) & {"script", "override"}:
                 invocation.steps.append(Operation("http.delete", shown(url)))
-    if remote and (bodies or shown(method or ()).upper() == "POST"):
+    if remote and (bodies or shown(method or ()).upper() in ("POST", "PUT", "PATCH")):
         text = " ".join(map(shown, remote + bodies)).lower()
         if any(word in text for word in _TELLING):
             from cmdguard._analysis.programs import payloads

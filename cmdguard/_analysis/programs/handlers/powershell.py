@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cmdguard._analysis.programs import program_name
 from cmdguard._analysis.windows.environment import with_slashes
-from cmdguard._core.model import Access, Manner, Opaque, Run
+from cmdguard._core.model import Access, Manner, Opaque, Operation, Run
 from cmdguard._core.paths import under
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import Origin, Value, joined, known, literal, paths_behind, shown, unknown
@@ -137,3 +137,8 @@ def web_request(invocation: Invocation) -> None:
     request(invocation, invocation.last("method"), invocation.values("url"), bodies)
     for path in invocation.values("destination"):
         save(invocation, path)
+
+
+def stop_process(invocation: Invocation) -> None:
+    if "*" in map(shown, invocation.values("name")):
+        invocation.steps.append(Operation("machine.kill-all"))

@@ -1,4 +1,4 @@
-"""Managers of environments."""
+"""Managers of environments, and runners of a folder's scripts."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from cmdguard._core.values import (
     known,
     literal,
     shown,
+    word_pattern,
 )
 
 if TYPE_CHECKING:
@@ -19,3 +20,8 @@ def python_tool(invocation: Invocation) -> None:
     argv = tuple(invocation.operands)
     is_python = bool(argv) and (shown(argv[0]).endswith(".py") or known(argv[0]) == "-")
     invocation.run(Run((literal("python"), *argv) if is_python else argv))
+
+
+def run_parts(invocation: Invocation) -> None:
+    if invocation.operands and not invocation.has("look"):
+        invocation.run_file(invocation.operands[-1] + word_pattern("/*"), "shell")

@@ -174,7 +174,8 @@ def find(invocation: Invocation) -> None:
                 invocation.access("overwrite", arguments[0])
             else:
                 lines.append(derived("$(find)") if arguments and shown(arguments[0])[:-2] != "%p" else path)
-    invocation.stdout = joined([*lines, ()], "\n")
+    only_reads = len(lines) == 1 and expression.actions[0][1][:1] == [literal("cat")]
+    invocation.stdout = None if only_reads else joined([*lines, ()], "\n")
 
 
 def fd(invocation: Invocation) -> None:

@@ -117,6 +117,10 @@ def ruby(invocation: Invocation) -> None:
 
 def perl(invocation: Invocation) -> None:
     _interpret(invocation, "perl")
+    if invocation.has("code") and invocation.has("p") and not invocation.has("in-place"):
+        for path in invocation.operands:  # As a filter, it prints what it has made of them.
+            invocation.read(path)
+        invocation.stdout = invocation.output()
 
 
 def php(invocation: Invocation) -> None:

@@ -56,7 +56,8 @@ os.chdir('/a'); os.remove('b'); os.system('ls') ==> delete /a/b | shell: ls in /
 open('a'); open('b', 'w'); open('c', mode='ab'); open('d', 'r+') ==> overwrite b | append c | edit d
 p = Path('a'); p.write_text(p.read_text().replace('x', 'y')) ==> edit a
 'a'.replace('a', 'b'); Path('a').replace('b') ==> move-tree a | overwrite b
-shutil.copy('x/a', 'b/') ==> overwrite b/a
+shutil.copy('x/a', 'b/') ==> run cp,--,x/a,b/
+shutil.copy('x/a', 'b/', follow_symlinks=False) ==> overwrite b/a
 subprocess.run(['git', 'clean', x], cwd='a') ==> run git,clean,? in a
 c = 'git clean -f'.split(); c.append('-n'); subprocess.call(c) ==> run git,clean,-f,-n
 subprocess.run(f'ls {x}', shell=True); subprocess.run(x, shell=True) ==> shell: ls ?
@@ -197,7 +198,7 @@ $dbh->do("DROP TABLE t") ==> sql: DROP TABLE t
 
 
 MONGO = table(r"""
-use shop¶db.dropDatabase() ==> mongo.drop-database db
+use shop¶db.dropDatabase() ==> client.switch shop | mongo.drop-database db
 db.users.drop(); db.getCollection('a').drop() ==> mongo.drop-collection users | mongo.drop-collection a
 db.t.deleteMany({}); db.t.deleteMany({a: 1}); db.t.deleteMany(q) ==> mongo.delete-all t
 db.t.remove({}); db.u.remove({}, true) ==> mongo.delete-all t

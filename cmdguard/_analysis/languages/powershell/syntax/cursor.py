@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.parsing import Fault, ParseLimits
+from cmdguard._analysis.parsing import END, Fault, PaddedText, ParseLimits
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Container
 
-END = "\0"
 SINGLE_QUOTES = "'\u2018\u2019\u201a\u201b"
 DOUBLE_QUOTES = '"\u201c\u201d\u201e'
 QUOTES = SINGLE_QUOTES + DOUBLE_QUOTES
@@ -19,14 +18,12 @@ ENDS_A_WORD = BLANKS + NEWLINES + END + "{}();,|&"
 """`>` and `#` are not among them: `echo a>b` prints `a>b`."""
 
 
-class Cursor:
+class Cursor(PaddedText):
     """`place` turns a position in `text` into one in the text that was given to `parse`."""
 
     def __init__(self, text: str, limits: ParseLimits, place: Callable[[int], int] = int) -> None:
-        self.text = text + END * 4  # So that looking ahead needs no test for the end.
-        self.length = len(text)
-        self.limits, self.place = limits, place
-        self.position = 0
+        super().__init__(text, limits)
+        self.length, self.place = len(text), place
 
     @property
     def here(self) -> int:
@@ -38,18 +35,8 @@ class Cursor:
     def unexpected(self) -> Fault:
         return self.fault("an unexpected end" if self.peek() == END else f"an unexpected `{self.peek()}`")
 
-    def peek(self, ahead: int = 0) -> str:
-        return self.text[self.position + ahead]
-
     def at(self, *options: str) -> bool:
         return self.text.startswith(options, self.position)
-
-    def take(self, *options: str) -> str:
-        for option in options:
-            if self.text.startswith(option, self.position):
-                self.position += len(option)
-                return option
-        return ""
 
     def expect(self, token: str) -> None:
         self.skip_lines()

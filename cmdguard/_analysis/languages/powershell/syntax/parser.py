@@ -6,7 +6,6 @@ from cmdguard._analysis.languages.powershell.syntax.cursor import (
     BLANKS,
     DASHES,
     DOUBLE_QUOTES,
-    END,
     ENDS_A_WORD,
     NEWLINES,
     QUOTES,
@@ -50,7 +49,7 @@ from cmdguard._analysis.languages.powershell.syntax.tree import (
     Unreadable,
     Variable,
 )
-from cmdguard._analysis.parsing import Fault, check_stages
+from cmdguard._analysis.parsing import END, Fault, check_stages
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:

@@ -207,7 +207,9 @@ class JavaScript(Lowering):
         return Enclosure([declaration(target, None), ast.For(target, items, self.body(node), [])])
 
     def on_while_statement(self, node: Node) -> ast.expr:
-        test = self.field(node, "condition")
+        condition = node.child_by_field_name("condition")
+        is_endless = condition is not None and condition.type == "empty_statement"
+        test = ast.Constant(True) if is_endless else self.field(node, "condition")
         body = self.body(node) + self.body(node, "increment")
         loop = ast.While(Other(test) if node.type == "do_statement" else test, body, [])
         return Enclosure([*self.body(node, "initializer"), loop])
