@@ -27,6 +27,9 @@ LANGUAGES = (*SCRIPTS, *SQL, "awk", "sed", "redis", "patch", "diff")
 IN_MEMORY = literal(":memory:")
 """As the one argument of SQL code: the database that it starts in holds nothing to lose."""
 
+SWITCH = "client.switch"
+"""The operation of `USE shop`. It has no subject where even the host may be another."""
+
 
 class Surroundings(NamedTuple):
     home: str

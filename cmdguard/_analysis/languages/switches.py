@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from cmdguard._analysis.scanners import SWITCH
 from cmdguard._core.model import Operation
 from cmdguard._core.record import TYPE_CHECKING
 
@@ -12,11 +13,9 @@ if TYPE_CHECKING:
 
     from cmdguard._analysis.scanners import Scanned
 
-SWITCH = "client.switch"  # Its subject is the database, or empty where even the host may be another.
-
 _SWITCH = r"""(?imx) (?=[\\.:ucagmd]) (?: (?:^|(?<=[;\s/]))
-    (?: use [ \t]+ [`"\['(]* (?P<name>[\w$-]+) (?=[`"\]')]*[ \t]*(?:;|$|--|/[/*]|\#))
-      | \\c(?:onnect)? [ \t]+ "? (?P<other>[\w$-]+) "? [ \t]*;?[ \t]*$
+    (?: use [ \t]+ [`"\['(]* (?P<name>[\w$-]+) (?=[`"\]')]*[ \t\r]*(?:;|$|--|/[/*]|\#))
+      | \\c(?:onnect)? [ \t]+ "? (?P<other>[\w$-]+) "? [ \t]*;?[ \t\r]*$
       | (?: \\c(?:onnect)? | \\[ru] | attach(?=\s+(?:database|')) | \.open
           | ^connect | :connect | use(?=\s*\() ) \b )
     | getSiblingDB | getDB | \bconnect\( | \bMongo\( | dblink )"""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cmdguard._analysis.languages.switches import SWITCH
+from cmdguard._analysis.scanners import SWITCH
 from cmdguard._core.model import UNKNOWN_NAME, Operation
 from cmdguard._core.record import TYPE_CHECKING
 
