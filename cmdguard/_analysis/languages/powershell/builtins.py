@@ -10,7 +10,7 @@ from cmdguard._analysis.languages.powershell.data import (
     NULL,
     Closure,
     Data,
-    Entry,
+    DiskItem,
     Instance,
     Items,
     PathTest,
@@ -69,7 +69,7 @@ def set_location(shell: Shell, bound: Bound, site: Site) -> None:
             places.append(text(shell.state.variables.get("<previous>") or shell.unknown("$PWD", False)))
         else:
             places.append(located(shell, not_empty(path) or literal("~")))
-    shell.state.variables["<previous>"] = Entry(here.path)
+    shell.state.variables["<previous>"] = DiskItem(here.path)
     folders = [Folder(place, here.doubt) for place in places] + strays
     is_sure = all(cannot_fail(shell.engine, shell.here(), place) for place in places)
     if not (is_sure or stops_on_error(shell, bound)):
@@ -97,7 +97,7 @@ def pop_location(shell: Shell, bound: Bound, site: Site) -> None:
 
 
 def get_location(shell: Shell, bound: Bound, site: Site) -> None:
-    shell.write(Entry(shell.cwd))
+    shell.write(DiskItem(shell.cwd))
 
 
 # Finding files, and building and testing their paths.
@@ -112,7 +112,7 @@ def get_childitem(shell: Shell, bound: Bound, site: Site) -> None:
 def get_item(shell: Shell, bound: Bound, site: Site) -> None:
     def entries(data: Data) -> Data:
         places = [located(shell, not_empty(path)) for path in paths_in(shell, data, bound.has_wildcards)]
-        return collected([String(place) if drive_of(place) else Entry(place) for place in places])
+        return collected([String(place) if drive_of(place) else DiskItem(place) for place in places])
 
     shell.write(combined(entries, bound.get("path") or NULL))
 

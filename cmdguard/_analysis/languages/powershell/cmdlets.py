@@ -13,7 +13,7 @@ from cmdguard._analysis.languages.powershell.data import (
     NULL,
     Closure,
     Data,
-    Entry,
+    DiskItem,
     Flag,
     Items,
     Table,
@@ -127,7 +127,7 @@ def _run_by_grammar(shell: Shell, found: Arguments, roles: list[str], bound: Bou
     if len(outputs) == 1 and all(len(options(data)) == 1 for data in bound.values.values()):
         _note_success(shell, call, found, bound)
     if name == "new-item":
-        shell.write(one_of(*[Entry(path) for path in outputs if path]))
+        shell.write(one_of(*[DiskItem(path) for path in outputs if path]))
     elif name == "tee-object":
         shell.write(given or NULL)
     elif not name.startswith(_SILENT):
@@ -171,7 +171,7 @@ def _values(shell: Shell, cmdlet: str, key: str, bound: Bound, site: Site) -> li
         for part in (leaf.entries.values() if isinstance(leaf, Table) else [leaf])
     ]
     # A file's object in a form stands for the file.
-    return [read_file(shell.engine.disk, (), text(p)) if isinstance(p, Entry) else text(p) for p in parts]
+    return [read_file(shell.engine.disk, (), text(p)) if isinstance(p, DiskItem) else text(p) for p in parts]
 
 
 def _files_among(shell: Shell, cmdlet: str, paths: list[Value], site: Site) -> list[Value]:

@@ -37,7 +37,7 @@ class String(Data):
         self.value, self.is_number = value, is_number
 
 
-class Entry(String):
+class DiskItem(String):
     """A file or folder as `Get-ChildItem` gives it. Its text is its whole path, which is no pattern."""
 
 
@@ -48,7 +48,7 @@ class PathTest(String):
     kind = ""  # "leaf" or "container", if it asks for only one.
 
 
-class Compiled(String):
+class BlockText(String):
     """The script block that `[scriptblock]::Create` makes of some text."""
 
 

@@ -6,9 +6,9 @@ from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._analysis.languages.powershell import variables
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
-    Compiled,
+    BlockText,
     Data,
-    Entry,
+    DiskItem,
     Instance,
     Items,
     String,
@@ -59,7 +59,7 @@ _FOLDERS = {
 
 def construct(shell: Shell, kind: Instance, arguments: list[Data]) -> Data:
     if kind.name in ("io.fileinfo", "io.directoryinfo") and arguments:
-        return one_of(*[Entry(place) for place in _places(shell, arguments[0])])
+        return one_of(*[DiskItem(place) for place in _places(shell, arguments[0])])
     if kind.name.startswith(
         ("collections.generic.list", "collections.arraylist", "collections.generic.hashset")
     ):
@@ -98,7 +98,7 @@ def call(shell: Shell, target: Data, name: str, arguments: list[Data], site: Sit
     if kind in ("guid", "datetime", "math", "random"):
         return String(unknown_name(site.text[:80]))
     if kind.endswith("scriptblock") and name == "create":
-        return Compiled(text(first, "\n"))
+        return BlockText(text(first, "\n"))
     if name == "frombase64string":
         return _from(shell, "decoded", site, first)
     if name.startswith(("download", "upload")) or name in ("getstringasync", "getbytearrayasync", "openread"):
@@ -132,7 +132,7 @@ def _on_disk(shell: Shell, name: str, place: Value, rest: list[Data], site: Site
         shell.perform([Access(op, place, "tree" if is_tree else "entry")], site)
     elif name == "createdirectory":
         shell.perform([Run((literal("mkdir"), literal("--"), place), via=site.text[:40])], site)
-        return Entry(place)
+        return DiskItem(place)
     elif write:
         content = text(rest[0], "\n") if rest and name.startswith(("write", "append")) else None
         manner = Manner(is_edit=known(place) in paths_behind(content or ()))
@@ -151,9 +151,9 @@ def _on_disk(shell: Shell, name: str, place: Value, rest: list[Data], site: Site
         )
         if rest:
             tests.append(("iname", words[0]) if words[0] else ("maybe",))
-        return Entry(searched(place, tests, ANY_DEPTH if rest[1:] else 1))
+        return DiskItem(searched(place, tests, ANY_DEPTH if rest[1:] else 1))
     elif name == "getparent":
-        return Entry(parent_of(shell, place))
+        return DiskItem(parent_of(shell, place))
     else:
         return shell.unknown(site.text[:80])
     return NULL

@@ -6,7 +6,7 @@ from cmdguard._analysis.facts import ANY_DEPTH
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
     Data,
-    Entry,
+    DiskItem,
     String,
     collected,
     combined,
@@ -48,9 +48,9 @@ def listed(shell: Shell, paths: Data, bound: Bound) -> Data:
         if drive_of(place):
             found.append(String(place + literal("/*")))
         elif shell.engine.disk.kind(known(place) or "/") == "file":
-            found.append(Entry(place))
+            found.append(DiskItem(place))
         else:
-            found.append(Entry(searched(place, tests, deepest)))
+            found.append(DiskItem(searched(place, tests, deepest)))
     return collected(found)
 
 
@@ -171,7 +171,7 @@ def filtered(shell: Shell, path: Value, bound: Bound) -> Value:
     """What `Remove-Item PATH -Include ...` and the like act on."""
     tests = name_tests(bound)
     if path[0].listing:
-        return text(narrowed(Entry(path), ("and", *tests)))
+        return text(narrowed(DiskItem(path), ("and", *tests)))
     place = located(shell, path)
     is_inclusive = bound.get("include") or bound.get("filter")
     if shell.engine.disk.kind(known(place) or "/") == "file":

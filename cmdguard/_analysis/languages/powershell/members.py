@@ -7,10 +7,10 @@ from cmdguard._analysis.languages.powershell.binding import Argument
 from cmdguard._analysis.languages.powershell.blocks import call_block, call_with, run_text, run_unattended
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
+    BlockText,
     Closure,
-    Compiled,
     Data,
-    Entry,
+    DiskItem,
     Instance,
     Items,
     String,
@@ -83,18 +83,18 @@ def property_of(shell: Shell, target: Data, name: str, source: str) -> Data:
             return Items(list(map(string, each.entries) if name == "keys" else each.entries.values()))
         if isinstance(each, Instance):
             return dotnet.static_property(shell, each, name, source)
-        return (_of_entry(shell, each, name) if isinstance(each, Entry) else None) or shell.derived(
+        return (_of_entry(shell, each, name) if isinstance(each, DiskItem) else None) or shell.derived(
             source, each
         )
 
     return combined(one, target)
 
 
-def _of_entry(shell: Shell, entry: Entry, name: str) -> Data | None:
+def _of_entry(shell: Shell, entry: DiskItem, name: str) -> Data | None:
     if name in _WHOLE_PATHS:
         return entry
     if name in _PARENTS:
-        return Entry(parent_of(shell, entry.value))
+        return DiskItem(parent_of(shell, entry.value))
     if name in ("name", "pschildname"):
         listing = entry.value[0].listing if entry.value else None
         # Where the current folder was listed, a name leads to the file as its whole path does.
@@ -111,12 +111,12 @@ def _method(shell: Shell, target: Data, name: str, arguments: list[Data], site: 
         return shell.capture(lambda: call_block(shell, target, given))
     if isinstance(target, Closure):
         return String(text(target)) if name == "tostring" else target
-    if name == "invokescript" or (name == "invoke" and isinstance(target, Compiled)):
+    if name == "invokescript" or (name == "invoke" and isinstance(target, BlockText)):
         code = text(arguments[0] if name == "invokescript" and arguments else target)
         return shell.capture(lambda: run_text(shell, code, name, site))
     if isinstance(target, Items) and name in ("delete", "trim", "tostring", "replace"):
         return collected([_method(shell, leaf, name, arguments, site) for leaf in leaves(target)])
-    if isinstance(target, Entry) and name in ("delete", "moveto", "copyto"):
+    if isinstance(target, DiskItem) and name in ("delete", "moveto", "copyto"):
         return _on_file(shell, target, name, arguments, site)
     run_unattended(shell, Items(arguments))
     result = dotnet.call(shell, target, name, arguments, site)
@@ -137,12 +137,12 @@ def _over_items(shell: Shell, target: Data, name: str, block: Closure) -> Data:
     return narrowed(target, test_of(shell, tree.lone_expression(body[0]) if len(body) == 1 else None, "_"))
 
 
-def _on_file(shell: Shell, entry: Entry, name: str, arguments: list[Data], site: Site) -> Data:
+def _on_file(shell: Shell, entry: DiskItem, name: str, arguments: list[Data], site: Site) -> Data:
     if name == "delete":
         is_recursive = bool(arguments) and truth(arguments[0]) is not False
         shell.perform([Access("delete", entry.value, "tree" if is_recursive else "entry")], site)
     elif arguments:
-        place = Entry(located(shell, text(arguments[0])))
+        place = DiskItem(located(shell, text(arguments[0])))
         dotnet.call(shell, Instance("io.file"), name.removesuffix("to"), [entry, place], site)
     return NULL
 

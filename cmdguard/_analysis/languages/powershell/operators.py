@@ -6,7 +6,7 @@ from cmdguard._analysis.languages.powershell import variables
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
     Data,
-    Entry,
+    DiskItem,
     Flag,
     Instance,
     Items,
@@ -64,7 +64,7 @@ def _cast(shell: Shell, node: tree.Cast) -> Data:
     if name == "ref" and isinstance(node.operand, tree.Variable):
         variables.update(shell, node.operand.name, shell.unknown(f"${node.operand.name}"))
     elif name in ("io.fileinfo", "io.directoryinfo"):
-        return combined(lambda each: Entry(located(shell, text(each))), data)
+        return combined(lambda each: DiskItem(located(shell, text(each))), data)
     elif name in _SAME_TYPES or name.endswith("]") or name.startswith("collections."):
         return data
     shell.engine.has_unlisted_writes |= (
@@ -100,7 +100,7 @@ def _index(shell: Shell, target: Data, key: str | None, source: str) -> Data:
         if is_settled and key and len(key) < 9 and key.removeprefix("-").isdecimal():
             return target.items[int(key)] if -len(target.items) <= int(key) < len(target.items) else NULL
         return one_of(*target.items)
-    return target if isinstance(target, Entry) else shell.derived(source, target)
+    return target if isinstance(target, DiskItem) else shell.derived(source, target)
 
 
 def binary(shell: Shell, operator: str, left: Data, right: Data, source: str) -> Data:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 
 from cmdguard._analysis.languages.powershell import variables
-from cmdguard._analysis.languages.powershell.data import Data, Entry, String, leaves, not_empty, text
+from cmdguard._analysis.languages.powershell.data import Data, DiskItem, String, leaves, not_empty, text
 from cmdguard._analysis.windows.environment import rooted, with_slashes
 from cmdguard._core.paths import join_paths, split_path, under
 from cmdguard._core.record import TYPE_CHECKING
@@ -68,7 +68,7 @@ def paths_in(shell: Shell, data: Data, wildcards: bool) -> list[Value]:
     found = []
     for leaf in leaves(data):
         value = text(leaf)
-        if isinstance(leaf, Entry):
+        if isinstance(leaf, DiskItem):
             found.append(value)
         elif len(value) == 1 and value[0].kind == "contents" and shell.engine.disk.kind(value[0].text):
             lines = [line for each in shell.engine.disk.texts(value)[0] for line in split_all(each, "\r\n")]
@@ -104,6 +104,6 @@ def leaf_of(path: Value) -> Value:
     return halves[1] if halves else unknown_name(shown(path))
 
 
-def temporary_file(shell: Shell) -> Entry:
+def temporary_file(shell: Shell) -> DiskItem:
     folder = text(variables.read(shell, "env:TEMP"))
-    return Entry(joined_path(not_empty(folder), literal(f"tmp{shell.engine.disk.fresh_name()}")))
+    return DiskItem(joined_path(not_empty(folder), literal(f"tmp{shell.engine.disk.fresh_name()}")))

@@ -10,8 +10,8 @@ from cmdguard._analysis.languages.powershell.blocks import call_block, call_func
 from cmdguard._analysis.languages.powershell.cmdlets import run_cmdlet
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
+    BlockText,
     Closure,
-    Compiled,
     Data,
     combinations,
     options,
@@ -134,7 +134,7 @@ def _dispatch(
         return call_block(shell, target, arguments, piped, own_scope=command.operator != ".")
     shell.mention([argument.value for argument in arguments if argument.value])
     word = text(target)
-    if isinstance(target, Compiled):
+    if isinstance(target, BlockText):
         return run_text(shell, word, "a script block", site, arguments, piped, command.operator != ".")
     name = (plain(target) or "").lower()
     if alias := shell.state.variables.get(f"alias:{name}"):

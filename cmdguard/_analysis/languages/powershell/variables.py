@@ -5,7 +5,7 @@ from __future__ import annotations
 from cmdguard._analysis.languages.powershell.data import (
     NULL,
     Data,
-    Entry,
+    DiskItem,
     Flag,
     String,
     Table,
@@ -58,7 +58,7 @@ def read_environment(shell: Shell, name: str) -> Data:
 def _automatic(shell: Shell, key: str) -> Data | None:
     file = shell.code.file
     if key == "pwd":
-        return Entry(shell.cwd)
+        return DiskItem(shell.cwd)
     if key == "home":
         return read_environment(shell, "HOME")
     if key == "profile":

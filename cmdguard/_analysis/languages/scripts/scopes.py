@@ -36,8 +36,8 @@ _WRITERS = {
 }
 
 
-class Scope:
-    def __init__(self, outer: Scope | None = None, *, is_function: bool = False) -> None:
+class Namespace:
+    def __init__(self, outer: Namespace | None = None, *, is_function: bool = False) -> None:
         self.outer = outer
         self.is_function = is_function
         self.names: dict[str, Term] = {}
@@ -45,12 +45,12 @@ class Scope:
         self.shared: set[str] = set()  # `global` and `nonlocal`.
 
     def find(self, name: str) -> Term | None:
-        scope: Scope | None = self
+        scope: Namespace | None = self
         while scope is not None and name not in scope.names:
             scope = scope.outer
         return None if scope is None else scope.names[name]
 
-    def function(self) -> Scope:
+    def function(self) -> Namespace:
         return self if self.is_function or self.outer is None else self.outer.function()
 
     def changes(self) -> dict[str, Term]:
@@ -60,7 +60,7 @@ class Scope:
 
 class Function(NamedTuple):
     node: Definition
-    closure: Scope
+    closure: Namespace
 
     @property
     def name(self) -> str:

@@ -32,7 +32,7 @@ from cmdguard._analysis.languages.scripts.scopes import (
     CHANGING,
     GROWING,
     Function,
-    Scope,
+    Namespace,
     Writes,
     is_local_in_ruby,
     keeps_its_names,
@@ -129,7 +129,7 @@ class Walker:
         self.language = language
         self.library = Library(language, context)
         self.meanings = meanings(language)
-        self.scope = Scope()
+        self.scope = Namespace()
         spare = MAX_SCAN_STEPS_IN_A_FILE if context.file else MAX_SCAN_STEPS
         self.work = StepCounter(spare + size // 2, f"of {language} code")
         self.rereading = StepCounter(spare, "of loops")  # Their later rounds take nothing from what follows.
@@ -148,7 +148,7 @@ class Walker:
         self.returned: list[Term] = []
         self.forks = 0  # How many other paths there are beside this one.
         self.rounds = 0  # How many loops are around.
-        self.loop: Scope | None = None  # The scope around what a `break` leaves.
+        self.loop: Namespace | None = None  # The scope around what a `break` leaves.
         self.breaks: list[Branch] = []
         self.loop_writes: dict[ast.AST, set[str]] = {}
         # Functions.
@@ -163,7 +163,7 @@ class Walker:
         self.put_off: list[tuple[Function, list[Term], dict[str, Term]]] = []  # Calls nested too deep.
         self.calling: list[Definition] = []
         self.recursive: set[Definition] = set()
-        self.enclosing_class: tuple[ast.ClassDef, Scope] | None = None
+        self.enclosing_class: tuple[ast.ClassDef, Namespace] | None = None
         self.parsers: list[ParserModel] = []
 
     def visit(self, node: ast.AST | None) -> Term:
@@ -201,7 +201,7 @@ class Walker:
         may_change = term.items is not None or self.language in ("perl", "php")
         return term._replace(certainty=UNSURE) if may_change and term.certainty == WRITTEN else term
 
-    def assign(self, target: ast.AST | None, term: Term, owner: Scope | None = None) -> None:
+    def assign(self, target: ast.AST | None, term: Term, owner: Namespace | None = None) -> None:
         """With an owner, the names are declared in that scope."""
         if isinstance(target, ast.Name):
             self.scope.names[target.id] = self.stored(term)
@@ -222,7 +222,7 @@ class Walker:
         elif isinstance(target, ast.Subscript):
             self.assign_member(target.value, known(self.visit(target.slice).value), term)
 
-    def unpack(self, targets: list[ast.expr], term: Term, owner: Scope | None) -> None:
+    def unpack(self, targets: list[ast.expr], term: Term, owner: Namespace | None) -> None:
         is_placed = not any(isinstance(target, ast.Starred) for target in targets[:-1])
         for index, target in enumerate(targets):
             parts = []
@@ -324,7 +324,7 @@ class Walker:
 
     def branch(self, body: Sequence[ast.stmt], found: Found | None = None) -> Branch:
         """Read code without yet taking on what it changes."""
-        outer, self.scope = self.scope, Scope(self.scope)
+        outer, self.scope = self.scope, Namespace(self.scope)
         before, self.library.found = self.library.found, found or self.library.found
         result = self.block(body)
         path = Branch(self.scope.changes(), self.end, result, self.library.found)
@@ -585,7 +585,7 @@ class Walker:
     def on_Try(self, node: ast.Try) -> Term:
         found, done = self.library.found, self.branch(node.body + node.orelse)
         # A handler starts from any point in the body.
-        outer, self.scope = self.scope, Scope(self.scope)
+        outer, self.scope = self.scope, Namespace(self.scope)
         self.join([Branch(done.changes), _UNTAKEN], is_loop=True)
         midway = self.scope.names = {label: doubted(term) for label, term in self.scope.names.items()}
         handled = self.fork(
@@ -675,7 +675,7 @@ class Walker:
         self.entered.add(node)
         self.calling.append(node)
         saved = self.scope, self.returned, self.library.is_picking, self.has_left, self.loop, self.breaks
-        self.scope, self.returned, self.loop, self.breaks = Scope(closure, is_function=True), [], None, []
+        self.scope, self.returned, self.loop, self.breaks = Namespace(closure, is_function=True), [], None, []
         end, self.end = self.end, _GOES_ON
         self.bind(node.args, args, keywords, is_exact)
         last = self.block(node.body) if isinstance(node.body, list) else self.visit(node.body)
@@ -761,7 +761,7 @@ class Walker:
     def on_ClassDef(self, node: ast.ClassDef) -> Term:
         for base in (*node.bases, *node.decorator_list):
             self.visit(base)
-        outer, self.scope = self.scope, Scope(self.scope)
+        outer, self.scope = self.scope, Namespace(self.scope)
         saved, self.enclosing_class = self.enclosing_class, (node, self.scope)
         self.block(node.body)
         inner, fields = self.scope, dict(self.scope.names)
@@ -1103,7 +1103,7 @@ class Walker:
         return Term(concatenate(left.value, right.value))
 
     def on_ListComp(self, node: ast.ListComp | ast.DictComp) -> Term:
-        outer, self.scope = self.scope, Scope(self.scope)
+        outer, self.scope = self.scope, Namespace(self.scope)
         element = (
             ast.Tuple([node.key, node.value], ast.Load()) if isinstance(node, ast.DictComp) else node.elt
         )
