@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Callable
 
+from cmdguard._analysis.unwarned import parse_python
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.platform import os
 from cmdguard._core.wildcards import ancestry
@@ -20,7 +21,7 @@ _URL_READERS = ("env.db", "env.db_url", "dj_database_url.config")
 
 def read_python(text: str) -> dict[str, str]:
     """`os.environ.setdefault("A", "b")`, anywhere in the file, is the key `environ.A`."""
-    tree = ast.parse(text)
+    tree = parse_python(text)
     names: dict[str, Setting] = {}
     for statement in tree.body:
         if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":

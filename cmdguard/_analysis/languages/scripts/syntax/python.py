@@ -6,7 +6,7 @@ import ast
 import re
 
 from cmdguard._analysis.languages.scripts.syntax.nodes import Script
-from cmdguard._analysis.languages.scripts.syntax.trees import parse_python
+from cmdguard._analysis.unwarned import parse_python
 from cmdguard._core.model import LimitExceeded
 from cmdguard._core.values import FIRST_PLACEHOLDER
 

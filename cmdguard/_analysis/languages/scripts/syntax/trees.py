@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import _thread
 import re
-import warnings
 from itertools import product
 
 from cmdguard._analysis import treesitter
+from cmdguard._analysis.unwarned import Unwarned, parse_python
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.values import FIRST_PLACEHOLDER
 
@@ -27,25 +26,7 @@ _GRAMMARS = {
     "php": (("tree_sitter_php", "language_php_only"),),
 }
 _PHP_PAGE = (("tree_sitter_php", "language_php"),)
-_FILENAME = "<cmdguard>"
-_PYTHON_LOCK = _thread.allocate_lock()
-_ONLY_THE_TREE = 0x400  # `ast.PyCF_ONLY_AST`
 _LETTER = "\U00020000"  # As long in UTF-8 as a placeholder, and unlike it a part of a name.
-
-
-class _Unwarned:
-    """Hides one module's warnings for a while. `catch_warnings` would swap the filters of every thread."""
-
-    def __init__(self, module: str) -> None:
-        self._filter = ("ignore", None, Warning, module, 0)
-        self._filters: list[object] = vars(warnings)["filters"]
-
-    def __enter__(self) -> None:
-        self._filters.insert(0, self._filter)
-
-    def __exit__(self, *_: object) -> None:
-        if self._filter in self._filters:
-            self._filters.remove(self._filter)
 
 
 def parse(language: str, code: str) -> Node:
@@ -58,7 +39,7 @@ def parse(language: str, code: str) -> Node:
     readings = dict.fromkeys([_with_divisions(source), source] if language == "ruby" else [source])
     roots = []
     for (package, grammar), text in product(_PHP_PAGE if is_page else _GRAMMARS[language], readings):
-        with _Unwarned(treesitter.__name__):  # Perl's package gives its grammar in tree-sitter's older way.
+        with Unwarned(treesitter.__name__):  # Perl's package gives its grammar in tree-sitter's older way.
             roots.append(treesitter.parse(package, text, grammar))
         if not roots[-1].has_error:
             return roots[-1]
@@ -73,15 +54,6 @@ def _with_divisions(source: bytes) -> bytes:
         lambda m: m[1] + m[2] + b" " if m[1] in variables else m[0],
         source,
     )
-
-
-def parse_python(code: str) -> object:
-    """As `ast.parse`, which is slow to import."""
-    with _PYTHON_LOCK, _Unwarned(_FILENAME):
-        try:
-            return compile(code, _FILENAME, "exec", _ONLY_THE_TREE, dont_inherit=True)
-        except MemoryError:  # The parser's word for deep nesting.
-            raise RecursionError from None
 
 
 def is_sound(language: str, code: str) -> bool:
