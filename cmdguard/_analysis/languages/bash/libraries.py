@@ -161,7 +161,7 @@ def _unlike(options: Options) -> Options:
             (foreign_source(item), *(piece.kind == "unknown" or piece for piece in item))
             for item in binding.items or ()
         ]
-        return binding._replace(items=binding.items and tuple(items))
+        return binding._replace(items=binding.items and ()), *items
 
     def emptiness(binding: Binding) -> int:
         return sum(piece.may_be_empty for piece in binding.value)
