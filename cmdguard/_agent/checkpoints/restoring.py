@@ -228,20 +228,7 @@ class Restore:
                 self._unpacked.add((git.top, pack.content))
                 with suppress(Unsaved, Unavailable), self._record.contents.open(pack.content) as file:
                     git.stream(["index-pack", "--stdin"], len, file)
-            with suppress(Unavailable):
-                git.stream(
-                    [
-                        "rev-list",
-                        "--objects",
-                        "--quiet",
-                        "--missing=allow-promisor",
-                        version.stamp,
-                        "--not",
-                        "--all",
-                        "--",
-                    ],
-                    len,
-                )
+            if _is_whole(git, version.stamp):
                 return
         if version.scope not in self._new:
             raise Unsaved(
@@ -277,3 +264,14 @@ def _order(step: UndoStep) -> tuple[int, bool, str, int]:
     kind = step.version.kind
     rank = 0 if step.is_file else 1 if kind == "repository" else 2 if kind in REFS else 3
     return rank, step.place.endswith("/.git/HEAD"), step.place if step.is_file else "", step.version.number
+
+
+def _is_whole(git: Git, commit: str) -> bool:
+    """Whether the repository has all that the commit needs. From git 2.45, `--missing` excuses a tip too."""
+    try:
+        git.output(
+            "rev-list", "--objects", "--quiet", "--missing=allow-promisor", commit, "--not", "--all", "--"
+        )
+        return bool(commits.commit_of(git, commit))
+    except Unavailable:
+        return False
