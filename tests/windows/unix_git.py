@@ -47,6 +47,9 @@ def _run_or_forward(argv, **options):
     _winapi.CreateProcess("Z:\\bin\\sh", line, None, None, False, 0, None, None, subprocess.STARTUPINFO())
     while not (folder / "status").exists():
         time.sleep(0.002)
+    if "worktree" in argv:  # Git for Windows notes where a work tree lies by its Windows path.
+        for note in Path(options.get("cwd") or os.getcwd()).glob(".git/worktrees/*/gitdir"):
+            note.write_bytes(note.read_bytes().replace(_DRIVE_C.encode(), b"C:"))
     said = [(folder / name).read_bytes().replace(_DRIVE_C.encode(), b"C:") for name in ("out", "err")]
     if options.get("text"):
         said = [each.decode() for each in said]
