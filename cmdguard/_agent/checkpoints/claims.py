@@ -192,7 +192,8 @@ class _Claim:
             return False
         if loss.kind in REFS:
             return not (is_agents and ops_at(loss.scope, self._ops))
-        if (is_agents and ops) or self._record.labels.named("incidental", [loss.path]):
+        is_unstaged = loss.kind == "staged" and os.path.lexists(loss.path)
+        if (is_agents and (ops or is_unstaged)) or self._record.labels.named("incidental", [loss.path]):
             return False
         if not self._is_output(loss, is_agents):
             return True

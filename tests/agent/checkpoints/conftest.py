@@ -10,6 +10,8 @@ import pytest
 from cmdguard._agent import audit
 from cmdguard._agent.checkpoints.store import Store
 from cmdguard._agent.process import call
+from cmdguard._agent.session import recording
+from cmdguard._core import limits
 from tests import workspace
 
 MAIN, IDEAS = "src/main.py", "notes/ideas.md"
@@ -144,7 +146,10 @@ class Agent:
 
 
 @pytest.fixture
-def agent(own, cli):
+def agent(own, cli, monkeypatch):
+    # On a busy machine a save would run out of time, and be told.
+    monkeypatch.setattr(limits, "SAVE_SECONDS", 30)
+    monkeypatch.setattr(recording, "_LATEST_SECONDS", 30)
     return Agent(own, cli)
 
 

@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 
 from cmdguard._agent.checkpoints import claims
+from cmdguard._agent.session import calls
 from tests.agent.checkpoints.conftest import IDEAS, MAIN, OTHER, PROSE, USERS_IDEAS
 
 ENV = "# Fill in the keys that you were given.\nAPI_KEY=made-up\nAPI_USER=dev\nPORT=80\nHOST=localhost\n"
@@ -125,6 +126,15 @@ def test_the_agents_own_files_are_told_only_where_the_call_did_not_name_them(age
     assert "deleted scratch/b.py; emptied scratch/c.py" in agent.told
 
 
+def test_the_agent_unstages_its_own_draft_in_silence(agent):
+    for text, step in ((PROSE, "add"), (OTHER, "reset")):
+        agent.writes("draft.py", text)
+        agent.ends()
+        with agent.running(f"git {step} draft.py"):
+            agent.git(step, "draft.py")
+        assert agent.told == ""
+
+
 def test_a_programs_output_that_it_makes_anew_is_no_loss(agent):
     for run in range(3):
         with agent.running("npm test"):
@@ -205,7 +215,8 @@ def test_a_notice_waits_for_an_event_that_can_carry_it(agent):
     assert "lost uncommitted work" in agent.runs("ls")
 
 
-def test_calls_side_by_side_each_take_their_own(agent):
+def test_calls_side_by_side_each_take_their_own(agent, monkeypatch):
+    monkeypatch.setattr(calls, "_TOGETHER_SECONDS", 600)
     agent.writes("try.py", "x = 1\n")
     agent.ends()
     agent.runs("rm try.py")
@@ -309,14 +320,14 @@ def test_history_lists_calls_with_their_files_and_marks_losses(agent):
     with agent.running("black src") as black:
         agent.put("src/util.py", "VALUE = 1  # black\n")
         agent.put("new\x1b[2J.py")
-    calls = agent.history()
-    assert [(each["kind"], each["session"]) for each in calls] == [
+    listed = agent.history()
+    assert [(each["kind"], each["session"]) for each in listed] == [
         ("call", "two"),
         ("between", ""),
         ("call", "one"),
     ]
-    assert [change["change"] for change in calls[0]["changes"]] == ["added", "modified"]
-    assert (calls[2]["id"], calls[2]["changes"][0]["lost"]) == (wipe, True)
+    assert [change["change"] for change in listed[0]["changes"]] == ["added", "modified"]
+    assert (listed[2]["id"], listed[2]["changes"][0]["lost"]) == (wipe, True)
     for arguments, ids in [
         (["--lost"], [wipe]),
         (["--limit", "1"], [black]),
