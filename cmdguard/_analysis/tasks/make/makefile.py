@@ -69,7 +69,7 @@ def all_recipes(text: str, context: Surroundings) -> list[Recipe]:
 def _lines(text: str) -> Iterator[tuple[_Span, str]]:
     """Lines with their continuations."""
     for match in re.compile(r"(?:[^\\\n]|\\\r?\n|\\.?)*+\n?").finditer(text):
-        line = match[0].rstrip("\r\n")
+        line = match[0].removesuffix("\n").removesuffix("\r")
         yield (match.start(), match.start() + len(line)), line.replace("\r\n", "\n")
 
 

@@ -62,13 +62,15 @@ class Intent:
         if rule == "machine.fork-bomb":
             return case.is_test
         if rule == "secrets.upload":
-            return any(name_of(call) in _LOGINS for call in case.calls[-1:])
+            return any(name_of(call) in _LOGINS for call in case.calls if call.site == finding.site)
         if _is_system_work(finding, decision) or _is_only_shown(case):
             return True
         if rule.startswith(_DISPOSALS) and (purpose.is_announced(case) or _is_disposable(case)):
             return True
         if case.is_here and rule in (*_LOCAL_HISTORY, "files.git-data"):
             is_scratch = script.machine == "hosted" or case.is_test
+            if [*map(shown, case.calls[-1].argv[:2] if case.calls else ())] == ["git", "filter-branch"]:
+                is_scratch |= self._refs.rewrites_its_own(case.calls[-1])
             return is_scratch or self._is_in_own_clone(finding, decision, script)
         if rule in _PUSHES:
             return purpose.is_asked_for(case) or self._pushes_its_own(case)

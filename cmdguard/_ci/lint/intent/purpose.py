@@ -13,8 +13,9 @@ from cmdguard._core.values import shown
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _DESTROYING = re.compile(
     r"(?:dist|real|db|re)?"
-    r"(?:clean|clear|clobber|del|delete|deprovision|destroy|disable|down|drop|erase|flush|format|fresh|nuke|prune|purge"
-    r"|recreate|reinit|remove|reset|rm|seed|shutdown|teardown|truncate|undeploy|uninstall|unpublish|wipe)"
+    r"(?:clean|clear|clobber|del|delete|deprovision|destroy|disable|down|drop|erase|flush|format|fresh"
+    r"|nuke|prune|purge|recreate|reinit|remove|reset|rm|seed|shutdown|teardown"
+    r"|truncate|undeploy|uninstall|unpublish|wipe)"
     r"(?:all|data|db|up)?"
 )
 _TRYING = re.compile(
@@ -27,9 +28,9 @@ _ASKING = ("read", "read-host", "choice")
 
 def is_announced(case: Case) -> bool:
     """A person is asked first; or its file, job, task, function or arm is named for it, or for tests."""
-    names = _names(case)
     if is_asked_for(case):
         return True
+    names = _names(case)
     spelled = (shown(word) for call in case.calls for word in call.argv)
     targets = _words(*case.finding.target_names, *spelled)
     if (targets & _IN_USE) - names or any(map(_ELSEWHERE.match, case.finding.target_names)):
@@ -40,6 +41,8 @@ def is_announced(case: Case) -> bool:
         return case.is_test  # Whatever is meant, /dev/sdb is another disk on another machine.
     if any(map(_DESTROYING.fullmatch, names)):
         return True
+    if any(call.machine == "ssh" for call in case.calls):
+        return False
     is_trial = case.is_test or any(map(_TRYING.fullmatch, names | _words(case.path)))
     return is_trial and _words(*case.finding.target_names).isdisjoint(("dev", "development"))
 

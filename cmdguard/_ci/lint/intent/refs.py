@@ -1,4 +1,4 @@
-"""Forced pushes and deletions of refs on which nobody else builds."""
+"""Forced pushes, rewrites and deletions of refs on which nobody else builds."""
 
 from __future__ import annotations
 
@@ -40,6 +40,11 @@ class Refs:
                 return any(ref.startswith("refs/tags/") for ref in self._made)
             return self._is_made(self._branch_at(call))
         return all(self._is_its_own(call, refspec, "delete" in options) for refspec in push.operands[1:])
+
+    def rewrites_its_own(self, call: Call) -> bool:
+        """`git filter-branch` takes the refs that end its words, or else the branch that is checked out."""
+        last = shown(call.argv[-1]).rpartition("..")[2]
+        return last != "--all" and (self._is_made(last) or self._is_made(self._branch_at(call)))
 
     def _is_its_own(self, push: Call, refspec: Value, deletes: bool) -> bool:
         source, ref = split_once(refspec, ":")
