@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from cmdguard._analysis.engine.hazards import IN_UNCALLED_FUNCTION
 from cmdguard._analysis.programs import arguments, program_name
 from cmdguard._ci.lint.intent import downloads, purpose
-from cmdguard._ci.lint.intent.case import Case, name_of
+from cmdguard._ci.lint.intent.case import CallIndex, Case, name_of
 from cmdguard._ci.lint.intent.refs import Refs
 from cmdguard._ci.lint.scripts import HOME, PROJECT, LintedScript
 from cmdguard._core.model import UNKNOWN_NAME, Call, Command, Decision, File, Finding, Flow, GitEffect
@@ -50,7 +50,8 @@ class Intent:
         self._grammars, self._repository = grammars, repository
 
     def covers(self, finding: Finding, script: LintedScript, decision: Decision) -> bool:
-        case, rule, effect = Case(finding, script, decision, self._path), finding.rule, finding.effect
+        case = Case(finding, script, decision, self._indexes[id(decision)], self._path)
+        rule, effect = finding.rule, finding.effect
         if isinstance(effect, File) and any(map(self._gives_home_to_its_user, case.calls)):
             return True
         if case.is_test and self._takes_its_own_repository(finding):
@@ -85,6 +86,10 @@ class Intent:
             if self._makes_repository or has_left or not all(map(is_certain, remotes)):
                 return True
         return bool(pushes) and all(map(self._refs.are_its_own, pushes))
+
+    @cached_property
+    def _indexes(self) -> dict[int, CallIndex]:
+        return {id(decision): CallIndex(decision.calls) for decision in self._decisions}
 
     @cached_property
     def _refs(self) -> Refs:
@@ -170,9 +175,9 @@ def _is_disposable(case: Case) -> bool:
 def _is_system_work(finding: Finding, decision: Decision) -> bool:
     """What a boot or rescue script is there for: shutting down, and putting a folder on another disk."""
     site, effect = finding.site, finding.effect
-    later = [
+    later = (
         call for call in decision.calls if call.site.source == site.source and call.site.start > site.start
-    ]
+    )
     if finding.rule == "machine.kill-all":
         return any(program_name(call.argv[0]) in _SHUTDOWNS for call in later)
     if not isinstance(effect, File) or effect.assuming or effect.location.path == "/":

@@ -21,16 +21,11 @@ _OF_A_SCRIPT = re.compile(r"(?:\.(?:\w*sh|py|pl|rb|php|js|ps1|bat|cmd)|install(?
 
 def is_trusted(case: Case, project_names: set[str]) -> bool:
     """A project trusts its own installer and what it has verified, and a job may be there to try one."""
-    script, end = case.script, case.finding.site.chain()[0].end
+    script, fetched = case.script, case.latest(_FETCHERS)
     job = f"{script.job} / {script.task}" if _TEST_STEP.match(script.task) else script.job
-    if (_INSTALLER.search(job) and _TESTING.search(job)) or _is_verified(case):
+    if (_INSTALLER.search(job) and _TESTING.search(job)) or _is_verified(case, fetched):
         return True
-    fetches = [
-        call
-        for call in case.decision.calls
-        if name_of(call) in _FETCHERS and call.site.chain()[0].start < end
-    ]
-    words = map(shown, fetches[-1].argv if fetches else ())
+    words = map(shown, case.decision.calls[fetched].argv if fetched >= 0 else ())
     address = next((word.lower().partition("://")[2] for word in words if "://" in word), "")
     parts = set(re.split(r"[/.]", address.rpartition("/")[0] or address))
     is_named = bool(re.search(r"github[._]repository|ci_project_(?:url|path)", address))
@@ -49,15 +44,14 @@ def _is_a_program(case: Case, address: str) -> bool:
     return "/" in shown(case.calls[-1].argv[0]) and not any(map(_OF_A_SCRIPT.search, (name, address)))
 
 
-def _is_verified(case: Case) -> bool:
+def _is_verified(case: Case, fetched: int) -> bool:
     """Since the last download, a checksum or a signature has been checked, and not only printed."""
-    fetched = max((n for n, call in enumerate(case.earlier) if name_of(call) in _FETCHERS), default=0)
     return any(
         any(_CHECKING.fullmatch(shown(word)) for word in call.argv)
         or (
             "gpg" not in name_of(call)
             and constructs_at(case.decision, call.site.start, "pipeline", "assignment")
         )
-        for call in case.earlier[fetched:]
+        for call in case.decision.calls[fetched + 1 : case.number]
         if _VERIFIER.fullmatch(name_of(call))
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from cmdguard._ci.lint.intent.case import Case, name_of
+from cmdguard._ci.lint.intent.case import Case
 from cmdguard._ci.lint.scripts import constructs_at
 from cmdguard._core.model import File
 from cmdguard._core.values import shown
@@ -48,7 +48,8 @@ def is_announced(case: Case) -> bool:
 
 
 def is_asked_for(case: Case) -> bool:
-    return any(name_of(call) in _ASKING and call.stdin is None for call in case.earlier)
+    numbers = (number for name in _ASKING for number in case.index.before(name, case.number))
+    return any(case.decision.calls[number].stdin is None for number in numbers)
 
 
 def _names(case: Case) -> set[str]:
