@@ -25,8 +25,8 @@ def versions_of(
     repository: GitFolders, git: Git, record: Record, copier: Copier, retries: bool
 ) -> tuple[list[Version], bool]:
     """With whether all was packed in time. `retries` is for the packs that have failed before."""
-    living = record.journal.living
-    named = _named(repository, git, living)
+    living, heads = record.journal.living, repository.heads(git)
+    named = _named(repository, heads, git, living)
     # The trunk goes first, so that a history too large to save takes no branch's own commits with it.
     tips = [each.stamp for each in sorted(named, key=lambda v: (v.name not in _TRUNKS, v.kind != "head"))]
     graph = packing.unpushed(git, tips)
@@ -39,12 +39,14 @@ def versions_of(
     if retries:
         packs = [each for each in packs if each.unsaved in ("", packing.too_large(most))]
     work = packing.Packing(git, Version(repository.home, "", "pack", repository.common), copier.kept, most)
-    return [*named, *work.packs(graph, tips, packs), _settings(repository, living, copier)], work.is_done
+    found = [*named, *work.packs(graph, tips, packs)]
+    return [*found, _settings(repository, heads[repository.home], living, copier)], work.is_done
 
 
-def _settings(repository: GitFolders, known: dict[tuple[str, str], Version], copier: Copier) -> Version:
+def _settings(
+    repository: GitFolders, head: str, known: dict[tuple[str, str], Version], copier: Copier
+) -> Version:
     """With its remotes, which say where the rest of its history is."""
-    head = repository.heads().get(repository.home, "")
     detail = f"{head}\0{os.path.relpath(repository.common, repository.home)}"
     version = Version(repository.home, "repository", "repository", repository.common, detail=detail)
     try:
@@ -58,7 +60,9 @@ def _settings(repository: GitFolders, known: dict[tuple[str, str], Version], cop
     return version._replace(stamp=stamp, size=copy.size, content=copy.content)
 
 
-def _named(repository: GitFolders, git: Git, known: dict[tuple[str, str], Version]) -> list[Version]:
+def _named(
+    repository: GitFolders, heads: dict[str, str], git: Git, known: dict[tuple[str, str], Version]
+) -> list[Version]:
     """Its branches, tags, notes, heads and stashes, the oldest stash first. `known` spares asking again."""
     home, scope = repository.home, repository.common
     fields = "%(refname)%00%(objectname)%00%(*objectname)%00%(symref)%00%(subject)%00%(committerdate:unix)"
@@ -69,10 +73,7 @@ def _named(repository: GitFolders, git: Git, known: dict[tuple[str, str], Versio
         if not target
     }
     found = [each for name, each in refs.items() if name != STASH]
-    for top, head in repository.heads().items():
-        if head == f"{BRANCHES}.invalid" and top == repository.top:  # Its refs are in a reftable.
-            head = history.full_name(git, "HEAD")
-            head = history.commit_of(git, "HEAD") if head == "HEAD" else head
+    for top, head in heads.items():
         if head in refs:
             found.append(Version(top, "HEAD", "head", scope, head, refs[head].stamp, refs[head].detail))
         elif head.isalnum():

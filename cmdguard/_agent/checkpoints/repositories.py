@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cmdguard._agent.checkpoints.contents import listed
 from cmdguard._analysis.facts.git import Failed
+from cmdguard._analysis.facts.history import commit_of
 from cmdguard._core.platform import native, os, portable
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
     from cmdguard._analysis.facts.git import Git
 
+IN_REFTABLE = "refs/heads/.invalid"  # What the file HEAD says where the refs are in a table.
 _REF_FILES = ("HEAD", "config", "packed-refs", "shallow", "logs/refs/stash", "reftable", "worktrees")
 _BATCH_BYTES = 8_000_000
 
@@ -50,7 +52,8 @@ class GitFolders(NamedTuple):
         folders = [f"{self.common}/refs"]
         for folder in folders:
             folders += [entry.path for entry in listed(folder) if entry.is_dir(follow_symlinks=False)]
-        heads = [f"{entry.path}/HEAD" for entry in listed(f"{self.common}/worktrees")]
+        linked = listed(f"{self.common}/worktrees")
+        heads = [f"{entry.path}/{name}" for entry in linked for name in ("HEAD", "reftable")]
         return [*(f"{self.common}/{name}" for name in _REF_FILES), *folders, *heads]
 
     def own_files(self) -> list[str]:
@@ -63,13 +66,23 @@ class GitFolders(NamedTuple):
         names = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
         return list(filter(None, [_line(f"{self.own}/{name}") for name in names]))
 
-    def heads(self) -> dict[str, str]:
+    def heads(self, git: Git) -> dict[str, str]:
         """Each work tree's branch, or its commit."""
-        found = {self.home: _line(f"{self.common}/HEAD")}
+        found = {self.home: _head(git, self.common, "main-worktree/HEAD")}
         for entry in listed(f"{self.common}/worktrees"):
             if pointer := _pointed_to(f"{entry.path}/gitdir", entry.path):
-                found[os.path.dirname(pointer)] = _line(f"{entry.path}/HEAD")
-        return {top: head.removeprefix("ref:").strip() for top, head in found.items()}
+                found[os.path.dirname(pointer)] = _head(git, entry.path, f"worktrees/{entry.name}/HEAD")
+        return found
+
+
+def _head(git: Git, folder: str, name: str) -> str:
+    head = _line(f"{folder}/HEAD").removeprefix("ref:").strip()
+    if head != IN_REFTABLE:
+        return head
+    try:
+        return git.lines("symbolic-ref", "--quiet", name)[0]
+    except Failed:  # It is detached.
+        return commit_of(git, name)
 
 
 def repository_at(top: str) -> GitFolders | None:

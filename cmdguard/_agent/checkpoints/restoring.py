@@ -16,9 +16,10 @@ from cmdguard._agent.checkpoints.contents import (
 from cmdguard._agent.checkpoints.looking import Look
 from cmdguard._agent.checkpoints.plans import UndoPlan, UndoStep, obstacle
 from cmdguard._agent.checkpoints.record import Record
-from cmdguard._agent.checkpoints.repositories import objects, only_in
+from cmdguard._agent.checkpoints.repositories import IN_REFTABLE, objects, only_in
 from cmdguard._agent.checkpoints.stamps import file_stamp, is_alike
 from cmdguard._agent.checkpoints.versions import (
+    BRANCHES,
     CHANGES,
     INDEX,
     LOSSES,
@@ -166,18 +167,23 @@ class Restore:
     def _make_repository(self, version: Version) -> None:
         """These few files are all that makes a folder a repository. HEAD comes last, and marks it as one."""
         folder, head = version.scope, version.subject
-        for name in ("objects/pack", "refs/heads", "refs/tags"):
+        config = self._record.contents.read(version.content) if version.content else b""
+        has_table = b"refstorage=reftable" in b"".join(config.lower().split())
+        for name in ("objects/pack", *(("refs", "reftable") if has_table else ("refs/heads", "refs/tags"))):
             os.makedirs(f"{folder}/{name}", exist_ok=True)
-        files = {f"{folder}/config": self._record.contents.read(version.content) if version.content else b""}
+        files = {f"{folder}/config": config}
         if folder != f"{version.path}/.git" and not os.path.lexists(f"{version.path}/.git"):
             os.makedirs(version.path, exist_ok=True)
             files[f"{version.path}/.git"] = os.fsencode(f"gitdir: {os.path.relpath(folder, version.path)}\n")
-        files[f"{folder}/HEAD"] = os.fsencode(f"ref: {head}\n" if "/" in head else f"{head}\n")
+        written = IN_REFTABLE if has_table else head
+        files[f"{folder}/HEAD"] = os.fsencode(f"ref: {written}\n" if "/" in written else f"{written}\n")
         for path, data in files.items():
             if not os.path.lexists(path):
                 with create(path) as file:
                     file.write(data)
                 os.chmod(path, 0o644)
+        if has_table:  # A table takes no commit that is not there yet.
+            self._git(version.path).output("symbolic-ref", "HEAD", head if "/" in head else f"{BRANCHES}main")
         self._new.add(folder)
 
     def _set_ref(self, step: UndoStep) -> None:

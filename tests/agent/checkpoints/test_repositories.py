@@ -1,6 +1,7 @@
 """The record in the states and layouts that repositories are really found in."""
 
 import os
+import subprocess
 
 import pytest
 
@@ -22,6 +23,15 @@ def commit(agent, name, *folder):
     agent.git(*folder, "commit", "-m", name, name)
 
 
+@pytest.fixture(params=["files", "reftable"])
+def each_ref_format(agent, request):
+    if request.param != "files":
+        try:
+            agent.git("refs", "migrate", f"--ref-format={request.param}")
+        except subprocess.CalledProcessError:
+            pytest.skip("needs git 2.48")
+
+
 @pytest.mark.parametrize("options", [[], ["--object-format=sha256"]])
 def test_before_the_first_commit_and_after_it(agent, options):
     agent.remove(".git")
@@ -37,6 +47,7 @@ def test_before_the_first_commit_and_after_it(agent, options):
     assert not any(each["partial"] for each in agent.checkpoints())
 
 
+@pytest.mark.usefixtures("each_ref_format")
 def test_a_deleted_git_folder_that_was_never_pushed_comes_back_whole(agent, monkeypatch):
     agent.git("tag", "v1")
     agent.git("add", MAIN)
@@ -51,6 +62,7 @@ def test_a_deleted_git_folder_that_was_never_pushed_comes_back_whole(agent, monk
     assert agent.outcome("rm -rf notes") == "asked files.users-work"
 
 
+@pytest.mark.usefixtures("each_ref_format")
 def test_of_a_pushed_history_the_unpushed_comes_back_with_the_way_to_the_rest(agent):
     commit(agent, "pushed.txt")
     publish(agent)
@@ -171,6 +183,7 @@ def test_a_linked_work_tree_is_covered_once_used_though_the_host_names_the_main_
     assert agent.read("../tree/new.md") == "an hour\n"
 
 
+@pytest.mark.usefixtures("each_ref_format")
 def test_a_removed_work_trees_files_and_detached_commits_come_back(agent):
     agent.start()
     tree = str(agent.home / "spike")
