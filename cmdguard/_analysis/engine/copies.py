@@ -68,16 +68,20 @@ def _edited_script(engine: Engine, code: Value) -> tuple[str, Value] | None:
     if not text or not (text.startswith("#!") or files[0].lower().endswith(_SUFFIXES)):
         return None
     calls = _calls_since_reading(engine, files[0])
-    made_by = [code[0].text.removeprefix("$(").rstrip(")").partition(" ")[0]]
-    if made_by[0] not in _FILTERS:  # After `tr < file`, which may fail, the output has no such name.
-        made_by = [program_name(call.argv[0]) or "" for call in calls[:-1]]
-    if not made_by or not set(made_by) <= set(_FILTERS):
+    made_by = code[0].text.removeprefix("$(").rstrip(")").partition(" ")[0]
+    if made_by not in _FILTERS and not (calls[:-1] and all(map(_is_filter, calls[:-1]))):
         return None
     for call in calls:
         if program_name(call.argv[0]) in ("sed", "gsed", "perl"):
             for script in call.argv[1:]:
                 text = _substituted(text, shown(script))
     return (files[0], literal(text)) if calls else None
+
+
+def _is_filter(call: Call) -> bool:
+    """With no string in its program, awk too prints only what it is given."""
+    name = program_name(call.argv[0])
+    return name in _FILTERS or (name == "awk" and not any('"' in shown(word) for word in call.argv))
 
 
 def _calls_since_reading(engine: Engine, path: str) -> list[Call]:

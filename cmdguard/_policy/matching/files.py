@@ -54,11 +54,14 @@ class Reach:
         """The files that are named, and those in the folders that `git add` would begin to track."""
         labels, is_forced = self.labels, self._effect.manner.staging == "forced"
         paths = self._roots
+        if labels.git_has_failed and not self._effect.location.pattern:
+            return self._likely_secrets(paths, is_forced)  # To wait for each operand would pass the deadline.
         try:
             paths = self._select()
             folders = [path for path in paths if labels.facts.kind(path) == "folder"]
             below = labels.status(folders, below=True) if folders else []
         except Unavailable:
+            labels.git_has_failed = True
             return self._likely_secrets(paths, is_forced)
         found = [path for path, state, _ in below if state == "untracked"]
         if is_forced:

@@ -39,6 +39,7 @@ class Labels:
             self.anchors = Anchors(environ, homes, self._projects(action.project or action.cwd, homes))
         self.expected: Callable[[], list[str]] = list  # The paths that git will probably be asked about.
         self.is_replaced: Callable[[str], bool] = lambda path: False  # The command writes the file anew.
+        self.git_has_failed = False  # When asked what a call would stage.
         self._asked: set[str] = set()
         self._status: dict[str, tuple[str, bool]] = {}
         self._sources: dict[str, bool] = {}  # Whether a folder that is named as build output holds any.
