@@ -6,7 +6,7 @@ import time
 
 from cmdguard._agent.checkpoints.contents import CHUNK_BYTES, digest_at
 from cmdguard._agent.checkpoints.repositories import blobs
-from cmdguard._agent.checkpoints.stamps import UNSURE, file_stamp, is_alike
+from cmdguard._agent.checkpoints.stamps import UNSURE, file_stamp, has_same_content, is_alike
 from cmdguard._agent.checkpoints.versions import (
     EXCLUDED,
     MEGABYTE,
@@ -75,6 +75,9 @@ class Copier:
                 ):
                     break
         except (OSError, Unsaved) as problem:
+            is_shut = isinstance(problem, PermissionError)
+            if is_shut and old and old.content and has_same_content(old.stamp, version.stamp):
+                return version._replace(content=old.content, detail=old.detail, unsaved="")
             return version._replace(unsaved=reason_of(problem)) if os.path.lexists(path) else None
         if copy.is_database:
             version = version._replace(detail="database", stamp=as_database)

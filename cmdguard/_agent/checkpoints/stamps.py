@@ -54,6 +54,11 @@ def is_alike(one: str, other: str) -> bool:
     return one.removesuffix(UNSURE) == other.removesuffix(UNSURE)
 
 
+def has_same_content(one: str, other: str) -> bool:
+    """Whether at most its mode or owner has changed."""
+    return one.split()[:3] == other.split()[:3]
+
+
 def file_stamp(path: str, info: os.stat_result, detail: str) -> str:
     """A database changes with its logs too."""
     stamp = stamp_of(info) + UNSURE * is_racy(info)

@@ -43,6 +43,9 @@ def status(git: Git, untracked: str, *pathspecs: str) -> list[str]:
     """The entries of `git status --porcelain=v2`. A submodule has its own filters, so it is asked apart."""
     git.switch_off_filters()
     lines = git.fields(*_STATUS, f"--untracked-files={untracked}", "--ignore-submodules=all", *pathspecs)
+    # Of a folder that it may not read, such as a container's volume, git only warns.
+    shut = [part.partition("': ")[0] for part in git.warnings.split("could not open directory '")[1:]]
+    lines += [f"? {name}" for name in dict.fromkeys(shut) if f"! {name}" not in lines]
     return _with_lfs_compared(git, lines) if "lfs" in git.filters else lines
 
 

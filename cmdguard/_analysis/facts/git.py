@@ -37,6 +37,7 @@ class Git:
     def __init__(self, top: str, environ: Mapping[str, str], deadline: float) -> None:
         self.top, self.environ, self.deadline = top, environ, deadline
         self._settings = dict(_INERT)
+        self.warnings = ""  # Of the latest command.
         self.filters: set[str] = set()  # Those that have been switched off: "lfs".
 
     def switch_off_filters(self) -> None:
@@ -79,7 +80,7 @@ class Git:
         # A relative entry would find a `git` in the repository.
         folders = list(filter(os.path.isabs, self.environ.get("PATH", os.defpath).split(os.pathsep)))
         env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
-        env |= {"GIT_DIR": os.path.join(top, ".git"), "GIT_WORK_TREE": top}
+        env |= {"GIT_DIR": os.path.join(top, ".git"), "GIT_WORK_TREE": top, "LC_ALL": "C"}
         env |= {"GIT_CONFIG_COUNT": str(len(settings)), "PATH": os.pathsep.join(folders)}
         for index, (key, value) in enumerate(settings):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
@@ -91,8 +92,9 @@ class Git:
             raise Unavailable("git did not answer in time") from None
         except ValueError as error:  # A name that no file can have.
             raise Unavailable(f"git could not be started: {error}") from None
+        self.warnings = os.fsdecode(errors)
         if status:
-            raise Failed("git failed: " + os.fsdecode(errors).strip().partition("\n")[0])
+            raise Failed("git failed: " + self.warnings.strip().partition("\n")[0])
 
 
 def _scratch_file() -> IO[bytes]:

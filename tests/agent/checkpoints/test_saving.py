@@ -301,3 +301,18 @@ def test_what_a_person_agreed_to_shred_is_not_kept(agent):
     assert agent.told == ""
     assert not any(b"secret" in path.read_bytes() for path in agent.copies())
     assert "it was shredded" in agent.undo("notes/token.txt", status=1)
+
+
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() == 0, reason="root reads everything")
+def test_what_may_not_be_read_is_told_and_a_copy_from_before_still_serves(agent):
+    agent.put("volume/rows").parent.chmod(0)
+    assert "no copy of volume: it cannot be read" in agent.runs("./first")
+    (agent.project / "volume").chmod(0o700)
+    agent.ends()
+    with agent.running("./lock"):
+        (agent.project / IDEAS).chmod(0)
+    with agent.running("./tidy"):
+        agent.remove(IDEAS)
+    agent.undo()
+    (agent.project / IDEAS).chmod(0o600)
+    assert agent.read(IDEAS) == USERS_IDEAS
