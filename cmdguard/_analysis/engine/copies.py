@@ -79,9 +79,9 @@ def _edited_script(engine: Engine, code: Value) -> tuple[str, Value] | None:
 
 
 def _is_filter(call: Call) -> bool:
-    """With no string in its program, awk too prints only what it is given."""
+    """An awk program that is only a pattern picks lines, as grep does."""
     name = program_name(call.argv[0])
-    return name in _FILTERS or (name == "awk" and not any('"' in shown(word) for word in call.argv))
+    return name in _FILTERS or (name == "awk" and not any(set('{"') & set(shown(word)) for word in call.argv))
 
 
 def _calls_since_reading(engine: Engine, path: str) -> list[Call]:
