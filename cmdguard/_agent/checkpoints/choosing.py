@@ -99,9 +99,8 @@ def latest_change(record: Record) -> UndoPlan:
             break  # That undo replaced nothing. To go on would take back work that nobody has lost.
         ended = _ended_by(record, taker) if taker else _ended_between_calls(record, look)
         if versions := _changes_among(_still_gone(record, ended)):
-            plan = Planner(record, _checkpoint_before(record, versions[0]), spares_later_work=True).plan(
-                versions
-            )
+            source = _checkpoint_before(record, versions[0])
+            plan = Planner(record, source, spares_later_work=True).plan(versions)
             if plan.can_restore:
                 return plan._replace(steps=tuple(step for step in plan.steps if not step.is_superseded))
     return UndoPlan()
@@ -123,10 +122,8 @@ def of_checkpoint(record: Record, checkpoint: Checkpoint) -> UndoPlan:
     if any(each.notice for each in ended):
         return _completed(record, planner.plan(_losses_among(ended)))
     moved = [each for each in ended if each.kind in FILES and each.fate == "moved"]
-    plan, earlier = (
-        planner.plan(_changes_among(ended) + moved),
-        {each.key for each in ended if each.kind in FILES},
-    )
+    plan = planner.plan(_changes_among(ended) + moved)
+    earlier = {each.key for each in ended if each.kind in FILES}
     made = record.journal.versions("maker = ? and died = 0", checkpoint.tick)
     committed = [each for each in made if _is_changed_from_commit(each) and each.key not in earlier]
     return _completed(record, plan.with_files(planner.from_commit(committed)))
