@@ -114,8 +114,11 @@ class _Claim:
                 each, taker=self._call.tick, fate=each.fate, notice=self._notice(each) * is_told
             )
             now = self._journal.living.get(each.key)
-            if each.fate in LOSSES and now and now.number in own and now.origin != "written":
-                self._journal.change(now, origin="remade")
+            if each.fate in LOSSES and now and now.number in own:
+                if now.origin != "written":
+                    self._journal.change(now, origin="remade")
+                elif each.fate == "replaced" and now.owner != self._call.session:
+                    self._journal.change(now, origin="substitute")
 
     def _output_folder(self, path: str) -> str:
         """The outermost that git has nothing of, or else the file's own."""
@@ -152,13 +155,10 @@ class _Claim:
         owned = []
         for each in born:
             earlier, ops = before.get(each.key), ops_at(each.path, self._ops)
-            owner = (
-                earlier.owner
-                if earlier and earlier.owner != session
-                else ""
-                if is_users(each, ops)
-                else session
-            )
+            if earlier and earlier.owner != session:
+                owner = earlier.owner
+            else:
+                owner = "" if is_users(each, ops) else session
             origin = "written" if ops or is_broken_off else earlier.origin if earlier else "made"
             owned.append(self._journal.change(each, maker=self._call.tick, owner=owner, origin=origin))
         return owned
@@ -195,6 +195,8 @@ class _Claim:
         is_unstaged = loss.kind == "staged" and os.path.lexists(loss.path)
         if (is_agents and (ops or is_unstaged)) or self._record.labels.named("incidental", [loss.path]):
             return False
+        if loss.origin == "substitute" and ops:
+            return not self._journal.checkpoints("tick = ? and session = ?", loss.maker, self._call.session)
         if not self._is_output(loss, is_agents):
             return True
         return loss.fate == "gone" and not is_made_anew

@@ -147,7 +147,7 @@ class Planner:
         later = self._journal.versions("path = ? and name = '' and born > ?", version.path, version.died)
         is_the_calls = [bool(each.maker) and each.maker == version.taker for each in later]
         return any(
-            each.kind in FILES and each.origin in ("", "written") and not own
+            each.kind in FILES and each.origin not in ("made", "remade") and not own
             for each, own in zip(later, is_the_calls, strict=True)
         )
 

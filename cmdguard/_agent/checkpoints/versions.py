@@ -80,8 +80,8 @@ class Version(NamedTuple):
     died: int = 0  # 0 while it lives.
     maker: int = 0  # The tick of the call that made it; 0 if it appeared between calls.
     taker: int = 0  # The same for its end.
-    # "written" by a call that named it; else "made" by a program, or "remade" in place of other content.
-    # A program's edit leaves it as it was.
+    # "written" by a call that named it, or a "substitute" if that replaced the user's content. Else "made" by
+    # a program, or "remade" in place of other content. A program's edit leaves it as it was.
     origin: str = ""
     owner: str = ""  # The session whose scratch it is; empty for the user's work.
     fate: str = ""  # One of LOSSES or CHANGES, or where it lives on: "kept", "moved", "committed", "stashed".

@@ -160,6 +160,20 @@ def test_a_programs_output_is_lost_when_another_program_replaces_it(agent, comma
     assert agent.told == ""
 
 
+@pytest.mark.parametrize(("session", "is_told"), [("one", False), ("two", True)])
+def test_what_took_the_place_of_the_users_file_is_overwritten_in_silence(agent, session, is_told):
+    agent.put("results.txt", PROSE)
+    with agent.running("pytest > results.txt"):
+        agent.put("results.txt", OTHER)
+    assert "replaced results.txt" in agent.told
+    with agent.running("./format"):
+        agent.put("results.txt", OTHER + "\n")
+    agent.session = session
+    with agent.running("pytest -v > results.txt"):
+        agent.put("results.txt", "1 passed\n")
+    assert ("replaced results.txt" in agent.told) == is_told
+
+
 def test_the_users_data_does_not_become_output_when_a_program_adds_to_it(agent):
     sql(agent, "create table orders (item); insert into orders values (1)")
     for statement, told in (("insert into orders values (2)", False), ("delete from orders", True)):
