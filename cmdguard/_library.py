@@ -14,6 +14,7 @@ from cmdguard._agent.hosts.shells import shell_named
 from cmdguard._agent.process import threaded
 from cmdguard._agent.process.call import Request
 from cmdguard._agent.process.deadline import Overdue
+from cmdguard._agent.process.policies import Policies
 from cmdguard._agent.session import allowances
 from cmdguard._agent.session.stops import with_advice
 from cmdguard._analysis.actions import deep_recursion
@@ -26,6 +27,8 @@ from cmdguard._policy.explaining.message import message
 from cmdguard._policy.judge import judge
 
 __all__ = ["Decision", "Finding", "Guard", "PolicyError", "check"]
+
+_POLICIES = Policies()
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ def check(
     """
     _check_type(command)
     action = action_in(command, os.curdir if cwd is None else cwd, shell)
-    loaded = _policy.load(action.cwd, dict(os.environ), None if policy is None else os.fspath(policy))
+    loaded = _POLICIES.load(action.cwd, dict(os.environ), None if policy is None else os.fspath(policy))
     with deep_recursion:
         return published(action, decided(action, loaded))
 
@@ -193,7 +196,7 @@ class Guard:
             return {"verdict": "block", "reason": reason}, None
 
     def _load_policy(self, project: str, environ: Mapping[str, str]) -> _policy.Policy:
-        return _policy.load(project, environ, self._policy_file)
+        return _POLICIES.load(project, environ, self._policy_file)
 
 
 def _sent(call: Decision) -> _Call:

@@ -15,6 +15,7 @@ import cmdguard
 from cmdguard import _policy
 from cmdguard._agent import audit
 from cmdguard._agent.process import call
+from cmdguard._agent.process.policies import Policies
 from cmdguard._cli import cli as root_command
 from tests import workspace as layout
 
@@ -25,6 +26,12 @@ def pytest_configure(config):
     gc.set_threshold(50_000)
     # Each `install` would look through all our bytecode again.
     compileall.compile_dir = functools.cache(compileall.compile_dir)
+
+
+@pytest.hookimpl(optionalhook=True, wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """The record's tests spend part of their time waiting for the disk."""
+    return (yield) + 1
 
 
 def pytest_collection_finish():
@@ -122,10 +129,11 @@ def _event(event, project, fields):
 @pytest.fixture
 def hook(own):
     """Send a command, as Claude Code would, or any other event. It is answered and logged in this process."""
+    policies = Policies()
 
     def send(event, **fields):
         request = call.Request(_event(event, own.project, fields), dict(os.environ), os.getcwd())
-        response = call.respond(request)
+        response = call.respond(request, policies.load)
         if line := call.log_line(response, request.environ):
             audit.append(line, request.environ)
         return subprocess.CompletedProcess("hook", *response.reply)

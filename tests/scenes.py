@@ -37,9 +37,11 @@ from click.testing import CliRunner
 from cmdguard._agent import audit
 from cmdguard._agent.audit import entries
 from cmdguard._agent.process import call
+from cmdguard._agent.process.policies import Policies
 from cmdguard._cli import cli
 from tests import workspace
 
+_POLICIES = Policies()
 _LOG = ".local/state/cmdguard/log.jsonl"
 
 
@@ -131,7 +133,9 @@ def _call(step, project, environ):
 
 def _hook(event, environ):
     """What the hook's process does, without the process."""
-    reply, entry, *_ = call.respond(call.Request(json.dumps(event).encode(), environ, event["cwd"]))
+    reply, entry, *_ = call.respond(
+        call.Request(json.dumps(event).encode(), environ, event["cwd"]), _POLICIES.load
+    )
     if entry:
         audit.append(entries.line(entry, environ), environ)
     return reply.status, reply.stdout, reply.stderr

@@ -10,6 +10,7 @@ import pytest
 from cmdguard._agent import audit
 from cmdguard._agent.checkpoints.store import Store
 from cmdguard._agent.process import call
+from cmdguard._agent.process.policies import Policies
 from cmdguard._agent.session import recording
 from cmdguard._core import limits
 from tests import workspace
@@ -29,7 +30,7 @@ class Agent:
         self.home, self.project, self.cli, self.session = place.home, place.project, cli, "one"
         self.store = Store(place.environ)
         self.records = None  # Those of a server, if the test gives it one.
-        self.keeps_log = False
+        self.keeps_log, self._policies = False, Policies()
         self.logged, self.may_fail, self._ids = {}, False, itertools.count()
 
     def payload(self, **fields):
@@ -39,7 +40,7 @@ class Agent:
     def send(self, **fields):
         """The reply's text."""
         request = call.Request(self.payload(**fields), dict(os.environ), str(self.project))
-        response = call.respond(request, records=self.records)
+        response = call.respond(request, self._policies.load, records=self.records)
         if response.entry:
             self.logged = json.loads(line := call.log_line(response, os.environ))
             if self.keeps_log:

@@ -17,9 +17,9 @@ from cmdguard._agent.checkpoints.keeping import KeptRecords
 from cmdguard._agent.process import call
 from cmdguard._agent.process.call import Request, Response
 from cmdguard._agent.process.deadline import BEAT_SECONDS, Deadline, Overdue
+from cmdguard._agent.process.policies import Policies
 from cmdguard._agent.process.resident import confinement, protocol, sockets
 from cmdguard._agent.process.resident.freshness import Installation
-from cmdguard._agent.process.resident.policies import Policies
 from cmdguard._core.limits import PROCESSOR_SECONDS
 
 assert sys.platform != "win32"
