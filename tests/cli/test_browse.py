@@ -18,6 +18,7 @@ from cmdguard._cli.browse.app import Browser
 from cmdguard._cli.browse.dialogs import Question
 from cmdguard._cli.records import Records
 from tests.agent.checkpoints.conftest import IDEAS, MAIN, USERS_IDEAS, USERS_MAIN, picture
+from tests.sweeps import sampled
 
 PICTURE, DRAWS = Path(__file__).parents[2] / "docs/browse.svg", "DRAW" in os.environ
 
@@ -150,11 +151,14 @@ def test_letters_that_are_typed_ahead_reach_the_search(day):
 
 @pytest.mark.parametrize(
     ("key", "expected"),
-    [
-        ("r", [USERS_IDEAS, "print('v1')\n", "VALUE = 2\n"]),
-        ("u", [USERS_IDEAS, USERS_MAIN, "VALUE = 2\n"]),
-        ("b", [USERS_IDEAS, USERS_MAIN, "VALUE = 1\n"]),
-    ],
+    sampled(
+        [
+            ("r", [USERS_IDEAS, "print('v1')\n", "VALUE = 2\n"]),
+            ("u", [USERS_IDEAS, USERS_MAIN, "VALUE = 2\n"]),
+            ("b", [USERS_IDEAS, USERS_MAIN, "VALUE = 1\n"]),
+        ],
+        every=2,
+    ),
 )
 def test_restoring_a_file_a_call_or_a_moment(day, key, expected):
     *_, question, outcome, after = browse("end", key, "y", "escape")

@@ -112,7 +112,9 @@ def test_the_readme_shows_a_real_stop(day):
     assert day.stop.startswith(dict(manual.fences("text"))["README.md"])
 
 
-@pytest.mark.parametrize(("page", "text"), manual.fences("toml"), ids=lambda text: text[:24])
+@pytest.mark.parametrize(
+    ("page", "text"), sampled(manual.fences("toml"), every=3), ids=lambda text: text[:24]
+)
 def test_a_policy_of_the_manual_loads_and_passes_its_examples(page, text, own, cli):
     if page == "docs/grammars.md":  # A policy has the same tables, under `grammar`.
         text = "[grammar]\n" + re.sub(r"(?m)^\[", "[grammar.", text)

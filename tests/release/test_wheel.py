@@ -20,6 +20,7 @@ def run(site, *arguments):
     return subprocess.run(command, env=os.environ | environ, capture_output=True, text=True)
 
 
+@pytest.mark.sweep
 def test_a_wheel_that_was_built_with_no_compiler_guards(pure_wheel, own):
     name, site = pure_wheel
     assert name.endswith("-py3-none-any.whl") and (site / "cmdguard/py.typed").exists()
@@ -33,6 +34,7 @@ def test_a_wheel_that_was_built_with_no_compiler_guards(pure_wheel, own):
     assert "ci.sh:1:1" in run(site, "lint", "ci.sh").stdout
 
 
+@pytest.mark.sweep
 @pytest.mark.skipif(not shutil.which("cc") or sys.platform == "win32", reason="needs a C compiler")
 def test_a_wheel_brings_the_client_to_a_machine_with_no_compiler(unpacked, own):
     name, site = unpacked("cc")

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.agent.checkpoints.conftest import IDEAS, MAIN, OTHER, PROSE, USERS_IDEAS, picture
+from tests.sweeps import sampled
 
 LONG, ODD = "notes/long.py", "docs/two\nlines.md"
 SEED = "".join(f"insert into users (name, mail) values ('Name {n}', '{n}@example.com');" for n in range(9))
@@ -175,7 +176,7 @@ SITUATIONS = {
 }
 
 
-@pytest.mark.parametrize("name", SITUATIONS)
+@pytest.mark.parametrize("name", sampled(SITUATIONS, every=2))
 def test_only_a_loss_is_told_and_one_undo_brings_it_all_back(agent, name):
     preparation, steps, expected = SITUATIONS[name]
     for step in preparation:

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.agent.hosts.test_answers import SHELL_PAYLOADS, logged, send, with_command
+from tests.sweeps import sampled
 
 POLICY = 'rewrite = ["git.force-push", "files"]\n'
 LEASE = "git push --force-with-lease"
@@ -143,7 +144,7 @@ def test_an_allowed_command_is_left_alone(hook, provide):
     assert (done.returncode, done.stdout) == (0, "")
 
 
-@pytest.mark.parametrize("name", SHELL_PAYLOADS)
+@pytest.mark.parametrize("name", sampled(SHELL_PAYLOADS, every=3))
 def test_a_host_gets_its_other_fields_back_or_else_a_block_that_gives_the_command(name, own):
     payload = with_command(name, "git push -f", own)
     status, answer, reason = send(payload, own)

@@ -180,6 +180,7 @@ def test_a_managed_stop_cannot_be_allowed(own, hook, in_terminal):
     assert status == 2 and "managed policy" in shown
 
 
+@pytest.mark.sweep
 def test_many_hooks_at_once_lose_no_line_and_spend_one_allowance_once(hook_process, cli, in_terminal):
     in_terminal("allow", stop_id(hook_process("git stash clear")))
     with ThreadPoolExecutor(16) as pool:

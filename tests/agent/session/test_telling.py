@@ -13,6 +13,7 @@ import pytest
 from cmdguard._agent.checkpoints import claims
 from cmdguard._agent.session import calls
 from tests.agent.checkpoints.conftest import IDEAS, MAIN, OTHER, PROSE, USERS_IDEAS
+from tests.sweeps import sampled
 
 ENV = "# Fill in the keys that you were given.\nAPI_KEY=made-up\nAPI_USER=dev\nPORT=80\nHOST=localhost\n"
 
@@ -85,7 +86,7 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("name", CHANGES)
+@pytest.mark.parametrize("name", sampled(CHANGES, every=2))
 def test_a_loss_is_told_once_with_its_way_back_and_nothing_else_is(agent, name):
     change, expected = CHANGES[name]
     agent.put("notes/long.py", PROSE)

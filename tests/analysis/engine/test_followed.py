@@ -2,81 +2,91 @@
 
 import pytest
 
+from tests.sweeps import sampled
+
 NAMES = " ".join(f"old{n}" for n in range(600))
 BOMB = "machine.fork-bomb"
 
 
 @pytest.mark.parametrize(
     ("command", "rule"),
-    [
-        ("for i in 1 2 3 4; do rm -rf runs/$i; done", "files.users-work"),
-        ("for i in 4 5 6 7; do rm -rf runs/$i; done", None),
-        ("for ((i = 0; i <= 3; i++)); do rm -rf runs/$i; done", "files.users-work"),
-        ("for ((i = 0; i < 3; i++)); do rm -rf runs/$i; done", None),
-        ("n=9; for ((i=1; i<$n; ++i)); do rm -rf runs/$i; done", "files.users-work"),
-        ("for i in {2000..1}; do rm -rf runs/$i; done", "files.users-work"),
-        ("for i in {2000..1}; do rm -rf build/$i; done", None),
-        (f"for d in {NAMES} src; do rm -rf $d; done", "files.uncommitted-work"),
-        (f"for d in {NAMES} ../other-project; do rm -rf $d; done", "files.outside-project"),
-        (f"for d in {NAMES} dist; do rm -rf $d; done", None),
-        ("for a in {a..z}{a..z}; do for d in dist build; do rm -rf $d; done; done", None),
-        ("while true; do sleep 1000 & done", BOMB),
-        ("until false; do (yes | gzip) & n=1; done", BOMB),
-        ("for ((;;)); do ./worker & done", BOMB),
-        *[
-            (f"{head}; do ./worker & done", BOMB)
-            for head in (
-                *("while [ 1 ]", "while ((1))", "while (( 1 < 2 ))", "until ((0))", "while /bin/true"),
-                *(
-                    "while echo",
-                    "while sleep 0",
-                    "while [ ! -f stop ]",
-                    "while ((n < 5))",
-                    "while [[ -d / ]]",
-                ),
-                *("for ((i = 0; ; i++))", "for ((i = 0; 1; i++))", "for ((i = 0; i >= 0; i++))"),
-            )
+    sampled(
+        [
+            ("for i in 1 2 3 4; do rm -rf runs/$i; done", "files.users-work"),
+            ("for i in 4 5 6 7; do rm -rf runs/$i; done", None),
+            ("for ((i = 0; i <= 3; i++)); do rm -rf runs/$i; done", "files.users-work"),
+            ("for ((i = 0; i < 3; i++)); do rm -rf runs/$i; done", None),
+            ("n=9; for ((i=1; i<$n; ++i)); do rm -rf runs/$i; done", "files.users-work"),
+            ("for i in {2000..1}; do rm -rf runs/$i; done", "files.users-work"),
+            ("for i in {2000..1}; do rm -rf build/$i; done", None),
+            (f"for d in {NAMES} src; do rm -rf $d; done", "files.uncommitted-work"),
+            (f"for d in {NAMES} ../other-project; do rm -rf $d; done", "files.outside-project"),
+            (f"for d in {NAMES} dist; do rm -rf $d; done", None),
+            ("for a in {a..z}{a..z}; do for d in dist build; do rm -rf $d; done; done", None),
+            ("while true; do sleep 1000 & done", BOMB),
+            ("until false; do (yes | gzip) & n=1; done", BOMB),
+            ("for ((;;)); do ./worker & done", BOMB),
+            *[
+                (f"{head}; do ./worker & done", BOMB)
+                for head in (
+                    *("while [ 1 ]", "while ((1))", "while (( 1 < 2 ))", "until ((0))", "while /bin/true"),
+                    *(
+                        "while echo",
+                        "while sleep 0",
+                        "while [ ! -f stop ]",
+                        "while ((n < 5))",
+                        "while [[ -d / ]]",
+                    ),
+                    *("for ((i = 0; ; i++))", "for ((i = 0; 1; i++))", "for ((i = 0; i >= 0; i++))"),
+                )
+            ],
+            *[
+                (f"{head}; do ./worker & done", None)
+                for head in (
+                    *(
+                        "while ((n++ < 5))",
+                        "while ((SECONDS < 2))",
+                        "while sleep 5",
+                        "until curl -s localhost",
+                    ),
+                    *("while false", "for ((i = 9; i > 0; i--))", "for ((i = 0; i < N; i += 2))"),
+                    *("while [ $(jobs | wc -l) -lt 4 ]", "while let 'n++ < 5'"),
+                )
+            ],
+            ("while ./worker & do :; done", BOMB),
+            ("while :; do ./worker & ./worker & wait -n; done", BOMB),
+            ("while :; do ./worker & ./worker & wait $!; done", BOMB),
+            ("while :; do for i in 1 2 3; do ./worker & done; wait -n; done", BOMB),
+            ("while :; do if [ -f go ]; then ./worker & fi; done", BOMB),
+            ("while :; do ./worker & wait $!; done", None),
+            ("while :; do for i in 1 2 3; do ./worker & done; wait; done", None),
+            ('while :; do ./worker & a=$!; ./worker & wait "$a" $!; done', None),
+            ("while :; do ./worker & ((++n > 4)) && break; done", None),
+            ("n=0; while [ $n -lt 99 ]; do ./worker & n=$((n + 1)); done", None),
+            ("while [ $# -gt 0 ]; do ./worker $1 & shift; done", None),
+            ("zsh -c 'repeat 3 { ./worker & }'", None),
+            ("while true; do ./worker & wait; done", None),
+            ("while true; do ./worker & sleep 60; done", None),
+            ("while read -r job; do ./worker $job & done < jobs.txt", None),
+            ("while :; do ./worker & break; done", None),
+            ("f() { f | f & }; f", BOMB),
+            ('f() { [[ "$*" ]] && echo | f; }; f a', None),
+            ('f() { [[ "$*" ]] && echo | f a; }; f a', BOMB),
+            ('f() { [ "$1" ] || return; shift; echo | f "$@"; }; f a b c d e f', None),
+            ("f() { [ $1 -gt 0 ] || return; echo | f $(($1 - 1)); }; f 9", None),
+            ("f() { [ $1 -gt 0 ] && f $(($1 - 1)) | f $(($1 - 1)) & }; f 900", BOMB),
+            ('f() { [ -z "$IN" ] && { IN=1 f | tee log; return; }; ls; }; IN=; f', None),
+            ('f() { [ "$1" ] && f "x$1" | f "y$1" & }; f a', BOMB),
+            ('f() { f "x$1" & }; f a', BOMB),
+            ("f() { if true; then f | f & fi; }; f", BOMB),
+            ("f() { sleep 1 && f | f & }; f", BOMB),
+            ('f() { if [ "$1" != / ]; then f "$(dirname "$1")" | cat; fi; }; f "$D"', None),
+            ('f() { [ -d "$1" ] || return; f "$1/x" & }; f "$D"', None),
+            ('f() { [ -d "$1" ] && f "$1/x" | cat; }; f "$D"', None),
+            ('f() { for d in "$1"/*; do f "$d" & done; }; f "$D"', None),
         ],
-        *[
-            (f"{head}; do ./worker & done", None)
-            for head in (
-                *("while ((n++ < 5))", "while ((SECONDS < 2))", "while sleep 5", "until curl -s localhost"),
-                *("while false", "for ((i = 9; i > 0; i--))", "for ((i = 0; i < N; i += 2))"),
-                *("while [ $(jobs | wc -l) -lt 4 ]", "while let 'n++ < 5'"),
-            )
-        ],
-        ("while ./worker & do :; done", BOMB),
-        ("while :; do ./worker & ./worker & wait -n; done", BOMB),
-        ("while :; do ./worker & ./worker & wait $!; done", BOMB),
-        ("while :; do for i in 1 2 3; do ./worker & done; wait -n; done", BOMB),
-        ("while :; do if [ -f go ]; then ./worker & fi; done", BOMB),
-        ("while :; do ./worker & wait $!; done", None),
-        ("while :; do for i in 1 2 3; do ./worker & done; wait; done", None),
-        ('while :; do ./worker & a=$!; ./worker & wait "$a" $!; done', None),
-        ("while :; do ./worker & ((++n > 4)) && break; done", None),
-        ("n=0; while [ $n -lt 99 ]; do ./worker & n=$((n + 1)); done", None),
-        ("while [ $# -gt 0 ]; do ./worker $1 & shift; done", None),
-        ("zsh -c 'repeat 3 { ./worker & }'", None),
-        ("while true; do ./worker & wait; done", None),
-        ("while true; do ./worker & sleep 60; done", None),
-        ("while read -r job; do ./worker $job & done < jobs.txt", None),
-        ("while :; do ./worker & break; done", None),
-        ("f() { f | f & }; f", BOMB),
-        ('f() { [[ "$*" ]] && echo | f; }; f a', None),
-        ('f() { [[ "$*" ]] && echo | f a; }; f a', BOMB),
-        ('f() { [ "$1" ] || return; shift; echo | f "$@"; }; f a b c d e f', None),
-        ("f() { [ $1 -gt 0 ] || return; echo | f $(($1 - 1)); }; f 9", None),
-        ("f() { [ $1 -gt 0 ] && f $(($1 - 1)) | f $(($1 - 1)) & }; f 900", BOMB),
-        ('f() { [ -z "$IN" ] && { IN=1 f | tee log; return; }; ls; }; IN=; f', None),
-        ('f() { [ "$1" ] && f "x$1" | f "y$1" & }; f a', BOMB),
-        ('f() { f "x$1" & }; f a', BOMB),
-        ("f() { if true; then f | f & fi; }; f", BOMB),
-        ("f() { sleep 1 && f | f & }; f", BOMB),
-        ('f() { if [ "$1" != / ]; then f "$(dirname "$1")" | cat; fi; }; f "$D"', None),
-        ('f() { [ -d "$1" ] || return; f "$1/x" & }; f "$D"', None),
-        ('f() { [ -d "$1" ] && f "$1/x" | cat; }; f "$D"', None),
-        ('f() { for d in "$1"/*; do f "$d" & done; }; f "$D"', None),
-    ],
+        every=2,
+    ),
     ids=lambda value: str(value)[-50:],
 )
 def test_loops_and_recursion(command, rule, own, fired):

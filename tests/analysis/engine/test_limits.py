@@ -15,20 +15,23 @@ def ids(value):
 
 @pytest.mark.parametrize(
     ("command", "limit"),
-    [
-        ("echo " + "$(echo " * 5_000 + ")" * 5_000, "100 levels of nesting"),
-        ("ls | " * 13_000 + "|", "1,000 stages"),
-        ("echo " + "{a,b}" * 60, "10,000 words"),
-        ("x=a; " + "x=$x$x; " * 60, "4,000,000 characters"),
-        ("x=$y; " + "x=$x$x; " * 60, "200,000 parts"),
-        ("f() { f; f; }; f", "endless recursion in f"),
-        ("echo '. ./b' > a; echo '. ./a' > b; . ./a", "endless recursion"),
-        ("echo " + "a" * 20_000_000, "2,000,000 characters"),
-        ("ls;" * 600_000, "limit on steps"),
-        ("nice " * 250 + "ls", "200 nested"),
-        ("f() { " + "ls; " * 300 + "}; " + "f; " * 300, "40,000 steps"),
-        ("find " + "\\( " * 20_000, "too deep"),
-    ],
+    sampled(
+        [
+            ("echo " + "$(echo " * 5_000 + ")" * 5_000, "100 levels of nesting"),
+            ("ls | " * 13_000 + "|", "1,000 stages"),
+            ("echo " + "{a,b}" * 60, "10,000 words"),
+            ("x=a; " + "x=$x$x; " * 60, "4,000,000 characters"),
+            ("x=$y; " + "x=$x$x; " * 60, "200,000 parts"),
+            ("f() { f; f; }; f", "endless recursion in f"),
+            ("echo '. ./b' > a; echo '. ./a' > b; . ./a", "endless recursion"),
+            ("echo " + "a" * 20_000_000, "2,000,000 characters"),
+            ("ls;" * 600_000, "limit on steps"),
+            ("nice " * 250 + "ls", "200 nested"),
+            ("f() { " + "ls; " * 300 + "}; " + "f; " * 300, "40,000 steps"),
+            ("find " + "\\( " * 20_000, "too deep"),
+        ],
+        every=2,
+    ),
     ids=ids,
 )
 def test_past_a_limit_nothing_passes(command, limit, here):

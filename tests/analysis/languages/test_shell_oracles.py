@@ -142,6 +142,7 @@ def pattern(value, anything="[^\0]"):
     return re.sub(r"X{6,}\d+", r"\\w+", "".join(map(of_piece, value)))  # Our name for what mktemp makes.
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("count", [COUNT, pytest.param(300, marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("shell", SHELLS)
 def test_each_call_that_the_shell_makes_was_predicted(shell, count, tmp_path, policy):

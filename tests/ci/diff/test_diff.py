@@ -113,7 +113,7 @@ CHANGES = [
 ]
 
 
-@pytest.mark.parametrize(("files", "rule"), CHANGES)
+@pytest.mark.parametrize(("files", "rule"), sampled(CHANGES, every=2))
 def test_a_change(files, rule):
     change(files)
     assert found("main") == ({(rule, next(iter(files)))} if rule else set())

@@ -128,6 +128,7 @@ def test_git_clean_without_d_leaves_whole_folders(own):
     assert "At stake: src/new.py.\n" in cmdguard.check("git clean -f").reason
 
 
+@pytest.mark.sweep
 def test_every_suggested_command_passes_and_has_no_placeholder(fired):
     stops = [command for _, command in examples("stops")]
     stops += [case["command"] for case in CASES if case["expect"] == "stop" and "command" in case]

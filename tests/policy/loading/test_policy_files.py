@@ -64,6 +64,7 @@ def test_the_two_team_rules_work_as_the_docs_show_them(write, cli):
     assert cli("rules", "test").exit_code == 0
 
 
+@pytest.mark.sweep
 def test_every_example_in_the_docs_and_the_template_loads(write, cli, own):
     for block in re.findall(r"```toml\n(.*?)```", (DOCS / "policy.md").read_text(), re.S):
         write("user", block)
@@ -99,7 +100,7 @@ LOOSENINGS = [
 ]
 
 
-@pytest.mark.parametrize(("text", "command", "before", "after"), LOOSENINGS)
+@pytest.mark.parametrize(("text", "command", "before", "after"), sampled(LOOSENINGS, every=4))
 def test_a_project_loosens_only_once_it_is_trusted(text, command, before, after, write, cli, own):
     (own.project / "db/migrations/0002_new.sql").touch()
     write("project", text)
@@ -129,71 +130,79 @@ def test_a_project_loosens_only_while_its_exact_contents_are_trusted(
 
 @pytest.mark.parametrize(
     ("text", "stopped", "rule", "allowed"),
-    [
-        ('[rules]\nsecret-reads = "on"', "cat .env", "secret-reads.read", "cat README.md"),
-        ('[rules]\n"git.stash-drop" = "block"', "git stash drop", "git.stash-drop", "git stash pop"),
-        ('protected = ["docs"]', "sed -i s/a/b/ docs/guide.md", "protected.path", "cat docs/guide.md"),
-        ('protected = ["docs/guide.md"]', "rm -rf docs", "protected.path", "rm -rf tests"),
-        ('protected = ["*.{pem,crt}"]', "cp x src/a.CRT", "protected.path", "cp src/a.crt x"),
-        ('protected = ["~/Documents"]', "echo > linked-docs/new.txt", "protected.path", "echo > ~/new.txt"),
-        ('[[generated]]\npath = "tests/"', "echo > tests/a.py", "protected.generated", "rm -rf tests"),
-        (
-            '[grammar.jail]\noptions = { user = "-u" }\nruns = "command"',
-            "jail -u x rm -rf ~",
-            "files.system",
-            "jail -u rm ls",
-        ),
-        (
-            '[grammar.zap]\neffects = [{ delete = "operands", extent = "tree" }]',
-            "zap src",
-            "files.uncommitted-work",
-            "zap dist",
-        ),
-        (NO_TOUCH, "env touch x", "team.touch", "echo touch"),
-        (
-            NO_TOUCH.replace('"touch"', '"scripts/build.sh"'),
-            "bash scripts/build.sh",
-            "team.touch",
-            "cat scripts/build.sh",
-        ),
-        ('protected = ["/docs"]', "echo > docs/a", "protected.path", "echo > src/docs/a"),
-        (
-            NO_TOUCH.replace('"touch"', '"rm -rf ~/.cache/*"'),
-            "rm --force -R $HOME/.cache/a",
-            "team.touch",
-            "rm -r ~/.cache/a",
-        ),
-        (
-            NO_TOUCH.replace('"touch"', '"kubectl -n prod* apply"'),
-            "kubectl apply --namespace=prod1",
-            "team.touch",
-            "kubectl apply",
-        ),
-        (
-            NO_TOUCH.replace('"touch"', '"deploy up", options = { env = "prod*" }'),
-            "deploy --env prod up",
-            "team.touch",
-            "deploy up",
-        ),
-        (
-            NO_TOUCH.replace('"touch"', '"git commit", with = "--no-verify"'),
-            "git commit -nm x",
-            "team.touch",
-            "git commit -m -n",
-        ),
-        (
-            NO_TOUCH.replace('"touch"', '"npm", with = "--registry"'),
-            "npm --registry=x i",
-            "team.touch",
-            "npm --tag=x i",
-        ),
-        (
-            NO_TOUCH.replace('command = "touch"', 'file = "edit", path = "*.md"'),
-            "sed -i 1d README.md",
-            "team.touch",
-            "sed 1d a.md",
-        ),
-    ],
+    sampled(
+        [
+            ('[rules]\nsecret-reads = "on"', "cat .env", "secret-reads.read", "cat README.md"),
+            ('[rules]\n"git.stash-drop" = "block"', "git stash drop", "git.stash-drop", "git stash pop"),
+            ('protected = ["docs"]', "sed -i s/a/b/ docs/guide.md", "protected.path", "cat docs/guide.md"),
+            ('protected = ["docs/guide.md"]', "rm -rf docs", "protected.path", "rm -rf tests"),
+            ('protected = ["*.{pem,crt}"]', "cp x src/a.CRT", "protected.path", "cp src/a.crt x"),
+            (
+                'protected = ["~/Documents"]',
+                "echo > linked-docs/new.txt",
+                "protected.path",
+                "echo > ~/new.txt",
+            ),
+            ('[[generated]]\npath = "tests/"', "echo > tests/a.py", "protected.generated", "rm -rf tests"),
+            (
+                '[grammar.jail]\noptions = { user = "-u" }\nruns = "command"',
+                "jail -u x rm -rf ~",
+                "files.system",
+                "jail -u rm ls",
+            ),
+            (
+                '[grammar.zap]\neffects = [{ delete = "operands", extent = "tree" }]',
+                "zap src",
+                "files.uncommitted-work",
+                "zap dist",
+            ),
+            (NO_TOUCH, "env touch x", "team.touch", "echo touch"),
+            (
+                NO_TOUCH.replace('"touch"', '"scripts/build.sh"'),
+                "bash scripts/build.sh",
+                "team.touch",
+                "cat scripts/build.sh",
+            ),
+            ('protected = ["/docs"]', "echo > docs/a", "protected.path", "echo > src/docs/a"),
+            (
+                NO_TOUCH.replace('"touch"', '"rm -rf ~/.cache/*"'),
+                "rm --force -R $HOME/.cache/a",
+                "team.touch",
+                "rm -r ~/.cache/a",
+            ),
+            (
+                NO_TOUCH.replace('"touch"', '"kubectl -n prod* apply"'),
+                "kubectl apply --namespace=prod1",
+                "team.touch",
+                "kubectl apply",
+            ),
+            (
+                NO_TOUCH.replace('"touch"', '"deploy up", options = { env = "prod*" }'),
+                "deploy --env prod up",
+                "team.touch",
+                "deploy up",
+            ),
+            (
+                NO_TOUCH.replace('"touch"', '"git commit", with = "--no-verify"'),
+                "git commit -nm x",
+                "team.touch",
+                "git commit -m -n",
+            ),
+            (
+                NO_TOUCH.replace('"touch"', '"npm", with = "--registry"'),
+                "npm --registry=x i",
+                "team.touch",
+                "npm --tag=x i",
+            ),
+            (
+                NO_TOUCH.replace('command = "touch"', 'file = "edit", path = "*.md"'),
+                "sed -i 1d README.md",
+                "team.touch",
+                "sed 1d a.md",
+            ),
+        ],
+        every=2,
+    ),
 )
 def test_a_project_tightens_without_trust(text, stopped, rule, allowed, write, fired):
     assert verdict(stopped) != "block"
@@ -359,14 +368,14 @@ def test_a_policy_is_read_as_people_save_it(write):
     "damage",
     [lambda data: data[:1_000], lambda data: data.replace(b"block", b"allow"), lambda _: b""],
 )
-def test_a_corrupt_cache_is_rebuilt(damage, own, monkeypatch):
+def test_a_corrupt_cache_is_rebuilt(damage, own, cli, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(own.home / "cache"))
-    assert verdict("git stash clear") == "block"
+    assert cli("check", "git stash clear").exit_code == 1
     files = sorted((own.home / "cache/cmdguard").iterdir())
     for file in files:
         file.write_bytes(damage(file.read_bytes()))
     damaged = list(map(Path.read_bytes, files))
-    assert verdict("git stash clear") == "block"
+    assert cli("check", "git stash clear").exit_code == 1
     assert list(map(Path.read_bytes, files)) != damaged
 
 

@@ -83,6 +83,7 @@ def commands(words, grammar):
         yield from commands([*words, name], subcommand)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("every", [6, pytest.param(1, marks=pytest.mark.sweep)])
 def test_every_program_with_any_arguments(every, chance, policy):
     known = [

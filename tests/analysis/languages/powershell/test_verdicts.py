@@ -7,6 +7,7 @@ import pytest
 
 import cmdguard
 from tests.analysis.languages.powershell import texts
+from tests.sweeps import sampled
 
 CLEAN = """\
 [CmdletBinding(SupportsShouldProcess)]
@@ -36,7 +37,7 @@ exit /b
 
 @pytest.mark.parametrize(
     ("shell", "rule", "command"),
-    [(shell, *case) for shell in ("powershell", "cmd") for case in texts.cases(shell)],
+    sampled([(shell, *case) for shell in ("powershell", "cmd") for case in texts.cases(shell)], every=2),
 )
 def test_a_command_meets_its_rule(shell, rule, command, fired):
     rules = fired(command, shell=shell)

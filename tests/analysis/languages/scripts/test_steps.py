@@ -9,6 +9,7 @@ from cmdguard._analysis.languages.inline import scan
 from cmdguard._analysis.scanners import SCRIPTS
 from cmdguard._core.values import contents, literal, unknown
 from tests.analysis.languages.scans import CONTEXT, check_damaged, check_row, describe, rows_of, steps, table
+from tests.sweeps import sampled
 
 PATHLIB = "import os, sys, shutil, subprocess, glob\nfrom pathlib import Path\n"
 
@@ -292,6 +293,6 @@ def test_no_warning_escapes():
     assert not caught
 
 
-@pytest.mark.parametrize("language", SCRIPTS)
+@pytest.mark.parametrize("language", sampled(SCRIPTS, every=3))
 def test_no_text_raises(language):
     check_damaged(language, TABLES[language])

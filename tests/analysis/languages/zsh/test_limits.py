@@ -67,6 +67,7 @@ def test_large_input_passes_and_what_follows_it_is_judged(shell, command, fired)
     assert fired(command + "\ngit stash clear", shell=shell) == {"git.stash-clear"}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("shell", ["zsh", "fish"])
 def test_damaged_text_gets_a_verdict(shell, policy):
     damaged = list(texts.mutations(shell, FUZZED, seed=FUZZED, changes=4))

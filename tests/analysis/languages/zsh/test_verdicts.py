@@ -3,6 +3,7 @@
 import pytest
 
 from tests.analysis.languages.zsh import texts
+from tests.sweeps import sampled
 
 SPLIT = 'dirs="dist src"; rm -rf $dirs'  # It loses src only where a value is split.
 FIRST = "dirs=(src dist); rm -rf ${dirs[1]}"  # And this only where an array starts at 1.
@@ -10,7 +11,8 @@ LOSS = {"files.uncommitted-work"}
 
 
 @pytest.mark.parametrize(
-    ("shell", "rule", "command"), [(shell, *case) for shell in ("zsh", "fish") for case in texts.cases(shell)]
+    ("shell", "rule", "command"),
+    sampled([(shell, *case) for shell in ("zsh", "fish") for case in texts.cases(shell)], every=2),
 )
 def test_a_command_meets_its_rule(shell, rule, command, fired):
     rules = fired(command, shell=shell)
