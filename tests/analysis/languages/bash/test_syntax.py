@@ -179,6 +179,8 @@ def test_double_quotes_reach_a_default_but_not_a_pattern(word, quoted):
         (': "${x:-"`: \\"; mark; \\"`"}"', True),
         (': "`: \\"; mark; \\"`"', False),
         (": ${ mark; }", True),
+        (': "${ mark; }"', True),
+        (": ${| { :; }; mark\n}/b", True),
         (": $(: <<E\nE (mark))", True),
         (": <<E\nE (mark))", False),
         ("local x=(a $(mark))", True),

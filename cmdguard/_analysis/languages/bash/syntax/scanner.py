@@ -825,7 +825,9 @@ class _Scanner:
                 return self._finish(keyword)
             if keyword in _SEPARATORS or keyword in _JOINERS:
                 self._operator(keyword)
-                token = reader.token(COMMAND)
+                # The brace that closes `${ a; }` needs nothing to end it, as in `"${ a; }/b"`.
+                is_closed = self.closer == "}" and not self.open and reader.to_token() == "}"
+                token = "}" if is_closed and reader.take("}") else reader.token(COMMAND)
             elif keyword in _CLOSERS:
                 token = self._end_part(keyword)
             elif self.after_command:
