@@ -18,7 +18,8 @@ from tests import workspace
 SIZES = (5_000, 100_000)
 USUAL_WORK = 200  # Uncommitted files.
 DATABASE_BYTES, DATABASE_CALLS, STORE_MB = 20_000_000, 200, 200
-_SLOW_RUNS = 15
+_LINES = 200
+_SLOW_RUNS = 30
 _THINKING_SECONDS = 0.03  # Between a call's end and the next; far less than any model takes.
 _BARE = [sys.executable, "-I", "-S", "-c", "pass"]
 _STATUS = ["git", "--no-optional-locks", "status", "--porcelain"]
@@ -58,10 +59,12 @@ def _of_size(bench: Bench, size: int) -> Iterator[Row]:
     with _project(bench, f"files-{size}", files) as project:
         clean = iter(files[1::2])
 
-        def changing(names: Callable[[], list[str]]) -> Callable[[], None]:
-            return lambda: workspace.write(
-                project, {name: f"{name} {next(_numbers)}\n" * 200 for name in names()}
-            )
+        def changing(names: Callable[[], list[str]], new_lines: int = 1) -> Callable[[], None]:
+            def text(name: str) -> str:
+                kept = [f"{name}\n", *(f"{name} line {line}\n" for line in range(_LINES - new_lines))]
+                return "".join(kept) + f"{name} {next(_numbers)}\n" * new_lines
+
+            return lambda: workspace.write(project, {name: text(name) for name in names()})
 
         changes = {
             "nothing": changing(list),
@@ -69,6 +72,7 @@ def _of_size(bench: Bench, size: int) -> Iterator[Row]:
             "a committed file": changing(lambda: [next(clean)]),
             "a new file": changing(lambda: [f"part0/new{next(_numbers)}.py"]),
             "ten files": changing(lambda: files[:20:2]),
+            "a file replaced, which is a loss": changing(lambda: files[20:21], _LINES),
         }
         for work in (USUAL_WORK, 10 * USUAL_WORK):
             server = bench.fresh_server()
