@@ -18,7 +18,6 @@ from tests import workspace
 SIZES = (5_000, 100_000)
 USUAL_WORK = 200  # Uncommitted files.
 DATABASE_BYTES, DATABASE_CALLS, STORE_MB = 20_000_000, 200, 200
-_LINES = 200
 _SLOW_RUNS = 30
 _THINKING_SECONDS = 0.03  # Between a call's end and the next; far less than any model takes.
 _BARE = [sys.executable, "-I", "-S", "-c", "pass"]
@@ -59,10 +58,11 @@ def _of_size(bench: Bench, size: int) -> Iterator[Row]:
     with _project(bench, f"files-{size}", files) as project:
         clean = iter(files[1::2])
 
-        def changing(names: Callable[[], list[str]], new_lines: int = 1) -> Callable[[], None]:
+        def changing(names: Callable[[], list[str]], keeps: bool = True) -> Callable[[], None]:
             def text(name: str) -> str:
-                kept = [f"{name}\n", *(f"{name} line {line}\n" for line in range(_LINES - new_lines))]
-                return "".join(kept) + f"{name} {next(_numbers)}\n" * new_lines
+                number = next(_numbers)
+                lines = [f"{name} {line}\n" if keeps else f"{number}x{line}\n" for line in range(200)]
+                return "".join([f"{name}\n", *lines, f"{number}\n"])
 
             return lambda: workspace.write(project, {name: text(name) for name in names()})
 
@@ -72,7 +72,7 @@ def _of_size(bench: Bench, size: int) -> Iterator[Row]:
             "a committed file": changing(lambda: [next(clean)]),
             "a new file": changing(lambda: [f"part0/new{next(_numbers)}.py"]),
             "ten files": changing(lambda: files[:20:2]),
-            "a file replaced, which is a loss": changing(lambda: files[20:21], _LINES),
+            "a file replaced, which is a loss": changing(lambda: files[20:21], keeps=False),
         }
         for work in (USUAL_WORK, 10 * USUAL_WORK):
             server = bench.fresh_server()
@@ -104,11 +104,12 @@ def _with_server(bench: Bench, name: str, change: Callable[[], None]) -> Row:
         change()
         first = bench.start(bench.hook(OURS), before)[0]
         change()
-        times.append((bare, first, bench.start(bench.hook(OURS), after)[0]))
+        second, done = bench.start(bench.hook(OURS), after)
+        times.append((bare, first, second))
         time.sleep(_THINKING_SECONDS)
     bare, first, second = (percentile(list(column), 0.5) for column in zip(*times, strict=True))
     figures = {"before ms": round(first, 1), "after ms": round(second, 1), "x bare": round(first / bare, 2)}
-    return {"hook": "server", "changed since": name} | figures
+    return {"hook": "server", "changed since": name, "told": b"lost" in done.stdout} | figures
 
 
 def _in_one_process(bench: Bench, change: Callable[[], None]) -> Row:

@@ -8,12 +8,14 @@ import time
 from cmdguard._analysis.facts.changes import status
 from cmdguard._analysis.facts.git import Git
 from cmdguard._core import limits
+from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
 _RECENT_SECONDS = 0.25
+_SMALL_INDEX_BYTES = 1_000_000  # About 10,000 files.
 
 
 class HeadStart:
@@ -35,11 +37,19 @@ class HeadStart:
 
     def _run(self) -> None:
         try:
+            if self._would_crowd_us():
+                self.git.keep_to_one_core()
             self._lines = status(self.git, "normal")
         except Exception:
             pass  # The look asks again, and meets it itself.
         finally:
             self._running.release()
+
+    def _would_crowd_us(self) -> bool:
+        """On two cores, git's threads hold up the imports for longer than they save in a small project."""
+        index = f"{self.git.top}/.git/index"
+        is_small = os.path.isfile(index) and os.path.getsize(index) < _SMALL_INDEX_BYTES
+        return is_small and (os.cpu_count() or 1) <= 2
 
     def lines(self, deadline: float) -> list[str] | None:
         self._running.acquire(timeout=max(deadline - time.monotonic(), 0))

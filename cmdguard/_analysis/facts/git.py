@@ -48,6 +48,9 @@ class Git:
                 self.filters.add(name.removeprefix("filter."))
                 self._settings |= {f"{name}.clean": "", f"{name}.process": "", f"{name}.required": "false"}
 
+    def keep_to_one_core(self) -> None:
+        self._settings["core.preloadIndex"] = "false"
+
     def output(self, *arguments: str, given: list[str] | bytes | None = None) -> bytes:
         chunks: list[bytes] = []
         self.feed(list(arguments), chunks.append, given)
