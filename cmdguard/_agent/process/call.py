@@ -130,7 +130,10 @@ class _Call:
             judged = settle(event, judged._replace(decision=decision))
         judged = safeguards.after_judging(judged)
         if event.session and judged.may_run:
-            _note_for_later(session, event.action, judged)
+            try:
+                _note_for_later(session, event.action, judged)
+            except Overdue:
+                pass  # The call has been judged whole.
         if event.terminal and event.session and judged.notes.get("outcome") != "stopped":
             from cmdguard._agent.session.terminals import remember
 

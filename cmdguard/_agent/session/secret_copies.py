@@ -35,6 +35,9 @@ def note_call(session: Session, action: Action, judged: Judged) -> None:
     labels = Labels(action, judged.policy, judged.facts.aside(), local=True)
     lines = []
     try:
+        sources = tuple(dict.fromkeys([source for write in writes for source in write.made_from]))
+        if not copies and not _secrets_in(sources, copies, labels):
+            return  # A script may copy thousands of files, and one question about them all is far quicker.
         for write in writes:
             path = os.path.realpath(write.location.path)
             secrets = _secrets_in(write.made_from, copies, labels)

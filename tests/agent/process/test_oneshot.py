@@ -175,6 +175,17 @@ def test_after_install_no_call_compiles_the_built_in_rules(own, cli, monkeypatch
     assert "protected.path" in blocked(run_patched(patch))
 
 
+def test_a_call_that_has_passed_is_not_blocked_for_a_slow_note(own):
+    patch = """
+def late(*_):
+    raise deadline.Overdue(by_work=True)
+
+hook.call._note_for_later = late
+"""
+    done = run_patched(patch, json.dumps(json.loads(EVENT) | {"session_id": "one"}))
+    assert (done.returncode, done.stdout) == (0, "")
+
+
 def test_what_a_person_saves_during_a_long_analysis_is_on_record(own, cli):
     patch = """
 from cmdguard._agent.checkpoints.head_start import HeadStart
