@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 
+from cmdguard._analysis.languages.scripts.syntax.nodes import Other
+
 _STARTERS = {"python": ("fork", "Popen"), "javascript": ("fork", "spawn", "exec", "execFile")}
 _INSTANT = ("print", "log", "require", "str")
 _LEAVING = (ast.Break, ast.Return, ast.Raise, ast.Await, ast.Yield, ast.With)
@@ -12,7 +14,7 @@ _LEAVING = (ast.Break, ast.Return, ast.Raise, ast.Await, ast.Yield, ast.With)
 def runaway_job(loop: ast.While, language: str) -> ast.Call | None:
     """Any other call may wait, pause or end it."""
     starters = _STARTERS.get(language, ("fork", "pcntl_fork"))
-    if not ((isinstance(loop.test, ast.Constant) and loop.test.value) or _name(loop.test) == "fork"):
+    if not _is_endless(loop.test):
         return None
     jobs = []
     for node in ast.walk(loop):
@@ -21,6 +23,12 @@ def runaway_job(loop: ast.While, language: str) -> ast.Call | None:
         elif isinstance(node, _LEAVING) or (isinstance(node, ast.Call) and _name(node) not in _INSTANT):
             return None
     return jobs[0] if jobs else None
+
+
+def _is_endless(test: ast.expr) -> bool:
+    if isinstance(test, Other):  # As after the statement, in `fork while 1`.
+        return len(test.parts) == 1 and _is_endless(test.parts[0])
+    return (isinstance(test, ast.Constant) and bool(test.value)) or _name(test) == "fork"
 
 
 def _name(node: ast.AST) -> str:

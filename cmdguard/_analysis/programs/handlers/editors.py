@@ -12,10 +12,14 @@ from cmdguard._core.values import (
     known_prefix,
     literal,
     shown,
+    traits_of,
 )
 
 if TYPE_CHECKING:
     from cmdguard._analysis.programs.invocation import Invocation
+    from cmdguard._core.values import Trait
+
+_ONE_COLUMN = r"(?:NR(?:>|!=)1)?\{print\$\d;?\}"
 
 
 def editor(invocation: Invocation) -> None:
@@ -35,7 +39,20 @@ def editor(invocation: Invocation) -> None:
 def fields(invocation: Invocation) -> None:
     """cut, awk, `sed -n` and `jq -r` pick values out of their input."""
     if not _passes_paths_on(invocation):
-        invocation.stdout = tuple(p._replace(traits=p.traits | {"field"}) for p in invocation.output())
+        traits: set[Trait] = {"field"}
+        if "every-process" in traits_of(invocation.stdin) and _keeps_every_row(invocation):
+            traits.add("every-process")
+        invocation.stdout = tuple(p._replace(traits=p.traits | traits) for p in invocation.output())
+
+
+def _keeps_every_row(invocation: Invocation) -> bool:
+    """Of a table, but for its heading."""
+    import re
+
+    programs = [shown(word) for word in invocation.operands]
+    if invocation.arguments.words == ["cut"]:
+        return not programs
+    return len(programs) == 1 and bool(re.fullmatch(_ONE_COLUMN, "".join(programs[0].split())))
 
 
 def _passes_paths_on(invocation: Invocation) -> bool:

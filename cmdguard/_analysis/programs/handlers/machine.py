@@ -40,8 +40,10 @@ def list_matching(invocation: Invocation) -> None:
 
 
 def list_processes(invocation: Invocation) -> None:
-    only_ids = [shown(each).rstrip("=") for each in invocation.values("format")] == ["pid"]
-    if only_ids and invocation.has("user", "everyone") and not invocation.has("some"):
+    """BSD's options have no dash: `x`, as in `ps aux`, lists the processes of other terminals too."""
+    bundle = shown(invocation.operands[0]) if invocation.operands else ""
+    is_wide = invocation.has("user", "everyone") or (bundle.isalpha() and "x" in bundle)
+    if is_wide and not invocation.has("some"):
         invocation.stdout = unknown("$(ps)", traits=("every-process",))
 
 

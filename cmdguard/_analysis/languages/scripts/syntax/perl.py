@@ -283,7 +283,9 @@ class Perl(Lowering):
 
     def on_loop_statement(self, node: Node) -> ast.expr:
         body = self.statements(child for child in self.children(node) if child.type == "block")
-        loop = ast.While(self.test(node), body + self.body(node, "iterator"), [])
+        has_test = any(one.is_named for one in node.children_by_field_name("condition"))
+        test = self.test(node) if has_test else ast.Constant(True)
+        loop = ast.While(test, body + self.body(node, "iterator"), [])
         return Enclosure([*self.body(node, "initialiser"), loop])
 
     on_cstyle_for_statement = on_loop_statement

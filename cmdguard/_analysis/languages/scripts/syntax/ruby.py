@@ -6,13 +6,18 @@ import ast
 
 from cmdguard._analysis.languages.scripts.syntax import nodes
 from cmdguard._analysis.languages.scripts.syntax.lowering import Lowering, assigned
-from cmdguard._analysis.languages.scripts.syntax.nodes import Block, Other, name, negated
+from cmdguard._analysis.languages.scripts.syntax.nodes import Block, Enclosure, Other, name, negated
 from cmdguard._core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cmdguard._analysis.treesitter import Node
 
 _CONSTANTS = {"true": True, "false": False, "nil": None}
+
+
+def _is_statement(node: Node) -> bool:
+    """Elsewhere a bare word is more likely a variable than a call."""
+    return node.parent is not None and node.parent.type.endswith(("body", "body_statement", "do", "modifier"))
 
 
 class Ruby(Lowering):
@@ -33,7 +38,8 @@ class Ruby(Lowering):
 
     def on_identifier(self, node: Node) -> ast.expr:
         word = "it" if self.text(node) == "_1" else self.text(node)
-        return self.call(node, name(word), []) if word in ("exit", "abort") else name(word)
+        is_call = word in ("exit", "abort") or (word == "fork" and _is_statement(node))
+        return self.call(node, name(word), []) if is_call else name(word)
 
     def on_true(self, node: Node) -> ast.expr:
         return ast.Constant(_CONSTANTS[node.type])
@@ -117,6 +123,8 @@ class Ruby(Lowering):
         arguments = node.child_by_field_name("arguments")
         if not receiver and method in ("include", "extend"):
             return ast.ImportFrom(self.text(self.first(arguments)), [ast.alias("*")], 0)
+        if not receiver and method == "loop" and (block := node.child_by_field_name("block")):
+            return Enclosure([ast.While(ast.Constant(True), self.body(block), [])])
         args = self.elements(arguments) + self.values(node.children_by_field_name("block"))
         if not receiver and method in ("raise", "fail"):
             return ast.Raise(Other(*args))
