@@ -10,22 +10,13 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from cmdguard._analysis.tasks.plans import Malformed
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML lets an anchor be defined again, and CI services follow it. PyYAML does not."""
-
-    def compose_node(self, parent: Node | None, index: Node | int | None) -> Node:
-        event = self.peek_event()  # type: ignore[no-untyped-call]
-        if not isinstance(event, yaml.AliasEvent):
-            self.anchors.pop(event.anchor, None)
-        return super().compose_node(parent, index)
+from cmdguard._analysis.yaml_loader import Loader
 
 
 @lru_cache(32)
 def documents(source: str) -> list[Node]:
     try:
-        return list(yaml.compose_all(source, _Loader))
+        return list(yaml.compose_all(source, Loader))
     except yaml.MarkedYAMLError as error:
         at = error.problem_mark.index if error.problem_mark else 0
         raise Malformed(f"YAML ({error.problem})", at) from None

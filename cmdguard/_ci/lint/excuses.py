@@ -23,6 +23,7 @@ _SET_BY_IMAGES = re.compile(
     r"|GO(?:PATH|ROOT)|CONDA|CONDA_PREFIX|SWIFT_PATH|PGDATA|VIRTUAL_ENV|pythonLocation"
 )
 _HOME = re.compile(r"/root|/home(?:/[^/]+)?")
+_HOMES_OF_TOOLS = ("/home/linuxbrew", "/home/packer", "/home/runneradmin")  # On GitHub's runners.
 _ADDED_SOFTWARE = re.compile(r"/(?:opt|srv|mnt|media|run|nix|snap|usr/(?:local|share|include))")
 _OF_THE_CHECKOUT = ("files.project-root", "files.git-data")
 _OF_THE_MACHINE = ("lint.personal-folder", "lint.shared-folder")
@@ -41,7 +42,8 @@ def is_routine(finding: Finding, script: LintedScript) -> bool:
         return False
     if finding.rule in (*_OF_THE_CHECKOUT, *_OF_THE_MACHINE) or _ADDED_SOFTWARE.fullmatch(path):
         return True
-    return machine == "image" and bool(_HOME.fullmatch(path))
+    is_unused = machine == "hosted" and path in _HOMES_OF_TOOLS
+    return is_unused or (machine == "image" and bool(_HOME.fullmatch(path)))
 
 
 def is_set_elsewhere(

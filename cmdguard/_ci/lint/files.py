@@ -52,6 +52,8 @@ def reader(path: str, head: str, *, named: bool) -> Reader | None:
     found = next((read for end, read in _BY_PATH if re.search(f"(?:{end})$", path, re.IGNORECASE)), None)
     if found is formats.bats or re.search(r"\bbats\b", " ".join(words)):
         return formats.bats
+    if found is runners.justfile and head.lstrip().startswith("{"):
+        return None  # The JSON of justbuild, another tool.
     if found not in (None, formats.shell, formats.zsh) and not words:
         is_sure = found is not dockerfile or not re.search(r"(?i)file[._-][^/]*$", path)
         return found if is_sure or re.search(r"(?im)^[ \t]*(FROM|RUN) (?!\S+ import)", head) else None

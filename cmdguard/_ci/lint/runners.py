@@ -23,6 +23,11 @@ from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.values import Value, literal, shown
 
 _WINDOW = 200
+# Some recipes are for cmd.exe if a Makefile tests for Windows, or has nmake's or cmd's own words.
+_FOR_CMD = re.compile(
+    r"(?im)Windows_NT|^!\s*(?:if|include)"
+    r"|^\t[-@ ]*(?:if (?:not )?(?:exist|defined|errorlevel) |for (?:/\w )?%)"
+)
 
 
 def makefile(file: LintedFile) -> Document:
@@ -32,12 +37,13 @@ def makefile(file: LintedFile) -> Document:
     options = shell_options(["sh" if "$" in program else program, settings.get(".SHELLFLAGS", "")])
     # With nothing included, a variable that the file does not set may really be empty.
     is_whole = not re.search(r"(?m)^ *[-s]?include\s", text)
-    document, has_windows = Document(), "Windows_NT" in text  # Then some recipes are for cmd.exe.
+    document, has_windows = Document(), bool(_FOR_CMD.search(text))
     for start, end, target, command, _ in all_recipes(text, Surroundings(HOME, literal(PROJECT))):
         code = tuple(p._replace(traits=p.traits - {"script"}) for p in command) if is_whole else command
         if options is not None and not re.fullmatch(r"#.*", shown(code)):
             # What is left unexpanded may hold the rest of a construct, as `$(Q)if` does.
             must_parse = all(piece.kind == "text" for piece in code) and not has_windows
+            must_parse &= "$(error" not in text[start:end]  # Then make stops before any shell starts.
             place = _compared(shown(code), text[start:end], start)
             document.scripts.append(LintedScript(code, place, options, must_parse=must_parse, task=target))
             document.data.append((start, end))

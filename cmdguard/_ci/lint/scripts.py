@@ -48,6 +48,7 @@ class LintedScript:
     is_example: bool = False  # It stands in a document.
     job: str = ""  # The names of the CI job that runs it, and of that job's workflow.
     task: str = ""  # The name of its own recipe, task or step.
+    branch: str = ""  # The one that its job has checked out, if the job names it.
 
 
 @dataclass

@@ -6,6 +6,7 @@ import re
 
 import yaml
 
+from cmdguard._analysis.yaml_loader import Loader
 from cmdguard._core.model import UNKNOWN_NAME
 
 _MAX_ENTRIES = 50_000  # Aliases let a small file stand for a huge one.
@@ -24,7 +25,7 @@ _START, _END = "\N{LEFT DOUBLE ANGLE BRACKET}", "\N{RIGHT DOUBLE ANGLE BRACKET}"
 
 def _loaded(text: str) -> dict[object, object]:
     try:
-        document = yaml.safe_load(text.replace("\t", " ") if text.lstrip().startswith("{") else text)
+        document = yaml.load(text, Loader)
     except yaml.YAMLError as error:
         raise ValueError from error
     if not isinstance(document, dict | None):

@@ -18,7 +18,7 @@ from cmdguard._analysis.languages.bash.state import (
 from cmdguard._analysis.languages.bash.syntax import tree
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Several, Value, is_certain, literal, maybe_empty, shown
+from cmdguard._core.values import Several, Value, after, is_certain, known_prefix, literal, maybe_empty, shown
 from cmdguard._core.wildcards import matches
 
 if TYPE_CHECKING:
@@ -67,21 +67,32 @@ def _term(world: World, word: tree.Word, is_pattern: bool) -> _Term:
 
 
 def run_brackets(world: World, values: list[Value], words: tuple[tree.Word, ...]) -> Outcome:
-    """An unquoted unknown may be any number of words, so it tells nothing."""
+    """An unquoted unknown may be any number of words, so it decides nothing."""
     if len(values) > 4 and _has_operand_bang(values):
         return world.finish()  # In a long test, bash takes it for the operator.
     if any(
         not isinstance(part, tree.Text | tree.Array) and not part.quoted for w in words for part in w.parts
     ):
-        return (
-            _evaluate(world, list(map(_Term, values)), "-o", "-a")
-            if all(map(is_certain, values))
-            else world.finish()
-        )
+        if all(map(is_certain, values)):
+            return _evaluate(world, list(map(_Term, values)), "-o", "-a")
+        if len(words) != len(values) or not _is_sound_if_empty(values):
+            return world.finish()
+        start = world.state
+        ok, failed = _evaluate(world, list(map(_Term, values, words)), "-o", "-a")
+        return Outcome(ok or start, failed or start)
     if any(isinstance(value, Several) for value in values):
         return world.finish()
     paired = words if len(words) == len(values) else (None,) * len(values)
     return _evaluate(world, list(map(_Term, values, paired)), "-o", "-a")
+
+
+def _is_sound_if_empty(values: list[Value]) -> bool:
+    """`[ -z $X ]` and `[ x$X = x ]` are. `[ -n $X ]` and `[ -d $X ]` are not: they hold for an empty X."""
+    texts = [_Term(value).text for value in values]
+    texts = texts[1:] if texts[0] == "!" else texts
+    if len(texts) == 3:
+        return texts[1] in ("=", "==", "!=") and bool(known_prefix(values[-3]) and texts[2])
+    return texts in ([None], ["-z", None])
 
 
 def _has_operand_bang(values: list[Value]) -> bool:
@@ -147,8 +158,20 @@ def _equals(world: World, left: _Term, right: _Term) -> Outcome:
         return _decided(world, matches(right.pattern, left.text))
     if left.text is not None and right.text is not None:
         return _decided(world, left.text == right.text)
+    if (rest := _after_prefix(left, right.text or right.pattern or "")) is not None:
+        return _negated(_has_text(world, rest))
     is_needed = right.text or (right.pattern and not matches(right.pattern, ""))
     return Outcome(_has_text(world, left).ok, world.state) if is_needed else world.finish()
+
+
+def _after_prefix(term: _Term, prefix: str) -> _Term | None:
+    """Of `x$NAME`, which old scripts compare with `x`, the variable."""
+    if not (term.word and prefix.isalnum() and known_prefix(term.value) == prefix):
+        return None
+    first, *rest = [part for part in term.word.parts if part != ("", True)]
+    if not (isinstance(first, tree.Text) and first[0] == prefix):
+        return None
+    return _Term(after(term.value, len(prefix)), term.word._replace(parts=tuple(rest)))
 
 
 def _needs_a_character(regex: str) -> bool:

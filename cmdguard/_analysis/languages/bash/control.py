@@ -28,15 +28,6 @@ from cmdguard._core.wildcards import matches
 if TYPE_CHECKING:
     from cmdguard._analysis.languages.bash.shell import Scope, Shell
 
-_HOLDS_ON_SUCCESS = {
-    "$?-eq0": True,
-    "$?=0": True,
-    "$?==0": True,
-    "$?-ne0": False,
-    "$?!=0": False,
-    "$?-gt0": False,
-}
-
 
 def run(shell: Shell, node: tree.Node, state: State, scope: Scope) -> Outcome:
     shell.reached.add(id(node))
@@ -82,46 +73,38 @@ def _checked(outcome: Outcome, scope: Scope) -> Outcome:
 
 
 def _run_sequence(shell: Shell, node: tree.Sequence, state: State, scope: Scope) -> Outcome:
-    outcome = Outcome(state, None)
-    for item in node.items:
-        current = outcome.either
-        if current is None:
-            break
-        jumps = len(scope.exits) + len(scope.returns or ())
-        if (
-            shell.engine.noted
-            and not shell.engine.is_lint
-            and outcome.ok
-            and outcome.ok.found != current.found
-        ):
-            outcome = _run_after_noted(shell, item, outcome, scope) or run(shell, item, current, scope)
+    outcome, items, index = Outcome(state, None), node.items, 0
+    while index < len(items) and (current := outcome.either) is not None:
+        item, jumps = items[index], len(scope.exits) + len(scope.returns or ())
+        if index and _parts_outcomes(shell, items[index - 1], item, outcome, scope):
+            from cmdguard._analysis.languages.bash.status import hands_status_to, with_status
+
+            shell.reached.add(id(item))
+            rest = [
+                each for each in items[index + 1 : index + 2] if hands_status_to(item, each, scope.source)
+            ]
+            sides = zip(outcome, (tree.Sequence((with_status(item, n), *rest)) for n in "01"), strict=True)
+            outcome = combine([run(shell, settled, side, scope) for side, settled in sides if side])
+            item, index = (item, *rest)[-1], index + len(rest)
         else:
             outcome = run(shell, item, current, scope)
         if not isinstance(item, tree.Simple) and len(scope.exits) + len(scope.returns or ()) > jumps:
             scope = scope.guarded()
+        index += 1
     return outcome
 
 
-def _run_after_noted(shell: Shell, node: tree.Node, last: Outcome, scope: Scope) -> Outcome | None:
-    """`if [ $? -eq 0 ]` and `[ $? = 0 ] ||` part the last command's outcomes again. None for any other."""
-    if not isinstance(node, tree.If | tree.AndOr):
-        return None
-    test = node.branches[0][0] if isinstance(node, tree.If) else node.first
-    test = test.items[0] if isinstance(test, tree.Sequence) and len(test.items) == 1 else test
-    words = test.words if isinstance(test, tree.Simple | tree.Test) else ()
-    texts = [scope.source[word.start : word.end].strip('"') for word in words]
-    holds = _HOLDS_ON_SUCCESS.get("".join([text for text in texts if text not in ("[", "test", "]")]))
-    if holds is None:
-        return None
-    outcomes = []
-    for state, is_true in (last.ok, holds), (last.failed, not holds):
-        answer = tree.Sequence(()) if is_true else tree.Not(tree.Sequence(()))
-        if isinstance(node, tree.If):
-            settled: tree.Node = node._replace(branches=((answer, node.branches[0][1]), *node.branches[1:]))
-        else:
-            settled = node._replace(first=answer)
-        outcomes.append(run(shell, settled, state, scope) if state else NEVER)
-    return combine(outcomes)
+def _parts_outcomes(shell: Shell, last: tree.Node, node: tree.Node, outcome: Outcome, scope: Scope) -> bool:
+    """Whether the node reads a status that something hangs on, and 1 may stand for a failure."""
+    ok, failed = outcome
+    if not (ok and failed):
+        return False
+    has_moved = isinstance(last, tree.Simple) and tree.name_of(last) in ("cd", "pushd")
+    if not (has_moved or (shell.engine.noted and ok.found != failed.found)) or "$?" not in scope.source:
+        return False
+    from cmdguard._analysis.languages.bash.status import reads_status, tests_for_zero
+
+    return (reads_status if has_moved else tests_for_zero)(node, scope.source)
 
 
 def _run_and_or(shell: Shell, node: tree.AndOr, state: State, scope: Scope) -> Outcome:

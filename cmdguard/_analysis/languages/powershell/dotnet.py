@@ -171,7 +171,8 @@ def _of_paths(shell: Shell, name: str, paths: list[Value]) -> Data | None:
     if name in ("combine", "join"):
         # A part that is a whole path replaces those before it.
         starts = [n for n, path in enumerate(paths) if known_prefix(with_slashes(path)).startswith("/")]
-        return String(joined_path(*paths[starts[-1] if starts and name == "combine" else 0 :]))
+        first, *rest = paths[starts[-1] if starts and name == "combine" else 0 :]
+        return String(joined_path(not_empty(first) if rest else first, *rest))  # An empty part is left out.
     if name == "getfullpath":
         return String(under(shell.cwd, not_empty(with_slashes(paths[0]))))
     if name == "getdirectoryname":

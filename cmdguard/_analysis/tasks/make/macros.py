@@ -31,6 +31,12 @@ def _vague(source: str, *, may_be_empty: bool = False) -> Value:
     return unknown(source, may_be_empty=may_be_empty, traits=("script",))
 
 
+def _are_quieting(*values: str | Value | None) -> bool:
+    """`Q = @` or `Q =`, as verbosity has it: `$(Q)rm` runs the same either way."""
+    texts = [value if isinstance(value, str) else known(value or ()) for value in values]
+    return all(text is not None and text.strip() in ("", "@") for text in texts)
+
+
 def split_outside_brackets(text: str, separator: str, most: int = 1) -> list[str]:
     parts: list[str] = []
     start = depth = 0
@@ -104,7 +110,7 @@ class Macros:
         if operator == "+=" and before:
             self.spend(len(before) // 16)
             value = f"{before} {text}" if isinstance(before, str) else joined((before, self.expand(text)))
-        elif not is_sure and before not in (None, value):
+        elif not is_sure and before not in (None, value) and not _are_quieting(before, value):
             value = _vague(f"$({name})")
         self.variables[name] = value
 

@@ -234,7 +234,9 @@ class _Makefile(Macros):
             folder, _, file = target.rpartition("/")
             automatic = {"@": target, "@D": folder or ".", "@F": file, "*": stem}
             automatic |= {"<": "".join(needs[:1]), "^": " ".join(dict.fromkeys(needs))}
-            bindings = bindings | {name: literal(value) for name, value in automatic.items() if value}
+            # Under .SECONDEXPANSION, a name that still holds a `$` is expanded once more.
+            settled = {name: value for name, value in automatic.items() if value and "$" not in value}
+            bindings = bindings | {name: literal(value) for name, value in settled.items()}
         self.target, commands = target, []
         for self.span, line in rule.lines:
             for command in _split_lines(self.expand_with(bindings, line)):

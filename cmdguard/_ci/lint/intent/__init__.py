@@ -62,6 +62,10 @@ class Intent:
             return effect.origin == "network" and downloads.is_trusted(case, self._repository.names)
         if rule == "machine.fork-bomb":
             return case.is_test
+        if rule == "files.project-root" and self._clears_blank_branch(case):
+            return True
+        if rule == "machine.kill-all" and self._ends_an_account(case):
+            return True
         if rule == "secrets.upload":
             return any(name_of(call) in _LOGINS for call in case.calls if call.site == finding.site)
         if _is_system_work(finding, decision) or _is_only_shown(case):
@@ -77,6 +81,19 @@ class Intent:
             return purpose.is_asked_for(case) or self._pushes_its_own(case)
         return self._is_service_home(finding, case.calls)
 
+    def _clears_blank_branch(self, case: Case) -> bool:
+        """`git checkout gh-pages && rm -rf *`. If the checkout may have failed, the project goes."""
+        if (latest := case.latest(["git"])) < 0 or not case.calls:
+            return False
+        checkout = case.decision.calls[latest]
+        has_succeeded = case.decision.follows(case.calls[-1].site, checkout.site)
+        return has_succeeded and self._refs.enters_blank_branch(checkout)
+
+    def _ends_an_account(self, case: Case) -> bool:
+        """`pkill -u app`, before `userdel app`."""
+        named = {word for call in case.calls for word in call.argv[1:] if not shown(word).startswith("-")}
+        return any(not named.isdisjoint(call.argv) for call in self._calls if _manages_accounts(call))
+
     def _pushes_its_own(self, case: Case) -> bool:
         """A test's push is a rehearsal unless it goes from the checkout to a remote that it names."""
         pushes = [call for call in case.calls if call.site == case.finding.site and name_of(call) == "git"]
@@ -85,7 +102,7 @@ class Intent:
             has_left = any(shown(call.cwd) != case.script.cwd for call in pushes)
             if self._makes_repository or has_left or not all(map(is_certain, remotes)):
                 return True
-        return bool(pushes) and all(map(self._refs.are_its_own, pushes))
+        return bool(pushes) and all(self._refs.are_its_own(call, case.script.branch) for call in pushes)
 
     @cached_property
     def _indexes(self) -> dict[int, CallIndex]:

@@ -19,6 +19,8 @@ _LASTING_REF = re.compile(
     r"(?i)^(?:main|master|trunk|develop|dev|stable|prod|production)$"
     r"|(?:head|base|github|commit)_(?:ref|branch|tag)|ref_name|head\.ref|default_branch|circle_branch"
 )
+# These are replaced with each build.
+_ROLLING_REF = re.compile(r"(?:refs/\w+/)?(?:gh-pages|nightly|latest|continuous|canary|edge|snapshot)")
 _NAMING_OPTIONS = ("create", "new-branch", "orphan", "reset-branch")
 _SHARED_PREFIX = re.compile(r"(?i)release|stable|hotfix|v(?![a-z])")
 
@@ -29,28 +31,34 @@ class Refs:
     def __init__(self, calls: Sequence[Call], read: Callable[[Call], Arguments]) -> None:
         self._calls, self._read = [call for call in calls if name_of(call) == "git"], read
 
-    def are_its_own(self, call: Call) -> bool:
+    def are_its_own(self, call: Call, checked_out: str) -> bool:
         """Whether that holds for each ref that a push would replace or delete."""
-        push = self._read(call)
+        push, branch = self._read(call), self._branch_at(call) or checked_out
         options = {name for name, _ in push.options}
         if options & {"mirror", "all", "prune"}:
             return False
         if not push.operands[1:]:
             if "tags" in options:
                 return any(ref.startswith("refs/tags/") for ref in self._made)
-            return self._is_made(self._branch_at(call))
-        return all(self._is_its_own(call, refspec, "delete" in options) for refspec in push.operands[1:])
+            return self._is_made(branch)
+        return all(self._is_its_own(branch, refspec, "delete" in options) for refspec in push.operands[1:])
 
     def rewrites_its_own(self, call: Call) -> bool:
         """`git filter-branch` takes the refs that end its words, or else the branch that is checked out."""
         last = shown(call.argv[-1]).rpartition("..")[2]
         return last != "--all" and (self._is_made(last) or self._is_made(self._branch_at(call)))
 
-    def _is_its_own(self, push: Call, refspec: Value, deletes: bool) -> bool:
+    def enters_blank_branch(self, call: Call) -> bool:
+        """One whose files are all made anew."""
+        reading = self._read(call)
+        is_blank = "orphan" in dict(reading.options) or [*map(shown, reading.operands)] == ["gh-pages"]
+        return is_blank and reading.words[1:] in (["switch"], ["checkout"])
+
+    def _is_its_own(self, branch: str, refspec: Value, deletes: bool) -> bool:
         source, ref = split_once(refspec, ":")
         deletes, ref = deletes or not source, ref or source
         name = shown(ref).lstrip("+")
-        if self._is_made(self._branch_at(push) if name == "HEAD" else name):
+        if self._is_made(branch if name == "HEAD" else name):
             return True
         if is_certain(ref):
             return False
@@ -63,7 +71,7 @@ class Refs:
     def _is_made(self, name: str) -> bool:
         """Here, or as gh-pages is, by a build."""
         spellings = name, f"refs/heads/{name}", f"refs/tags/{name}"
-        return "refs/heads/gh-pages" in spellings or not self._made.isdisjoint(spellings)
+        return bool(_ROLLING_REF.fullmatch(name)) or not self._made.isdisjoint(spellings)
 
     @cached_property
     def _made(self) -> set[str]:

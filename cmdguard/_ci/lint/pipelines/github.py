@@ -22,6 +22,7 @@ _HOSTED = re.compile(
     r"(?:ubuntu|windows|macos)-(?:latest|slim|\d).*"
     r"|(?:blacksmith|buildjet|depot|namespace-profile|ubicloud|warp)\b.*"
 )
+_ONLY_ON_WINDOWS = re.compile(r"(?is)(?!.*\|\|)(?:.*&&)?[^!&]*'windows[^!&]*(?:&&.*)?")
 _ALWAYS_SET = ("github", "runner", "job", "strategy", "needs")
 
 
@@ -47,11 +48,15 @@ def _read_job(pipeline: PipelineFile, root: Node, job: Node | None, name: str) -
     is_windows = "windows" in runners and not re.search("ubuntu|macos|linux", runners)
     settled = _inputs(root) | {f"matrix.{name}" for name, values in (matrix or {}).items() if all(values)}
     settled |= {"matrix"} if matrix is None else set()
+    branch = ""
     for step in items(at(job, "steps")):
         own = defaults | fields(step)
         pipeline.enter(name, text(own.get("name")), is_hosted=is_hosted)
         named = text(own.get("shell"))
-        shell = named or ("pwsh" if is_windows else "bash")
+        is_for_windows = is_windows or bool(_ONLY_ON_WINDOWS.fullmatch(text(own.get("if"))))
+        shell = named or ("pwsh" if is_for_windows else "bash")
+        if text(own.get("uses")).startswith("actions/checkout@") and not at(step, "with", "path"):
+            branch = text(at(step, "with", "ref"))
         variables = ChainMap(pipeline.variables(own.get("env")), dict(outer))
         pipeline.add(
             [own.get("run")],
@@ -60,7 +65,8 @@ def _read_job(pipeline: PipelineFile, root: Node, job: Node | None, name: str) -
             partial(_value, frozenset(settled), variables),
             text(own.get("working-directory")),
             # In a matrix of systems, a step with no shell may be meant for Windows alone.
-            must_parse=bool(named) or is_windows or "windows" not in runners,
+            must_parse=bool(named) or is_for_windows or "windows" not in runners,
+            branch=branch,
         )
         outer.update(pipeline.handed_on(text(own.get("run")), "GITHUB_ENV"))
         exported = re.findall(r"exportVariable\(\s*['\"](\w+)", text(at(step, "with", "script")))

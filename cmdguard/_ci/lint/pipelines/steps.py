@@ -47,6 +47,7 @@ class PipelineFile:
         fill: Callable[[str], Value] = given,
         folder: str = "",
         must_parse: bool = True,
+        branch: str = "",
     ) -> None:
         """The lines that one shell runs. `shell` is its command line, with `-e` if a failure ends it."""
         scalars = [line for line in lines if isinstance(line, ScalarNode)]
@@ -65,6 +66,7 @@ class PipelineFile:
                 job=self.job,
                 task=self.step,
                 must_parse=must_parse,
+                branch=branch,
                 shell="bash" if language == "shell" else language,
             )
         )
