@@ -252,9 +252,9 @@ def widened(name: str, options: tuple[Binding, ...]) -> Binding:
     if any(p.kind == "unknown" and "override" not in p.traits for value in values for p in value):
         traits -= {"override"}  # An unlikely value must not excuse a likely unknown.
     source = "$PWD" if name == CWD else f"${name}"
-    value = unknown(
-        source, may_be_empty=may_be_empty and name != CWD, origins=origins_of(*values), traits=traits
-    )
+    # Where an empty variable would have led a `cd` says nothing of a path of which the rest is forgotten.
+    origins = [origin for origin in origins_of(*values) if origin.source != "fallback"]
+    value = unknown(source, may_be_empty=may_be_empty, origins=origins, traits=traits)
     is_array = name.isidentifier() and any(len(binding.items or ()) > 1 for binding in options)
     items = (Several(value), Several(value)) if is_array else (Several(value),)
     return Binding(items, any(binding.exported for binding in options), "", True)
