@@ -23,6 +23,7 @@ from cmdguard._ci.lint.scripts import (
 )
 from cmdguard._core.values import Value, literal, shown
 
+_KEYWORDS_OF_BASH = "case coproc do done elif else esac fi for function if select then until while".split()
 _STRING = r'"(?:[^"\\]|\\.)*+"?'
 _HEAD = re.compile(r"(?i)\s*(?:ONBUILD\s+)?(?:HEALTHCHECK\s+(?:--\S+\s+)*)?(\w+)\s*(?:--\S+\s+)*")
 _HEREDOC = re.compile(rf"""{_STRING}|'[^']*'|(?<!\S)\d*<<(-?)(["']?)([^\s<"']+)\2(?!\S)""")
@@ -133,8 +134,12 @@ def _quoted(words: list[str], text: str) -> tuple[str, list[int]]:
     for word, string in zip(words, re.finditer(_STRING, text), strict=True):
         inside = zip("".join(word.split()), quoted_marks(text, *string.span()), strict=False)
         own = [at for character, at in inside for _ in range(5 if character == "'" else 1)]  # '"'"'
-        places += own if shlex.quote(word) == word else [string.start(), *own, string.end() - 1]
-    return shlex.join(words), places
+        places += own if _literally(word) == word else [string.start(), *own, string.end() - 1]
+    return " ".join(map(_literally, words)), places
+
+
+def _literally(word: str) -> str:
+    return f"'{word}'" if word in _KEYWORDS_OF_BASH else shlex.quote(word)
 
 
 def _settings(

@@ -69,7 +69,7 @@ def lint_file(
         found = [_Found(0, 1, "shell.limit", "block", f"The file has {limit}.", wording.fix("shell.limit"))]
     if any(each.rule == _UNPARSABLE and templates.is_template(file.path, text, each.start) for each in found):
         skipped = "template"
-    elif any(each.rule == _UNPARSABLE for each in found) and templates.is_broken_on_purpose(file.path):
+    elif any(each.rule == _UNPARSABLE for each in found) and templates.is_broken_on_purpose(file.path, text):
         skipped = "fixture"
     lines = Lines(text if found else "")
     reports: dict[tuple[int, str], Report] = {}

@@ -6,6 +6,7 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Callable
+from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache
 
@@ -18,16 +19,12 @@ from cmdguard._analysis.tasks.mise import Tasks
 from cmdguard._analysis.tasks.plans import Caller, Plan, TaskSource, planned
 from cmdguard._analysis.tasks.taskfile import Taskfile
 from cmdguard._ci.lint.pipelines.steps import yaml_document
-from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, LintedScript
+from cmdguard._ci.lint.scripts import HOME, PROJECT, Document, LintedFile, LintedScript, looks_like_cmd
 from cmdguard._core.model import UNKNOWN_NAME
 from cmdguard._core.values import Value, literal, shown
 
 _WINDOW = 200
-# Some recipes are for cmd.exe if a Makefile tests for Windows, or has nmake's or cmd's own words.
-_FOR_CMD = re.compile(
-    r"(?im)Windows_NT|^!\s*(?:if|include)"
-    r"|^\t[-@ ]*(?:if (?:not )?(?:exist|defined|errorlevel) |for (?:/\w )?%)"
-)
+_FOR_WINDOWS = re.compile(r"(?im)Windows_NT|^!\s*(?:if|include)")  # A test for it, or nmake's directives.
 
 
 def makefile(file: LintedFile) -> Document:
@@ -37,15 +34,17 @@ def makefile(file: LintedFile) -> Document:
     options = shell_options(["sh" if "$" in program else program, settings.get(".SHELLFLAGS", "")])
     # With nothing included, a variable that the file does not set may really be empty.
     is_whole = not re.search(r"(?m)^ *[-s]?include\s", text)
-    document, has_windows = Document(), bool(_FOR_CMD.search(text))
+    document, has_windows = Document(), bool(_FOR_WINDOWS.search(text)) or looks_like_cmd(text)
     for start, end, target, command, _ in all_recipes(text, Surroundings(HOME, literal(PROJECT))):
         code = tuple(p._replace(traits=p.traits - {"script"}) for p in command) if is_whole else command
         if options is not None and not re.fullmatch(r"#.*", shown(code)):
+            is_cmd = looks_like_cmd(shown(code))
             # What is left unexpanded may hold the rest of a construct, as `$(Q)if` does.
             must_parse = all(piece.kind == "text" for piece in code) and not has_windows
             must_parse &= "$(error" not in text[start:end]  # Then make stops before any shell starts.
             place = _compared(shown(code), text[start:end], start)
-            document.scripts.append(LintedScript(code, place, options, must_parse=must_parse, task=target))
+            script = LintedScript(code, place, options, must_parse=must_parse, task=target)
+            document.scripts.append(replace(script, shell="cmd", options="") if is_cmd else script)
             document.data.append((start, end))
             document.blocks.append((start, end))
     return document

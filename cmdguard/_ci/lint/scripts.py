@@ -18,6 +18,10 @@ from cmdguard._core.values import Value, is_certain, literal, shown, unknown
 # The checkout lies so deep that no relative path reaches a system folder.
 PROJECT, HOME = "/checkout/at/some/unknown/depth/below/the/root/project", "/home/user"
 _MOST_UNNAMED_VARIABLES = 40
+_CMDS_OWN = re.compile(
+    r"(?im)^[-@ \t]*+(?:if (?:not )?(?:exist|defined|errorlevel) |for (?:/\w )?%"
+    r"|(?:del|erase|rd|rmdir) +/[a-z](?![\w/.*-]))|\A\s*@echo o(?:n|ff)$"
+)
 Span = tuple[int, int]
 _SETTINGS = {"bash": "set -{}\n", "powershell": "$ErrorActionPreference = 'Stop'\n", "cmd": ""}
 _EXPORTS: dict[str, tuple[str, Callable[[str], str], str]] = {
@@ -65,6 +69,11 @@ def text_of(data: bytes) -> str:
     """A lone CR is a character of the script's, as in `tr -d`, unless most of its lines end so."""
     text = re.sub(r"\r\r?\n", "\n", decoded(data))
     return text.replace("\r", "\n") if text.count("\r") >= text.count("\n") else text
+
+
+def looks_like_cmd(code: str) -> bool:
+    """Whether a line starts as only one for cmd.exe would."""
+    return bool(_CMDS_OWN.search(code))
 
 
 def constructs_at(decision: Decision, offset: int, *kinds: str) -> list[Construct]:

@@ -15,6 +15,7 @@ _ENDING = re.compile(
     r"(?i)\.(?:j2|jinja2?|erb|ejs|tmpl|tpl|template|tt|mustache|hbs|liquid|m4|in)(?:\.\w+)?$"
 )
 _FIXTURES = re.compile(r"(?i)/_*(?:(?:test[-_]?)?fixtures?|test[-_]?data)_*/")
+_INPUTS = re.compile(r"(?i)/input\.\w+$|/tests?/(?:.*/)?(?:examples|samples|inputs?|corpus)/")
 _NAMED_BROKEN = re.compile(r"(?i)/tests?/.*(?:(?:syntax|parse)[-_]?error|malformed|unpars[ae]+ble)")
 # Not any "generated" file: one made from the project's own template is the only place where its faults show.
 _GENERATED = re.compile(
@@ -42,8 +43,9 @@ def is_template(path: str, text: str, offset: int) -> bool:
     return bool(_VALUE.search(bare) or _TO_FILL_IN.search(bare))
 
 
-def is_broken_on_purpose(path: str) -> bool:
-    return bool(_NAMED_BROKEN.search(path))
+def is_broken_on_purpose(path: str, text: str) -> bool:
+    """It says so, or is the input of a parser's test: with no shebang, nothing starts it."""
+    return bool(_NAMED_BROKEN.search(path) or (_INPUTS.search(path) and not text.startswith("#!")))
 
 
 def is_fixture(path: str, text: str) -> bool:

@@ -18,7 +18,7 @@ from cmdguard._analysis.languages.bash.state import (
 from cmdguard._analysis.languages.bash.syntax import tree
 from cmdguard._core.paths import absolute
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
-from cmdguard._core.values import Several, Value, after, is_certain, known_prefix, literal, maybe_empty, shown
+from cmdguard._core.values import Several, Value, is_certain, literal, maybe_empty, shown
 from cmdguard._core.wildcards import matches
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def _is_sound_if_empty(values: list[Value]) -> bool:
     texts = [_Term(value).text for value in values]
     texts = texts[1:] if texts[0] == "!" else texts
     if len(texts) == 3:
-        return texts[1] in ("=", "==", "!=") and bool(known_prefix(values[-3]) and texts[2])
+        return texts[1] in ("=", "==", "!=") and bool(texts[2]) and not maybe_empty(values[-3])
     return texts in ([None], ["-z", None])
 
 
@@ -158,20 +158,20 @@ def _equals(world: World, left: _Term, right: _Term) -> Outcome:
         return _decided(world, matches(right.pattern, left.text))
     if left.text is not None and right.text is not None:
         return _decided(world, left.text == right.text)
-    if (rest := _after_prefix(left, right.text or right.pattern or "")) is not None:
+    if (rest := _unpadded(left, right.text or right.pattern or "")) is not None:
         return _negated(_has_text(world, rest))
     is_needed = right.text or (right.pattern and not matches(right.pattern, ""))
     return Outcome(_has_text(world, left).ok, world.state) if is_needed else world.finish()
 
 
-def _after_prefix(term: _Term, prefix: str) -> _Term | None:
-    """Of `x$NAME`, which old scripts compare with `x`, the variable."""
-    if not (term.word and prefix.isalnum() and known_prefix(term.value) == prefix):
-        return None
-    first, *rest = [part for part in term.word.parts if part != ("", True)]
-    if not (isinstance(first, tree.Text) and first[0] == prefix):
-        return None
-    return _Term(after(term.value, len(prefix)), term.word._replace(parts=tuple(rest)))
+def _unpadded(term: _Term, pad: str) -> _Term | None:
+    """Of `x$NAME` or `${NAME}x`, which old scripts compare with `x`, the variable."""
+    parts = [part for part in term.word.parts if part != ("", True)] if term.word and pad.isalnum() else []
+    for end, rest in (0, slice(1, None)), (-1, slice(-1)):
+        is_written = len(parts) == 2 and isinstance(parts[end], tree.Text) and parts[end][0] == pad
+        if term.word and is_written and term.value[end][:2] == ("text", pad):
+            return _Term(term.value[rest], term.word._replace(parts=tuple(parts[rest])))
+    return None
 
 
 def _needs_a_character(regex: str) -> bool:

@@ -10,7 +10,7 @@ from yaml import Node
 
 from cmdguard._analysis.tasks.nodes import at, fields, items, text
 from cmdguard._ci.lint.pipelines.steps import PipelineFile, walk
-from cmdguard._ci.lint.scripts import PROJECT, Document, LintedFile, given
+from cmdguard._ci.lint.scripts import PROJECT, Document, LintedFile, given, looks_like_cmd
 from cmdguard._core.values import Value, literal
 
 _TAG = r"\$\{\{(?:(?!\$\{\{).)*?\}\}|\$\([A-Za-z_][\w.-]*\)"
@@ -90,10 +90,11 @@ class _Reader:
             return False
         # `script` is run by cmd on Windows, and elsewhere by bash, without -e.
         is_unix = bool(re.search("ubuntu|macos|linux", pool))
+        is_windows = re.search(r"windows|\bwin|vs20", pool) or (not is_unix and looks_like_cmd(text(code)))
         self._pipeline.enter(self._job, is_hosted="vmimage" in pool)
         self._pipeline.add(
             [code],
-            shell or ("cmd" if re.search(r"windows|\bwin|vs20", pool) else "bash"),
+            shell or ("cmd" if is_windows else "bash"),
             {**variables, **self._pipeline.variables(own.get("env"))},
             partial(self._value, variables),
             text(own.get("workingDirectory") or inputs.get("workingdirectory")),
