@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cmdguard._agent.checkpoints.stamps import changed_at
-from cmdguard._agent.checkpoints.versions import FILES, LOSSES, REFS, Checkpoint, ops_at
+from cmdguard._agent.checkpoints.versions import FILES, LOSSES, REFS, Checkpoint, Unsaved, ops_at
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING
 from cmdguard._core.wildcards import ancestry, is_within
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _CLOCK_SLACK = 0.02  # File times lag behind the clock.
 _ABANDONED_SECONDS = 3_600
 _NOT_WORK = ("folder", "missing", "conflict", "pack", "gap")
+_PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm")  # Mach-O has two.
 _REMOVING = {"delete", "move", "discard", "stash", "shred"}
 
 
@@ -193,13 +194,31 @@ class _Claim:
         if loss.kind in REFS:
             return not (is_agents and ops_at(loss.scope, self._ops))
         is_unstaged = loss.kind == "staged" and os.path.lexists(loss.path)
-        if (is_agents and (ops or is_unstaged)) or self._record.labels.named("incidental", [loss.path]):
+        if (is_agents and (ops or is_unstaged)) or self._comes_and_goes(loss):
             return False
         if loss.origin == "substitute" and ops:
             return not self._journal.checkpoints("tick = ? and session = ?", loss.maker, self._call.session)
         if not self._is_output(loss, is_agents):
             return True
         return loss.fate == "gone" and not is_made_anew
+
+    def _comes_and_goes(self, loss: Version) -> bool:
+        """An editor's own files, and ignored ones that by their name or their first bytes a build makes."""
+        labels = self._record.labels
+        if labels.named("incidental", [loss.path]):
+            return True
+        if loss.state != "ignored":
+            return False
+        return bool(labels.named("likely-output", ["/" + loss.inner])) or self._is_compiled(loss)
+
+    def _is_compiled(self, version: Version) -> bool:
+        if not (version.kind == "file" and version.content):
+            return False
+        try:
+            with self._record.contents.open(version.content) as file:
+                return file.read(4) in _PROGRAM_STARTS
+        except (OSError, Unsaved):
+            return False
 
     def _is_output(self, loss: Version, is_agents: bool) -> bool:
         """What a program made, and it or its like makes anew or takes back, is no one's loss."""

@@ -39,7 +39,8 @@ def test_it_holds_all_that_git_has_not_got_and_no_tool_makes(agent):
         "tools/build/new.sh": True,  # A folder that holds tracked files is no build output.
         "build/new.sh": True,
         "build/app.o": False,
-        "tmp/scratch": False,
+        "tmp/scratch": True,
+        "tmp/cache/entry": False,
         "uploads/tmp/a.jpg": True,
         "server.log": False,
         "src/fast.so": False,

@@ -28,6 +28,34 @@ def sql(agent, statement):
         database.executescript(statement)
 
 
+@pytest.mark.parametrize(
+    ("name", "is_ignored", "is_told"),
+    [
+        ("tmp/screenshots/a.png", True, False),
+        ("tmp/screenshots/a.png", False, True),
+        ("tmp/uploads/a.png", True, True),
+        ("temp/draft.md", True, True),
+        (".wrangler/tmp/bundle.js", True, False),
+        (".wrangler/state/v3/d1/shop.sqlite", True, True),
+        ("site/guide/index.html", True, False),
+        ("site/guide/index.html", False, True),
+        ("out/results.csv", True, True),
+        ("paper/main.aux", True, False),
+        ("bin/program", True, False),
+        ("bin/script", True, True),
+    ],
+)
+def test_ignored_output_is_saved_like_data_but_its_loss_is_not_told(agent, name, is_ignored, is_told):
+    text = "\x7fELF" * (name == "bin/program") + PROSE
+    agent.put(".git/info/exclude", f"/{name.partition('/')[0]}/\n" * is_ignored)
+    agent.put(name, text)
+    with agent.running("./tool"):
+        agent.remove(name)
+    assert bool(agent.told) == is_told
+    agent.undo("--yes", name)
+    assert agent.read(name) == text
+
+
 CHANGES = {
     "deleted": (lambda a: a.remove("notes"), "deleted notes/"),
     "emptied": (lambda a: a.put("notes/long.py", ""), "emptied notes/long.py"),
