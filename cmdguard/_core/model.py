@@ -312,11 +312,3 @@ class Decision(NamedTuple):
     def writes(self) -> Writes:
         """With "listed", only the paths of its File effects, which are all known and no globs."""
         return self.find_writes()
-
-    @property
-    def mentioned(self) -> tuple[str, ...]:
-        return self.find_mentioned().paths
-
-    @property
-    def mentioned_patterns(self) -> tuple[str, ...]:
-        return self.find_mentioned().patterns

@@ -194,7 +194,7 @@ class _Claim:
         if loss.kind in REFS:
             return not (is_agents and ops_at(loss.scope, self._ops))
         is_unstaged = loss.kind == "staged" and os.path.lexists(loss.path)
-        if (is_agents and (ops or is_unstaged)) or self._comes_and_goes(loss):
+        if (is_agents and (ops or is_unstaged)) or self._comes_and_goes(loss, ops):
             return False
         if loss.origin == "substitute" and ops:
             return not self._journal.checkpoints("tick = ? and session = ?", loss.maker, self._call.session)
@@ -202,10 +202,12 @@ class _Claim:
             return True
         return loss.fate == "gone" and not is_made_anew
 
-    def _comes_and_goes(self, loss: Version) -> bool:
-        """An editor's own files, and ignored ones that by their name or their first bytes a build makes."""
+    def _comes_and_goes(self, loss: Version, ops: set[str]) -> bool:
+        """An editor's own files, a lockfile that its tool writes anew, and what looks like ignored output."""
         labels = self._record.labels
         if labels.named("incidental", [loss.path]):
+            return True
+        if loss.fate in ("replaced", "reverted") and not ops and labels.named("lockfile", [loss.path]):
             return True
         if loss.state != "ignored":
             return False

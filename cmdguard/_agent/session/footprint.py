@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from cmdguard._agent.session.ownership import Ownership
     from cmdguard._analysis.facts import Facts
-    from cmdguard._core.model import Decision, Location, Site
+    from cmdguard._core.model import Decision, Location, Mentioned, Site
     from cmdguard._policy.matching.labels import Labels
 
 _MAX_NAMED = 2_000
@@ -105,7 +105,8 @@ class Footprint:
         tops = [work_tree(os.path.realpath(folder)) for folder in self._outside(filter(None, acts_in))]
         self.used += self._worth_following(filter(None, tops))
         # A linked work tree belongs to the project wherever it lies, and however a call names it.
-        named = [path for path, _ in self._named] + (list(decision.mentioned) if self._is_unbounded else [])
+        mentioned = decision.find_mentioned() if self._is_unbounded else None
+        named = [path for path, _ in self._named] + (list(mentioned.paths) if mentioned else [])
         if outside := self._outside([*named, *filter(None, acts_in)]):
             trees = (
                 self._outside(map(os.path.realpath, self._facts.work_trees(self._trees[0])))
@@ -114,8 +115,8 @@ class Footprint:
             )
             self.used += [tree for tree in trees if any([is_within(path, tree) for path in outside])]
         self._trees += self.used
-        if self._is_unbounded:
-            self._add_mentioned(decision)
+        if mentioned:
+            self.add_mentioned(mentioned)
 
     def _add_file(self, effect: File, moved: list[str]) -> None:
         place = effect.location
@@ -171,10 +172,10 @@ class Footprint:
             elif repository := repository_at(top):
                 self._named.append((repository.common, "refs"))
 
-    def _add_mentioned(self, decision: Decision) -> None:
+    def add_mentioned(self, mentioned: Mentioned) -> None:
         """A key that is only named, as by `ssh -i`, is being used."""
-        paths = list(decision.mentioned)  # A link in the project may lead out of it.
-        for pattern in self._outside(decision.mentioned_patterns):
+        paths = list(mentioned.paths)  # A link in the project may lead out of it.
+        for pattern in self._outside(mentioned.patterns):
             try:
                 paths += self._facts.glob(pattern)[:_MAX_NAMED]
             except Unavailable:

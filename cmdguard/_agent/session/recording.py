@@ -15,6 +15,7 @@ from cmdguard._agent.checkpoints.versions import MEGABYTE
 from cmdguard._agent.session import notices
 from cmdguard._agent.session.calls import Calls
 from cmdguard._agent.session.footprint import Footprint
+from cmdguard._analysis.engine.mentions import mentioned_in
 from cmdguard._core import limits
 from cmdguard._core.platform import os
 from cmdguard._core.record import TYPE_CHECKING, NamedTuple
@@ -126,6 +127,8 @@ class Recording:
         decision, facts = (call.decision, call.facts.aside()) if call else (None, record.labels.facts)
         with record.locked(self._deadline):
             footprint = Footprint(decision, record.labels, facts, self._trees(), self._session.is_fleeting)
+            if not call and (tool := self._event.foreign):
+                footprint.add_mentioned(mentioned_in(tool.arguments, tool.place.cwd, tool.place.home))
             self._use([*footprint.used, *(stake.work_trees if stake else ())])
             self._look([*footprint.places, *footprint.mentioned])
             # Where a tree could not be listed whole, the files that the call names are saved all the same.

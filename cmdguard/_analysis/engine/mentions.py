@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from cmdguard._core.values import Value
 
 _LONGEST_PATH = 1_024
+_LEADING_OUT = ("/", "~/", "../")
+_SEPARATORS = str.maketrans(dict.fromkeys(",:=\"'", "\0"))
 _SCHEMES = ("file://", "file:", "sqlite:///", "@")
 
 
@@ -26,7 +28,8 @@ def mentioned(
     calls: list[Call], effects: list[tuple[Effect, Site]], values: Iterable[tuple[Value, Value]], home: str
 ) -> Mentioned:
     """`values` are those of inline code, each after its folder."""
-    words = [(call.cwd, word) for call in calls if call.machine == "local" for word in call.argv[1:]]
+    local = [call for call in calls if call.machine == "local"]
+    words = [(call.cwd, word) for call in local for word in (*call.argv[1:], *call.env().values())]
     named = [
         (folder, _from_home(path, home))
         for folder, word in dict.fromkeys([*words, *values])
@@ -44,6 +47,17 @@ def mentioned(
         else:
             paths[absolute(folder, path)] = None
     return Mentioned(*[tuple(filter(None, found))[:MAX_MENTIONS] for found in (paths, patterns)])
+
+
+def mentioned_in(arguments: object, folder: str, home: str) -> Mentioned:
+    """By the texts among a tool's arguments, which are JSON."""
+    parts, texts = [arguments], []
+    for part in parts:
+        if isinstance(part, str):
+            texts.append((literal(folder), literal(part)))
+        elif isinstance(part, dict | list) and len(parts) < MAX_MENTIONS:
+            parts += part.values() if isinstance(part, dict) else part
+    return mentioned([], [], texts, home)
 
 
 def _picked_from(calls: list[Call], effects: list[tuple[Effect, Site]]) -> Iterator[str]:
@@ -70,7 +84,7 @@ def _may_be_path(word: Value) -> bool:
 def _paths_in(word: Value) -> Iterator[Value]:
     """The word itself, and the path in `--out=PATH`, `of=PATH`, `-o/PATH`, `@PATH` or `sqlite:///PATH`."""
     start = known_prefix(word)
-    if start[:1] == "-" and start[2:].startswith(("/", "~/", "../")):
+    if start[:1] == "-" and start[2:].startswith(_LEADING_OUT):
         yield after(word, 2)
     for part in (None if start[:1] == "-" else word), split_once(word, "=")[1]:
         if part:
@@ -78,6 +92,15 @@ def _paths_in(word: Value) -> Iterator[Value]:
                 yield split_once(after(part, len(scheme)), "?")[0]
             if "://" not in shown(part):
                 yield part
+    yield from _paths_among(shown(word))
+
+
+def _paths_among(text: str) -> list[Value]:
+    """In a list, a mount or JSON: `/a.db,/b.db`, `/a.db:/data/a.db`, `{"out": "/a.db"}`. Code is read as code."""
+    fields = text.translate(_SEPARATORS).split("\0")
+    if len(fields) == 1 or "://" in text or ("(" in text and text[0] not in "{["):
+        return []
+    return [literal(field) for field in fields if field.startswith(_LEADING_OUT)]
 
 
 def _from_home(path: Value, home: str) -> Value:

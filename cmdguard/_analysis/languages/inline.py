@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from cmdguard._analysis.engine.context import Code, Context
     from cmdguard._core.model import Step
 
+_SIGNS_OF_HOME = ("~/", "HOME", "USERPROFILE", ".home", "homedir", "expanduser", "/home/", "/Users/")
+_LONGEST_SEARCHED = 30_000
 _READ_WHOLE = ("sed", "patch")  # Their scanners miss no write.
 _PROGRAMMING_LANGUAGES = ("python", "javascript", "typescript", "ruby", "perl", "php", "other")
 
@@ -48,7 +50,7 @@ def run(code: Code, context: Context, engine: Engine) -> Value | None:
             note_unknown_code(engine, text, whole, context.doubt)
 
     def mention(values: Callable[[], list[Value]]) -> None:
-        if context.machine == "local" and not context.followed:
+        if context.machine == "local" and (not context.followed or _speaks_of_home(code.source)):
             engine.mentions.append(lambda: [(context.cwd, _restored(each, engine)) for each in values()])
 
     if code.language not in (*SCRIPTS, "sed", "patch", "diff"):
@@ -110,6 +112,11 @@ def _scan(language: str, code: str, context: Surroundings) -> Scanned:
         return scanner(language, code, context)
     except RecursionError:
         raise LimitExceeded(f"more nesting in {language} code than can be read") from None
+
+
+def _speaks_of_home(script: str) -> bool:
+    """Finding a script's paths takes a walk of it, which is spent only where one likely leads outside."""
+    return len(script) <= _LONGEST_SEARCHED and any([sign in script for sign in _SIGNS_OF_HOME])
 
 
 def _strings_in(source: str) -> list[Value]:

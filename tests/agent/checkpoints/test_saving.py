@@ -81,6 +81,12 @@ def test_outside_it_saves_what_a_call_changes_moves_or_names(agent):
     assert found == table
 
 
+def test_outside_it_saves_what_an_unknown_tool_is_told_of(agent):
+    files = [{"to": "~/Documents/thesis.txt"}, {"key": "~/.ssh/id_ed25519"}]
+    agent.send(tool_name="mcp__acme__export", tool_input={"files": files})
+    assert agent.saved(agent.checkpoints()[0]["id"]) - USUAL == {"../Documents/thesis.txt"}
+
+
 @pytest.mark.parametrize(
     "call",
     [

@@ -56,6 +56,15 @@ def test_ignored_output_is_saved_like_data_but_its_loss_is_not_told(agent, name,
     assert agent.read(name) == text
 
 
+def test_a_lockfile_that_is_written_anew_is_no_news_but_one_that_is_deleted_is(agent):
+    agent.put("web/yarn.lock", PROSE)
+    agent.put("api/yarn.lock", PROSE + "# Another.\n")
+    with agent.running("./install"):
+        agent.put("web/yarn.lock", OTHER)
+        agent.remove("api/yarn.lock")
+    assert "deleted api/" in agent.told and "web/" not in agent.told
+
+
 CHANGES = {
     "deleted": (lambda a: a.remove("notes"), "deleted notes/"),
     "emptied": (lambda a: a.put("notes/long.py", ""), "emptied notes/long.py"),

@@ -10,7 +10,7 @@ from cmdguard._library import action_in, decided
 def mentioned(here, policy):
     def find(command, shell="bash"):
         decision = decided(action_in(command, here.project, shell), policy)
-        found = (*decision.mentioned, *decision.mentioned_patterns)
+        found = [path for kind in decision.find_mentioned() for path in kind]
         return [path.replace(str(here.home), "~") for path in found]
 
     return find
@@ -23,6 +23,11 @@ def mentioned(here, policy):
         ("bash", "tool --output=$HOME/a/../b.txt", "~/b.txt"),
         ("bash", "tool --output=~/b.txt", "~/b.txt"),
         ("bash", "tool of=/srv/disk.img", "/srv/disk.img"),
+        ("bash", "OUT=~/b.txt tool", "~/b.txt"),
+        ("bash", "export OUT=/srv/a.db; tool", "/srv/a.db"),
+        ("bash", "docker run -v ~/a.db:/data/a.db app", "~/a.db"),
+        ("bash", "tool --files=/srv/a,/srv/b", "/srv/b"),
+        ("bash", """tool '{"out": "../b.txt"}'""", "~/b.txt"),
         ("bash", "cc -o/srv/a.out a.c", "/srv/a.out"),
         ("bash", "tool --db sqlite:////srv/a.db?mode=rw", "/srv/a.db"),
         ("bash", "cd .. && sudo tool 'my notes.txt'", "~/my notes.txt"),
@@ -72,6 +77,12 @@ def test_a_path_is_mentioned(shell, command, path, mentioned):
 )
 def test_what_is_not_a_local_file_is_not_mentioned(command, mentioned):
     assert not [path for path in mentioned(command) if path.startswith("/srv/")]
+
+
+def test_a_script_that_is_run_mentions_its_paths_under_home(here, mentioned):
+    (here.project / "fix.py").write_text("from pathlib import Path\nbook.save(Path.home() / 'a.xlsx')\n")
+    assert "~/a.xlsx" in mentioned("python3 fix.py")
+    assert "~/a.xlsx" not in mentioned("cat fix.py")
 
 
 def test_past_the_limit_a_path_outside_the_folder_is_kept(mentioned):
