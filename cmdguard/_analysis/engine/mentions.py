@@ -96,7 +96,7 @@ def _paths_in(word: Value) -> Iterator[Value]:
 
 
 def _paths_among(text: str) -> list[Value]:
-    """In a list, a mount or JSON: `/a.db,/b.db`, `/a.db:/data/a.db`, `{"out": "/a.db"}`. Code is read as code."""
+    """In a list, a mount or JSON: `/a.db,/b.db`, `/a.db:/data/a.db`, `{"out": "/a.db"}`. Not in code."""
     fields = text.translate(_SEPARATORS).split("\0")
     if len(fields) == 1 or "://" in text or ("(" in text and text[0] not in "{["):
         return []

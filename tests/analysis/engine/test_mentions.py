@@ -79,10 +79,12 @@ def test_what_is_not_a_local_file_is_not_mentioned(command, mentioned):
     assert not [path for path in mentioned(command) if path.startswith("/srv/")]
 
 
-def test_a_script_that_is_run_mentions_its_paths_under_home(here, mentioned):
-    (here.project / "fix.py").write_text("from pathlib import Path\nbook.save(Path.home() / 'a.xlsx')\n")
-    assert "~/a.xlsx" in mentioned("python3 fix.py")
-    assert "~/a.xlsx" not in mentioned("cat fix.py")
+def test_a_script_that_is_run_mentions_its_paths_under_home(tmp_path, mentioned):
+    (script := tmp_path / "fix.py").write_text(
+        "from pathlib import Path\nbook.save(Path.home() / 'a.xlsx')\n"
+    )
+    assert "~/a.xlsx" in mentioned(f"python3 {script}")
+    assert "~/a.xlsx" not in mentioned(f"cat {script}")
 
 
 def test_past_the_limit_a_path_outside_the_folder_is_kept(mentioned):
