@@ -81,9 +81,7 @@ def test_what_is_not_a_local_file_is_not_mentioned(command, mentioned):
 
 def test_a_script_that_is_run_mentions_its_paths_under_home(tmp_path, mentioned):
     script = tmp_path / "fix.py"
-    script.write_text(
-        "from pathlib import Path\nbook.save(Path.home() / 'a.xlsx')\n"
-    )
+    script.write_text("from pathlib import Path\nbook.save(Path.home() / 'a.xlsx')\n")
     assert "~/a.xlsx" in mentioned(f"python3 {script}")
     assert "~/a.xlsx" not in mentioned(f"cat {script}")
 
