@@ -33,6 +33,15 @@ def test_recipes(text, expected):
         assert " | ".join(show(recipe.command) for recipe in make(saved)) == expected
 
 
+def test_in_a_large_build_one_unknown_name_stands_for_the_rest():
+    flags, objects = (
+        " ".join(f"{start}{n}{end}" for n in range(600)) for start, end in (("-I", ""), ("f", ".o"))
+    )
+    text = f"A = {flags}\nB = $(A) $(A) $(A) $(A)\nall: {objects}\n\tlink\n%.o: %.c\n\tcc $< $(B)"
+    starts = [show(recipe.command).partition(" -")[0] for recipe in make(text)]
+    assert (starts[0], *starts[-2:]) == ("cc f0.c", "cc ?", "link")
+
+
 def test_lines_that_share_a_shell():
     assert [show(r.command) for r in make("a:\n\tcd b; \\\n\tls\n\tpwd")] == ["cd b; \\\nls", "pwd"]
     assert [show(r.command) for r in make(".ONESHELL:\na:\n\tcd b\n\t@ls")] == ["cd b\nls"]

@@ -27,7 +27,22 @@ def expand_braces(parts: tuple[Part, ...], has_extglob: bool = True) -> list[tup
             tokens.append(part)
     if tokens.count("{") > MAX_BRACE_PAIRS:
         raise LimitExceeded(f"more than {MAX_BRACE_PAIRS} pairs of braces in one word")
-    return [_rejoined(word) for word in _expand(tokens)]
+    try:
+        words = _expand(tokens)
+    except LimitExceeded:  # As for one long range, a glob then stands for the numbers.
+        words = _expand(_without_numbers(tokens))
+    return [_rejoined(word) for word in words]
+
+
+def _without_numbers(tokens: list[Token]) -> list[Token]:
+    kept: list[Token] = []
+    for token in tokens:
+        inside = kept[-1] if token == "}" and kept[-2:-1] == ["{"] else None
+        if isinstance(inside, str) and (bounds := _RANGE.fullmatch(inside)) and bounds[1]:
+            kept[-2:] = [_ANY_NUMBER]
+        else:
+            kept.append(token)
+    return kept
 
 
 def _without_extglob(text: str) -> str:

@@ -80,6 +80,10 @@ class Macros:
     def spend(self, steps: int) -> None:
         self._steps.spend(steps)
 
+    @property
+    def is_short_of_steps(self) -> bool:
+        return self._steps.steps > self._steps.max_steps // 4
+
     def holds(self, condition: str) -> bool | None:
         word, rest = (*condition.split(None, 1), "", "")[:2]
         if word.endswith("def"):

@@ -99,6 +99,7 @@ class _Makefile(Macros):
         self.specific: dict[str, list[re.Match[str]]] = {}  # Target-specific assignments.
         self.first: list[str] = []
         self.included: set[str] = set()
+        self.recipes_run: dict[int, str | None] = {}  # Each by its list of lines, with its latest stem.
 
     def read(self, text: str, origin: _Span | None = None) -> None:
         current: list[_Rule] = []
@@ -229,6 +230,12 @@ class _Makefile(Macros):
     ) -> None:
         """Expand a rule's lines. With no stem, the automatic variables are unknown."""
         self.spend(len(needs) // 4)
+        # In a large build, one more reading of a shared recipe stands for all its other targets.
+        if self.is_short_of_steps and rule.lines and id(rule.lines) in self.recipes_run:
+            if self.recipes_run[id(rule.lines)] is None:
+                return
+            stem = None
+        self.recipes_run[id(rule.lines)] = stem
         bindings = inherited or self.bindings(target)
         if stem is not None and rule.lines:
             folder, _, file = target.rpartition("/")
