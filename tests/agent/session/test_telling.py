@@ -40,6 +40,7 @@ def sql(agent, statement):
         ("site/guide/index.html", True, False),
         ("site/guide/index.html", False, True),
         ("out/results.csv", True, True),
+        ("out/app.jar", True, False),
         ("paper/main.aux", True, False),
         ("bin/program", True, False),
         ("bin/script", True, True),
