@@ -1,8 +1,8 @@
 """What a tool makes again, and so is not worth saving.
 
 `node_modules` is that anywhere. A folder named `build`, `vendor` or `cache` may as well hold sources or
-uploads, so it counts only where git ignores it by that name, beside a build's own files, or in a `tmp`.
-Each thing is judged by its own name. The caller enters no such folder, and asks about none that holds
+uploads, so it counts only where git ignores it by that name, beside a build's own files, or in an ignored
+`tmp`. Each thing is judged by its own name. The caller enters no such folder, and asks about none that holds
 tracked files.
 """
 
@@ -46,7 +46,7 @@ class Remade:
             for path in paths
             if path in self._own
             or _name(path) in certain
-            or (_name(path) in likely and (is_ignored_by_name or self._lies_among_output(path)))
+            or (_name(path) in likely and (is_ignored_by_name or self._lies_among_output(path, state)))
         }
 
     def _named(self, sets: tuple[str, ...], paths: Collection[str], ending: str) -> set[str]:
@@ -56,9 +56,11 @@ class Remade:
     def _disposable(self, paths: Collection[str]) -> set[str]:
         return set(self._labels.having("disposable", list(paths)))
 
-    def _lies_among_output(self, path: str) -> bool:
+    def _lies_among_output(self, path: str, state: str) -> bool:
         folder = os.path.dirname(path)
-        if folder in self._labels.anchors.projects or self._named(("holds-output",), [folder], "/file"):
+        if folder in self._labels.anchors.projects:
+            return True
+        if state == "ignored" and self._named(("holds-output",), [folder], "/file"):
             return True
         return any([os.path.lexists(os.path.join(folder, name)) for name in BUILD_FILES])
 

@@ -41,6 +41,7 @@ def test_it_holds_all_that_git_has_not_got_and_no_tool_makes(agent):
         "build/app.o": False,
         "tmp/scratch": True,
         "tmp/cache/entry": False,
+        "temp/target/plan.md": True,  # Git does not ignore this one.
         "uploads/tmp/a.jpg": True,
         "server.log": False,
         "src/fast.so": False,

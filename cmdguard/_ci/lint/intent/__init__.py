@@ -97,6 +97,8 @@ class Intent:
     def _pushes_its_own(self, case: Case) -> bool:
         """A test's push is a rehearsal unless it goes from the checkout to a remote that it names."""
         pushes = [call for call in case.calls if call.site == case.finding.site and name_of(call) == "git"]
+        if purpose.is_mirroring(case) and "origin" not in map(self._refs.remote_of, pushes):
+            return bool(pushes)
         if case.is_test:
             remotes = [remote for call in pushes for remote in self._reading(call).operands[:1]]
             has_left = any(shown(call.cwd) != case.script.cwd for call in pushes)

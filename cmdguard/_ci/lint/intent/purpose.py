@@ -10,19 +10,24 @@ from cmdguard._ci.lint.scripts import constructs_at
 from cmdguard._core.model import File
 from cmdguard._core.values import shown
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = re.compile(r"(?i:e2e)|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _DESTROYING = re.compile(
     r"(?:dist|real|db|re)?"
     r"(?:clean|clear|clobber|del|delete|deprovision|destroy|disable|down|drop|erase|flush|format|fresh"
-    r"|nuke|prune|purge|recreate|reinit|remove|reset|rm|seed|shutdown|teardown"
+    r"|nuke|prune|purge|recreate|reinit|remove|reset|restore|rm|seed|shutdown|teardown"
     r"|truncate|undeploy|uninstall|unpublish|wipe)"
     r"(?:all|data|db|up)?"
 )
 _TRYING = re.compile(
-    r"tests?|testsuite|bench(?:marks?)?|demos?|examples?|fixtures?|samples?|smoke|integration"
+    r"(?:pre|post)?tests?|testsuite|e2e|bench(?:marks?)?|demos?|examples?|fixtures?|samples?|smoke|integration"
 )
 _IN_USE = frozenset(("prod", "production", "live", "staging"))
 _ELSEWHERE = re.compile(r"(?!localhost\b|127\.)[^/]*\.[^/]*/")  # A target's name, after a host's.
+# A name with one of these in it is of one run or one pull request.
+_OF_ONE_RUN = re.compile(
+    r"(?i)run_(?:id|number)|(?:event|pull_request)\.number|\bpr_(?:id|num)|build_(?:id|num)"
+    r"|ci_(?:pipeline|job|merge_request)_i?id"
+)
 _ASKING = ("read", "read-host", "choice")
 
 
@@ -39,12 +44,21 @@ def is_announced(case: Case) -> bool:
         return False  # Other jobs, and other repositories, use the same machine.
     if isinstance(case.finding.effect, File):
         return case.is_test  # Whatever is meant, /dev/sdb is another disk on another machine.
-    if any(map(_DESTROYING.fullmatch, names)):
+    if any(map(_DESTROYING.fullmatch, names)) or _acts_on_one_run(case):
         return True
     if any(call.machine == "ssh" for call in case.calls):
         return False
     is_trial = case.is_test or any(map(_TRYING.fullmatch, names | _words(case.path)))
     return is_trial and _words(*case.finding.target_names).isdisjoint(("dev", "development"))
+
+
+def is_mirroring(case: Case) -> bool:
+    return not _names(case).isdisjoint(("mirror", "mirrors", "mirroring"))
+
+
+def _acts_on_one_run(case: Case) -> bool:
+    pieces = [piece for call in case.calls[-1:] for word in call.argv for piece in word]
+    return any(piece.kind == "unknown" and _OF_ONE_RUN.search(piece.text) for piece in pieces)
 
 
 def is_asked_for(case: Case) -> bool:

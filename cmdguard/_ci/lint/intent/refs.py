@@ -20,7 +20,14 @@ _LASTING_REF = re.compile(
     r"|(?:head|base|github|commit)_(?:ref|branch|tag)|ref_name|head\.ref|default_branch|circle_branch"
 )
 # These are replaced with each build.
-_ROLLING_REF = re.compile(r"(?:refs/\w+/)?(?:gh-pages|nightly|latest|continuous|canary|edge|snapshot)")
+_ROLLING_REF = re.compile(
+    r"(?:refs/\w+/)?(?:gh-pages|nightly|latest|continuous|canary|edge|snapshot|badges|bot/.+)"
+)
+# What is pushed to these is served, and nobody commits there.
+_SERVING_REMOTE = re.compile(
+    r"(?i)^(?:heroku|dokku)\b|git\.heroku\.com|huggingface\.co/spaces/|\.scm\.azurewebsites\.net"
+    r"|\.(?:wiki\.git|github\.io(?:\.git)?)$"
+)
 _NAMING_OPTIONS = ("create", "new-branch", "orphan", "reset-branch")
 _SHARED_PREFIX = re.compile(r"(?i)release|stable|hotfix|v(?![a-z])")
 
@@ -35,6 +42,8 @@ class Refs:
         """Whether that holds for each ref that a push would replace or delete."""
         push, branch = self._read(call), self._branch_at(call) or checked_out
         options = {name for name, _ in push.options}
+        if _SERVING_REMOTE.search(self.remote_of(call)):
+            return True
         if options & {"mirror", "all", "prune"}:
             return False
         if not push.operands[1:]:
@@ -42,6 +51,9 @@ class Refs:
                 return any(ref.startswith("refs/tags/") for ref in self._made)
             return self._is_made(branch)
         return all(self._is_its_own(branch, refspec, "delete" in options) for refspec in push.operands[1:])
+
+    def remote_of(self, push: Call) -> str:
+        return next(map(shown, self._read(push).operands), "origin")
 
     def rewrites_its_own(self, call: Call) -> bool:
         """`git filter-branch` takes the refs that end its words, or else the branch that is checked out."""
@@ -77,7 +89,7 @@ class Refs:
     def _made(self) -> set[str]:
         """The full names of the branches and tags that the file makes afresh."""
         made = filter(None, (_ref_made(self._read(call)) for call in self._calls))
-        return {ref for ref in made if not _LASTING_REF.search(ref.split("/", 2)[2])}
+        return {ref for ref in made if "/tags/" in ref or not _LASTING_REF.search(ref.split("/", 2)[2])}
 
     def _branch_at(self, push: Call) -> str:
         """The one that the file has last switched to, or ""."""
