@@ -180,7 +180,7 @@ class Look:
         if self._record.watcher:
             files = [each for path in listing.files if (each := self._wanted.get((path, "")))]
             largest = [each.path for each in sorted(files, key=lambda each: -each.size)[:_MAX_RESTATED]]
-        return Seen(listing, stamps, largest)
+        return Seen(listing, stamps, [*listing.unwatched, *largest])
 
     def _listing(self, top: str, repository: GitFolders | None) -> WorkListing:
         record, most = self._record, self._settings.checkpoints_max_files

@@ -22,6 +22,7 @@ BUILD_FILES = (
     *("Cargo.toml", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "Gemfile"),
     *("composer.json", "mix.exs", "pubspec.yaml", "Podfile", "Package.swift", "dune-project", "build.zig"),
 )
+_MOST_SEARCHED = 2_000  # Entries of one folder.
 _SETS = {"untracked": ("build-output",), "ignored": ("build-output", "by-product")}
 
 
@@ -48,6 +49,19 @@ class Remade:
             or _name(path) in certain
             or (_name(path) in likely and (is_ignored_by_name or self._lies_among_output(path, state)))
         }
+
+    def databases_among(self, folders: Collection[str]) -> list[str]:
+        """Those directly in folders of a common name. No build makes one, but a program may keep it there."""
+        certain, labels = self._named(("regenerable",), folders, "/file"), self._labels
+        common = {path for path in folders if _name(path)[0] != "." and _name(path) not in certain}
+        paths = []
+        for folder in sorted(common - self._disposable(common) - set(self._own)):
+            try:
+                paths += [f"{folder}/{name}" for name in os.listdir(folder)[:_MOST_SEARCHED]]
+            except OSError:
+                continue
+        found = labels.named("database", paths)
+        return sorted(filter(os.path.isfile, set(found).difference(labels.named("test-database", found))))
 
     def _named(self, sets: tuple[str, ...], paths: Collection[str], ending: str) -> set[str]:
         asked = list({f"/{_name(path)}{ending}" for path in paths})

@@ -38,6 +38,7 @@ class WorkListing:
         self.index: dict[str, str] = {}  # "MODE BLOB" for what is staged; three of those for a conflict.
         self.nested: list[str] = []  # Other repositories.
         self.passed_over: set[str] = set()
+        self.unwatched: list[str] = []  # Files that are work, though their folders are passed over.
         self.gaps: dict[str, str] = {}
         self.has_git = False
         self._committed: dict[str, str] = {}  # "MODE BLOB", for files that differ from it in the tree alone.
@@ -67,6 +68,8 @@ class WorkListing:
         self._ignored = set(entries["!"])
         self._add_entries(entries["?"], "untracked", known, deadline)
         self._add_entries(self._apart(entries["!"], entries["?"], index), "ignored", known, deadline)
+        self.unwatched = self._remade.databases_among(self.passed_over & self._ignored)
+        self.files |= dict.fromkeys(self.unwatched, "ignored")
         self._merge_logs()
 
     def _add_tracked(self, line: str) -> None:

@@ -180,6 +180,20 @@ def test_what_the_watcher_cannot_see_is_found_all_the_same(agent, server, policy
 
 
 @needs_inotify
+def test_a_database_among_build_output_is_kept_up_to_date_though_nothing_watches_it(agent, server):
+    agent.put("dist/notes.db", "first\n")
+    (agent.project / "upset").mkdir()
+    agent.runs("./anything")
+    agent.records.catch_up()
+    agent.put("dist/notes.db", "second, and longer\n")
+    with agent.running("./anything"):
+        agent.remove("dist/notes.db")
+    assert "deleted dist/notes.db" in agent.told
+    agent.undo()
+    assert agent.read("dist/notes.db") == "second, and longer\n"
+
+
+@needs_inotify
 def test_a_server_comes_to_rest_though_a_build_goes_on_making_folders(agent, server):
     agent.put("made/0/a")
     agent.records.open(server.project, server.policy, server.environ)

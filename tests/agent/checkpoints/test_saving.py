@@ -39,6 +39,10 @@ def test_it_holds_all_that_git_has_not_got_and_no_tool_makes(agent):
         "tools/build/new.sh": True,  # A folder that holds tracked files is no build output.
         "build/new.sh": True,
         "build/app.o": False,
+        "dist/notes.db": True,
+        "dist/test.db": False,
+        "dist/assets/search.db": False,
+        "node_modules/words.db": False,
         "tmp/scratch": True,
         "tmp/cache/entry": False,
         "temp/target/plan.md": True,  # Git does not ignore this one.
