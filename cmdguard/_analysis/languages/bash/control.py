@@ -102,9 +102,9 @@ def _parts_outcomes(shell: Shell, last: tree.Node, node: tree.Node, outcome: Out
     has_moved = isinstance(last, tree.Simple) and tree.name_of(last) in ("cd", "pushd")
     if not (has_moved or (shell.engine.noted and ok.found != failed.found)) or "$?" not in scope.source:
         return False
-    from cmdguard._analysis.languages.bash.status import reads_status, tests_for_zero
+    from cmdguard._analysis.languages.bash.status import acts_on_status, tests_for_zero
 
-    return (reads_status if has_moved else tests_for_zero)(node, scope.source)
+    return acts_on_status(node, ok) if has_moved else tests_for_zero(node, scope.source)
 
 
 def _run_and_or(shell: Shell, node: tree.AndOr, state: State, scope: Scope) -> Outcome:

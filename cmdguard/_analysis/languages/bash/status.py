@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cmdguard._analysis.languages.bash.state import INHERITED, State
 from cmdguard._analysis.languages.bash.syntax import tree
 
 _ZERO_TESTS = ("$?-eq0", "$?=0", "$?==0", "$?-ne0", "$?!=0", "$?-gt0")
@@ -25,16 +26,22 @@ def with_status(node: tree.Node, status: str) -> tree.Node:
     return node
 
 
-def reads_status(node: tree.Node, source: str) -> bool:
+def acts_on_status(node: tree.Node, state: State) -> bool:
+    """It tests `$?`, keeps it in a variable or hands it to a function. To print it settles nothing."""
     first = _first(node)
-    return first is not None and "$?" in source[first.start : first.end]
+    if first is None or with_status(first, "0") == first:
+        return False
+    if isinstance(node, tree.Simple):
+        return not node.words or _is_test(node) or state.options(f"{tree.name_of(node)}()") != (INHERITED,)
+    return _is_test(first)
 
 
 def hands_status_to(node: tree.Node, following: tree.Node, source: str) -> bool:
-    """Of one that reads it: `rc=$?` leaves the test to the next command."""
+    """Of one that acts on it: `rc=$?` leaves the test to the next command."""
     if not (isinstance(node, tree.Simple) and node.assignments and (first := _first(following))):
         return False
-    return f"${node.assignments[0].name}" in source[first.start : first.end].replace("${", "$")
+    text = source[first.start : first.end].replace("${", "$")
+    return _is_test(first) and f"${node.assignments[0].name}" in text
 
 
 def tests_for_zero(node: tree.Node, source: str) -> bool:
@@ -52,6 +59,10 @@ def _first(node: tree.Node) -> tree.Simple | tree.Test | None:
     if isinstance(node, tree.Sequence) and node.items:
         return _first(node.items[0])
     return node if isinstance(node, tree.Simple | tree.Test) else None
+
+
+def _is_test(command: tree.Simple | tree.Test) -> bool:
+    return isinstance(command, tree.Test) or tree.name_of(command) in ("[", "test")
 
 
 def _filled(word: tree.Word, status: str) -> tree.Word:
