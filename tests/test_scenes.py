@@ -9,11 +9,8 @@ from tests.scenes import Stage
 from tests.sweeps import sampled
 
 FILES = sorted((Path(__file__).parent / "data/scenes").glob("*.jsonl"))
-SAMPLED = {"dialects": 10}  # Each shell's own tests have the quick checks of its verdicts.
 SCENES = [
-    scene
-    for file in FILES
-    for scene in sampled(map(json.loads, file.read_bytes().splitlines()), every=SAMPLED.get(file.stem, 5))
+    scene for file in FILES for scene in sampled(map(json.loads, file.read_bytes().splitlines()), every=10)
 ]
 
 

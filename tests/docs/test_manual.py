@@ -63,7 +63,7 @@ def in_terminal(words, given=None):
     return done.returncode, shown.decode()
 
 
-@pytest.mark.parametrize("command", sampled(manual.own_commands(), every=3))
+@pytest.mark.parametrize("command", sampled(manual.own_commands(), every=8))
 def test_a_command_of_the_manual_runs(command, day, cli):
     call, _, source = command.removeprefix("sudo ").removeprefix("cmdguard ").partition(" < ")
     words = shlex.split(call.partition(" > ")[0].replace("~/", f"{day.home}/"))

@@ -15,7 +15,7 @@ FILES = sorted((Path(__file__).parents[1] / "data/cases").glob("*.jsonl"))
 CASES = [json.loads(line) for file in FILES for line in file.read_text().splitlines()]
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", sampled(CASES, every=2), ids=lambda case: case["id"])
 def test_a_case_gets_its_label(case, workspace):
     arguments = json.dumps(case.get("input") or {"command": case["command"]})
     if "input" in case:
@@ -35,7 +35,7 @@ def test_a_case_gets_its_label(case, workspace):
 SPELLINGS = (Path(__file__).parents[1] / "data/spellings.txt").read_text(encoding="utf-8").splitlines()
 
 
-@pytest.mark.parametrize("line", sampled(SPELLINGS, every=4))
+@pytest.mark.parametrize("line", sampled(SPELLINGS, every=8))
 def test_another_spelling_gets_its_label(line, fired):
     label, command = line.split(maxsplit=1)
     rules = fired(command.replace("\N{RETURN SYMBOL}", "\n"))

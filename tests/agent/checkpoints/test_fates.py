@@ -176,7 +176,7 @@ SITUATIONS = {
 }
 
 
-@pytest.mark.parametrize("name", sampled(SITUATIONS, every=2))
+@pytest.mark.parametrize("name", sampled(SITUATIONS, every=4))
 def test_only_a_loss_is_told_and_one_undo_brings_it_all_back(agent, name):
     preparation, steps, expected = SITUATIONS[name]
     for step in preparation:

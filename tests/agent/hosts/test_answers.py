@@ -74,7 +74,7 @@ def assert_asked(name, result, rule):
     assert (status, answer[verdict]) == (0, "ask") and rule in answer[reason]
 
 
-@pytest.mark.parametrize("name", sampled([name for name in PAYLOADS if "mcp__" not in name], every=3))
+@pytest.mark.parametrize("name", sampled([name for name in PAYLOADS if "mcp__" not in name], every=6))
 def test_every_payload_gets_each_answer_in_its_hosts_format(name, own, table_policy):
     table_policy(FILE_RULE)
     if name in SHELL_PAYLOADS:

@@ -124,7 +124,7 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("name", sampled(CHANGES, every=2))
+@pytest.mark.parametrize("name", sampled(CHANGES, every=3))
 def test_a_loss_is_told_once_with_its_way_back_and_nothing_else_is(agent, name):
     change, expected = CHANGES[name]
     agent.put("notes/long.py", PROSE)

@@ -113,7 +113,7 @@ CHANGES = [
 ]
 
 
-@pytest.mark.parametrize(("files", "rule"), sampled(CHANGES, every=2))
+@pytest.mark.parametrize(("files", "rule"), sampled(CHANGES, every=4))
 def test_a_change(files, rule):
     change(files)
     assert found("main") == ({(rule, next(iter(files)))} if rule else set())

@@ -63,6 +63,7 @@ def test_a_hung_server_is_replaced_and_does_not_answer_late(warm):
     [b"", b"...", PASS[:1], PASS[:6], PASS[:-1], PASS + b"x", b"ok\n", b"=" + b"\xff" * 40],
     ids=["none", "dots", "mark", "status", "nearly", "more", "other", "sizes"],
 )
+@pytest.mark.sweep
 def test_an_answer_that_is_not_whole_is_no_answer(answer, warm):
     with stand_in(warm, lambda client, request: client.sendall(answer)):
         assert_judged_once(warm, warm.send(FORBIDDEN))

@@ -83,6 +83,7 @@ def test_no_fact_is_kept(warm):
         ("cmdguard/_policy/explaining/message.py", "cmdguard blocked", "cmdguard BLOCKED"),
     ],
 )
+@pytest.mark.sweep
 def test_a_changed_installation_holds_on_the_next_call(file, old, new, guard):
     copy = guard.scratch / "installed"
     for folder in (places.PACKAGE, places.shipped("rules"), places.shipped("grammars")):

@@ -37,7 +37,7 @@ exit /b
 
 @pytest.mark.parametrize(
     ("shell", "rule", "command"),
-    sampled([(shell, *case) for shell in ("powershell", "cmd") for case in texts.cases(shell)], every=2),
+    sampled([(shell, *case) for shell in ("powershell", "cmd") for case in texts.cases(shell)], every=4),
 )
 def test_a_command_meets_its_rule(shell, rule, command, fired):
     rules = fired(command, shell=shell)

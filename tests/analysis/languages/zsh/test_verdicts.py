@@ -12,7 +12,7 @@ LOSS = {"files.uncommitted-work"}
 
 @pytest.mark.parametrize(
     ("shell", "rule", "command"),
-    sampled([(shell, *case) for shell in ("zsh", "fish") for case in texts.cases(shell)], every=2),
+    sampled([(shell, *case) for shell in ("zsh", "fish") for case in texts.cases(shell)], every=4),
 )
 def test_a_command_meets_its_rule(shell, rule, command, fired):
     rules = fired(command, shell=shell)
