@@ -127,6 +127,7 @@ def test_another_projects_stop_is_left_out(day, monkeypatch):
     assert "git push" not in browse()[0]
 
 
+@pytest.mark.sweep
 def test_searching_and_narrowing(day):
     _, found, kept, _, nothing, whole, losses = browse(
         "slash M a i n", "enter", "escape", "slash q u u x", "escape", "l"
@@ -160,6 +161,7 @@ def test_letters_that_are_typed_ahead_reach_the_search(day):
         every=2,
     ),
 )
+@pytest.mark.sweep
 def test_restoring_a_file_a_call_or_a_moment(day, key, expected):
     *_, question, outcome, after = browse("end", key, "y", "escape")
     assert f"{IDEAS}: comes back" in question and "Restored" in outcome

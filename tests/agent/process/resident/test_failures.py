@@ -14,6 +14,8 @@ from cmdguard._agent.process.resident import control, protocol, sockets
 from cmdguard._agent.session import allowances
 from tests.agent.process.resident.conftest import is_gone, wait_for
 
+pytestmark = pytest.mark.sweep  # Each waits for real servers to start and end.
+
 FORBIDDEN = "git stash clear"
 NEEDS_GIT = "rm -rf src"
 PASS = protocol.ANSWER + protocol.packed(b"\0", b"", b"", b"", b"")
@@ -63,7 +65,6 @@ def test_a_hung_server_is_replaced_and_does_not_answer_late(warm):
     [b"", b"...", PASS[:1], PASS[:6], PASS[:-1], PASS + b"x", b"ok\n", b"=" + b"\xff" * 40],
     ids=["none", "dots", "mark", "status", "nearly", "more", "other", "sizes"],
 )
-@pytest.mark.sweep
 def test_an_answer_that_is_not_whole_is_no_answer(answer, warm):
     with stand_in(warm, lambda client, request: client.sendall(answer)):
         assert_judged_once(warm, warm.send(FORBIDDEN))
@@ -74,7 +75,6 @@ def test_a_whole_answer_is_taken(warm):
         assert warm.send(FORBIDDEN).returncode == 0
 
 
-@pytest.mark.sweep
 def test_a_server_that_works_for_ever_is_given_up(warm):
     def dawdle(client, request):
         while client.send(protocol.WORKING):

@@ -15,6 +15,8 @@ from cmdguard._agent.install import registered_command
 from cmdguard._agent.process.resident import control, protocol, sockets
 from tests.agent.process.resident.conftest import is_gone, wait_for
 
+pytestmark = pytest.mark.sweep  # Each waits for real servers to start and end.
+
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
 NOBODY = 65534
@@ -93,7 +95,6 @@ def test_doctor_shows_its_state_and_a_command_stops_it(guard, cli, monkeypatch):
 
 
 @pytest.mark.parametrize("compiler", ["false", "no-such-compiler"])
-@pytest.mark.sweep
 def test_with_no_compiler_it_still_guards_and_doctor_says_how(compiler, own, cli, monkeypatch):
     monkeypatch.setenv("CC", compiler)
     assert cli("install", "--host", "claude").exit_code == 0
@@ -123,7 +124,6 @@ def test_it_keeps_nothing_of_the_hosts(guard):
 
 
 @pytest.mark.parametrize("fault", ["mode", "link", pytest.param("owner", marks=as_root)])
-@pytest.mark.sweep
 def test_a_folder_that_is_not_the_users_alone_is_not_used(fault, warm):
     if fault == "mode":
         warm.folder.chmod(0o750)
