@@ -80,11 +80,13 @@ class Remains:
         return {path for each in stashes for path in self._after.record.journal.stashed_paths(each)}
 
     def _new_commits(self, top: str, repository: str, *options: str) -> list[str]:
-        """Those that the call has put refs on."""
-        old = _tips_among(self._after.ended, repository)
-        revisions = [*_tips_among(self._after.born, repository), *(f"^{tip}" for tip in old)]
+        """Those that the call has put refs on, and that no ref had before."""
+        after, born = self._after, {each.number for each in self._after.born}
+        untouched = [each for each in after.living.values() if each.number not in born]
+        old = _tips_among([*after.ended, *untouched], repository)
+        revisions = [*_tips_among(after.born, repository), *(f"^{tip}" for tip in old)]
         options += ("--ignore-missing", f"--max-count={_MAX_COMMITS}", "--stdin")
-        return self._after.git(top).lines("rev-list", *options, given=revisions)
+        return after.git(top).lines("rev-list", *options, given=revisions)
 
     def _find_new_blobs(self, top: str, repository: str) -> set[str]:
         """Their ids, and their paths as far as the first line."""

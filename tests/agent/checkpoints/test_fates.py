@@ -209,6 +209,18 @@ def test_what_a_call_goes_on_to_write_hides_no_loss(agent, steps, expected):
     assert expected in agent.told
 
 
+@pytest.mark.parametrize("first", [[], [git("commit --allow-empty -m Other")]], ids=["alone", "committing"])
+@pytest.mark.parametrize(("added", "expected"), [("the user's own words\n", "replaced data/a.py"), ("", "")])
+def test_a_commit_that_was_there_is_not_the_calls_however_new(agent, first, added, expected):
+    agent.put("data/a.py", PROSE)
+    git("switch -c seeded", "add --force data/a.py", "commit -m Seed data/a.py", "switch main")(agent)
+    agent.put("data/a.py", PROSE + added)
+    with agent.running("./anything"):
+        for step in (*first, git("switch seeded")):
+            step(agent)
+    assert expected in agent.told if expected else agent.told == ""
+
+
 @pytest.mark.parametrize(("left", "is_told"), [(PROSE[:900], False), (PROSE[:30], True)])
 def test_an_edit_in_place_is_a_loss_only_if_it_leaves_next_to_nothing(agent, left, is_told):
     agent.put(LONG, PROSE)
