@@ -4,6 +4,7 @@ import json
 import random
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -211,7 +212,8 @@ def test_what_a_call_goes_on_to_write_hides_no_loss(agent, steps, expected):
 
 @pytest.mark.parametrize("first", [[], [git("commit --allow-empty -m Other")]], ids=["alone", "committing"])
 @pytest.mark.parametrize(("added", "expected"), [("the user's own words\n", "replaced data/a.py"), ("", "")])
-def test_a_commit_that_was_there_is_not_the_calls_however_new(agent, first, added, expected):
+def test_a_commit_that_was_there_is_not_the_calls_however_new(agent, monkeypatch, first, added, expected):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{time.time() + 600:.0f} +0000")  # New on a slow machine too.
     agent.put("data/a.py", PROSE)
     git("switch -c seeded", "add --force data/a.py", "commit -m Seed data/a.py", "switch main")(agent)
     agent.put("data/a.py", PROSE + added)
